@@ -1,0 +1,17 @@
+"""One module a game. Each has `masks(frame)`, which maps names to disjoint (210, 160) boolean arrays.
+
+Pixels come from the palette screen; RAM only tells apart objects that share a colour. The addresses agree
+with Anand et al. 2019 (AtariARI).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Frame(NamedTuple):
+    """What the emulator shows and holds around one frame."""
+
+    screen: np.ndarray  # (210, 160) palette indices, from `ale.getScreen()`
+    ram: np.ndarray  # the 128 bytes after the frame
+    previous_ram: np.ndarray  # and before it: some games draw from last frame's positions

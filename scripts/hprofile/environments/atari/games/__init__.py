@@ -15,3 +15,10 @@ class Frame(NamedTuple):
     screen: np.ndarray  # (210, 160) palette indices, from `ale.getScreen()`
     ram: np.ndarray  # the 128 bytes after the frame
     previous_ram: np.ndarray  # and before it: some games draw from last frame's positions
+
+
+def region(x: int, y: int, width: int, height: int) -> np.ndarray:
+    """The mask of a rectangle, cut off at the screen's edges."""
+    mask = np.zeros((210, 160), bool)
+    mask[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = True
+    return mask

@@ -1,0 +1,41 @@
+"""Breakout.
+
+Colour belongs to the row, not to the object, so the ball cannot be seen where it covers a brick or the
+paddle. Those pixels stay with the brick or the paddle: they would look the same without the ball.
+"""
+
+import numpy as np
+
+from . import Frame, region
+
+BLACK, GREY = 0, 6
+PADDLE_X, PADDLE_HALF_WIDTH = 72, 108  # RAM addresses
+
+# The wall is 6 rows of 36 half-bricks (4×6 pixels), one RAM bit each, in the order the console draws them.
+BRICK_ADDRESS = np.repeat([30, 24, 18, 12, 6, 0], [2, 8, 8, 4, 8, 6]) + np.arange(5, -1, -1)[:, None]
+BRICK_BIT = np.r_[6:8, 7:-1:-1, 0:8, 4:8, 7:-1:-1, 0:6].astype(np.uint8)
+
+_COURT = region(8, 32, 144, 178)
+_TOP = region(0, 0, 160, 32)
+_SCORE = region(36, 5, 44, 10)
+
+
+def masks(frame: Frame) -> dict[str, np.ndarray]:
+    """Ball, paddle, bricks and score; `top_wall` is the rest of the grey above the court."""
+    screen, ram, _ = frame
+    lit = (screen != BLACK) & _COURT
+    grey = (screen == GREY) & _TOP
+
+    standing = (ram[BRICK_ADDRESS] >> BRICK_BIT) & 1
+    bricks = np.zeros_like(lit)
+    bricks[57:93, 8:152] = standing.repeat(4, axis=1).repeat(6, axis=0)
+    bricks &= lit
+    paddle = lit & region(int(ram[PADDLE_X]) - 47, 189, 2 * int(ram[PADDLE_HALF_WIDTH]), 4)
+
+    return {
+        "ball": lit & ~(bricks | paddle),
+        "paddle": paddle,
+        "bricks": bricks,
+        "score": grey & _SCORE,
+        "top_wall": grey & ~_SCORE,
+    }

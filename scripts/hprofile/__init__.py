@@ -1,0 +1,59 @@
+"""What a deep RL agent attends to as it learns, and whether it relies on it.
+
+Names are imported on first use, so that checking a config, statistics and plots need no torch.
+"""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.version import __version__
+
+if TYPE_CHECKING:
+    from hprofile.agents.agent import Agent
+    from hprofile.agents.loading import load_agent
+    from hprofile.datasets import LabeledDataset
+    from hprofile.experiments.collection import collect
+    from hprofile.saliency.profiles import explain, profile
+
+__all__ = [
+    "Agent",
+    "HProfileError",
+    "HProfileWarning",
+    "LabeledDataset",
+    "__version__",
+    "collect",
+    "explain",
+    "load_agent",
+    "profile",
+]
+
+_MODULES = {
+    "Agent": "agents.agent",
+    "LabeledDataset": "datasets",
+    "collect": "experiments.collection",
+    "explain": "saliency.profiles",
+    "load_agent": "agents.loading",
+    "profile": "saliency.profiles",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hprofile' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"hprofile.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+# gym.make("hprofile:...") only imports this module, so the ids cannot be registered any later.
+if importlib.util.find_spec("gymnasium"):
+    import gymnasium
+
+    for _version, _name in enumerate(["BaselinePong", "DistractorPong", "DualPong"]):
+        gymnasium.register(
+            f"hprofile/{_name}-v0", "hprofile.environments.pong.env:PongEnv", kwargs={"version": _version}
+        )

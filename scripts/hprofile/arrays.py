@@ -1,0 +1,21 @@
+"""Observations are one array or a dict of arrays. These helpers let the rest of the code treat both alike."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+# The inputs by name. A lone array has the name None.
+Parts = dict[Any, Any]
+
+
+def parts(value: Any) -> Parts:
+    return dict(value) if isinstance(value, Mapping) else {None: value}
+
+
+def whole(named: Parts) -> Any:
+    """The inverse of `parts`."""
+    return named.get(None, named)
+
+
+def each(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply `function` to the array, or to every array of the dict."""
+    return whole({name: function(part) for name, part in parts(value).items()})

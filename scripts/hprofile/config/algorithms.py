@@ -1,0 +1,138 @@
+"""An entry under `algorithms`. Names are SB3's; defaults are Appendix F's, then RL Zoo's for Atari."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, dispatch
+from hprofile.errors import HProfileError
+from hprofile.registry import ALGORITHMS, NETWORKS
+
+
+class Checkpoints(Settings):
+    count: Annotated[Count, Field(ge=2, le=100_000)] = 21  # step 0 included
+    spacing: Literal["even", "geometric"] = "even"
+    first: Count | None = None  # the first step after 0 of a geometric grid; by default 1% of the run
+
+    @model_validator(mode="after")
+    def _first_is_used(self) -> Self:
+        if self.first and self.spacing == "even":
+            raise ValueError("'first' only applies to `spacing: geometric`.")
+        return self
+
+
+class Algorithm(Settings):
+    type: str
+    network: str = "nature"
+    steps: Count = 10_000_000  # environment steps, summed over the parallel environments
+    checkpoints: Checkpoints = Checkpoints()
+    schedule: Literal["constant", "linear"] = "constant"  # of the learning rate, and of PPO's clip range
+    n_envs: Count
+    learning_rate: Positive
+    gamma: Fraction = 0.99
+
+    @field_validator("network")
+    @classmethod
+    def _known_network(cls, name: str) -> str:
+        try:
+            NETWORKS[name]
+        except HProfileError as error:
+            raise ValueError(str(error)) from None
+        return name
+
+    @model_validator(mode="after")
+    def _grid_fits(self) -> Self:
+        if (self.checkpoints.first or 0) >= self.steps:
+            raise ValueError("checkpoints.first must be less than steps.")
+        return self
+
+    @property
+    def steps_per_update(self) -> int:
+        raise NotImplementedError
+
+    def grid(self) -> list[int]:
+        """The checkpoints' steps. Weights only change at an update, so each is rounded up to one."""
+        later = self.checkpoints.count - 1
+        if self.checkpoints.spacing == "even" or later == 1:
+            wanted = [self.steps * i / later for i in range(1, later)]
+        else:
+            first = self.checkpoints.first or self.steps / 100
+            wanted = [first * (self.steps / first) ** (i / (later - 1)) for i in range(later - 1)]
+        unit = self.steps_per_update
+        return sorted({math.ceil(round(step) / unit) * unit for step in [0, *wanted, self.steps]})
+
+
+class OnPolicy(Algorithm):
+    n_envs: Count = 100
+    n_steps: Count
+    ent_coef: Annotated[float, Field(ge=0)] = 0.01
+    max_grad_norm: Positive = 0.5
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.n_envs * self.n_steps
+
+
+class A2C(OnPolicy):
+    n_steps: Count = 5
+    learning_rate: Positive = 7e-4
+    vf_coef: Positive = 0.25
+    gae_lambda: Fraction = 1.0
+    optimizer: Literal["rmsprop", "adam"] = "rmsprop"
+
+
+class PPO(OnPolicy):
+    schedule: Literal["constant", "linear"] = "linear"
+    n_steps: Count = 128
+    learning_rate: Positive = 2.5e-4
+    gamma: Fraction = 0.98
+    vf_coef: Positive = 0.5
+    gae_lambda: Fraction = 0.95
+    n_epochs: Count = 4
+    batch_size: Annotated[Count, Field(ge=2)] = 256
+    clip_range: Positive = 0.1
+
+    @model_validator(mode="after")
+    def _updates(self) -> Self:
+        if self.steps_per_update < 2:
+            raise ValueError("n_envs × n_steps must be at least 2, to normalise advantages.")
+        return self
+
+
+class DQN(Algorithm):
+    n_envs: Count = 1
+    learning_rate: Positive = 1e-4
+    buffer_size: Count = 100_000
+    learning_starts: Natural = 100_000
+    batch_size: Count = 32
+    train_freq: Count = 4
+    gradient_steps: Count = 1
+    target_update_interval: Count = 1000
+    exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.1
+    exploration_final_eps: Fraction = 0.01
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.n_envs * self.train_freq
+
+    @model_validator(mode="after")
+    def _learns(self) -> Self:
+        if self.learning_starts >= self.steps:
+            raise ValueError(
+                f"learning_starts ({self.learning_starts:,}) must be less than steps ({self.steps:,}),"
+                " or the weights never change."
+            )
+        return self
+
+
+class QRDQN(DQN):
+    n_quantiles: Count = 50
+    learning_rate: Positive = 5e-5
+    learning_starts: Natural = 50_000
+    batch_size: Count = 64
+    target_update_interval: Count = 10_000
+    exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.025
+
+
+AnyAlgorithm = Annotated[Algorithm, dispatch(ALGORITHMS, "type", Algorithm)]

@@ -1,0 +1,14 @@
+"""How a labeled dataset is collected."""
+
+from hprofile.config.base import Count, Natural, Settings
+from hprofile.config.environments import AnyEnvironment
+
+
+class Sampling(Settings):
+    samples: Count = 50
+    seed: Natural = 0
+    max_steps: Count = 20_000  # that one agent may play without finding a sample
+
+
+class Collection(Sampling):
+    environment: AnyEnvironment

@@ -1,0 +1,62 @@
+"""An entry under `methods`: a saliency method, its options and its kind of dataset. See docs/method.md."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, dispatch, validate
+from hprofile.errors import HProfileError
+from hprofile.registry import METHODS, resolve
+
+
+class Method(Settings):
+    type: str
+    pooling: Literal["sum", "mean"] = "sum"  # over an object's features
+    dataset: Literal["constant", "online"] = "constant"
+    maps: CountOrAll = 3  # how many checkpoints keep their full maps
+
+
+class LRP(Method):
+    layer: str = "features"  # F_c
+    q: Annotated[float, Field(gt=0, le=1)] = 0.9  # the part of F_c's relevance that is kept
+    first_layer: Literal["wsquare", "zplus"] = "wsquare"
+    weights: Literal["magnitude", "signed"] = "magnitude"
+    target: Literal["outputs", "action", "value"] = "outputs"
+    alpha: Annotated[float, Field(ge=1)] | None = None  # β = α − 1; by default 1 for ReLUs on images, else 2
+    neuron: Natural | None = None  # explain this neuron of F_c alone, as in Fig. 5
+    engine: Literal["auto", "torch", "zennit"] = "auto"
+
+
+class Gradient(Method):
+    layer: str = "features"
+
+
+class SmoothGrad(Gradient):
+    samples: Count = 20
+    sigma: Annotated[float, Field(ge=0)] = 0.1
+    seed: Natural = 0
+
+
+class Perturbation(Method):
+    layer: str = "features"
+    mask_sigma: Positive = 5
+    blur_sigma: Positive = 3
+    stride: Count = 5
+    frames: Literal["newest", "all"] = "newest"
+    truncate: Positive = 3.5  # the mask is 0 beyond this many σ along either axis
+
+
+class Object(Method):
+    layer: str = "outputs"
+    fill: float | None = None  # on the input's scale; by default the colour that surrounds the object
+
+
+AnyMethod = Annotated[Method, dispatch(METHODS, "type", Method)]
+
+
+def method_from_arguments(name: str, options: dict[str, Any]) -> Method:
+    """The settings behind `profile(..., method=name, **options)`."""
+    if extra := options.keys() & {"type", "dataset", "maps"}:
+        raise HProfileError(f"{extra.pop()!r} is a key of the workflow's config, not an option of {name}.")
+    entry = METHODS[name]
+    return validate(resolve(entry.settings) if entry.settings else Method, {"type": name, **options}, f"{name} options")

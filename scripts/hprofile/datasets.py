@@ -1,0 +1,145 @@
+"""Observations with an object label for each input feature: X and X̄ of section 3.1."""
+
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from hprofile.arrays import Parts, each, parts, whole
+from hprofile.errors import HProfileError
+from hprofile.storage.files import PathLike
+from hprofile.storage.netcdf import read_netcdf, settings_of, stamp, write_netcdf
+
+
+def dimensions(name: str | None, ndim: int) -> list[str]:
+    """The dimension names of one input. In a dict each input has its own, since their sizes differ."""
+    axes = ["frame", "y", "x"] if ndim == 4 else ["feature"]
+    return ["sample", *(axis if name is None else f"{name}_{axis}" for axis in axes)]
+
+
+def _fixed_copy(values: Any) -> np.ndarray:
+    try:
+        array = np.asarray(values).copy(order="C")
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise HProfileError(f"observations and labels must be arrays: {error}") from error
+    array.flags.writeable = False  # what is derived from it is cached
+    return array
+
+
+class LabeledDataset:
+    """Observations, and the object that each of their features belongs to.
+
+    Args:
+        observations: (n, frames, y, x) or (n, features), or a dict of those. uint8 images are read as /255.
+        labels: integers of the same shape. 0 is background, and i + 1 is `objects[i]`.
+        objects: the objects' names.
+        settings: JSON data that says how the dataset was made. It is saved with it.
+    """
+
+    def __init__(
+        self, observations: Any, labels: Any, objects: Sequence[str], settings: Mapping[str, Any] | None = None
+    ) -> None:
+        self._observations, self._labels = each(_fixed_copy, observations), each(_fixed_copy, labels)
+        self._objects = _checked_names(objects)
+        self.settings = dict(settings or {})
+        inputs, labeled = parts(self._observations), parts(self._labels)
+        if not inputs or inputs.keys() != labeled.keys():
+            raise HProfileError("observations and labels must be two arrays, or two dicts with the same keys.")
+        for name, array in inputs.items():
+            _check_input(array, labeled[name], len(self._objects), "" if name is None else f"[{name!r}]")
+        if len({len(array) for array in inputs.values()}) > 1:
+            raise HProfileError(f"the inputs differ in their number of samples: {each(len, inputs)}.")
+
+    @property
+    def observations(self) -> Any:
+        return self._observations
+
+    @property
+    def labels(self) -> Any:
+        return self._labels
+
+    @property
+    def objects(self) -> list[str]:
+        return list(self._objects)
+
+    def __len__(self) -> int:
+        return len(next(iter(parts(self.observations).values())))
+
+    def __repr__(self) -> str:
+        return f"LabeledDataset({each(np.shape, self.observations)}, objects={self.objects})"
+
+    def select(self, samples: slice | Sequence[int]) -> Self:
+        observations, labels = (each(lambda array: array[samples], x) for x in (self.observations, self.labels))
+        return type(self)(observations, labels, self.objects, self.settings)
+
+    @functools.cached_property
+    def labeled_features(self) -> Parts:
+        """For each input, the flat indices of its labeled features and their cells in a table like `areas`."""
+        found = {}
+        for name, labels in parts(self.labels).items():
+            where = np.flatnonzero(labels)
+            cells = where // labels[0].size * (len(self._objects) + 1) + labels.ravel()[where].astype(np.int64)
+            found[name] = where, cells
+        return found
+
+    @functools.cached_property
+    def areas(self) -> np.ndarray:
+        """The number of features with each label, (sample, 1 + objects). Column 0 is the background."""
+        counts = np.zeros((len(self), len(self._objects) + 1), np.int64)
+        for _, cells in self.labeled_features.values():
+            counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
+        counts[:, 0] = sum(labels[0].size for labels in parts(self.labels).values()) - counts.sum(axis=1)
+        return counts
+
+    def save(self, path: PathLike) -> None:
+        """Write a netCDF file."""
+        variables, inputs = {}, parts(self.observations)
+        for index, name in enumerate(inputs):
+            # A user's key may be no valid netCDF name, so inputs are numbered.
+            suffix = "" if name is None else f"_{index}"
+            dims = dimensions(None if name is None else f"input{index}", inputs[name].ndim)
+            variables[f"observations{suffix}"] = dims, inputs[name]
+            variables[f"labels{suffix}"] = dims, parts(self.labels)[name]
+        dataset = xr.Dataset(variables, {"object": self.objects}, {"inputs": json.dumps(list(inputs))})
+        write_netcdf(stamp(dataset, "dataset", self.settings), path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        stored = read_netcdf(path, "dataset")
+        suffixes = {name: "" if name is None else f"_{i}" for i, name in enumerate(json.loads(stored.inputs))}
+        observations, labels = (
+            whole({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
+            for variable in ("observations", "labels")
+        )
+        return cls(observations, labels, stored["object"].values.tolist(), settings_of(stored))
+
+
+def _checked_names(objects: Any) -> tuple[str, ...]:
+    names = tuple(objects) if np.iterable(objects) and not isinstance(objects, str | set) else ()
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise HProfileError(f"objects must be a list of names, one for each label from 1 up, not {objects!r}.")
+    if len(set(names)) < len(names):
+        raise HProfileError(f"objects must have distinct names: {list(names)}.")
+    return tuple(map(str, names))
+
+
+def _check_input(observations: np.ndarray, labels: np.ndarray, objects: int, key: str) -> None:
+    if observations.ndim not in (2, 4) or not observations.size:
+        raise HProfileError(
+            f"observations{key} must be (n, frames, y, x) or (n, features) and not empty, but have shape"
+            f" {observations.shape}."
+        )
+    if observations.dtype.kind not in "iufb" or not np.isfinite(observations).all():
+        raise HProfileError(f"observations{key} must be finite numbers.")
+    if labels.shape != observations.shape:
+        raise HProfileError(f"labels{key} have shape {labels.shape}, but observations{key} {observations.shape}.")
+    if labels.dtype.kind not in "iub":
+        raise HProfileError(f"labels{key} must be integers, not {labels.dtype}.")
+    if labels.min() < 0 or labels.max() > objects:
+        raise HProfileError(
+            f"labels{key} run from {labels.min()} to {labels.max()}, but only 0 (background) to {objects} have"
+            " a meaning. Name every label in `objects`."
+        )

@@ -1,0 +1,23 @@
+"""Errors and warnings that the user can act on."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HProfileError(Exception):
+    """Something that the user can mend. The message gives the cause and the cure."""
+
+
+class HProfileWarning(UserWarning):
+    """A result was computed, but needs a caveat."""
+
+
+def unknown(what: str, given: object, choices: Iterable[str]) -> str:
+    """Word the rejection of `given`, with the nearest valid choice."""
+    choices = list(choices)
+    message = f"unknown {what} {given!r}."
+    if not choices:
+        return f"{message} None is defined."
+    text = str(given).lower()
+    nearest = max(choices, key=lambda choice: difflib.SequenceMatcher(None, text, choice.lower()).ratio())
+    return f"{message} Did you mean {nearest!r}? Choices: {', '.join(choices)}."

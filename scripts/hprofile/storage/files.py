@@ -1,0 +1,91 @@
+"""Whole-or-nothing writes, and the header that every stored file carries."""
+
+import functools
+import importlib.metadata
+import json
+import os
+import platform
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from hprofile.errors import HProfileError
+from hprofile.version import __version__
+
+PathLike = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+_PACKAGES = "numpy torch stable-baselines3 sb3-contrib gymnasium ale-py zennit xarray scipy scikit-bio".split()  # noqa: SIM905
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Give a temporary path that replaces `path` once the block has succeeded."""
+    path = Path(path)
+    temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise HProfileError(f"cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@contextmanager
+def reading(path: PathLike, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a reader's failure into an error that names the file."""
+    if not Path(path).is_file():
+        raise HProfileError(f"cannot read the {kind} {path}: there is no such file.")
+    try:
+        yield
+    except (OSError, ValueError, *errors) as error:
+        raise HProfileError(
+            f"cannot read {path}: it is damaged, or not an hprofile {kind} file ({error})."
+        ) from error
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {"hprofile": __version__, "python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            versions[package] = importlib.metadata.version(package)
+    return versions
+
+
+def header(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "format": kind,
+        "format_version": FORMAT_VERSION,
+        "settings": dict(settings),
+        "versions": _versions(),
+    }
+
+
+def check_header(found: Any, kind: str, path: PathLike) -> None:
+    if not isinstance(found, Mapping) or found.get("format") != kind:
+        raise HProfileError(f"{path} is not an hprofile {kind} file.")
+    if found["format_version"] > FORMAT_VERSION:
+        raise HProfileError(
+            f"{path} has format version {found['format_version']}, and this hprofile reads up to"
+            f" {FORMAT_VERSION}. Upgrade hprofile."
+        )
+
+
+def write_json(path: PathLike, kind: str, settings: Mapping[str, Any], **content: Any) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(json.dumps(header(kind, settings) | content, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: PathLike, kind: str) -> dict[str, Any]:
+    with reading(path, kind):
+        content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+    check_header(content, kind, path)
+    return content

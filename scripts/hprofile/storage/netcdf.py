@@ -1,0 +1,37 @@
+"""Labeled arrays as netCDF. Each file has one writer: the format is not safe for more."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from hprofile.storage.files import PathLike, atomic, check_header, header, reading
+
+
+def stamp(dataset: xr.Dataset, kind: str, settings: Mapping[str, Any]) -> xr.Dataset:
+    """Add the header. netCDF attributes are flat, so nested values are JSON text."""
+    fields = header(kind, settings).items()
+    return dataset.assign_attrs({k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields})
+
+
+def settings_of(dataset: xr.Dataset) -> dict[str, Any]:
+    return json.loads(dataset.attrs["settings"])
+
+
+def write_netcdf(dataset: xr.Dataset, path: PathLike) -> None:
+    """Write a stamped dataset, compressed."""
+    numeric = [name for name, array in dataset.data_vars.items() if array.ndim and array.dtype.kind in "iuf"]
+    encoding = {name: {"zlib": True, "complevel": 1} for name in numeric}
+    with atomic(path) as temporary:
+        try:
+            dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
+        except RuntimeError as error:  # how HDF5 reports a full disk
+            raise OSError(f"{error}; is the disk full?") from error
+
+
+def read_netcdf(path: PathLike, kind: str) -> xr.Dataset:
+    with reading(path, kind, RuntimeError):
+        dataset = xr.load_dataset(path, engine="netcdf4")
+    check_header(dataset.attrs, kind, path)
+    return dataset.drop_encoding()  # a kept encoding truncates longer names in a merge

@@ -1,0 +1,50 @@
+"""Where training lives. Snakemake deletes a job's outputs before rerunning it, so these are not outputs."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from hprofile.errors import HProfileError
+from hprofile.storage.files import PathLike, read_json, write_json
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training run's folder in the store."""
+
+    folder: Path
+    steps: list[int]  # of its checkpoints, once it is complete
+    settings: dict[str, Any]
+
+    def checkpoint(self, step: int) -> Path:
+        return self.folder / f"step_{step:010d}.safetensors"
+
+    @property
+    def resume_state(self) -> Path:
+        return self.folder / "resume.safetensors"
+
+    def write_manifest(self, path: PathLike, **content: Any) -> None:
+        """The train rule's output. Its path to the store is relative, so that results can be moved."""
+        folder = Path(os.path.relpath(self.folder.resolve(), Path(path).resolve().parent)).as_posix()
+        write_json(path, "manifest", self.settings, store=folder, steps=self.steps, **content)
+
+    @classmethod
+    def from_manifest(cls, path: PathLike) -> Self:
+        manifest = read_json(path, "manifest")
+        run = cls((Path(path).resolve().parent / manifest["store"]).resolve(), manifest["steps"], manifest["settings"])
+        if not run.folder.is_dir():
+            raise HProfileError(
+                f"the checkpoints of {path} are missing from {run.folder}. Restore that folder, or delete"
+                " the manifest to train again."
+            )
+        return run
+
+
+def spread(steps: list[int], count: int | None) -> list[int]:
+    """`count` of the steps at even intervals along the list, ending with the last. None keeps all."""
+    if count is None or count >= len(steps):
+        return steps
+    if count == 1:
+        return steps[-1:]
+    return [steps[round(i * (len(steps) - 1) / (count - 1))] for i in range(count)]

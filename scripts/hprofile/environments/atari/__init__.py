@@ -1,0 +1,49 @@
+"""Real Atari games through ale-py."""
+
+import functools
+import importlib
+import re
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import ale_py
+import gymnasium as gym
+
+from hprofile.config.environments import Environment
+from hprofile.environments.atari.games import Frame
+from hprofile.environments.frames import FrameStack, Snapshot
+from hprofile.environments.preprocessing import preprocess
+from hprofile.environments.repaint import Repaint
+
+gym.register_envs(ale_py)
+ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+
+class Console(gym.Wrapper):
+    """Keeps the emulator state that a game's mask rules read."""
+
+    def __init__(self, env: gym.Env, game: ModuleType, staged: bool) -> None:
+        super().__init__(env)
+        self._ale = env.get_wrapper_attr("ale")
+        self._game, self._staged = game, staged
+        self._previous_ram = self._ale.getRAM()
+
+    def step(self, action: Any) -> Any:
+        if self._staged:
+            self._game.stage(self._ale)
+        self._previous_ram = self._ale.getRAM()
+        return self.env.step(action)
+
+    def snapshot(self) -> Snapshot:
+        frame = Frame(self._ale.getScreen(), self._ale.getRAM(), self._previous_ram)
+        return functools.partial(self._game.masks, frame)
+
+
+def make(settings: Environment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
+    """`SpaceInvadersNoFrameskip-v4` takes its rules from `games/space_invaders.py`, and so on."""
+    name = "_".join(re.findall("[A-Z][a-z]*", settings.id.removesuffix("NoFrameskip-v4"))).lower()
+    game = importlib.import_module(f"{__name__}.games.{name}")
+    staging = getattr(game, "STAGING", "") if staged else ""
+    console = Console(gym.make(settings.id, disable_env_checker=True), game, bool(staging))
+    return preprocess(console, console.snapshot, settings.objects, repaint, staging)

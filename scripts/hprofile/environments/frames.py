@@ -1,0 +1,85 @@
+"""The 4×84×84 stack that the agent sees, and which objects each of its pixels shows."""
+
+import functools
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+
+SIZE, DEPTH, SKIP = 84, 4, 4
+
+# The masks of one full-size frame, by object. Deferred, since training never asks for them.
+Snapshot = Callable[[], Mapping[str, np.ndarray]]
+
+
+@dataclass
+class Record:
+    """What preprocessing hides from the layers above it."""
+
+    snapshots: Sequence[Snapshot] = ()  # of the frames that were pooled into the latest observation
+    score: float = 0.0  # of the game under way: unclipped, over all its lives
+    finished: deque[tuple[float, bool]] = field(default_factory=lambda: deque(maxlen=100))  # score, cut off
+
+    def add(self, reward: float, terminated: bool, truncated: bool) -> None:
+        self.score += reward
+        if terminated or truncated:
+            self.finished.append((self.score, not terminated))
+
+
+@functools.cache
+def _sources(length: int) -> np.ndarray:
+    """The source pixels that INTER_AREA averages into each of the SIZE pixels, padded by repeating the last."""
+    first = np.arange(SIZE) * length // SIZE
+    last = (np.arange(1, SIZE + 1) * length - 1) // SIZE
+    return np.minimum(first + np.arange((last - first).max() + 1)[:, None], last)
+
+
+def coverage(snapshots: Sequence[Snapshot], objects: Sequence[str]) -> np.ndarray:
+    """An 84×84 image whose bit i is set wherever objects[i] contributes at all, in any pooled frame.
+
+    Asking for half a pixel instead would erase Breakout's ball at some positions.
+    """
+    if not snapshots:
+        return np.zeros((SIZE, SIZE), np.uint16)
+    layers = [masks[name] * np.uint16(1 << i) for masks in (s() for s in snapshots) for i, name in enumerate(objects)]
+    bits = np.bitwise_or.reduce(layers)
+    bits = np.bitwise_or.reduce(bits[_sources(bits.shape[0])], axis=0)
+    return np.bitwise_or.reduce(bits[:, _sources(bits.shape[1])], axis=1)
+
+
+class FrameStack(gym.Wrapper):
+    """Stacks grey frames oldest first, with zeros before an episode's first, as SB3's VecFrameStack does."""
+
+    def __init__(self, env: gym.Env, record: Record, objects: Sequence[str], staging: str = "") -> None:
+        super().__init__(env)
+        self.record, self.objects = record, tuple(objects)
+        self.staging = staging  # how the game departs from normal play, if it does
+        self.observation_space = gym.spaces.Box(0, 255, (DEPTH, SIZE, SIZE), np.uint8)
+        self._stack = np.zeros((DEPTH, SIZE, SIZE), np.uint8)
+        self._labels: deque[Sequence[Snapshot] | np.ndarray] = deque(maxlen=DEPTH)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        frame, info = self.env.reset(seed=seed, options=options)
+        self._stack = np.zeros_like(self._stack)
+        self._labels.extend([()] * DEPTH)
+        return self._push(frame), info
+
+    def step(self, action: Any) -> tuple[np.ndarray, SupportsFloat, bool, bool, dict[str, Any]]:
+        frame, reward, terminated, truncated, info = self.env.step(action)
+        return self._push(frame), reward, terminated, truncated, info
+
+    def _push(self, frame: np.ndarray) -> np.ndarray:
+        self._stack = np.concatenate([self._stack[1:], frame.reshape(1, SIZE, SIZE)])
+        self._labels.append(self.record.snapshots)
+        return self._stack
+
+    def masks(self) -> np.ndarray:
+        """Booleans (object, frame, y, x) for the current stack. Where objects meet, both claim the pixel."""
+        for i, labels in enumerate(list(self._labels)):
+            if not isinstance(labels, np.ndarray):
+                self._labels[i] = coverage(labels, self.objects)
+        bits = 1 << np.arange(len(self.objects), dtype=np.uint16)
+        return (np.array(self._labels) & bits[:, None, None, None]) > 0

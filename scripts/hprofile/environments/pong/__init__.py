@@ -1,0 +1,1 @@
+"""Custom Pong (Appendix H): the same picture under three reward structures."""

@@ -1,0 +1,76 @@
+"""The game as a Gymnasium environment of RGB frames, drawn by pygame."""
+
+import functools
+import os
+from types import SimpleNamespace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from hprofile.config.base import validate
+from hprofile.config.environments import PongOptions
+from hprofile.environments.frames import Snapshot
+from hprofile.environments.pong import scene
+from hprofile.environments.pong.game import ACTIONS, HEIGHT, WIDTH, Game
+from hprofile.errors import HProfileError, unknown
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+import pygame
+
+
+class PongEnv(gym.Env):
+    """One frame a step, like ALE's NoFrameskip games, so that SB3's AtariWrapper applies.
+
+    With `labels=True`, `info["labels"]` is a (210, 160) image: 0 is background, and i + 1 is `objects[i]`.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
+    ale = SimpleNamespace(lives=int)  # SB3's EpisodicLifeEnv asks for lives; Pong has 0
+
+    def __init__(self, version: int, render_mode: str | None = None, labels: bool = False, **options: Any) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise HProfileError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
+        self.version, self.render_mode = version, render_mode
+        self.options = validate(PongOptions, options, "Pong options")
+        self.objects = tuple(name for name in scene.NAMES if version or name != "B2")
+        self.action_space = gym.spaces.Discrete(len(ACTIONS))
+        self.observation_space = gym.spaces.Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8)
+        self._labels = labels
+        self._palette = scene.palette(self.options)
+        self._blank = np.full((HEIGHT, WIDTH, 3), self.options.background, np.uint8)
+
+    def get_action_meanings(self) -> list[str]:
+        return list(ACTIONS)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.game = Game(self.version, self.options, self.np_random)
+        return self._draw(), self._info()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not 0 <= action < len(ACTIONS):
+            raise HProfileError(f"Pong's actions are 0, 1 and 2 ({', '.join(ACTIONS)}), not {action}.")
+        reward = self.game.tick(int(action))
+        return self._draw(), float(reward), self.game.over, self.game.cut_off, self._info()
+
+    def render(self) -> Any:
+        return self._draw() if self.render_mode else None
+
+    def snapshot(self) -> Snapshot:
+        return functools.partial(scene.masks, scene.label_image(self.game))
+
+    def _draw(self) -> np.ndarray:
+        frame = self._blank.copy()
+        surface = pygame.image.frombuffer(frame.data, (WIDTH, HEIGHT), "RGB")
+        fixed = scene.fixed_sprites(self.game.score, self.game.opponent_score)
+        for label, *rectangle in (*fixed, *scene.moving_sprites(self.game)):
+            surface.fill(self._palette[label], rectangle)
+        return frame
+
+    def _info(self) -> dict[str, Any]:
+        if not self._labels:
+            return {}
+        numbers = np.zeros(len(self._palette), np.uint8)
+        numbers[[scene.NAMES[name] for name in self.objects]] = range(1, len(self.objects) + 1)
+        return {"labels": numbers[scene.label_image(self.game)]}

@@ -1,0 +1,72 @@
+"""SB3's Atari preprocessing, with labels and repainting at the point where frames are pooled."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common import atari_wrappers
+
+from hprofile.environments.frames import SKIP, FrameStack, Record, Snapshot
+from hprofile.environments.repaint import Repaint, repainted
+
+
+class MaxAndSkip(gym.Wrapper):
+    """SB3's MaxAndSkipEnv, which also records the masks of the two frames that it pools."""
+
+    def __init__(self, env: gym.Env, snapshot: Callable[[], Snapshot], repaint: Sequence[Repaint]) -> None:
+        super().__init__(env)
+        self.record = Record()
+        self._snapshot, self._repaint = snapshot, repaint
+        self._frames = [np.zeros(env.observation_space.shape or (), np.uint8)] * 2
+        self._snapshots: dict[int, Snapshot] = {}
+
+    def _capture(self, frame: np.ndarray) -> tuple[np.ndarray, Snapshot]:
+        snapshot = self._snapshot()
+        return (repainted(frame, snapshot(), self._repaint) if self._repaint else frame), snapshot
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        frame, info = self.env.reset(seed=seed, options=options)
+        frame, snapshot = self._capture(frame)
+        self.record.snapshots, self.record.score = (snapshot,), 0.0
+        return frame, info
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        total = 0.0
+        for slot in range(2 - SKIP, 2):
+            frame, reward, terminated, truncated, info = self.env.step(action)
+            total += float(reward)
+            if slot >= 0:
+                self._frames[slot], self._snapshots[slot] = self._capture(frame)
+            if terminated or truncated:  # the frames not reached stay as they were, as in SB3
+                break
+        self.record.snapshots = tuple(self._snapshots.values())
+        self.record.add(total, terminated, truncated)
+        return np.maximum(*self._frames), total, terminated, truncated, info
+
+
+class EpisodicLife(atari_wrappers.EpisodicLifeEnv):
+    """SB3's ignores a seeded reset in the middle of a game. Here a seed always starts a new one."""
+
+    def reset(self, **kwargs: Any) -> Any:
+        self.was_real_done = self.was_real_done or kwargs.get("seed") is not None
+        return super().reset(**kwargs)
+
+
+def preprocess(
+    game: gym.Env,
+    snapshot: Callable[[], Snapshot],
+    objects: Sequence[str],
+    repaint: Sequence[Repaint] = (),
+    staging: str = "",
+) -> FrameStack:
+    """The layers of SB3's AtariWrapper and VecFrameStack, in their order, over a game that gives RGB frames.
+
+    `snapshot` is called just after a frame, and returns a function that gives that frame's masks.
+    """
+    pooled = MaxAndSkip(atari_wrappers.NoopResetEnv(game), snapshot, repaint)
+    env: gym.Env = EpisodicLife(pooled)
+    if "FIRE" in game.get_wrapper_attr("get_action_meanings")():
+        env = atari_wrappers.FireResetEnv(env)
+    env = atari_wrappers.ClipRewardEnv(atari_wrappers.WarpFrame(env))
+    return FrameStack(env, pooled.record, objects, staging)

@@ -1,0 +1,107 @@
+"""A policy, split at F_c."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from hprofile.arrays import each, parts
+from hprofile.errors import HProfileError, unknown
+
+EPSILON = 0.01  # how often a greedy agent acts at random
+
+
+def as_input(observations: Any) -> Any:
+    """New float tensors, with uint8 images divided by 255."""
+
+    def convert(array: Any) -> torch.Tensor:
+        tensor = array if isinstance(array, torch.Tensor) else torch.from_numpy(np.require(array, None, "CW"))
+        if tensor.ndim == 4 and tensor.dtype == torch.uint8:
+            return tensor.float().div_(255)
+        if tensor.ndim == 4 and not tensor.is_floating_point():
+            raise HProfileError(f"images must be uint8 (which is divided by 255) or floats, not {tensor.dtype}.")
+        return tensor.to(torch.float32, copy=True)  # a network may work in place
+
+    return each(convert, observations)
+
+
+class Agent:
+    """A policy as `head(features(preprocess(x)))`, where x is a float tensor or a dict of them.
+
+    Args:
+        features: input → F_c, the last hidden activation.
+        head: F_c → logits, Q-values or action means.
+        value: F_c → the state's value, for methods that explain the critic.
+        preprocess: torch operations applied to x before `features`, after uint8 images are divided by 255.
+        act: "sample" from the softmax of the outputs, or "greedy" with ε = 0.01.
+
+    The modules are never changed, and their current weights are used at each call.
+    """
+
+    def __init__(
+        self,
+        features: nn.Module,
+        head: nn.Module,
+        value: nn.Module | None = None,
+        preprocess: Callable[[Any], Any] | None = None,
+        act: str = "sample",
+    ) -> None:
+        self.features, self.head, self.value, self.preprocess, self.act = features, head, value, preprocess, act
+        for name, module in (("features", features), ("head", head), ("value", value or head)):
+            if not isinstance(module, nn.Module):
+                raise HProfileError(f"an Agent's {name} must be a torch.nn.Module, not {type(module).__name__}.")
+        if act not in ("sample", "greedy"):
+            raise HProfileError(unknown("act", act, ["sample", "greedy"]))
+
+    def modules(self) -> nn.ModuleDict:
+        named = {"features": self.features, "head": self.head, "value": self.value}
+        return nn.ModuleDict({name: module for name, module in named.items() if module is not None})
+
+    def frozen(self) -> "Agent":
+        """A copy to analyse: float32 on the CPU, in evaluation mode, with no weight gradients."""
+        modules = copy.deepcopy(self.modules()).to("cpu", torch.float32).eval().requires_grad_(False)
+        for name, weights in modules.named_parameters():
+            if not weights.sum().isfinite():
+                raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
+        return Agent(**dict(modules.items()), preprocess=self.preprocess, act=self.act)
+
+    def prepare(self, x: Any) -> Any:
+        return self.preprocess(x) if self.preprocess else x
+
+    def outputs(self, observations: Any) -> np.ndarray:
+        """Logits, Q-values or action means, (n, actions)."""
+        weights = next(self.modules().parameters(), torch.zeros(0))
+        x = each(lambda part: part.to(weights), as_input(observations))
+        with torch.no_grad(), self._evaluating():
+            try:
+                outputs = self.head(self.features(self.prepare(x)))
+            except (RuntimeError, KeyError, TypeError, IndexError) as error:
+                shapes = each(lambda part: tuple(part.shape), x)
+                raise HProfileError(f"the agent cannot take observations of shape {shapes}: {error}") from error
+        samples = len(next(iter(parts(x).values())))
+        if not isinstance(outputs, torch.Tensor) or outputs.ndim != 2 or len(outputs) != samples:
+            got = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
+            raise HProfileError(f"the agent's head must return a ({samples}, actions) tensor, not {got}.")
+        return outputs.float().cpu().numpy()
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        training = [module for module in self.modules().modules() if module.training]
+        for module in training:
+            module.training = False
+        try:
+            yield
+        finally:
+            for module in training:
+                module.training = True
+
+    def choose(self, outputs: np.ndarray, rng: np.random.Generator) -> int:
+        """An action for one row of outputs. The draws do not depend on it, so paired games stay paired."""
+        if self.act == "sample":
+            return int(np.argmax(outputs + rng.gumbel(size=len(outputs))))
+        explore, random_action = rng.random() < EPSILON, rng.integers(len(outputs))
+        return int(random_action if explore else np.argmax(outputs))

@@ -1,0 +1,34 @@
+"""A checkpoint: the `Agent` view's weights, and JSON that says how to rebuild it. It loads without SB3."""
+
+import torch
+from torch import nn
+
+from hprofile.agents.agent import Agent
+from hprofile.config.training import Training
+from hprofile.errors import HProfileError
+from hprofile.registry import NETWORKS
+from hprofile.storage.files import PathLike
+from hprofile.storage.tensors import read_tensors, write_tensors
+
+
+def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: tuple[int, ...]) -> None:
+    arrays = {name: weights.cpu().numpy() for name, weights in agent.modules().state_dict().items()}
+    network = training.algorithm.network
+    write_tensors(path, "checkpoint", training.plain(), arrays, step=step, network=network, shape=shape, act=agent.act)
+
+
+def load_checkpoint(path: PathLike) -> Agent:
+    arrays, content = read_tensors(path, "checkpoint")
+    # A file must not be able to name code to import.
+    if content["network"] not in NETWORKS.entries:
+        raise HProfileError(f"{path} holds the network {content['network']!r}, which this hprofile lacks.")
+    with torch.device("meta"):  # no initial weights to draw, so the caller's random stream is untouched
+        features = NETWORKS.load(content["network"])(tuple(content["shape"]))
+        heads = {
+            name: nn.Linear(arrays[f"{name}.weight"].shape[1], len(arrays[f"{name}.weight"]))
+            for name in ("head", "value")
+            if f"{name}.weight" in arrays
+        }
+    agent = Agent(features, heads["head"], heads.get("value"), act=content["act"])
+    agent.modules().load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, assign=True)
+    return agent

@@ -1,0 +1,25 @@
+"""The networks that hprofile trains, from a (frames, y, x) image in [0, 1] to F_c."""
+
+import torch
+from torch import nn
+
+
+def _cnn(shape: tuple[int, ...], convolutions: list[tuple[int, int, int]], units: int) -> nn.Sequential:
+    layers, channels = nn.Sequential(), shape[0]
+    for filters, kernel, stride in convolutions:
+        layers.extend([nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()])
+        channels = filters
+    layers.append(nn.Flatten())
+    with torch.no_grad():
+        width = layers(torch.zeros(1, *shape)).shape[1]
+    return layers.extend([nn.Linear(width, units), nn.ReLU()])
+
+
+def nature(shape: tuple[int, ...]) -> nn.Sequential:
+    """Mnih et al. 2015, the paper's network (Appendix E)."""
+    return _cnn(shape, [(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512)
+
+
+def small(shape: tuple[int, ...]) -> nn.Sequential:
+    """Mnih et al. 2013, at a third of the cost."""
+    return _cnn(shape, [(16, 8, 4), (32, 4, 2)], 256)

@@ -1,0 +1,73 @@
+"""What training needs, beyond a checkpoint, to go on after it was killed."""
+
+from typing import Any
+
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.type_aliases import TrainFreq, TrainFrequencyUnit
+
+from hprofile.config.training import Training
+from hprofile.errors import HProfileError
+from hprofile.progress import Progress
+from hprofile.storage.files import PathLike
+from hprofile.storage.tensors import read_tensors, write_tensors
+
+# The last two are DQN's: they time the target network's updates, and hold ε.
+_COUNTERS = ("num_timesteps", "_n_updates", "_episode_num", "_n_calls", "exploration_rate")
+
+
+def save_state(path: PathLike, model: BaseAlgorithm, training: Training, resumed_at: list[int]) -> None:
+    tensors = {f"policy/{name}": weights for name, weights in model.policy.state_dict().items()}
+    for index, state in model.policy.optimizer.state_dict()["state"].items():
+        tensors |= {f"optimizer/{index}/{name}": torch.as_tensor(value) for name, value in state.items()}
+    arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    counters = {name: getattr(model, name) for name in _COUNTERS if hasattr(model, name)}
+    write_tensors(path, "resume state", training.plain(), arrays, counters=counters, resumed_at=resumed_at)
+
+
+def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> list[int]:
+    """Put the model back as it was saved, and return the steps at which its run had resumed before."""
+    arrays, content = read_tensors(path, "resume state")
+    if content["settings"] != training.plain():
+        raise HProfileError(f"{path} was made under other settings. Move its folder away to train afresh.")
+    optimizer = model.policy.optimizer
+    weights, states = {}, dict[int, dict[str, Any]]()
+    for key, array in arrays.items():
+        section, _, name = key.partition("/")
+        tensor = torch.from_numpy(array)
+        if section == "policy":
+            weights[name] = tensor
+            continue
+        index, _, name = name.partition("/")
+        if tensor.ndim:  # fused Adam takes for granted that a moment is laid out like its parameter
+            tensor = torch.empty_like(optimizer.param_groups[0]["params"][int(index)]).copy_(tensor)
+        states.setdefault(int(index), {})[name] = tensor
+    model.policy.load_state_dict(weights)
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
+    for name, value in content["counters"].items():
+        setattr(model, name, value)
+    return content["resumed_at"]
+
+
+def refill_replay_buffer(model: OffPolicyAlgorithm, name: str) -> None:
+    """Play until the buffer is as full as when learning first started. The counters do not see these steps.
+
+    The buffer is too large to save at each checkpoint, and updates from a nearly empty one wreck the policy.
+    """
+    wanted = min(model.num_timesteps, model.buffer_size, max(model.learning_starts, 1000))
+    counters = {counter: getattr(model, counter) for counter in _COUNTERS}
+    weights = {key: tensor.clone() for key, tensor in model.policy.state_dict().items()}  # the target network's
+    model.set_logger(Logger(None, []))
+    _, callback = model._setup_learn(wanted, reset_num_timesteps=False)
+    env, buffer = model.get_env(), model.replay_buffer
+    assert env is not None and buffer is not None
+    progress = Progress(f"{name}, refilling the replay buffer", wanted, "steps")
+    for played in range(0, wanted, model.n_envs):
+        one_step = TrainFreq(1, TrainFrequencyUnit.STEP)
+        model.collect_rollouts(env, callback, one_step, buffer, learning_starts=model.learning_starts)
+        for counter, value in counters.items():
+            setattr(model, counter, value)
+        progress.update(played)
+    model.policy.load_state_dict(weights)

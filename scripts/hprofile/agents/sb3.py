@@ -1,0 +1,101 @@
+"""Stable-Baselines3's models: built from our settings, and seen as an `Agent`."""
+
+import gymnasium as gym
+import torch
+from sb3_contrib import QRDQN
+from stable_baselines3 import DQN
+from stable_baselines3.common import torch_layers, utils
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
+
+from hprofile.agents.agent import Agent
+from hprofile.agents.replay import FrameReplayBuffer
+from hprofile.config import algorithms
+from hprofile.errors import HProfileError
+from hprofile.registry import ALGORITHMS, NETWORKS
+
+
+class Extractor(torch_layers.BaseFeaturesExtractor):
+    """One of our networks, in the form that SB3 takes."""
+
+    def __init__(self, space: gym.spaces.Box, network: str) -> None:
+        layers = NETWORKS.load(network)(space.shape)
+        with torch.no_grad():
+            super().__init__(space, layers(torch.zeros(1, *space.shape)).shape[1])
+        self.layers = layers
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.layers(x)
+
+
+def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
+    arguments = settings.model_dump(exclude={"type", "network", "steps", "checkpoints", "schedule", "n_envs"})
+    policy = {
+        "features_extractor_class": Extractor,
+        "features_extractor_kwargs": {"network": settings.network},
+        "net_arch": [],
+    }
+    if settings.schedule == "linear":
+        for name in arguments.keys() & {"learning_rate", "clip_range"}:
+            arguments[name] = utils.LinearSchedule(arguments[name], 0.0, 1.0)
+    if isinstance(settings, algorithms.A2C):
+        optimizer = {"rmsprop": RMSpropTFLike, "adam": torch.optim.Adam}[arguments.pop("optimizer")]
+        policy |= {"optimizer_class": optimizer, "optimizer_kwargs": {"eps": 1e-5}}
+    if isinstance(settings, algorithms.DQN):
+        arguments["replay_buffer_class"] = FrameReplayBuffer
+    if isinstance(settings, algorithms.QRDQN):
+        policy["n_quantiles"] = arguments.pop("n_quantiles")
+    model = ALGORITHMS.load(settings.type)("CnnPolicy", env, policy_kwargs=policy, seed=seed, device=device, **arguments)
+    _speed_up(model)
+    return model
+
+
+def _speed_up(model: BaseAlgorithm) -> None:
+    """The same arithmetic in a faster layout, and Adam's step in one kernel."""
+    model.policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = model.policy.optimizer
+    if type(optimizer) is torch.optim.Adam:
+        weights = optimizer.param_groups[0]["params"]
+        model.policy.optimizer = torch.optim.Adam(weights, **optimizer.defaults | {"fused": True})
+
+
+def as_agent(model: BaseAlgorithm) -> Agent:
+    """The model's own modules, split at the last hidden activation before the action outputs."""
+    policy, space = model.policy, model.observation_space
+    unsupported = f"cannot read this {type(model).__name__} model, as it {{}}. Wrap its modules in hprofile.Agent."
+    if model.get_vec_normalize_env() is not None:
+        raise HProfileError(unsupported.format("normalises its observations (pass that as preprocess=)"))
+    if not isinstance(space, gym.spaces.Box) or not isinstance(model.action_space, gym.spaces.Discrete):
+        raise HProfileError(unsupported.format("does not map one array to discrete actions"))
+    scaled = policy.normalize_images and torch_layers.is_image_space(space)
+    if (len(space.shape) == 3 and space.dtype == "uint8") != scaled:
+        raise HProfileError(unsupported.format("does not divide its uint8 images by 255"))
+    if isinstance(model, DQN):
+        *hidden, head = model.q_net.q_net
+        return Agent(_chain(model.q_net.features_extractor, *hidden), head, act="greedy")
+    if isinstance(model, QRDQN):
+        *hidden, last = model.quantile_net.quantile_net
+        head = _mean_over_quantiles(last, model.n_quantiles)
+        return Agent(_chain(model.quantile_net.features_extractor, *hidden), head, act="greedy")
+    if not isinstance(policy, ActorCriticPolicy) or hasattr(policy, "lstm_actor"):
+        raise HProfileError(unsupported.format("is not a feed-forward actor-critic or Q-network"))
+    actor, critic = policy.mlp_extractor.policy_net, policy.mlp_extractor.value_net
+    value = policy.value_net if policy.share_features_extractor and not len(actor) + len(critic) else None
+    return Agent(_chain(policy.pi_features_extractor, *actor), policy.action_net, value)
+
+
+def _chain(extractor: nn.Module, *hidden: nn.Module) -> nn.Module:
+    if isinstance(extractor, Extractor):
+        extractor = extractor.layers
+    return nn.Sequential(extractor, *hidden) if hidden else extractor
+
+
+def _mean_over_quantiles(layer: nn.Module, quantiles: int) -> nn.Linear:
+    """A mean of linear outputs is one linear layer. SB3 lays them out as quantiles × actions."""
+    state = {name: weights.unflatten(0, (quantiles, -1)).mean(0) for name, weights in layer.state_dict().items()}
+    head = nn.Linear(*reversed(state["weight"].shape), device="meta")  # type: ignore[misc]  # draws no numbers
+    head.load_state_dict(state, assign=True)
+    return head

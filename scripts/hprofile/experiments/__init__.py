@@ -1,0 +1,1 @@
+"""Whatever makes an agent play."""

@@ -1,0 +1,132 @@
+"""Labeled datasets from play (Appendix C)."""
+
+import hashlib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hprofile import environments
+from hprofile.agents.agent import Agent
+from hprofile.agents.loading import load_agent
+from hprofile.config.base import validate
+from hprofile.config.collection import Collection
+from hprofile.config.environments import Environment
+from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileError
+from hprofile.experiments.play import Seat, advance
+from hprofile.progress import Progress
+
+SOURCE_SAMPLES = 3  # the least that is asked of each source
+GAP = 20  # the mean number of steps between two looks at the screen
+
+
+class Source(NamedTuple):
+    name: str
+    environment: Environment
+    agent: Agent
+
+
+def collect(
+    environment: str, agents: Any, samples: int = 50, seed: int = 0, max_steps: int = 20_000, **options: Any
+) -> LabeledDataset:
+    """Let the agents play, and keep stacks in which every object is present and no two overlap.
+
+    Args:
+        environment: a Gymnasium id that hprofile has labels for.
+        agents: agents, or anything that `load_agent` takes. They contribute equally.
+        samples: the dataset's size.
+        seed: of the games, the actions and the choice of samples.
+        max_steps: how long one agent may play without finding a sample.
+        options: the environment's, such as Pong's `background`.
+    """
+    game = {"id": environment.removeprefix("hprofile:") if isinstance(environment, str) else environment}
+    settings = validate(
+        Collection, {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps}, "arguments"
+    )
+    agents = agents if isinstance(agents, list | tuple) else [agents]
+    if not agents:
+        raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
+    sources = [Source(f"agent {i}", settings.environment, load_agent(agent)) for i, agent in enumerate(agents)]
+    return collect_from(sources, settings.samples, settings.seed, settings.max_steps)
+
+
+def collect_from(sources: Sequence[Source], samples: int, seed: int, max_steps: int) -> LabeledDataset:
+    """Take equally from each source, then keep `samples` at random: 3 from each of 20, and 50 kept, in the paper.
+
+    A source that finds none in `max_steps` (an agent that never shoots, say) leaves its part to the others.
+    """
+    seen: set[bytes] = set()
+    players = [_Player(source, (seed, index), seen, max_steps) for index, source in enumerate(sources)]
+    wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
+    progress, found = Progress("collecting", wanted, "samples"), list[tuple[Any, ...]]()
+    active = list(players)
+    while active and len(found) < wanted:
+        for player in list(active):
+            if sample := player.next_sample():
+                found.append((*sample, player.source.name))
+            else:
+                active.remove(player)
+            progress.update(len(found))
+    if len(found) < samples:
+        raise HProfileError(_failure(players, len(found), samples, max_steps))
+    kept = np.random.default_rng(seed).permutation(len(found))[:samples]
+    observations, labels, names = zip(*(found[index] for index in kept), strict=True)
+    settings = {
+        "environments": [environment.plain() for environment in dict.fromkeys(s.environment for s in sources)],
+        "seed": seed,
+        "max_steps": max_steps,
+        "sources": list(names),
+        "exhausted_sources": [player.source.name for player in players if player not in active],
+        "staging": players[0].seat.env.staging,
+    }
+    return LabeledDataset(np.stack(observations), np.stack(labels), sources[0].environment.objects, settings)
+
+
+def faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
+    """Why a stack with these (object, frame, y, x) masks is no sample."""
+    for name, present in zip(objects, masks.any(axis=(2, 3)).all(axis=1), strict=True):
+        if not present:
+            yield f"{name} was missing"
+    shared = masks[:, masks.sum(axis=0, dtype=np.uint8) > 1]
+    for a, b in itertools.combinations(range(len(objects)), 2):
+        if (shared[a] & shared[b]).any():
+            yield f"{objects[a]} overlapped {objects[b]}"
+
+
+class _Player:
+    def __init__(self, source: Source, seed: tuple[int, int], seen: set[bytes], max_steps: int) -> None:
+        self.source, self.agent, self.seen, self.max_steps = source, source.agent.frozen(), seen, max_steps
+        self.seat = Seat(environments.make(source.environment, staged=True))
+        self.seat.start(*seed)
+        self.rng = np.random.default_rng([*seed, 1])
+        self.looks, self.faults = 0, Counter[str]()
+
+    def next_sample(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
+        for _ in range(self.max_steps):
+            advance(self.agent, [self.seat])
+            if self.rng.random() >= 1 / GAP:
+                continue
+            self.looks += 1
+            masks, observation = self.seat.env.masks(), self.seat.observation
+            fingerprint = hashlib.sha256(observation).digest()
+            if problems := list(faults(masks, self.seat.env.objects)) or ["it was a repeat"] * (fingerprint in self.seen):
+                self.faults.update(problems)
+                continue
+            self.seen.add(fingerprint)
+            return observation, np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0).astype(np.uint8)
+        return None
+
+
+def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:
+    looks, counts = sum(player.looks for player in players), sum((player.faults for player in players), Counter[str]())
+    reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
+    return (
+        f"found {found} of {samples} samples of {players[0].source.environment.id} before every agent had played"
+        f" {max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons or ' none was refused;'} raise"
+        " max_steps, or add agents that play differently."
+    )

@@ -1,0 +1,48 @@
+"""Gradients with respect to the input, for the methods that are built on them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hprofile.agents.agent import Agent
+from hprofile.arrays import each, parts, whole
+from hprofile.errors import HProfileError
+from hprofile.saliency.layers import Affine
+
+
+class _Convolution(torch.autograd.Function):
+    """A convolution whose backward pass is `Affine.transposed`. torch's own takes half of the whole gradient's time."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, layer: Affine) -> Tensor:
+        context.x, context.layer = x.detach(), layer
+        return layer(x)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return context.layer.transposed(gradients[0], context.layer.weight, context.x), None
+
+
+def speed_up(agent: Agent) -> None:
+    """Give the frozen agent's strided convolutions on few channels the faster backward pass."""
+    for module in agent.features.modules():
+        if type(module) is nn.Conv2d and module.in_channels < 16 and module.padding_mode == "zeros":
+            options = {key: getattr(module, key) for key in ("stride", "padding", "dilation", "groups")}
+            if isinstance(module.weight, nn.Parameter):  # not recomputed at each call, as by weight norm
+                layer = Affine(F.conv2d, module.weight, module.bias, **options)
+                module.forward = lambda x, layer=layer: _Convolution.apply(x, layer)  # type: ignore[method-assign,misc]
+
+
+def input_gradient(function: Callable[[Any], Tensor], x: Any) -> Any:
+    """∂(Σ function(x))/∂x. Samples are independent, so each gets its own gradient."""
+    inputs = parts(each(lambda part: part.detach().requires_grad_(), x))
+    with torch.enable_grad():
+        try:
+            total = function(whole(inputs)).sum()
+            gradients = torch.autograd.grad(total, list(inputs.values()), materialize_grads=True)
+        except RuntimeError as error:
+            raise HProfileError(f"cannot take this network's gradient; `perturbation` needs none. {error}") from error
+    return whole(dict(zip(inputs, gradients, strict=True)))

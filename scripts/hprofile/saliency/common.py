@@ -1,0 +1,78 @@
+"""What the methods share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from torch import nn
+
+from hprofile.agents.agent import Agent, as_input
+from hprofile.arrays import each, parts
+from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileError, unknown
+
+CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: memory does not grow with the dataset
+
+
+def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
+    """Consecutive slices of the dataset, each with its network input."""
+    size = max(CHUNK_FEATURES // sum(array[0].size for array in parts(data.observations).values()), 1)
+    for start in range(0, len(data), size):
+        samples = slice(start, min(start + size, len(data)))
+        yield samples, as_input(each(lambda array: array[samples], data.observations))  # noqa: B023
+
+
+def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+    """One value a sample, shaped to broadcast against `like`."""
+    return values.reshape(-1, *[1] * (like.ndim - 1))
+
+
+def normalized(maps: Any) -> Any:
+    """Appendix B: absolute values that sum to 1 over all of a sample's inputs. An empty map becomes NaN."""
+    maps = each(torch.abs, maps)
+    total = sum(part.flatten(1).sum(1) for part in parts(maps).values())
+    return each(lambda part: part.div_(per_sample(total, part)), maps)
+
+
+def feature_means(data: LabeledDataset) -> dict[Any, torch.Tensor]:
+    """Each vector input's mean over the dataset: what stands in for a feature that is taken away."""
+    return {name: as_input(array).mean(0) for name, array in parts(data.observations).items() if array.ndim == 2}
+
+
+def find_layer(agent: Agent, layer: str) -> nn.Module:
+    """The module whose output is `layer`: features, outputs, value, or a name such as features.5."""
+    modules = dict(agent.modules().named_modules(remove_duplicate=False)) | {"outputs": agent.head}
+    del modules[""]
+    if layer == "value" and agent.value is None:
+        raise HProfileError("this agent has no value head on F_c. Pass value= to hprofile.Agent.")
+    if layer not in modules:
+        raise HProfileError(unknown("layer", layer, modules))
+    return modules[layer]
+
+
+def forward(agent: Agent, x: Any, layers: Sequence[str], seen: Callable[[torch.Tensor], Any]) -> list[Any]:
+    """Run the agent as far as the last of `layers`. Returns `seen` of each one's output, as it is computed."""
+    found: list[list[Any]] = [[] for _ in layers]
+    with ExitStack() as hooks:
+        for layer, calls in zip(layers, found, strict=True):
+            hook = lambda _, __, output, calls=calls: calls.append(seen(output))  # noqa: E731
+            hooks.enter_context(find_layer(agent, layer).register_forward_hook(hook))
+        hidden = agent.features(agent.prepare(x))
+        if layers[-1].startswith("value") and agent.value is not None:
+            agent.value(hidden)
+        elif not layers[-1].startswith("features"):
+            agent.head(hidden)
+    for layer, calls in zip(layers, found, strict=True):
+        if len(calls) != 1:
+            raise HProfileError(f"the layer {layer!r} runs {len(calls)} times in a forward pass, not once.")
+    return [calls[0] for calls in found]
+
+
+def readout(agent: Agent, layer: str) -> Callable[[Any], torch.Tensor]:
+    """The function from inputs to `layer`'s activations, (n, units). It leaves its argument unchanged."""
+
+    def activations(x: Any) -> torch.Tensor:
+        return forward(agent, each(torch.clone, x), [layer], lambda out: out.reshape(len(out), -1).clone())[0]
+
+    return activations

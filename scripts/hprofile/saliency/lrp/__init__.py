@@ -1,0 +1,82 @@
+"""The paper's two-stage LRP (section 3.1 and Appendix A.1)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hprofile.agents.agent import Agent
+from hprofile.arrays import parts, whole
+from hprofile.config.methods import LRP
+from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileError
+from hprofile.saliency import layers
+from hprofile.saliency.common import chunks
+from hprofile.saliency.lrp import rules
+from hprofile.saliency.tracing import trace
+
+
+class Stages:
+    """An agent's network on either side of F_c, with the rules that apply to it."""
+
+    def __init__(self, agent: Agent, x: Any, settings: LRP) -> None:
+        self.target = settings.target
+        self.features, self.head = trace(agent, x, settings.layer, "value" if self.target == "value" else "outputs")
+        first = rules.first_layers(self.features, parts(x))
+        self.squared = first if settings.first_layer == "wsquare" else {}
+
+        nodes = self.features.nodes + self.head.nodes
+        hidden = nodes[next((i for i, node in enumerate(nodes) if node in first), 0) :]  # past preprocessing
+        rectified = not any(isinstance(node.layer, layers.Activation) for node in hidden)
+        images = all(part.ndim == 4 for part in parts(x).values())
+        self.alpha = settings.alpha or (1 if images and rectified else 2)
+
+        supported = rules.supports(self.features) and rules.supports(self.head)
+        if settings.engine == "torch" and not supported:
+            raise HProfileError("the torch engine has no rule for this network's pooling. Use engine='auto'.")
+        self.fast = supported and settings.engine != "zennit"
+        self.propagate = rules.propagate
+        if not self.fast:
+            from hprofile.saliency.lrp import reference  # zennit takes seconds to import
+
+            self.propagate = reference.propagate
+
+    def __call__(self, x: Any) -> tuple[Tensor, rules.Backward]:
+        """Stage 1's result, R_k^(output) as (n, neurons), and stage 2: from weights on those neurons to the input."""
+        hidden, to_input = self.propagate(self.features, parts(x), self.alpha, self.squared)
+        outputs, to_hidden = self.propagate(self.head, {None: hidden}, self.alpha, {})
+        if self.target == "action":
+            outputs = outputs * torch.nn.functional.one_hot(outputs.argmax(1), outputs.shape[1])
+        return to_hidden(outputs)[None].flatten(1), lambda weights: to_input(weights.reshape(hidden.shape))
+
+
+def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
+    """Eq. 1's weight of each neuron of F_c: 0 outside S, the smallest set that holds q of all |R_k|."""
+    magnitude, order = relevance.abs().double().sort(dim=1, descending=True, stable=True)
+    running = magnitude.cumsum(1)
+    kept = torch.zeros_like(relevance, dtype=torch.bool).scatter_(1, order, running - magnitude < q * running[:, -1:])
+    if kind == "signed":
+        return relevance * kept
+    weights = relevance.abs() * kept
+    return weights / weights.sum(1, keepdim=True).clamp(min=torch.finfo(weights.dtype).tiny)
+
+
+def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
+    """Σ_k weight_k · R^(k)(x). The rules are linear in the relevance, so this takes one pass, not one for each k."""
+    stages = None
+    for _, x in chunks(data):
+        stages = stages or Stages(agent, x, settings)
+        relevance, to_input = stages(x)
+        if settings.neuron is None:
+            weights = neuron_weights(relevance, settings.q, settings.weights)
+        elif settings.neuron < relevance.shape[1]:
+            weights = torch.zeros_like(relevance).index_fill_(1, torch.tensor(settings.neuron), 1)
+        else:
+            raise HProfileError(f"neuron is {settings.neuron}, but F_c has neurons 0 to {relevance.shape[1] - 1}.")
+        maps = to_input(weights)
+        # With β = 0, outputs that have no positive contribution pass no relevance to F_c.
+        lost = ~weights.any(dim=1)
+        if lost.any():
+            maps = {name: part.clone().index_fill_(0, lost.nonzero()[:, 0], torch.nan) for name, part in maps.items()}
+        yield whole(maps)

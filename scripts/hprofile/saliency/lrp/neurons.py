@@ -1,0 +1,50 @@
+"""LRP neuron by neuron, for Fig. 5 and the sensitivity analysis."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hprofile.agents.agent import Agent
+from hprofile.arrays import parts
+from hprofile.config.methods import LRP
+from hprofile.datasets import LabeledDataset
+from hprofile.progress import Progress
+from hprofile.saliency.common import chunks
+from hprofile.saliency.lrp import Stages
+from hprofile.saliency.lrp.rules import Backward
+
+
+def neuron_scores(agent: Agent, data: LabeledDataset, settings: LRP) -> tuple[Tensor, Tensor]:
+    """R_k^(output) as (sample, neuron), and Eq. 2's R_j^(k) as (sample, neuron, 1 + objects), background first."""
+    agent, stages, found = agent.frozen(), None, []
+    for samples, x in chunks(data):
+        stages = stages or Stages(agent, x, settings)
+        relevance, to_input = stages(x)
+        labels = {name: torch.from_numpy(array[samples].astype(np.int64)) for name, array in parts(data.labels).items()}
+        pool = _by_adjoint if stages.fast else _by_neuron
+        found.append((relevance, pool(to_input, relevance, labels, len(data.objects) + 1)))
+    relevances, scores = zip(*found, strict=True)
+    return torch.cat(relevances), torch.cat(scores)
+
+
+def _pooled(maps: dict[str, Tensor], labels: dict[str, Tensor], size: int) -> Tensor:
+    totals = torch.zeros(len(next(iter(maps.values()))), size)
+    for name, part in maps.items():
+        totals = totals.scatter_add(1, labels[name].flatten(1), part.flatten(1))
+    return totals
+
+
+def _by_adjoint(to_input: Backward, like: Tensor, labels: dict[str, Tensor], size: int) -> Tensor:
+    """An object's score is linear in the neurons' weights, so its gradient is every neuron's score at once."""
+    with torch.enable_grad():
+        weights = torch.ones_like(like, requires_grad=True)
+        totals = _pooled(to_input(weights), labels, size).sum(0)
+        return torch.stack([torch.autograd.grad(total, weights, retain_graph=True)[0] for total in totals], dim=2)
+
+
+def _by_neuron(to_input: Backward, like: Tensor, labels: dict[str, Tensor], size: int) -> Tensor:
+    progress, scores = Progress("LRP by neuron", like.shape[1], "neurons"), []
+    for neuron, one_hot in enumerate(torch.eye(like.shape[1])):
+        scores.append(_pooled(to_input(one_hot.expand_as(like)), labels, size))
+        progress.update(neuron + 1)
+    return torch.stack(scores, dim=1)

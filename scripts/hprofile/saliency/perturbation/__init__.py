@@ -1,0 +1,79 @@
+"""Perturbation saliency (Eq. 9–10; Greydanus et al. 2018): ½‖ΔF_c‖² when one spot is blurred."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import scipy.ndimage
+import torch
+from torch import Tensor
+
+from hprofile.agents.agent import Agent
+from hprofile.arrays import Parts, parts, whole
+from hprofile.config.methods import Perturbation
+from hprofile.datasets import LabeledDataset
+from hprofile.saliency.common import chunks, feature_means, normalized, readout
+from hprofile.saliency.perturbation.local import Window, local_response
+
+# From a change added to a window of one input, to each sample's ½‖ΔF_c‖².
+Response = Callable[[Window, Tensor], Tensor]
+
+
+def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Iterator[Any]:
+    means, activations = feature_means(data), readout(agent, settings.layer)
+    for _, x in chunks(data):
+        maps, unaltered = {}, activations(x)
+        for name, part in parts(x).items():
+            respond: Response = functools.partial(_full_response, activations, parts(x), name, unaltered)
+            if name in means:
+                maps[name] = _vector_map(part, means[name], respond)
+            else:
+                maps[name] = _image_map(part, settings, local_response(agent, x, settings.layer) or respond)
+        yield normalized(whole(maps))
+
+
+def _full_response(
+    activations: Callable[[Any], Tensor], x: Parts, name: Any, unaltered: Tensor, window: Window, change: Tensor
+) -> Tensor:
+    altered = x[name].clone()
+    altered[:, *window] += change
+    return (activations(whole(x | {name: altered})) - unaltered).square().sum(1) / 2
+
+
+def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
+    """Each feature in turn is replaced by its mean over the dataset."""
+    change = mean - x
+    return torch.stack([respond((slice(i, i + 1),), change[:, i : i + 1]) for i in range(x.shape[1])], dim=1)
+
+
+def _image_map(x: Tensor, settings: Perturbation, respond: Response) -> Tensor:
+    """Eq. 9 is I + M ⊙ (A − I): a change that is 0 wherever the mask is, or the picture is flat."""
+    frames = slice(0 if settings.frames == "all" else x.shape[1] - 1, x.shape[1])
+    sharp = x[:, frames].numpy()
+    change = torch.from_numpy(scipy.ndimage.gaussian_filter(sharp, settings.blur_sigma, axes=(2, 3)) - sharp)
+    rows, columns = (list(_masks(size, settings)) for size in x.shape[2:])
+    scores = [
+        respond((frames, ys, xs), change[:, :, ys, xs] * torch.outer(y_mask, x_mask))
+        for (ys, y_mask), (xs, x_mask) in itertools.product(rows, columns)
+    ]
+    grid = torch.stack(scores, dim=1).unflatten(1, (len(rows), len(columns)))
+    y_weights, x_weights = (_bilinear(size, settings.stride) for size in x.shape[2:])
+    maps = torch.zeros_like(x)
+    maps[:, frames] = (y_weights @ grid @ x_weights.T)[:, None]
+    return maps
+
+
+def _masks(size: int, settings: Perturbation) -> Iterator[tuple[slice, Tensor]]:
+    """Along one axis, where each grid point's Gaussian is not 0, and its values there. Its peak is 1."""
+    radius = int(settings.truncate * settings.mask_sigma)
+    for centre in range(0, size, settings.stride):
+        span = slice(max(centre - radius, 0), min(centre + radius + 1, size))
+        yield span, torch.exp(-(((torch.arange(span.start, span.stop) - centre) / settings.mask_sigma) ** 2) / 2)
+
+
+def _bilinear(size: int, stride: int) -> Tensor:
+    """(pixels, grid points): linear between grid points, and held past the last."""
+    points = np.arange(0, size, stride)
+    return torch.from_numpy(np.stack([np.interp(np.arange(size), points, unit) for unit in np.eye(len(points))], 1)).float()

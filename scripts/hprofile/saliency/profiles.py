@@ -1,0 +1,116 @@
+"""From a method's maps to the h-profile (Eq. 1, 2 and 11)."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+
+from hprofile.agents.agent import Agent
+from hprofile.agents.loading import load_agent
+from hprofile.arrays import Parts, each, parts
+from hprofile.config.methods import Method, method_from_arguments
+from hprofile.datasets import LabeledDataset, dimensions
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.progress import Progress
+from hprofile.registry import METHODS
+from hprofile.shares import shares
+from hprofile.storage.netcdf import stamp
+
+
+def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> Any:
+    """Saliency maps shaped like the observations: a DataArray, or a Dataset for a dict of inputs.
+
+    A sample that the method cannot explain is NaN. docs/method.md lists the methods and their options.
+    """
+    settings = method_from_arguments(method, options)
+    maps = as_xarray(compute_maps(agent, data, settings))
+    return stamp(maps, "maps", settings.plain())
+
+
+def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> xr.Dataset:
+    """The agent's attention to each object of the dataset.
+
+    Returns `h` and `share` along `object`; `background`, the h of the unlabeled features; `samples_used`;
+    `total`, the mean sum of a map; and each sample's `sample_h` and `sample_background`.
+    """
+    settings = method_from_arguments(method, options)
+    return stamp(pool(compute_maps(agent, data, settings), data, settings.pooling), "profile", settings.plain())
+
+
+def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[Parts]:
+    """The maps of consecutive chunks of the dataset, as arrays."""
+    if not isinstance(data, LabeledDataset):
+        raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
+    agent = load_agent(agent).frozen()
+    agent.outputs(each(lambda array: array[:1], data.observations))  # explains a mismatch of shapes
+    progress, done = Progress(settings.type, len(data), "samples"), 0
+    for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
+        arrays = parts(each(np.asarray, maps))
+        done += len(next(iter(arrays.values())))
+        progress.update(done)
+        yield arrays
+    if done != len(data):
+        raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
+
+
+def as_xarray(maps: Iterable[Parts]) -> Any:
+    chunks = list(maps)
+    arrays = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+    named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
+    return named[None].rename("saliency") if None in named else xr.Dataset(named)
+
+
+def _sums(maps: Iterable[Parts], data: LabeledDataset) -> np.ndarray:
+    """Eq. 2: each sample's saliency summed by label, (sample, 1 + objects)."""
+    sums, start = np.zeros(data.areas.shape), 0
+    for chunk in maps:
+        for name, array in chunk.items():
+            stop, features = start + len(array), array[0].size
+            where, cells = data.labeled_features[name]
+            inside = slice(*np.searchsorted(where, [start * features, stop * features]))
+            values = array.ravel()[where[inside] - start * features]
+            sums += np.bincount(cells[inside], values, sums.size).reshape(sums.shape)
+            sums[start:stop, 0] += array.reshape(len(array), -1).sum(axis=1, dtype=np.float64)
+        start = stop
+    # Most features are background, so it is quicker found as what the objects leave of the total.
+    sums[:, 0] = np.where(data.areas[:, 0] > 0, sums[:, 0] - sums[:, 1:].sum(axis=1), 0 * sums[:, 0])
+    return sums
+
+
+def pool(maps: Iterable[Parts], data: LabeledDataset, pooling: str) -> xr.Dataset:
+    sums = _sums(maps, data)
+    used = np.isfinite(sums).all(axis=1)
+    sums[~used] = np.nan
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # A mean over no features is undefined, so such a sample does not count towards that object.
+        scores = sums if pooling == "sum" else np.where(data.areas > 0, sums / data.areas, np.nan)
+        h = np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0)
+        total = sums[used].sum() / used.sum()
+    share = shares(h[1:])
+    for caveat in _caveats(data, used, share):
+        warnings.warn(caveat, HProfileWarning, stacklevel=3)
+    variables = {
+        "h": ("object", h[1:]),
+        "share": ("object", share),
+        "background": h[0],
+        "total": total,
+        "samples_used": used.sum(),
+        "sample_h": (("sample", "object"), scores[:, 1:]),
+        "sample_background": ("sample", scores[:, 0]),
+    }
+    return xr.Dataset(variables, {"object": data.objects})
+
+
+def _caveats(data: LabeledDataset, used: np.ndarray, share: np.ndarray) -> Iterator[str]:
+    if not used.all():
+        yield (
+            f"{(~used).sum()} of {len(used)} samples got no saliency at all, and are left out of the profile."
+            " With LRP, that happens to negative outputs without a positive contribution; alpha=2 keeps them."
+        )
+    if np.isnan(share).all():
+        yield "no saliency reached any object, so the shares are NaN."
+    if absent := [name for name, area in zip(data.objects, data.areas[:, 1:].T, strict=True) if not area.any()]:
+        yield f"no sample shows {', '.join(absent)}, so the profile says nothing about attention to it."

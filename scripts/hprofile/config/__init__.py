@@ -1,0 +1,1 @@
+"""Validated settings. They need only what Snakemake itself installs."""

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, dispatch
 from hprofile.errors import HProfileError
@@ -135,4 +135,4 @@ class QRDQN(DQN):
     exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.025
 
 
-AnyAlgorithm = Annotated[Algorithm, dispatch(ALGORITHMS, "type", Algorithm)]
+AnyAlgorithm = Annotated[SerializeAsAny[Algorithm], dispatch(ALGORITHMS, "type", Algorithm)]

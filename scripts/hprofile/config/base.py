@@ -30,7 +30,7 @@ class Settings(pydantic.BaseModel):
 
     def plain(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON data."""
-        return self.model_dump(mode="json", serialize_as_any=True)
+        return self.model_dump(mode="json")
 
 
 def validate(model: type[S], values: Any, what: str = "settings") -> S:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializeAsAny, TypeAdapter
 
 from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, dispatch, validate
 from hprofile.errors import HProfileError
@@ -51,7 +51,8 @@ class Object(Method):
     fill: float | None = None  # on the input's scale; by default the colour that surrounds the object
 
 
-AnyMethod = Annotated[Method, dispatch(METHODS, "type", Method)]
+AnyMethod = Annotated[SerializeAsAny[Method], dispatch(METHODS, "type", Method)]
+parse_method = TypeAdapter[Method](AnyMethod).validate_python
 
 
 def method_from_arguments(name: str, options: dict[str, Any]) -> Method:

@@ -20,6 +20,7 @@ class Record:
     """What preprocessing hides from the layers above it."""
 
     snapshots: Sequence[Snapshot] = ()  # of the frames that were pooled into the latest observation
+    picture: Callable[[], np.ndarray] = np.zeros((0, 0, 3)).copy  # the newest of them, in RGB
     score: float = 0.0  # of the game under way: unclipped, over all its lives
     finished: deque[tuple[float, bool]] = field(default_factory=lambda: deque(maxlen=100))  # score, cut off
 

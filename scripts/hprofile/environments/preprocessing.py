@@ -23,7 +23,10 @@ class MaxAndSkip(gym.Wrapper):
 
     def _capture(self, frame: np.ndarray) -> tuple[np.ndarray, Snapshot]:
         snapshot = self._snapshot()
-        return (repainted(frame, snapshot(), self._repaint) if self._repaint else frame), snapshot
+        if self._repaint:
+            frame = repainted(frame, snapshot(), self._repaint)
+        self.record.picture = frame.copy
+        return frame, snapshot
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
         frame, info = self.env.reset(seed=seed, options=options)

@@ -24,6 +24,10 @@ SOURCE_SAMPLES = 3  # the least that is asked of each source
 GAP = 20  # the mean number of steps between two looks at the screen
 
 
+class CollectionError(HProfileError):
+    """Play gave too few samples."""
+
+
 class Source(NamedTuple):
     name: str
     environment: Environment
@@ -72,7 +76,7 @@ def collect_from(sources: Sequence[Source], samples: int, seed: int, max_steps: 
                 active.remove(player)
             progress.update(len(found))
     if len(found) < samples:
-        raise HProfileError(_failure(players, len(found), samples, max_steps))
+        raise CollectionError(_failure(players, len(found), samples, max_steps))
     kept = np.random.default_rng(seed).permutation(len(found))[:samples]
     observations, labels, names = zip(*(found[index] for index in kept), strict=True)
     settings = {

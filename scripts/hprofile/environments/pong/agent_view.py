@@ -12,7 +12,6 @@ from hprofile.config.environments import Pong, PongOptions
 from hprofile.environments.frames import SIZE, SKIP, FrameStack, Record
 from hprofile.environments.pong import scene
 from hprofile.environments.pong.game import ACTIONS, OPENING_PAUSE, Game
-from hprofile.environments.preprocessing import preprocess
 from hprofile.environments.repaint import Repaint
 
 
@@ -27,6 +26,7 @@ class Simulator(gym.Env):
         colours = np.zeros((16, 3), np.uint8)
         colours[: scene.WALL + 1] = scene.palette(options)
         self._grey = cv2.cvtColor(np.maximum(colours[:, None], colours[None]), cv2.COLOR_RGB2GRAY).ravel()
+        self.record.picture = lambda: colours[scene.label_image(self.game)]
         self._pooled: dict[int, np.ndarray] = {}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
@@ -58,6 +58,8 @@ class Simulator(gym.Env):
 
 def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
     if repaint:  # works on RGB frames
+        from hprofile.environments.preprocessing import preprocess  # brings in SB3
+
         game = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(exclude={"id"}))
         return preprocess(game, game.get_wrapper_attr("snapshot"), settings.objects, repaint)
     simulator = Simulator(gym.spec(settings.id).kwargs["version"], settings)

@@ -55,11 +55,12 @@ class Game:
         self.serve()
 
     def serve(self) -> None:
-        # The opponent starts midway, or it would give points away. The agent's paddle stays where it is:
-        # it moves as fast as the ball rises, so from midway, holding one key would return every other serve.
-        self.opponent = MIDWAY
         x_sign, y_sign = (1 if self.rng.random() < 0.5 else -1 for _ in range(2))
-        y = CENTRE_Y - BALL_HEIGHT // 2
+        steps = self.options.serve_spread // BALL_DY
+        y = CENTRE_Y - BALL_HEIGHT // 2 + BALL_DY * int(self.rng.integers(-steps, steps + 1))
+        # The opponent starts level with the ball, or it would give points away. The agent's paddle stays put:
+        # it moves as fast as the ball rises, so from there, holding one key would return every other serve.
+        self.opponent = _clamp(y + (BALL_HEIGHT - PADDLE_HEIGHT) // 2)
         self.b1 = Ball(CENTRE_X, y, x_sign * BALL_DX, y_sign * BALL_DY)
         self.b2 = Ball(CENTRE_X, y, x_sign * BALL_DX, -y_sign * BALL_DY) if self.version else None
 

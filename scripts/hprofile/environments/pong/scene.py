@@ -28,8 +28,8 @@ _DIGITS = ("abcdef", "bc", "abdeg", "abcdg", "bcfg", "acdfg", "acdefg", "abc", "
 
 def palette(options: PongOptions) -> list[tuple[int, int, int]]:
     """The colour of each label."""
-    green, orange, white = (92, 186, 92), (213, 130, 74), (236, 236, 236)
-    return [options.background, *options.ball_colours, green, orange, green, orange, white]
+    green, orange = (92, 186, 92), (213, 130, 74)
+    return [options.background, *options.ball_colours, green, orange, green, orange, options.wall_colour]
 
 
 @functools.cache

@@ -1,0 +1,25 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# The demo is only the default: a config that is named does not inherit its studies.
+if not workflow.overwrite_configfiles:
+
+    configfile: "config.yaml"
+
+
+include: "scripts/library.smk"
+include: "rules/common.smk"
+include: "rules/training.smk"
+include: "rules/datasets.smk"
+include: "rules/saliency.smk"
+include: "rules/behavior.smk"
+include: "rules/statistics.smk"
+include: "rules/figures.smk"
+
+
+rule all:
+    input:
+        rules.index.output,
+        [path for study in STUDIES for path in products(study)],
+    default_target: True

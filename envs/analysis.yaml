@@ -1,0 +1,18 @@
+# For statistics, figures and the report. No torch.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - netCDF4==1.7.6
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pydantic==2.14.4
+      - scikit-bio==0.7.4
+      - scipy==1.17.1
+      - seaborn==0.13.2
+      - xarray==2026.9.0

@@ -1,0 +1,35 @@
+rule collect:
+    input:
+        lambda wildcards: [path_of(rules.train.output[0], agent) for agent in sources_of(wildcards)],
+    output:
+        STUDY + "/{purpose}/{dataset}.nc",
+    log:
+        LOGS + "/collect/{study}/{purpose}/{dataset}.log",
+    conda:
+        "../envs/agents.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(2000),
+        runtime=grown(30),
+    params:
+        names=lambda wildcards: [str(agent) for agent in sources_of(wildcards)],
+        dataset=sampling_of,
+    script:
+        "../scripts/collect.py"
+
+
+rule screenshot:
+    output:
+        STUDY + "/screenshots/{environment}.nc",
+    log:
+        LOGS + "/screenshot/{study}/{environment}.log",
+    conda:
+        "../envs/agents.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(1500),
+        runtime=grown(5),
+    params:
+        environment=lambda wildcards: CONFIG.environments[wildcards.environment].plain(),
+    script:
+        "../scripts/screenshot.py"

@@ -1,0 +1,53 @@
+rule figure:
+    input:
+        lambda wildcards: paths_in(figure_files(wildcards)),
+    output:
+        png=report(
+            STUDY + "/figures/{figure}.png",
+            caption="figure.rst",
+            category="{study}",
+            labels={"figure": "{figure}"},
+        ),
+        pdf=STUDY + "/figures/{figure}.pdf",
+        csv=STUDY + "/figures/{figure}.csv",
+    log:
+        LOGS + "/figure/{study}/{figure}.log",
+    conda:
+        "../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(2000),
+        runtime=grown(20),
+    params:
+        kind=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].kind,
+        caption=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.caption,
+        environments=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].environments,
+        config=lambda wildcards: CONFIG.narrowed(wildcards.study),
+        files=figure_files,
+        code=PLOTS_CODE,
+    script:
+        "../scripts/figure.py"
+
+
+rule index:
+    input:
+        lambda wildcards: [path for study in STUDIES for path in paths_in(report_files(study))],
+    output:
+        f"{RESULTS}/index.html",
+    log:
+        f"{LOGS}/index.log",
+    conda:
+        "../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(2000),
+        runtime=grown(10),
+    params:
+        name=lambda wildcards: CONFIG.name,
+        description=lambda wildcards: CONFIG.description,  # through a function, braces in it stay text
+        studies=lambda wildcards: {
+            name: (study.description, CONFIG.narrowed(name), report_files(name)) for name, study in STUDIES.items()
+        },
+        code=PLOTS_CODE,
+    script:
+        "../scripts/index.py"

@@ -1,0 +1,45 @@
+rule profile:
+    """One agent and one method, at every checkpoint: importing torch takes longer than 30 profiles."""
+    input:
+        manifest=rules.train.output[0],
+        dataset=lambda wildcards: [] if is_online(wildcards) else constant_dataset(wildcards),
+    output:
+        profiles=f"{STUDY}/profiles/{AGENT}/{{method}}.nc",
+        maps=f"{STUDY}/maps/{AGENT}/{{method}}.nc",
+    log:
+        f"{LOGS}/profile/{{study}}/{AGENT}/{{method}}.log",
+    conda:
+        "../envs/agents.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(profile_memory),
+        runtime=grown(lambda wildcards: 10 + checkpoint_count(wildcards) * STUDIES[wildcards.study].dataset.samples / 200),
+    params:
+        method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
+        sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,
+        name=lambda wildcards: str(agent_of(wildcards)),
+        code=SALIENCY_CODE,
+    script:
+        "../scripts/profile_agent.py"
+
+
+rule check:
+    input:
+        manifest=rules.train.output[0],
+        dataset=constant_dataset,
+    output:
+        f"{STUDY}/checks/{{check}}/{AGENT}.nc",
+    log:
+        f"{LOGS}/{{check}}/{{study}}/{AGENT}.log",
+    conda:
+        "../envs/agents.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(2500),
+        runtime=grown(30),
+    params:
+        options=lambda wildcards: check_of(wildcards).plain() | {"seeds": None},
+        methods=checked_methods,
+        code=SALIENCY_CODE,
+    script:
+        "../scripts/check.py"

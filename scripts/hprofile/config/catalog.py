@@ -1,0 +1,226 @@
+"""The tables and figures that a study can have, as data. The rules that make them are generic.
+
+A product is named after the test or check that turns it on. `needs` names the files that it reads: see
+`study_files` in rules/common.smk.
+"""
+
+from typing import Literal, NamedTuple
+
+from hprofile.config.study import Study
+from hprofile.config.workflow import Config
+
+
+class Table(NamedTuple):
+    function: str  # in hprofile.stats
+    needs: tuple[str, ...] = ("trajectories",)
+
+
+class Figure(NamedTuple):
+    function: str  # in hprofile.plots
+    title: str
+    caption: str
+    needs: tuple[str, ...] = ("trajectories",)
+    one_per: Literal["study", "sheet", "dataset"] = "sheet"
+    requires: str = ""  # the test or check that turns it on
+
+
+# Checks that load agents again, in hprofile.saliency.checks.
+MEASUREMENTS = ("randomization", "neurons", "sensitivity")
+
+TABLES = {
+    "learning": Table("learning:table"),
+    "anosim": Table("anosim:table"),
+    "ttest": Table("ttest:table"),
+    "trajectory": Table("permutation:table"),
+    "perturbations": Table("perturbations:table", ("perturbations",)),
+    "baselines": Table("baselines:table"),
+    "background": Table("baselines:background_table"),
+    "bootstrap": Table("bootstrap:table", ("trajectories", "profiles")),
+    "randomization": Table("measurements:randomization_table", ("randomization",)),
+    "datasets": Table("agreement:datasets_table"),
+    "agreement": Table("agreement:table"),
+    "maps": Table("agreement:maps_table", ("maps",)),
+    "neurons": Table("measurements:neurons_table", ("neurons",)),
+    "sensitivity": Table("measurements:sensitivity_table", ("sensitivity",)),
+}
+
+FIGURES = {
+    "trajectories": Figure(
+        "training:trajectories",
+        "Score and attention along training",
+        "The score, and under it each object's share of attention by each method. Lines are means over seeds,"
+        " and bands ±1 standard deviation.",
+    ),
+    "profiles": Figure(
+        "profiles:final",
+        "Final profiles",
+        "Shares at the last checkpoint. Bars are means over seeds, ±1 standard deviation; dots are agents.",
+    ),
+    "scores": Figure(
+        "training:scores",
+        "Learning curves",
+        "Mean score of full games with unclipped rewards. Lines are means over seeds, and bands ±1 standard deviation.",
+        one_per="study",
+    ),
+    "dissimilarity": Figure(
+        "comparisons:dissimilarity",
+        "Dissimilarity within and between groups",
+        "Euclidean distances between pairs of agents' shares, with ANOSIM's R and uncorrected p. The pairs are"
+        " not independent: the test permutes agents.",
+        ("trajectories", "anosim.csv"),
+        "study",
+        "anosim",
+    ),
+    "pairs": Figure(
+        "comparisons:pairs",
+        "Dissimilarity for each pair of groups",
+        "Mean Euclidean distance between agents' shares. The diagonal is the distance within a group.",
+        one_per="study",
+        requires="anosim",
+    ),
+    "ttest": Figure(
+        "comparisons:ttest",
+        "Attention to one object",
+        "Each dot is an agent; the mark is the mean ±1 standard deviation. p is Student's, uncorrected.",
+        ("trajectories", "ttest.csv"),
+        "study",
+        "ttest",
+    ),
+    "divergence": Figure(
+        "comparisons:divergence",
+        "When the groups differ",
+        "The part of the variance in shares that the groups explain. Filled dots exceed the dashed threshold,"
+        " which holds the family-wise error over all steps at 5%. It is absent when the groups are too small.",
+        one_per="study",
+        requires="trajectory",
+    ),
+    "perturbations": Figure(
+        "training:perturbations",
+        "The perturbation test",
+        "Δr, the relative change in score when objects are repainted: 0 is none, and −1 the loss of all of it."
+        " Lines are means over seeds, and bands ±1 standard deviation. Δr is undefined at a score of 0.",
+        ("perturbations.csv",),
+        "study",
+        "perturbations",
+    ),
+    "saliency": Figure(
+        "maps:along_training",
+        "Saliency over frames",
+        "The first method's map of one sample for each group's first seed, summed over the four frames and"
+        " scaled to its own maximum. Older frames are drawn fainter.",
+        ("maps",),
+    ),
+    "objects": Figure(
+        "labels:objects",
+        "The labeled objects",
+        "A frame of each game, and its objects' masks before they are scaled down.",
+        ("screenshots",),
+        "study",
+    ),
+    "labels": Figure(
+        "labels:contact_sheet",
+        "The constant dataset",
+        "Each sample's newest frame, with its labels in colour. The top row is one whole stack, without and with them.",
+        ("datasets",),
+        "dataset",
+    ),
+    "baselines": Figure(
+        "profiles:baselines",
+        "Shares against baselines",
+        "Final shares (bars: means over seeds), beside those of the untrained networks and of a uniform map,"
+        " which follow from the objects' areas alone.",
+        ("baselines.csv",),
+        requires="baselines",
+    ),
+    "background": Figure(
+        "profiles:background",
+        "Objects against background",
+        "The part of all saliency that falls on objects at the last checkpoint. Shares describe only this part."
+        " Dots are agents, and the dashed line is the objects' part of the area.",
+        ("background.csv",),
+        requires="background",
+    ),
+    "bootstrap": Figure(
+        "profiles:bootstrap",
+        "Bootstrap intervals",
+        "Final shares. Thin: each agent, resampling the dataset. Thick: the group's mean, resampling seeds,"
+        " which is too narrow with fewer than about ten.",
+        ("bootstrap.csv",),
+        requires="bootstrap",
+    ),
+    "randomization": Figure(
+        "checks:randomization",
+        "Weight randomization",
+        "How much of the profile moves as the layers are drawn afresh, from the output down. A cross flags a"
+        " profile that cannot be told from those of random networks.",
+        ("randomization", "randomization.csv"),
+        requires="randomization",
+    ),
+    "datasets": Figure(
+        "training:datasets",
+        "Constant against online datasets",
+        "Shares on the constant dataset (solid) and on each checkpoint's own play (dashed). Lines are means over seeds.",
+        requires="datasets",
+    ),
+    "agreement": Figure(
+        "training:agreement",
+        "Rank agreement of the methods",
+        "Spearman's ρ between the first method's ranking of the objects and each other method's. Lines are means"
+        " over seeds, and bands ±1 standard deviation.",
+        ("agreement.csv",),
+        requires="agreement",
+    ),
+    "maps": Figure(
+        "maps:side_by_side",
+        "The methods' maps",
+        "One sample at the last checkpoint of each group's first seed. Each map is summed over the four frames"
+        " and scaled to its own maximum.",
+        ("maps",),
+        requires="maps",
+    ),
+    "neurons": Figure(
+        "maps:neurons",
+        "LRP neuron by neuron",
+        "The two stages on one sample: the relevance of F_c's neurons, with the kept ones dark, and the input"
+        " maps of the most relevant.",
+        ("neurons",),
+        requires="neurons",
+    ),
+    "sensitivity": Figure(
+        "checks:sensitivity",
+        "Sensitivity to q and N",
+        "h over Sobol's draws of q and N; the cost, in backward passes of LRP by neuron; and total-order Sobol"
+        " indices with 95% intervals.",
+        ("sensitivity",),
+        requires="sensitivity",
+    ),
+}
+
+
+def tables(study: Study) -> list[str]:
+    wanted = {"learning", *study.checks.enabled(), *(comparison.test for comparison in study.comparisons.values())}
+    if study.perturbation_test:
+        wanted.add("perturbations")
+    return [name for name in TABLES if name in wanted]
+
+
+class Drawing(NamedTuple):
+    kind: str
+    figure: Figure
+    environments: list[str]  # that it shows
+    subtitle: str
+
+
+def figures(config: Config, study: Study) -> dict[str, Drawing]:
+    """The study's figures by file name. A sheet is one game's algorithms, or one algorithm's matching games."""
+    datasets = config.datasets(study)
+    sheets = {name: [name] for name in study.environments} if len(study.algorithms) > 1 else datasets
+    divisions = {"study": {"": study.environments}, "sheet": sheets, "dataset": datasets}
+    found = {}
+    for name, figure in FIGURES.items():
+        if not figure.requires or figure.requires in tables(study):
+            parts = divisions[figure.one_per]
+            for part, environments in parts.items():
+                subtitle = part if len(parts) > 1 else ""
+                found[f"{name}_{subtitle}" if subtitle else name] = Drawing(name, figure, environments, subtitle)
+    return found

@@ -1,0 +1,55 @@
+"""A study's `comparisons`, and the tests that they stand for."""
+
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from hprofile.config.base import Count, Natural, Settings, Several
+
+Moment = Literal["final", "matched"]
+
+
+class Comparison(Settings):
+    test: Literal["anosim", "ttest", "trajectory"]
+    by: Literal["environment", "algorithm"]  # what tells the groups apart
+    groups: Several[str] | None = None  # by default all that the study has
+    within: Several[str] | None = None  # one test in each of these: algorithms if `by: environment`, and so on
+    methods: Several[str] | None = None
+    pairwise: bool = False  # test each pair of groups, in place of all at once
+    at: Several[Moment] = ["final"]  # noqa: RUF012
+    object: str | None = None  # whose share a t-test compares
+    permutations: Count = 9999
+    seed: Natural = 0
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        if (self.object is None) == (self.test == "ttest"):
+            raise ValueError("a ttest needs 'object', and the other tests, which take whole profiles, have none.")
+        if self.test == "trajectory" and self.at != ["final"]:
+            raise ValueError("'at' does not apply to a trajectory test, which covers every step.")
+        return self
+
+
+class _Primary(Settings):
+    comparison: str
+    method: str | None = None  # by default the comparison's first, as for `within` and `at`
+    within: str | None = None
+
+
+Primary = Annotated[_Primary, BeforeValidator(lambda value: {"comparison": value} if isinstance(value, str) else value)]
+
+
+class Contrast(NamedTuple):
+    """One test: one row of a table under stats/."""
+
+    comparison: str
+    settings: Comparison
+    within: str
+    groups: tuple[str, ...]
+    method: str
+    at: str  # a Moment, or "untrained" for the negative control
+    primary: bool = False
+
+    @property
+    def role(self) -> str:
+        return "control" if self.at == "untrained" else "primary" if self.primary else "secondary"

@@ -1,0 +1,124 @@
+"""Checking a config as a whole, before any job starts."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from hprofile.config.base import validate
+from hprofile.config.comparisons import Comparison
+from hprofile.config.study import Study
+from hprofile.config.workflow import Config, dataset_pairs
+from hprofile.errors import HProfileError, unknown
+from hprofile.registry import METHODS
+
+RESERVED = ("agents", "store", "logs")  # folders beside the studies'
+
+
+def load_config(values: Any) -> Config:
+    config = validate(Config, values, "config")
+    if problems := list(_problems(config)):
+        raise HProfileError("invalid config:" + "".join(f"\n  {problem}" for problem in problems))
+    return config
+
+
+def _unknown(key: str, what: str, given: Iterable[Any] | None, choices: Iterable[Any]) -> list[str]:
+    choices = list(choices)
+    return [f"{key}: {unknown(what, name, map(str, choices))}" for name in given or () if name not in choices]
+
+
+def _problems(config: Config) -> Iterator[str]:
+    sections: dict[str, dict[str, Any]] = {"environments": config.environments, "algorithms": config.algorithms}
+    for section, entries in sections.items():
+        for a, b in itertools.combinations(entries, 2):
+            if entries[a] == entries[b]:
+                yield f"{section}.{b}: has the same settings as {a!r}, so their agents would be the same. Keep one."
+    for name, study in config.studies.items():
+        if name.lower() in RESERVED:
+            yield f"studies.{name}: a folder of results has this name. Choose another."
+        undefined = [
+            *_unknown("environments", "environment", study.environments, config.environments),
+            *_unknown("algorithms", "algorithm", study.algorithms, config.algorithms),
+            *_unknown("methods", "method", study.methods, config.methods | METHODS.entries),
+            *_unknown("dataset.algorithm", "algorithm", [study.dataset.algorithm], config.algorithms),
+        ]
+        yield from (f"studies.{name}.{problem}" for problem in undefined or _study_problems(config, study))
+
+
+def _study_problems(config: Config, study: Study) -> Iterator[str]:
+    for name, comparison in study.comparisons.items():
+        yield from (f"comparisons.{name}{problem}" for problem in _comparison_problems(config, study, comparison))
+    yield from _primary_problems(study)
+    yield from (f"checks.{problem}" for problem in _check_problems(config, study))
+    for name, condition in study.perturbation_test.conditions.items() if study.perturbation_test else ():
+        key = f"perturbation_test.conditions.{name}"
+        yield from _unknown(f"{key}.environments", "environment", condition.environments, study.environments)
+        for environment in study.environments:
+            if environment in (condition.environments or study.environments):
+                paintable = config.environments[environment].paintable
+                yield from _unknown(f"{key}.objects", f"{environment} object", condition.objects, paintable)
+
+
+def _comparison_problems(config: Config, study: Study, comparison: Comparison) -> Iterator[str]:
+    groups, strata = study.axes(comparison)
+    other = "algorithm" if comparison.by == "environment" else "environment"
+    if undefined := [
+        *_unknown(".groups", comparison.by, comparison.groups, groups),
+        *_unknown(".within", other, comparison.within, strata),
+        *_unknown(".methods", "method", comparison.methods, study.methods),
+    ]:
+        yield from undefined
+        return
+    groups, strata = comparison.groups or groups, comparison.within or strata
+    if len(groups) < 2:
+        cure = f"Did you mean `by: {other}`?" if len(strata) > 1 else f"Add another {comparison.by}."
+        yield f": `by: {comparison.by}` gives only one group, {groups[0]!r}, and a comparison needs two. {cure}"
+    elif comparison.test == "ttest" and len(groups) > 2 and not comparison.pairwise:
+        yield f": a ttest takes two groups, not {len(groups)}. Name two in 'groups', or set `pairwise: true`."
+    if len(study.seeds) < 2:
+        yield ": the agent is the unit of a test, so each group needs at least two seeds."
+    environments = groups if comparison.by == "environment" else strata
+    objects = {name: config.environments[name].objects for name in environments}
+    if comparison.object:
+        for name, labeled in objects.items():
+            yield from _unknown(".object", f"{name} object", [comparison.object], labeled)
+    if comparison.by == "environment" and len({frozenset(names) for names in objects.values()}) > 1:
+        listed = "; ".join(f"{name} has {', '.join(names)}" for name, names in objects.items())
+        yield f".groups: shares of different objects cannot be compared ({listed}). Name groups whose objects match."
+
+
+def _primary_problems(study: Study) -> Iterator[str]:
+    primary = study.primary
+    if primary is None:
+        return
+    if primary.comparison not in study.comparisons:
+        yield from _unknown("primary", "comparison", [primary.comparison], study.comparisons)
+        return
+    comparison = study.comparisons[primary.comparison]
+    strata, methods = comparison.within or study.axes(comparison)[1], comparison.methods or study.methods
+    yield from _unknown("primary.within", "value", filter(None, [primary.within]), strata)
+    yield from _unknown("primary.method", "method", filter(None, [primary.method]), methods)
+    if sum(contrast.primary for contrast in study.contrasts()) > 1:
+        yield f"primary: {primary.comparison!r} is pairwise, so it is several tests. Name a single one."
+
+
+def _check_problems(config: Config, study: Study) -> Iterator[str]:
+    checks, methods = study.checks, config.methods_of(study)
+    constant = [name for name, method in methods.items() if method.dataset == "constant"]
+    for name in checks.enabled():
+        yield from _unknown(f"{name}.seeds", "seed", getattr(getattr(checks, name), "seeds", None), study.seeds)
+    for name, check in (("sensitivity", checks.sensitivity), ("neurons", checks.neurons)):
+        if check is not None:
+            lrps = [key for key, method in methods.items() if method.type == "lrp"]
+            yield from _unknown(f"{name}.method", "LRP method", filter(None, [check.method]), lrps)
+            if not lrps:
+                yield f"{name}: needs a method of type lrp in the study."
+    if checks.datasets is not None and not dataset_pairs(methods):
+        yield "datasets: needs two methods in the study that differ only in `dataset: online`."
+    if checks.agreement is not None and len(methods) < 2:
+        yield "agreement: needs at least two methods in the study."
+    if checks.maps is not None and len(constant) < 2:
+        yield "maps: needs at least two methods on the constant dataset."
+    if checks.randomization is not None and not constant:
+        yield "randomization: needs a method on the constant dataset."
+    if checks.background is not None and all(method.pooling == "mean" for method in methods.values()):
+        yield "background: needs a method with `pooling: sum`."

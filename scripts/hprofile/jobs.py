@@ -1,0 +1,65 @@
+"""What every job of the workflow does around its call to the library."""
+
+import ctypes
+import hashlib
+import io
+import platform
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+from typing import TextIO
+
+from hprofile.errors import HProfileError
+
+
+class _Tee(io.StringIO):
+    def __init__(self, *streams: TextIO) -> None:
+        self._streams = streams
+
+    def write(self, text: str) -> int:
+        for stream in self._streams:
+            stream.write(text)
+            stream.flush()
+        return len(text)
+
+
+def keep_freed_memory() -> None:
+    """glibc returns each large tensor to the system and faults it in again, which slows torch by a fifth."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_max, trim_threshold = -4, -1  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+
+
+@contextmanager
+def job(log: str, threads: int) -> Iterator[None]:
+    """Keep to the job's threads, copy its messages to its log, and show a user's error without a traceback."""
+    keep_freed_memory()
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads)
+    if cv2 := sys.modules.get("cv2"):
+        cv2.setNumThreads(1)
+    name = "/".join(Path(log).with_suffix("").parts[-5:])
+    warnings.showwarning = lambda message, *_, **__: print(f"warning in {name}: {message}", file=sys.stderr)
+    with Path(log).open("w", encoding="utf-8") as file, redirect_stderr(_Tee(sys.stderr, file)):
+        try:
+            yield
+        except HProfileError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(1)
+        except Exception:
+            traceback.print_exc(file=file)
+            raise
+
+
+def source_digest(*packages: str) -> str:
+    """Changes with the packages' code. Snakemake follows a rule's script and params, but not its imports."""
+    digest = hashlib.sha256()
+    for package in packages:
+        for path in sorted((Path(__file__).parent / package).rglob("*")):
+            if path.suffix in (".py", ".j2"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,20 @@
+"""Figures and the report, from result files alone.
+
+A figure is a function of a study's `Results`. It returns the figure, and the table of what it plots.
+"""
+
+from hprofile.config.catalog import FIGURES
+from hprofile.plots.style import theme
+from hprofile.registry import resolve
+from hprofile.stats.results import Results, write_table
+from hprofile.storage.files import PathLike, atomic
+
+
+def make_figure(kind: str, results: Results, png: PathLike, pdf: PathLike, csv: PathLike) -> None:
+    with theme():
+        figure, table = resolve(f"hprofile.plots.{FIGURES[kind].function}")(results)
+        with atomic(png) as temporary:
+            figure.savefig(temporary, dpi=170)
+        with atomic(pdf) as temporary:
+            figure.savefig(temporary, metadata={"CreationDate": None})
+    write_table(table, csv)

@@ -1,0 +1,58 @@
+"""Weight randomization and sensitivity."""
+
+import numpy as np
+import pandas as pd
+
+from hprofile.plots import style
+from hprofile.stats.measurements import moved
+from hprofile.stats.results import Results
+
+
+def randomization(results: Results) -> style.Drawn:
+    files, verdicts = list(results.per_agent("randomization")), results.table("randomization")
+    colours = style.category_colours(files[0][1]["method"].values.tolist())
+    figure, axes = style.wrapped(len(files), height=2.7, sharey=True)
+    tables = []
+    for panel, (agent, found) in zip(axes, files, strict=True):
+        distance = moved(found["cascade"], found["trained"]).rename("moved")
+        tables.append(distance.to_dataframe().reset_index().assign(**agent))
+        flagged = verdicts[(verdicts["agent"] == agent["agent"]) & verdicts["flagged"].astype(str).eq("True")]
+        for method, colour in colours.items():
+            values = [0, *distance.sel(method=method).values]
+            panel.plot(values, color=colour, marker="o", markersize=3)
+            if method in flagged["method"].to_numpy():
+                panel.plot(len(values) - 0.7, values[-1], color=colour, marker="x", markeredgewidth=1.5)
+        style.slanted(panel, ["none", *found["layer"].values])
+        panel.set(title=f"{agent['group']}, seed {agent['seed']}", xlabel="Randomized down to", ylabel="Attention moved")
+    axes[0].set_ylim(bottom=0)
+    style.legend(figure, colours, style.key("flagged", marker="x"))
+    return figure, pd.concat(tables)
+
+
+def sensitivity(results: Results) -> style.Drawn:
+    """Fig. 8–11."""
+    files, colours = list(results.per_agent("sensitivity")), style.object_colours(results)
+    parameters = style.category_colours(["q", "N"])
+    figure, axes = style.grid(len(files), 4, height=2.3)
+    tables = []
+    for (by_size, by_q, cost, indices), (agent, found) in zip(axes, files, strict=True):
+        dots = {"s": 1.5, "linewidth": 0, "rasterized": True}
+        for panel, parameter, label in ((by_size, "N", "Samples, N"), (by_q, "q", "Relevance kept, q")):
+            for name, colour in colours.items():
+                panel.scatter(found[parameter], found["h"].sel(object=name), color=colour, **dots)
+            panel.set(xlabel=label, ylabel="h")
+        by_size.set_title(f"{agent['group']}, seed {agent['seed']}", loc="left")
+        shaded = cost.scatter(found["N"], found["cost"], c=found["q"], cmap="cividis", **dots)
+        cost.set(xlabel="Samples, N", ylabel="Backward passes")
+        figure.colorbar(shaded, ax=cost, label="q")
+        for offset, (parameter, colour) in zip((-0.2, 0.2), parameters.items(), strict=True):
+            mine = found.sel(parameter=parameter)
+            x = np.arange(mine.sizes["output"]) + offset
+            indices.bar(x, mine["ST"], 0.4, yerr=mine["ST_conf"], color=colour, error_kw={"linewidth": 0.8})
+        style.slanted(indices, found["output"].values.tolist())
+        indices.set(ylabel="Total Sobol index", ylim=(0, None))
+        indices.legend(style.patches(parameters), parameters, loc="lower center", bbox_to_anchor=(0.5, 0.95), ncols=2)
+        draws = found["h"].to_pandas().add_prefix("h_").assign(**{key: found[key] for key in ("q", "N", "cost")})
+        tables.append(draws.assign(agent=agent["agent"]))
+    style.legend(figure, colours)
+    return figure, pd.concat(tables)

@@ -1,0 +1,138 @@
+"""The group tests."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import xarray as xr
+from scipy.spatial.distance import pdist
+
+from hprofile.config.comparisons import Contrast
+from hprofile.plots import style
+from hprofile.stats import permutation
+from hprofile.stats.contrasts import ALPHA, compared, group_sizes, smallest_p
+from hprofile.stats.results import Results, tidy
+
+_MOMENTS = {"final": "final", "matched": "matched scores", "untrained": "untrained"}
+
+
+def _contrasts(results: Results, test: str) -> list[tuple[Contrast, int]]:
+    """The tests of a kind other than the controls, each with its row in that kind's table."""
+    contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == test]
+    return [(contrast, row) for row, contrast in enumerate(contrasts) if contrast.role != "control"]
+
+
+def _name(contrast: Contrast) -> dict[str, str]:
+    columns = {key: getattr(contrast, key) for key in ("comparison", "within", "method", "at")}
+    return columns | {"groups": " vs ".join(contrast.groups)}
+
+
+def _title(contrast: Contrast, groups: bool = False) -> str:
+    first = " vs ".join(contrast.groups) + "\n" if groups else ""
+    return f"{first}{contrast.within}, {contrast.method}" + "\nat matched scores" * (contrast.at == "matched")
+
+
+def _p_text(p: float) -> str:
+    return "not tested" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def _distances(data: xr.Dataset) -> pd.DataFrame:
+    agents = zip(data["agent"].values, data["label"].values, strict=True)
+    pairs = pd.DataFrame([(*a, *b) for a, b in itertools.combinations(agents, 2)], columns=["agent", "group", "other_agent", "other_group"])
+    pairs["pair"] = np.where(pairs["group"] == pairs["other_group"], "within", "between")
+    return pairs.assign(distance=pdist(data["share"].transpose("agent", "object")))
+
+
+def _whole_comparisons(results: Results) -> list[Contrast]:
+    """ANOSIM's comparisons with all their groups at once, each once."""
+    found = {}
+    for contrast, _ in _contrasts(results, "anosim"):
+        groups = tuple(contrast.settings.groups or results.study.axes(contrast.settings)[0])
+        found.setdefault((contrast.within, contrast.method, contrast.at, groups), contrast._replace(groups=groups))
+    return sorted(found.values(), key=lambda contrast: contrast.at)
+
+
+def dissimilarity(results: Results) -> style.Drawn:
+    """Fig. 2e and 3d. Pairwise tests are drawn only if there is no other: `pairs` shows them better."""
+    tests, everything = results.table("anosim"), _contrasts(results, "anosim")
+    shown = [item for item in everything if not item[0].settings.pairwise] or everything
+    figure, axes = style.wrapped(len(shown), width=2.1, height=2.5)
+    tables, order = [], ["within", "between"]
+    for panel, (contrast, row) in zip(axes, sorted(shown, key=lambda item: item[0].at), strict=True):
+        pairs, test = _distances(compared(results.trajectories, contrast)), tests.iloc[row]
+        tables.append(pairs.assign(**_name(contrast)))
+        if len(pairs):
+            box = {"color": "#E8E8E8", "linecolor": style.INK, "width": 0.6, "showfliers": len(pairs) > 200}
+            sns.boxplot(pairs, x="pair", y="distance", order=order, ax=panel, **box)
+        for position, kind in enumerate(order if len(pairs) <= 200 else ()):
+            values = pairs.loc[pairs["pair"] == kind, "distance"]
+            panel.scatter(position + np.linspace(-0.2, 0.2, len(values)), values, s=6, color=style.INK, zorder=3)
+        verdict = f"R = {test['statistic']:.2f}, " * bool(np.isfinite(test["statistic"])) + _p_text(test["p"])
+        panel.set(title=_title(contrast, contrast.settings.pairwise), ylabel="Distance between profiles")
+        panel.set(xlabel=f"{verdict}, n = {test['n']}", ylim=(0, None))
+    return figure, pd.concat(tables)
+
+
+def pairs(results: Results) -> style.Drawn:
+    """Fig. 13."""
+    contrasts = _whole_comparisons(results)
+    side = 1.5 + 0.3 * max(len(contrast.groups) for contrast in contrasts)
+    figure, axes = style.wrapped(len(contrasts), width=side, height=side)
+    tables = []
+    for panel, contrast in zip(axes, contrasts, strict=True):
+        rows, groups = _distances(compared(results.trajectories, contrast)), list(contrast.groups)
+        mirrored = pd.concat([rows, rows.rename(columns={"group": "other_group", "other_group": "group"})])
+        means = mirrored.groupby(["group", "other_group"])["distance"].mean()
+        square = means.reindex(pd.MultiIndex.from_product([groups, groups])).to_numpy(float).reshape(len(groups), -1)
+        cells = {"annot": True, "fmt": ".2g", "cmap": "Greys", "vmin": 0, "cbar": False, "square": True, "linewidths": 1}
+        sns.heatmap(square, mask=np.triu(np.ones_like(square, bool), 1), vmax=1.3 * means.max(), ax=panel, **cells)
+        centres = np.arange(len(groups)) + 0.5
+        panel.set_xticks(centres, groups, rotation=35, ha="right", rotation_mode="anchor")
+        panel.set_yticks(centres, groups, rotation=0)
+        panel.set(title=_title(contrast))
+        tables.append(means.reset_index().assign(**_name(contrast)))
+    figure.supxlabel("Mean distance between profiles", fontsize="medium")
+    return figure, pd.concat(tables)
+
+
+def ttest(results: Results) -> style.Drawn:
+    tests, contrasts, colours = results.table("ttest"), _contrasts(results, "ttest"), style.object_colours(results)
+    figure, axes = style.wrapped(len(contrasts), width=2.2, height=2.5)
+    tables = []
+    for panel, (contrast, row) in zip(axes, contrasts, strict=True):
+        name, test = str(contrast.settings.object), tests.iloc[row]
+        rows = tidy(compared(results.trajectories, contrast).sel(object=[name]), "share")
+        tables.append(rows.assign(**_name(contrast)))
+        for position, group in enumerate(contrast.groups):
+            values = rows.loc[rows[contrast.settings.by] == group, "share"]
+            panel.scatter(position + np.linspace(-0.25, 0, len(values)), values, s=16, color=colours[name], clip_on=False)
+            panel.errorbar(position + 0.17, values.mean(), values.std(), color=style.INK, marker="s", markersize=4)
+        verdict = f"d = {test['effect_size']:.2f}, " * bool(np.isfinite(test["p"])) + _p_text(test["p"])
+        panel.set_xticks([0, 1], contrast.groups)
+        panel.set(title=_title(contrast), ylabel=f"Share of attention to {name}", xlabel=f"{verdict}, n = {test['n']}")
+        panel.set(xlim=(-0.6, 1.6), ylim=(0, panel.get_ylim()[1] * 1.05))
+    return figure, pd.concat(tables)
+
+
+def divergence(results: Results) -> style.Drawn:
+    contrasts = _contrasts(results, "trajectory")
+    figure, axes = style.wrapped(len(contrasts), height=2.3, sharey=True)
+    tables = [pd.DataFrame(columns=["step", "r_squared", "p", "threshold"])]
+    for panel, (contrast, _) in zip(axes, contrasts, strict=True):
+        data = compared(results.trajectories, contrast)
+        sizes = group_sizes(data, contrast)
+        panel.set(ylabel="Variance explained, R²", ylim=(0, 1.05), title=_title(contrast, groups=True))
+        if min(sizes) < 2:
+            style.empty(panel)
+            continue
+        steps, found = permutation.divergence(data, contrast)
+        tables.append(pd.DataFrame({"step": steps, **found._asdict(), **_name(contrast)}))
+        fill = np.where(found.p <= ALPHA, style.INK, "white")
+        panel.plot(steps, found.r_squared, color=style.INK, linewidth=1)
+        panel.scatter(steps, found.r_squared, s=14, c=fill, edgecolor=style.INK, linewidth=0.7, zorder=3, clip_on=False)
+        if smallest_p(sizes, contrast.settings.permutations) <= ALPHA:
+            panel.axhline(found.threshold, color="grey", linestyle="--", linewidth=0.9)
+        style.step_axis(panel, steps.tolist(), style.is_geometric(results))
+        panel.set(title=f"{panel.get_title()}: {_p_text(found.p.min())}")
+    return figure, pd.concat(tables[1:] or tables)

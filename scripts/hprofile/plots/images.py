@@ -1,0 +1,40 @@
+"""Frames with labels or saliency over them."""
+
+from collections.abc import Mapping
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+
+HEAT = mpl.colors.LinearSegmentedColormap.from_list("heat", mpl.colormaps["inferno"](np.linspace(0.25, 1, 16)))
+
+
+def show(panel: Axes, image: np.ndarray, title: str = "") -> None:
+    panel.imshow(image, interpolation="nearest")
+    panel.set(xticks=[], yticks=[], title=title)
+    panel.spines[:].set_visible(False)
+
+
+def grey(frame: np.ndarray) -> np.ndarray:
+    return np.repeat(frame[..., None] / 255, 3, axis=-1)
+
+
+def trail(stack: np.ndarray) -> np.ndarray:
+    """A stack as one RGB picture, in which older frames are fainter."""
+    newest = stack[-1].astype(float)
+    fading = np.linspace(0.3, 1, len(stack))[:, None, None]
+    return grey((newest + fading * (stack - newest)).max(axis=0))
+
+
+def labeled(image: np.ndarray, labels: np.ndarray, colours: Mapping[str, str]) -> np.ndarray:
+    """`colours` is in the order of the labels."""
+    palette = np.array([(0, 0, 0), *map(to_rgb, colours.values())])
+    return np.where(labels[..., None] > 0, palette[labels], 0.55 * image)
+
+
+def with_saliency(stack: np.ndarray, saliency: np.ndarray) -> np.ndarray:
+    heat = np.nan_to_num(np.abs(saliency).sum(axis=0))
+    heat = heat / (heat.max() or 1)
+    opacity = 0.9 * np.sqrt(heat)[..., None]
+    return (1 - opacity) * 0.6 * trail(stack) + opacity * HEAT(heat)[..., :3]

@@ -1,0 +1,126 @@
+"""What makes the figures one family: colours, sizes, axes and legends."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from hprofile.stats.results import Results
+
+Drawn = tuple[Figure, pd.DataFrame]
+
+# Okabe and Ito's colours. An object has one colour everywhere, and no two objects of a game share one.
+_OBJECTS = {
+    "#D55E00": ("ball", "B1", "shots", "fruit"),
+    "#E69F00": ("B2", "shields"),
+    "#009E73": ("paddle", "agent"),
+    "#0072B2": ("opponent", "bricks", "aliens", "ghosts"),
+    "#CC79A7": ("score",),
+    "#56B4E9": ("opponent_score", "lives"),
+}
+# Paul Tol's muted colours, for what is not an object.
+_OTHERS = ("#332288", "#DDCC77", "#882255", "#44AA99", "#999933", "#88CCEE", "#CC6677", "#117733", "#AA4499")
+INK, GREY = "#222222", "#BBBBBB"
+COMPACT: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.4, "columnspacing": 0.8}  # of a panel's legend
+
+
+def theme() -> Any:
+    rc = {**sns.axes_style("ticks"), **sns.plotting_context("paper"), "font.family": "DejaVu Sans"}
+    rc |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+    rc |= {"pdf.fonttype": 42, "text.parse_math": False, "savefig.bbox": "tight"}
+    return mpl.rc_context(rc)
+
+
+def object_colours(results: Results) -> dict[str, str]:
+    """The colours of the objects shown. One that hprofile does not know takes a colour that the study has free."""
+    known = {name: colour for colour, names in _OBJECTS.items() for name in names}
+    everything = results.objects(results.study.environments)
+    taken = {known.get(name) for name in everything}
+    free = itertools.cycle([colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken])
+    colours = {name: known.get(name) or next(free) for name in everything}
+    return {name: colours[name] for name in results.objects()}
+
+
+def category_colours(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(names, itertools.cycle(_OTHERS)))
+
+
+def groups(results: Results) -> list[str]:
+    return list(dict.fromkeys(results.study.group(agent) for agent in results.study.agents(results.environments)))
+
+
+def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **shared: Any) -> tuple[Figure, np.ndarray]:
+    figure = Figure(figsize=(width * columns + 0.6, height * rows + 0.5), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def wrapped(count: int, columns: int = 4, **options: Any) -> tuple[Figure, list[Axes]]:
+    """`count` panels in rows of at most `columns`."""
+    rows = math.ceil(count / columns)
+    figure, axes = grid(rows, math.ceil(count / rows), **options)
+    for unused in axes.flat[count:]:
+        unused.remove()
+    return figure, list(axes.flat[:count])
+
+
+def patches(colours: Mapping[str, str]) -> list[Patch]:
+    return [Patch(color=colour, label=name) for name, colour in colours.items()]
+
+
+def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D) -> None:
+    handles = [*patches(colours), *extra]
+    labels = [str(handle.get_label()) for handle in handles]
+    fitting = max(int(figure.get_figwidth() / (0.45 + 0.065 * np.mean([len(label) for label in labels]))), 1)
+    columns = math.ceil(len(handles) / math.ceil(len(handles) / fitting))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, handlelength=1.4, columnspacing=1.2)
+
+
+def key(label: str, **style: Any) -> Line2D:
+    """A legend entry for a mark or a line style."""
+    return Line2D([], [], **{"color": INK, "linestyle": "" if "marker" in style else "-", "label": label} | style)
+
+
+def steps_text(step: float) -> str:
+    return EngFormatter(sep="")(float(f"{step:.3g}"))
+
+
+def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> None:
+    later = [step for step in steps if step > 0]
+    if geometric and later:
+        axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(later))), linscale=0.3)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="Environment steps", xlim=(0, max(later, default=1) * 1.02))
+
+
+def is_geometric(results: Results) -> bool:
+    return all(results.config.algorithms[name].checkpoints.spacing == "geometric" for name in results.study.algorithms)
+
+
+def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
+    """The mean over seeds along training, ±1 standard deviation."""
+    if rows[y].isna().all():
+        empty(axes)
+        return
+    style = {"errorbar": "sd", "err_kws": {"alpha": 0.2, "linewidth": 0}, "linewidth": 1.4} | style
+    sns.lineplot(rows, x="step", y=y, hue=hue, palette=dict(colours), legend=False, ax=axes, **style)
+
+
+def empty(axes: Axes) -> None:
+    axes.text(0.5, 0.5, "undefined", transform=axes.transAxes, ha="center", color="grey")
+
+
+def slanted(axes: Axes, names: Sequence[str]) -> None:
+    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set(xlabel="", xlim=(-0.6, len(names) - 0.4))

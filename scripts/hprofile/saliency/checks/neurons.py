@@ -1,0 +1,31 @@
+"""The two stages of LRP on one sample (Fig. 5)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from hprofile.agents.agent import Agent
+from hprofile.config.checks import Neurons
+from hprofile.config.methods import LRP
+from hprofile.datasets import LabeledDataset
+from hprofile.saliency.lrp import neuron_weights
+from hprofile.saliency.lrp.neurons import neuron_scores
+from hprofile.saliency.profiles import as_xarray, compute_maps
+
+
+def measure(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], settings: Neurons) -> xr.Dataset:
+    """Every neuron's `relevance`, `weight` and object `scores`, and the `saliency` of the most relevant."""
+    (lrp,), data = methods.values(), data.select([0])
+    relevance, scores = neuron_scores(agent, data, lrp)
+    top = np.argsort(-relevance[0].abs().numpy(), kind="stable")[: settings.count].tolist()
+    maps = [as_xarray(compute_maps(agent, data, lrp.model_copy(update={"neuron": k})))[0] for k in top]
+    variables = {
+        "relevance": ("neuron", relevance[0].numpy()),
+        "weight": ("neuron", neuron_weights(relevance, lrp.q, lrp.weights)[0].numpy()),
+        "scores": (("neuron", "object"), scores[0, :, 1:].numpy()),
+        "background": ("neuron", scores[0, :, 0].numpy()),
+        "saliency": xr.concat(maps, "top"),
+        "observations": (maps[0].dims, data.observations[0]),
+    }
+    return xr.Dataset(variables, {"top": top, "object": data.objects})

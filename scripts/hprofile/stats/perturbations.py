@@ -1,0 +1,27 @@
+"""The perturbation test's Δr (section 3.2.1)."""
+
+import numpy as np
+import pandas as pd
+
+from hprofile.stats.results import Results
+
+
+def delta_r(perturbed: float, unaltered: float) -> float:
+    """The paper's, over |unaltered| so that a loss is negative in games with negative scores too."""
+    return (perturbed - unaltered) / abs(unaltered) if unaltered else np.nan
+
+
+def table(results: Results) -> pd.DataFrame:
+    """One row for each agent, condition and step. The error is that of the paired games' differences."""
+    rows = []
+    for agent, games in results.per_agent("perturbations"):
+        for condition, step in pd.MultiIndex.from_product([games["condition"].values, games["step"].values]):
+            at = games.sel(condition=condition, step=step)
+            perturbed, unaltered = at["score"].mean().item(), at["unaltered"].mean().item()
+            cut_off = int((at["cut_off"] | at["unaltered_cut_off"]).sum())
+            notes = {"Δr is undefined: the unaltered score is 0.": not unaltered, f"{cut_off} pairs had a game cut off.": cut_off}
+            row = {"condition": condition, "step": step, "episodes": at.sizes["episode"]}
+            row |= {"unaltered": unaltered, "perturbed": perturbed, "delta_r": delta_r(perturbed, unaltered)}
+            row["difference_error"] = (at["score"] - at["unaltered"]).to_series().sem()
+            rows.append(agent | row | {"note": " ".join(note for note, applies in notes.items() if applies)})
+    return pd.DataFrame(rows)

@@ -1,0 +1,84 @@
+"""A study's result files, as its tables and figures read them."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from hprofile.config.base import validate
+from hprofile.config.catalog import TABLES
+from hprofile.config.methods import Method
+from hprofile.config.study import AgentName, Study
+from hprofile.config.workflow import Config
+from hprofile.registry import resolve
+from hprofile.storage.files import FORMAT_VERSION, PathLike, atomic, reading
+from hprofile.storage.netcdf import read_netcdf
+
+AGENT_COLUMNS = ["agent", "environment", "algorithm", "seed", "group"]
+_NAME_COLUMNS = "agent environment algorithm group method other object within groups comparison condition"
+
+
+class File(NamedTuple):
+    path: str
+    environment: str = ""
+    algorithm: str = ""
+    seed: int = 0
+    method: str = ""
+
+
+class Results:
+    """`config` holds the one study, `files` its files by kind, and `environments` narrows it to those."""
+
+    def __init__(
+        self, config: Mapping[str, Any], files: Mapping[str, Sequence[Any]], environments: Sequence[str] = ()
+    ) -> None:
+        self.config = validate(Config, config)
+        self.study: Study = next(iter(self.config.studies.values()))
+        self.methods: dict[str, Method] = self.config.methods_of(self.study)
+        self.environments = list(environments or self.study.environments)
+        self.files = {kind: [File(*file) for file in listed] for kind, listed in files.items()}
+
+    def objects(self, environments: Sequence[str] = ()) -> list[str]:
+        listed = (self.config.environments[name].objects for name in environments or self.environments)
+        return list(dict.fromkeys(name for objects in listed for name in objects))
+
+    @functools.cached_property
+    def trajectories(self) -> xr.Dataset:
+        whole = read_netcdf(self.files["trajectories"][0].path, "trajectories")
+        return whole.isel(agent=whole["environment"].isin(self.environments)).sel(object=self.objects())
+
+    def table(self, name: str) -> pd.DataFrame:
+        table = read_table(self.files[f"{name}.csv"][0].path)
+        return table[table["environment"].isin(self.environments)] if "environment" in table else table
+
+    def per_agent(self, kind: str, method: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
+        """The files of one kind, one at a time, each after the columns that identify it in a table."""
+        for file in self.files[kind]:
+            if method in ("", file.method):
+                agent = AgentName(file.environment, file.algorithm, file.seed)
+                columns = {"agent": str(agent), **agent._asdict(), "group": self.study.group(agent)}
+                yield columns | ({"method": file.method} if file.method else {}), read_netcdf(file.path, kind)
+
+
+def tidy(data: xr.Dataset, *variables: str) -> pd.DataFrame:
+    """Variables of the trajectories as one row for each cell in which the first exists."""
+    table = data[list(variables)].to_dataframe().reset_index().dropna(subset=variables[0])
+    return table[[*AGENT_COLUMNS, *(key for key in ("method", "step", "object") if key in table), *variables]]
+
+
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
+    with atomic(path) as temporary:
+        table.assign(format_version=FORMAT_VERSION).to_csv(temporary, index=False)
+
+
+def read_table(path: PathLike) -> pd.DataFrame:
+    """A name such as `NA` or `007` stays text."""
+    with reading(path, "table"):
+        names = dict.fromkeys(_NAME_COLUMNS.split(), str)
+        return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""]).drop(columns="format_version")
+
+
+def make_table(name: str, results: Results, path: PathLike) -> None:
+    write_table(resolve(f"hprofile.stats.{TABLES[name].function}")(results), path)

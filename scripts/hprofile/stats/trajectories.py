@@ -1,0 +1,82 @@
+"""`trajectories.nc`: a study's profiles and scores in one file."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from hprofile.config.workflow import Config
+from hprofile.storage.netcdf import read_netcdf, stamp
+
+_BY_OBJECT = ("h", "share", "area")
+_BY_METHOD = ("background", "background_area", "total", "samples_used")
+_BY_AGENT = ("score", "score_error", "cut_off")
+
+
+def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.Dataset:
+    """Of the config's one study. `scores` has a file for each agent, and `profiles` for each agent and then method."""
+    (study,) = config.studies.values()
+    agents, methods = study.agents(), study.methods
+    found = [read_netcdf(path, "profiles")[[*_BY_OBJECT, *_BY_METHOD]] for path in profiles]
+    steps = np.unique(np.concatenate([profile["step"] for profile in found]))
+    objects = list(dict.fromkeys(name for profile in found for name in profile["object"].values.tolist()))
+
+    dims = {"agent": len(agents), "method": len(methods), "step": len(steps), "object": len(objects)}
+    layout = dict.fromkeys(_BY_OBJECT, tuple(dims)) | dict.fromkeys(_BY_METHOD, ("agent", "method", "step"))
+    layout |= dict.fromkeys((*_BY_AGENT, "profiled"), ("agent", "step"))
+    arrays = {name: np.full([dims[dim] for dim in layout[name]], np.nan) for name in layout}
+    for index, profile in enumerate(found):
+        agent, method = divmod(index, len(methods))
+        rows = np.searchsorted(steps, profile["step"])
+        columns = [objects.index(name) for name in profile["object"].values]
+        for name in _BY_OBJECT:
+            arrays[name][agent, method, rows[:, None], columns] = profile[name]
+        for name in _BY_METHOD:
+            arrays[name][agent, method, rows] = profile[name]
+        arrays["profiled"][agent, rows] = 1
+    for agent, path in enumerate(scores):
+        games = read_netcdf(path, "scores")
+        rows, score = np.searchsorted(steps, games["step"]), games["score"].values
+        arrays["score"][agent, rows] = score.mean(axis=1)
+        arrays["cut_off"][agent, rows] = games["cut_off"].mean("episode")
+        if score.shape[1] > 1:
+            arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
+    arrays["profiled"] = arrays["profiled"] == 1
+    arrays["samples_used"] = np.nan_to_num(arrays["samples_used"]).astype(np.int32)
+
+    coords = {
+        "agent": [str(agent) for agent in agents],
+        "method": methods,
+        "step": steps,
+        "object": objects,
+        "environment": ("agent", [agent.environment for agent in agents]),
+        "algorithm": ("agent", [agent.algorithm for agent in agents]),
+        "seed": ("agent", [agent.seed for agent in agents]),
+        "group": ("agent", [study.group(agent) for agent in agents]),
+        "dataset": ("agent", [config.dataset_of(study, agent.environment) for agent in agents]),
+        "object_group": ("object", objects),  # no environment groups its objects, so each is its own
+    }
+    return stamp(xr.Dataset({name: (layout[name], arrays[name]) for name in layout}, coords), "trajectories", config.plain())
+
+
+def final(trajectories: xr.Dataset) -> xr.Dataset:
+    """Each agent at its own last checkpoint."""
+    last = trajectories["step"].where(trajectories["profiled"], -1).argmax("step")
+    return trajectories.isel(step=last)
+
+
+def untrained(trajectories: xr.Dataset) -> xr.Dataset:
+    return trajectories.isel(step=xr.zeros_like(trajectories["seed"]))
+
+
+def matched(trajectories: xr.Dataset) -> xr.Dataset:
+    """Each agent at the trained checkpoint whose score is nearest to the best that all of them reach.
+
+    Of equally near ones it is the earliest.
+    """
+    score = trajectories["score"].where(trajectories["step"] > 0)
+    target = score.max("step").min("agent")
+    return trajectories.isel(step=abs(score - target).argmin("step"))
+
+
+MOMENTS = {"final": final, "untrained": untrained, "matched": matched}

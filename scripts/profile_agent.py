@@ -1,0 +1,15 @@
+from hprofile.config.methods import parse_method
+from hprofile.config.study import Dataset
+from hprofile.datasets import LabeledDataset
+from hprofile.experiments.runs import profile_run
+from hprofile.storage.netcdf import write_netcdf
+from hprofile.storage.store import Run
+
+from hprofile.jobs import job
+
+with job(snakemake.log[0], snakemake.threads):
+    run, params = Run.from_manifest(snakemake.input.manifest), snakemake.params
+    dataset = Dataset(**params.sampling) if params.sampling else LabeledDataset.load(snakemake.input.dataset)
+    profiles, maps = profile_run(run, parse_method(params.method), dataset, params.name)
+    write_netcdf(profiles, snakemake.output.profiles)
+    write_netcdf(maps, snakemake.output.maps)

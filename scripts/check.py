@@ -1,10 +1,9 @@
 from hprofile.config.methods import parse_method
 from hprofile.datasets import LabeledDataset
+from hprofile.jobs import job
 from hprofile.saliency.checks import measure_run
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
-
-from hprofile.jobs import job
 
 with job(snakemake.log[0], snakemake.threads):
     run, data = Run.from_manifest(snakemake.input.manifest), LabeledDataset.load(snakemake.input.dataset)

@@ -1,8 +1,7 @@
 from hprofile.config.study import Dataset
 from hprofile.experiments.runs import constant_dataset
-from hprofile.storage.store import Run
-
 from hprofile.jobs import job
+from hprofile.storage.store import Run
 
 with job(snakemake.log[0], snakemake.threads):
     runs = dict(zip(snakemake.params.names, map(Run.from_manifest, snakemake.input), strict=True))

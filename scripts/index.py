@@ -1,6 +1,5 @@
-from hprofile.plots.report import write_report
-
 from hprofile.jobs import job
+from hprofile.plots.report import write_report
 
 with job(snakemake.log[0], snakemake.threads):
     params = snakemake.params

@@ -2,10 +2,9 @@ from hprofile.config.methods import parse_method
 from hprofile.config.study import Dataset
 from hprofile.datasets import LabeledDataset
 from hprofile.experiments.runs import profile_run
+from hprofile.jobs import job
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
-
-from hprofile.jobs import job
 
 with job(snakemake.log[0], snakemake.threads):
     run, params = Run.from_manifest(snakemake.input.manifest), snakemake.params

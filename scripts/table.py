@@ -1,6 +1,5 @@
-from hprofile.stats.results import Results, make_table
-
 from hprofile.jobs import job
+from hprofile.stats.results import Results, make_table
 
 with job(snakemake.log[0], snakemake.threads):
     results = Results(snakemake.params.config, snakemake.params.files)

@@ -1,6 +1,5 @@
 from hprofile.agents.training import train
 from hprofile.config.training import Training
-
 from hprofile.jobs import job
 
 with job(snakemake.log[0], snakemake.threads):

@@ -18,5 +18,7 @@ def load(path=WEIGHTS):
     layers |= {"1/model/output": head, "2/model/output": value}
     with np.load(path) as arrays:
         for key, layer in layers.items():
-            layer.load_state_dict({"weight": torch.tensor(arrays[f"{key}/W"]), "bias": torch.tensor(arrays[f"{key}/b"])})
+            layer.load_state_dict(
+                {"weight": torch.tensor(arrays[f"{key}/W"]), "bias": torch.tensor(arrays[f"{key}/b"])}
+            )
     return hprofile.Agent(features, head, value)

@@ -19,7 +19,7 @@ def as_input(observations: Any) -> Any:
     """New float tensors, with uint8 images divided by 255."""
 
     def convert(array: Any) -> torch.Tensor:
-        tensor = array if isinstance(array, torch.Tensor) else torch.from_numpy(np.require(array, None, "CW"))
+        tensor = array if isinstance(array, torch.Tensor) else torch.from_numpy(np.require(array, None, ["C", "W"]))
         if tensor.ndim == 4 and tensor.dtype == torch.uint8:
             return tensor.float().div_(255)
         if tensor.ndim == 4 and not tensor.is_floating_point():

@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from hprofile.agents import networks
 from hprofile.agents.agent import Agent
 from hprofile.config.training import Training
 from hprofile.errors import HProfileError
@@ -13,8 +14,8 @@ from hprofile.storage.tensors import read_tensors, write_tensors
 
 def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: tuple[int, ...]) -> None:
     arrays = {name: weights.cpu().numpy() for name, weights in agent.modules().state_dict().items()}
-    network = training.algorithm.network
-    write_tensors(path, "checkpoint", training.plain(), arrays, step=step, network=network, shape=shape, act=agent.act)
+    network = training.algorithm.model_dump(include={"network", "input_gain"})
+    write_tensors(path, "checkpoint", training.plain(), arrays, step=step, shape=shape, act=agent.act, **network)
 
 
 def load_checkpoint(path: PathLike) -> Agent:
@@ -23,7 +24,7 @@ def load_checkpoint(path: PathLike) -> Agent:
     if content["network"] not in NETWORKS.entries:
         raise HProfileError(f"{path} holds the network {content['network']!r}, which this hprofile lacks.")
     with torch.device("meta"):  # no initial weights to draw, so the caller's random stream is untouched
-        features = NETWORKS.load(content["network"])(tuple(content["shape"]))
+        features = networks.build(content["network"], tuple(content["shape"]), content["input_gain"])
         heads = {
             name: nn.Linear(arrays[f"{name}.weight"].shape[1], len(arrays[f"{name}.weight"]))
             for name in ("head", "value")

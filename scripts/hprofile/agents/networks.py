@@ -3,6 +3,22 @@
 import torch
 from torch import nn
 
+from hprofile.registry import NETWORKS
+
+
+class Gain(nn.Module):
+    def __init__(self, factor: float) -> None:
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x * self.factor
+
+
+def build(name: str, shape: tuple[int, ...], input_gain: float) -> nn.Sequential:
+    layers = NETWORKS.load(name)(shape)
+    return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *layers)
+
 
 def _cnn(shape: tuple[int, ...], convolutions: list[tuple[int, int, int]], units: int) -> nn.Sequential:
     layers, channels = nn.Sequential(), shape[0]

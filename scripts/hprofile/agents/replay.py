@@ -23,7 +23,7 @@ class FrameReplayBuffer(ReplayBuffer):
         self._transitions: dict[int, tuple[Stack, Stack]] = {}
         self._latest: list[Stack] = [()] * self.n_envs
 
-    def add(self, obs: np.ndarray, next_obs: np.ndarray, *rest: Any) -> None:  # type: ignore[override]
+    def add(self, obs: np.ndarray, next_obs: np.ndarray, *rest: Any) -> None:
         slots = self.pos * self.n_envs + np.arange(self.n_envs)
         for env, slot in enumerate(slots.tolist()):
             before = _share(obs[env], self._latest[env])

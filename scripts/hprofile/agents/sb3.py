@@ -1,5 +1,7 @@
 """Stable-Baselines3's models: built from our settings, and seen as an `Agent`."""
 
+from typing import Any
+
 import gymnasium as gym
 import torch
 from sb3_contrib import QRDQN
@@ -11,18 +13,19 @@ from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
+from hprofile.agents import networks
 from hprofile.agents.agent import Agent
 from hprofile.agents.replay import FrameReplayBuffer
 from hprofile.config import algorithms
 from hprofile.errors import HProfileError
-from hprofile.registry import ALGORITHMS, NETWORKS
+from hprofile.registry import ALGORITHMS
 
 
 class Extractor(torch_layers.BaseFeaturesExtractor):
     """One of our networks, in the form that SB3 takes."""
 
-    def __init__(self, space: gym.spaces.Box, network: str) -> None:
-        layers = NETWORKS.load(network)(space.shape)
+    def __init__(self, space: gym.spaces.Box, network: str, input_gain: float) -> None:
+        layers = networks.build(network, space.shape, input_gain)
         with torch.no_grad():
             super().__init__(space, layers(torch.zeros(1, *space.shape)).shape[1])
         self.layers = layers
@@ -32,10 +35,11 @@ class Extractor(torch_layers.BaseFeaturesExtractor):
 
 
 def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
-    arguments = settings.model_dump(exclude={"type", "network", "steps", "checkpoints", "schedule", "n_envs"})
+    network = settings.model_dump(include={"network", "input_gain"})
+    arguments = settings.model_dump(exclude={"type", "steps", "checkpoints", "schedule", "n_envs", *network})
     policy = {
         "features_extractor_class": Extractor,
-        "features_extractor_kwargs": {"network": settings.network},
+        "features_extractor_kwargs": network,
         "net_arch": [],
     }
     if settings.schedule == "linear":
@@ -48,18 +52,20 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
         arguments["replay_buffer_class"] = FrameReplayBuffer
     if isinstance(settings, algorithms.QRDQN):
         policy["n_quantiles"] = arguments.pop("n_quantiles")
-    model = ALGORITHMS.load(settings.type)("CnnPolicy", env, policy_kwargs=policy, seed=seed, device=device, **arguments)
+    model = ALGORITHMS.load(settings.type)(
+        "CnnPolicy", env, policy_kwargs=policy, seed=seed, device=device, **arguments
+    )
     _speed_up(model)
     return model
 
 
 def _speed_up(model: BaseAlgorithm) -> None:
     """The same arithmetic in a faster layout, and Adam's step in one kernel."""
-    model.policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.policy.to(memory_format=torch.channels_last)
     optimizer = model.policy.optimizer
     if type(optimizer) is torch.optim.Adam:
-        weights = optimizer.param_groups[0]["params"]
-        model.policy.optimizer = torch.optim.Adam(weights, **optimizer.defaults | {"fused": True})
+        options: dict[str, Any] = optimizer.defaults | {"fused": True}
+        model.policy.optimizer = torch.optim.Adam(optimizer.param_groups[0]["params"], **options)
 
 
 def as_agent(model: BaseAlgorithm) -> Agent:

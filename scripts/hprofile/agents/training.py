@@ -57,6 +57,10 @@ def train(training: Training, store: PathLike, manifest: PathLike, name: str = "
     return run
 
 
+def _diverged(name: str, step: int) -> HProfileError:
+    return HProfileError(f"{name} diverged: its network gives NaN by step {step:,}. Lower the learning rate.")
+
+
 def _learn(training: Training, run: Run, name: str, device: str) -> dict[str, Any]:
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise HProfileError(f"device is {device!r}, but torch finds no CUDA GPU. Use `device: auto` or `cpu`.")
@@ -79,11 +83,16 @@ def _learn(training: Training, run: Run, name: str, device: str) -> dict[str, An
         if step not in due:
             return
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
-            raise HProfileError(f"{name} diverged: its weights are NaN at step {step:,}. Lower the learning rate.")
+            raise _diverged(name, step)
         save_checkpoint(run.checkpoint(step), sb3.as_agent(model), training, step, env.observation_space.shape or ())
         if step:  # second, so that it never runs ahead of the checkpoints
             resume.save_state(run.resume_state, model, training, resumed_at)
 
-    model.learn(run.steps[-1] - model.num_timesteps, _BetweenUpdates(checkpoint), reset_num_timesteps=False)
+    try:
+        model.learn(run.steps[-1] - model.num_timesteps, _BetweenUpdates(checkpoint), reset_num_timesteps=False)
+    except ValueError as error:
+        if "logits" not in str(error):  # torch's distributions refuse NaN
+            raise
+        raise _diverged(name, model.num_timesteps) from error
     env.close()
     return {"generator_seed": training.generator_seed, "device": str(model.device), "resumed_at": resumed_at}

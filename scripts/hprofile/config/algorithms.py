@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, dispatch
-from hprofile.errors import HProfileError
+from hprofile.errors import unknown
 from hprofile.registry import ALGORITHMS, NETWORKS
 
 
@@ -25,6 +25,7 @@ class Checkpoints(Settings):
 class Algorithm(Settings):
     type: str
     network: str = "nature"
+    input_gain: Positive = 1  # multiplies the image. A few small sprites on black are too faint to learn from fast
     steps: Count = 10_000_000  # environment steps, summed over the parallel environments
     checkpoints: Checkpoints = Checkpoints()
     schedule: Literal["constant", "linear"] = "constant"  # of the learning rate, and of PPO's clip range
@@ -35,10 +36,8 @@ class Algorithm(Settings):
     @field_validator("network")
     @classmethod
     def _known_network(cls, name: str) -> str:
-        try:
-            NETWORKS[name]
-        except HProfileError as error:
-            raise ValueError(str(error)) from None
+        if name not in NETWORKS.entries:
+            raise ValueError(unknown("network", name, NETWORKS.entries))
         return name
 
     @model_validator(mode="after")

@@ -120,7 +120,7 @@ FIGURES = {
     "labels": Figure(
         "labels:contact_sheet",
         "The constant dataset",
-        "Each sample's newest frame, with its labels in colour. The top row is one whole stack, without and with them.",
+        "Each sample's newest frame with its labels. The top row is one whole stack, without and with them.",
         ("datasets",),
         "dataset",
     ),

@@ -98,4 +98,6 @@ class PerturbationTest(Settings):
     checkpoints: CountOrAll = 11
 
     def conditions_of(self, environment: str) -> dict[str, Condition]:
-        return {name: c for name, c in self.conditions.items() if c.environments is None or environment in c.environments}
+        return {
+            name: c for name, c in self.conditions.items() if c.environments is None or environment in c.environments
+        }

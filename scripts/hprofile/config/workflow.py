@@ -22,7 +22,9 @@ def _typed_by_name(registry: Registry) -> BeforeValidator:
         if not isinstance(entries, Mapping):
             return entries or {}
         return {
-            name: {"type": name, **(entry or {})} if name in registry.entries and isinstance(entry, Mapping | None) else entry
+            name: {"type": name, **(entry or {})}
+            if name in registry.entries and isinstance(entry, Mapping | None)
+            else entry
             for name, entry in entries.items()
         }
 

@@ -49,7 +49,9 @@ def collect(
     """
     game = {"id": environment.removeprefix("hprofile:") if isinstance(environment, str) else environment}
     settings = validate(
-        Collection, {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps}, "arguments"
+        Collection,
+        {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps},
+        "arguments",
     )
     agents = agents if isinstance(agents, list | tuple) else [agents]
     if not agents:
@@ -92,8 +94,8 @@ def collect_from(sources: Sequence[Source], samples: int, seed: int, max_steps: 
 
 def faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
     """Why a stack with these (object, frame, y, x) masks is no sample."""
-    for name, present in zip(objects, masks.any(axis=(2, 3)).all(axis=1), strict=True):
-        if not present:
+    for name, frames in zip(objects, masks, strict=True):
+        if not frames.any(axis=(1, 2)).all():
             yield f"{name} was missing"
     shared = masks[:, masks.sum(axis=0, dtype=np.uint8) > 1]
     for a, b in itertools.combinations(range(len(objects)), 2):
@@ -117,8 +119,10 @@ class _Player:
                 continue
             self.looks += 1
             masks, observation = self.seat.env.masks(), self.seat.observation
-            fingerprint = hashlib.sha256(observation).digest()
-            if problems := list(faults(masks, self.seat.env.objects)) or ["it was a repeat"] * (fingerprint in self.seen):
+            fingerprint = hashlib.sha256(observation.tobytes()).digest()
+            if problems := list(faults(masks, self.seat.env.objects)) or ["it was a repeat"] * (
+                fingerprint in self.seen
+            ):
                 self.faults.update(problems)
                 continue
             self.seen.add(fingerprint)

@@ -36,7 +36,7 @@ def constant_dataset(runs: Mapping[str, Run], settings: Dataset) -> LabeledDatas
 def profile_run(
     run: Run, method: Method, dataset: LabeledDataset | Dataset, name: str
 ) -> tuple[xr.Dataset, xr.Dataset]:
-    """The profile at each checkpoint, and the maps at `method.maps` of them. 
+    """The profile at each checkpoint, and the maps at `method.maps` of them.
 
     `dataset` is the constant one, or the settings by which each checkpoint collects its own.
     """

@@ -25,7 +25,9 @@ def _play(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint], task: st
         results.append(games.play(load_checkpoint(run.checkpoint(step))))
         progress.update(len(results))
     score, cut_off = (np.array(values) for values in zip(*results, strict=True))
-    return xr.Dataset({"score": (("step", "episode"), score), "cut_off": (("step", "episode"), cut_off)}, {"step": steps})
+    return xr.Dataset(
+        {"score": (("step", "episode"), score), "cut_off": (("step", "episode"), cut_off)}, {"step": steps}
+    )
 
 
 def score_run(run: Run, evaluation: Evaluation, name: str) -> xr.Dataset:
@@ -37,8 +39,12 @@ def score_run(run: Run, evaluation: Evaluation, name: str) -> xr.Dataset:
 def perturb_run(run: Run, evaluation: Evaluation, conditions: Mapping[str, Condition], name: str) -> xr.Dataset:
     """The same along `condition`, beside `unaltered` and `unaltered_cut_off`. Episode i has one seed in all."""
     unaltered = _play(run, evaluation, (), f"{name}, unaltered")
-    altered = [_play(run, evaluation, [Repaint(c.objects, c.colour)], f"{name}, {key}") for key, c in conditions.items()]
+    altered = [
+        _play(run, evaluation, [Repaint(c.objects, c.colour)], f"{name}, {key}") for key, c in conditions.items()
+    ]
     scores = xr.concat(altered, "condition").assign_coords(condition=list(conditions))
     scores = scores.assign(unaltered=unaltered["score"], unaltered_cut_off=unaltered["cut_off"])
     settings = {key: condition.plain() for key, condition in conditions.items()}
-    return stamp(scores, "perturbations", {"training": run.settings, "evaluation": evaluation.plain(), "conditions": settings})
+    return stamp(
+        scores, "perturbations", {"training": run.settings, "evaluation": evaluation.plain(), "conditions": settings}
+    )

@@ -18,12 +18,14 @@ def randomization(results: Results) -> style.Drawn:
         tables.append(distance.to_dataframe().reset_index().assign(**agent))
         flagged = verdicts[(verdicts["agent"] == agent["agent"]) & verdicts["flagged"].astype(str).eq("True")]
         for method, colour in colours.items():
-            values = [0, *distance.sel(method=method).values]
+            values = [0, *distance.sel({"method": method}).values]
             panel.plot(values, color=colour, marker="o", markersize=3)
             if method in flagged["method"].to_numpy():
                 panel.plot(len(values) - 0.7, values[-1], color=colour, marker="x", markeredgewidth=1.5)
         style.slanted(panel, ["none", *found["layer"].values])
-        panel.set(title=f"{agent['group']}, seed {agent['seed']}", xlabel="Randomized down to", ylabel="Attention moved")
+        panel.set(
+            title=f"{agent['group']}, seed {agent['seed']}", xlabel="Randomized down to", ylabel="Attention moved"
+        )
     axes[0].set_ylim(bottom=0)
     style.legend(figure, colours, style.key("flagged", marker="x"))
     return figure, pd.concat(tables)

@@ -39,14 +39,17 @@ def _p_text(p: float) -> str:
 
 def _distances(data: xr.Dataset) -> pd.DataFrame:
     agents = zip(data["agent"].values, data["label"].values, strict=True)
-    pairs = pd.DataFrame([(*a, *b) for a, b in itertools.combinations(agents, 2)], columns=["agent", "group", "other_agent", "other_group"])
+    pairs = pd.DataFrame(
+        [(*a, *b) for a, b in itertools.combinations(agents, 2)],
+        columns=["agent", "group", "other_agent", "other_group"],
+    )
     pairs["pair"] = np.where(pairs["group"] == pairs["other_group"], "within", "between")
     return pairs.assign(distance=pdist(data["share"].transpose("agent", "object")))
 
 
 def _whole_comparisons(results: Results) -> list[Contrast]:
     """ANOSIM's comparisons with all their groups at once, each once."""
-    found = {}
+    found: dict[tuple[object, ...], Contrast] = {}
     for contrast, _ in _contrasts(results, "anosim"):
         groups = tuple(contrast.settings.groups or results.study.axes(contrast.settings)[0])
         found.setdefault((contrast.within, contrast.method, contrast.at, groups), contrast._replace(groups=groups))
@@ -85,7 +88,15 @@ def pairs(results: Results) -> style.Drawn:
         mirrored = pd.concat([rows, rows.rename(columns={"group": "other_group", "other_group": "group"})])
         means = mirrored.groupby(["group", "other_group"])["distance"].mean()
         square = means.reindex(pd.MultiIndex.from_product([groups, groups])).to_numpy(float).reshape(len(groups), -1)
-        cells = {"annot": True, "fmt": ".2g", "cmap": "Greys", "vmin": 0, "cbar": False, "square": True, "linewidths": 1}
+        cells = {
+            "annot": True,
+            "fmt": ".2g",
+            "cmap": "Greys",
+            "vmin": 0,
+            "cbar": False,
+            "square": True,
+            "linewidths": 1,
+        }
         sns.heatmap(square, mask=np.triu(np.ones_like(square, bool), 1), vmax=1.3 * means.max(), ax=panel, **cells)
         centres = np.arange(len(groups)) + 0.5
         panel.set_xticks(centres, groups, rotation=35, ha="right", rotation_mode="anchor")
@@ -106,7 +117,9 @@ def ttest(results: Results) -> style.Drawn:
         tables.append(rows.assign(**_name(contrast)))
         for position, group in enumerate(contrast.groups):
             values = rows.loc[rows[contrast.settings.by] == group, "share"]
-            panel.scatter(position + np.linspace(-0.25, 0, len(values)), values, s=16, color=colours[name], clip_on=False)
+            panel.scatter(
+                position + np.linspace(-0.25, 0, len(values)), values, s=16, color=colours[name], clip_on=False
+            )
             panel.errorbar(position + 0.17, values.mean(), values.std(), color=style.INK, marker="s", markersize=4)
         verdict = f"d = {test['effect_size']:.2f}, " * bool(np.isfinite(test["p"])) + _p_text(test["p"])
         panel.set_xticks([0, 1], contrast.groups)

@@ -31,7 +31,9 @@ def _verdict(row: Any, kind: str) -> str:
     numbers = f"{_TESTS[kind]} = {row.effect_size:.2f}, p = {row.p:.2g}"
     if row.p_holm != row.p:
         numbers += f", {row.p_holm:.2g} after Holm's correction"
-    outcome = "the groups differ" if row.p_holm <= ALPHA else "no difference is shown, which does not show that there is none"
+    outcome = (
+        "the groups differ" if row.p_holm <= ALPHA else "no difference is shown, which does not show that there is none"
+    )
     return f"{outcome} ({numbers}; {row.group_sizes} agents)"
 
 
@@ -64,10 +66,10 @@ def limits(results: Results) -> Iterator[str]:
     if (seeds := len(results.study.seeds)) < 5:
         yield f"With {seeds} seed{'s' * (seeds > 1)} a group, the bands are rough and the tests have little power."
     if data["cut_off"].max() > 0:
-        yield f"{data['cut_off'].mean().item():.0%} of the scored games were cut off, so their scores are not of full games."
+        yield f"{data['cut_off'].mean().item():.0%} of the scored games were cut off before their end."
     last = final(data)
     for name, method in results.methods.items():
-        part = object_part(last.sel(method=name)).to_series().mean()
+        part = object_part(last.sel({"method": name})).to_series().mean()
         if method.pooling == "sum" and part < 0.5:
             yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Shares divide the rest."
     used = data["samples_used"].where(data["profiled"])
@@ -86,5 +88,5 @@ def limits(results: Results) -> Iterator[str]:
     if "randomization.csv" in results.files:
         for method, rows in results.table("randomization").groupby("method", sort=False):
             if flagged := rows["flagged"].astype(str).eq("True").sum():
-                yield f"For {flagged} of {len(rows)} agents checked, {method}'s profile cannot be told from a random network's."
+                yield f"{method}'s profile is like a random network's for {flagged} of {len(rows)} agents checked."
     yield "Saliency suggests what an agent uses. Only an intervention on the environment shows that it relies on it."

@@ -77,7 +77,13 @@ def neurons(results: Results) -> style.Drawn:
         row[0].set_ylabel(f"{agent['group']}, seed {agent['seed']}")
         relevance, kept = found["relevance"].values, found["weight"].values != 0
         order = np.argsort(-np.abs(relevance), kind="stable")[: max(np.count_nonzero(relevance), 1)]
-        row[1].bar(range(len(order)), relevance[order], width=1, linewidth=0, color=np.where(kept[order], style.INK, style.GREY))
+        row[1].bar(
+            range(len(order)),
+            relevance[order],
+            width=1,
+            linewidth=0,
+            color=np.where(kept[order], style.INK, style.GREY),
+        )
         row[1].set(title=f"{kept.sum()} of {len(kept)} kept", xlabel="Neuron, by rank", ylabel="Relevance")
         for panel, neuron in zip(row[2:], found["top"].values, strict=True):
             title = f"neuron {neuron}, R = {relevance[neuron]:.2g}"

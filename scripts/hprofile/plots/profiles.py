@@ -35,8 +35,8 @@ def bars(panel: Axes, rows: pd.DataFrame, x: str, y: str, colours: Mapping[str, 
     sns.barplot(rows, x=x, y=y, hue=x, order=order, palette=dict(colours), saturation=1, ax=panel, **options)
     for position, name in enumerate(order if spread else ()):
         values = rows.loc[rows[x] == name, y]
-        dots = {"s": 8, "facecolor": "white", "edgecolor": style.INK, "linewidth": 0.5, "zorder": 3, "clip_on": False}
-        panel.scatter(position + np.linspace(-0.28, 0.28, len(values) + 2)[1:-1], values, **dots)
+        x_dots = position + np.linspace(-0.4, 0.4, len(values) + 2)[1:-1]
+        panel.scatter(x_dots, values, s=8, c="white", edgecolor=style.INK, linewidth=0.5, zorder=3, clip_on=False)
 
 
 def final(results: Results) -> style.Drawn:
@@ -76,7 +76,9 @@ def bootstrap(results: Results) -> style.Drawn:
 
     figure = _panels(results, table, draw)
     level = f"{table['confidence'].iloc[0]:.0%}"
-    style.legend(figure, {}, style.key(f"{level}, over samples", linewidth=0.9), style.key(f"{level}, over seeds", linewidth=3))
+    style.legend(
+        figure, {}, style.key(f"{level}, over samples", linewidth=0.9), style.key(f"{level}, over seeds", linewidth=3)
+    )
     return figure, table
 
 

@@ -26,7 +26,10 @@ def _section(results: Results, description: str) -> dict[str, Any]:
         "limits": list(findings.limits(results)),
         "figures": list(zip(drawings, images, strict=True)),
         "tables": {
-            name: (len(table), table.head(MOST_ROWS).to_html(index=False, na_rep="", float_format="{:.4g}".format, border=0))
+            name: (
+                len(table),
+                table.head(MOST_ROWS).to_html(index=False, na_rep="", float_format="{:.4g}".format, border=0),
+            )
             for name, table in tables.items()
         },
     }

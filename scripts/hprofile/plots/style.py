@@ -87,7 +87,8 @@ def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D) -> None:
 
 def key(label: str, **style: Any) -> Line2D:
     """A legend entry for a mark or a line style."""
-    return Line2D([], [], **{"color": INK, "linestyle": "" if "marker" in style else "-", "label": label} | style)
+    style.setdefault("linestyle", "" if "marker" in style else "-")
+    return Line2D([], [], color=INK, label=label, **style)
 
 
 def steps_text(step: float) -> str:

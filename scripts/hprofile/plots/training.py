@@ -65,7 +65,9 @@ def datasets(results: Results) -> style.Drawn:
         mine = shares[shares["group"] == group]
         for panel, pair in zip(column, pairs, strict=True):
             for method, line in zip(pair, ("-", "--"), strict=True):
-                style.bands(panel, mine[mine["method"] == method], "share", "object", colours, errorbar=None, linestyle=line)
+                style.bands(
+                    panel, mine[mine["method"] == method], "share", "object", colours, errorbar=None, linestyle=line
+                )
             panel.set(ylabel=f"Share of attention\n{pair[0]}")
         column[0].set(title=group)
         style.step_axis(column[-1], mine["step"], style.is_geometric(results))

@@ -31,7 +31,7 @@ def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
 def normalized(maps: Any) -> Any:
     """Appendix B: absolute values that sum to 1 over all of a sample's inputs. An empty map becomes NaN."""
     maps = each(torch.abs, maps)
-    total = sum(part.flatten(1).sum(1) for part in parts(maps).values())
+    total = torch.stack([part.flatten(1).sum(1) for part in parts(maps).values()]).sum(0)
     return each(lambda part: part.div_(per_sample(total, part)), maps)
 
 

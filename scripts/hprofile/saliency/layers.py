@@ -48,7 +48,9 @@ class Affine(nn.Module):
         if weight.shape[1] < 16 and stride != (1, 1):
             return _transposed_by_phase(y, weight, stride, padding, x.shape[2:])
         mask = (True, False, False)
-        return torch.ops.aten.convolution_backward(y, x, weight, None, stride, padding, (1, 1), False, (0, 0), 1, mask)[0]
+        return torch.ops.aten.convolution_backward(y, x, weight, None, stride, padding, (1, 1), False, (0, 0), 1, mask)[
+            0
+        ]
 
 
 def _transposed_by_phase(y: Tensor, weight: Tensor, stride: Any, padding: Any, size: Any) -> Tensor:

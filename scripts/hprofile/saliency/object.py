@@ -39,5 +39,8 @@ def explain(agent: Agent, data: LabeledDataset, settings: Object) -> Iterator[An
             }
             change[:, label] = (outputs(whole(without)) - unaltered).norm(dim=1)
         per_feature = change / torch.from_numpy(data.areas[samples]).clamp(min=1)
-        maps = {name: per_feature.gather(1, torch.from_numpy(array).flatten(1)).reshape(array.shape) for name, array in labels.items()}
+        maps = {
+            name: per_feature.gather(1, torch.from_numpy(array).flatten(1)).reshape(array.shape)
+            for name, array in labels.items()
+        }
         yield normalized(whole(maps))

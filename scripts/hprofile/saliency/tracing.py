@@ -43,13 +43,13 @@ def _bind(names: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str
 
 
 def _convolution(function: Callable[..., Tensor], args: tuple[Any, ...], kwargs: dict[str, Any]) -> layers.Affine:
-    call = {"bias": None, "stride": 1, "padding": 0, "dilation": 1, "groups": 1}
+    call: dict[str, Any] = {"bias": None, "stride": 1, "padding": 0, "dilation": 1, "groups": 1}
     call |= _bind("input weight bias stride padding dilation groups", args, kwargs)
     for option in ("stride", "padding", "dilation"):
         if isinstance(call[option], int):
-            call[option] = (call[option],) * (call["weight"].ndim - 2)  # type: ignore[attr-defined]
+            call[option] = (call[option],) * (call["weight"].ndim - 2)
     del call["input"]
-    return layers.Affine(function, **call)  # type: ignore[arg-type]
+    return layers.Affine(function, **call)
 
 
 def _with_batch_norm(layer: layers.Affine, args: tuple[Any, ...], kwargs: dict[str, Any]) -> layers.Affine:
@@ -78,7 +78,9 @@ class _Recorder(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        given = [item for value in (*args, *kwargs.values()) for item in (value if type(value) in (list, tuple) else [value])]
+        given = [
+            item for value in (*args, *kwargs.values()) for item in (value if type(value) in (list, tuple) else [value])
+        ]
         live = [value for value in given if id(value) in self.nodes]
         shape = live[0].shape if live else None
         result = function(*args, **kwargs)
@@ -90,7 +92,9 @@ class _Recorder(TorchFunctionMode):
                     self.nodes[id(tensor)] = tensor, node
         return result
 
-    def _describe(self, name: str, function: Any, args: Any, kwargs: Any, live: list[Tensor], shape: Any, result: Any) -> Node:
+    def _describe(
+        self, name: str, function: Any, args: Any, kwargs: Any, live: list[Tensor], shape: Any, result: Any
+    ) -> Node:
         where, parents = self.running[-1], tuple(self.node(tensor) for tensor in live)
         layer: nn.Module | None = None
         if not isinstance(result, Tensor) or result.shape[:1] != shape[:1] or not result.is_floating_point():
@@ -149,7 +153,9 @@ def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
     with ExitStack() as hooks, torch.no_grad():
         for name, module in agent.modules().named_modules():
             label = f"{name} ({type(module).__name__})"
-            hooks.enter_context(module.register_forward_pre_hook(lambda *_, label=label: recorder.running.append(label)))
+            hooks.enter_context(
+                module.register_forward_pre_hook(lambda *_, label=label: recorder.running.append(label))
+            )
             hooks.enter_context(module.register_forward_hook(lambda *_: recorder.running.__delitem__(-1)))
         with recorder:
             ends = forward(agent, example, cuts, recorder.node)

@@ -2,7 +2,6 @@
 
 import itertools
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.stats import rankdata
@@ -17,7 +16,7 @@ def _correlation(a: xr.DataArray, b: xr.DataArray, dim: str) -> xr.DataArray:
     a, b = a.where(b.notnull()), b.where(a.notnull())
     varies = (a.max(dim) > a.min(dim)) & (b.max(dim) > b.min(dim))
     a, b = a - a.mean(dim), b - b.mean(dim)
-    return (a * b).sum(dim) / np.sqrt((a**2).sum(dim) * (b**2).sum(dim)).where(varies)
+    return (a * b).sum(dim) / ((a**2).sum(dim) * (b**2).sum(dim)).where(varies) ** 0.5
 
 
 def _ranks(values: xr.DataArray, dim: str) -> xr.DataArray:
@@ -28,7 +27,7 @@ def table(results: Results) -> pd.DataFrame:
     """Spearman's ρ between two methods' rankings of the objects, for each agent and step."""
     ranks, found = _ranks(results.trajectories["share"], "object"), []
     for method, other in itertools.combinations(results.methods, 2):
-        rho = _correlation(ranks.sel(method=method, drop=True), ranks.sel(method=other, drop=True), "object")
+        rho = _correlation(ranks.sel({"method": method}, drop=True), ranks.sel({"method": other}, drop=True), "object")
         found.append(tidy(rho.to_dataset(name="rho"), "rho").assign(method=method, other=other))
     return pd.concat(found)
 
@@ -38,7 +37,7 @@ def datasets_table(results: Results) -> pd.DataFrame:
     found = []
     for method, other in dataset_pairs(results.methods):
         share = results.trajectories["share"]
-        constant, online = share.sel(method=method, drop=True), share.sel(method=other, drop=True)
+        constant, online = share.sel({"method": method}, drop=True), share.sel({"method": other}, drop=True)
         data = results.trajectories[["profiled"]].assign(difference=online - constant)
         columns = {
             "mean_absolute_difference": abs(data["difference"]).mean("step"),

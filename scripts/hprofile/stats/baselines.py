@@ -28,7 +28,7 @@ def object_part(data: xr.Dataset) -> xr.DataArray:
 
 def background_table(results: Results) -> pd.DataFrame:
     """Fig. 18: the part of all saliency, and of all features, that the objects have at the last checkpoint."""
-    data = final(results.trajectories).sel(method=_summed(results))
+    data = final(results.trajectories).isel(method=_summed(results))
     area = data["area"].sum("object")
     data = data.assign(on_objects=object_part(data), object_area=area / (area + data["background_area"]))
     return tidy(data.assign(on_background=1 - data["on_objects"]), "on_objects", "on_background", "object_area")

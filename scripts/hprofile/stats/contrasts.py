@@ -25,7 +25,7 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     by = contrast.settings.by
     other = "algorithm" if by == "environment" else "environment"
     chosen = trajectories[by].isin(contrast.groups) & (trajectories[other] == contrast.within)
-    data = trajectories.isel(agent=chosen).sel(method=contrast.method)
+    data = trajectories.isel(agent=chosen).sel({"method": contrast.method})
     data = data.isel(object=data["area"].notnull().any(["agent", "step"]))
     return data.assign_coords(label=data[by])
 
@@ -54,7 +54,12 @@ def permutation_columns(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
     settings = contrast.settings
     floor = smallest_p(group_sizes(data, contrast), settings.permutations)
     note = f"With so few agents or permutations p cannot fall below {floor:.2g}, so this test cannot reach {ALPHA}."
-    return {"smallest_p": floor, "permutations": settings.permutations, "seed": settings.seed, "note": note * (floor > ALPHA)}
+    return {
+        "smallest_p": floor,
+        "permutations": settings.permutations,
+        "seed": settings.seed,
+        "note": note * (floor > ALPHA),
+    }
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ def learned(trajectories: xr.Dataset) -> xr.DataArray:
 def table(results: Results) -> pd.DataFrame:
     first = untrained(results.trajectories).drop_vars("step")
     data = final(results.trajectories).assign(
-        untrained_score=first["score"], untrained_score_error=first["score_error"], learned=learned(results.trajectories)
+        untrained_score=first["score"],
+        untrained_score_error=first["score_error"],
+        learned=learned(results.trajectories),
     )
     return tidy(data, "score", "score_error", "cut_off", "untrained_score", "untrained_score_error", "learned")

@@ -56,7 +56,10 @@ def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     grids = [data["step"].values[has] for has in profiled]
     end = min(grid[-1] for grid in grids)
     steps = min(([*grid[(grid > 0) & (grid < end)], end] for grid in grids), key=len)
-    common = [[np.interp(steps, grid, row[has]) for row in rows] for grid, has, rows in zip(grids, profiled, shares, strict=True)]
+    common = [
+        [np.interp(steps, grid, row[has]) for row in rows]
+        for grid, has, rows in zip(grids, profiled, shares, strict=True)
+    ]
     return np.array(steps), np.array(common).transpose(0, 2, 1)
 
 

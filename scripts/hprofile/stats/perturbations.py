@@ -19,7 +19,10 @@ def table(results: Results) -> pd.DataFrame:
             at = games.sel(condition=condition, step=step)
             perturbed, unaltered = at["score"].mean().item(), at["unaltered"].mean().item()
             cut_off = int((at["cut_off"] | at["unaltered_cut_off"]).sum())
-            notes = {"Δr is undefined: the unaltered score is 0.": not unaltered, f"{cut_off} pairs had a game cut off.": cut_off}
+            notes = {
+                "Δr is undefined: the unaltered score is 0.": not unaltered,
+                f"{cut_off} pairs had a game cut off.": cut_off,
+            }
             row = {"condition": condition, "step": step, "episodes": at.sizes["episode"]}
             row |= {"unaltered": unaltered, "perturbed": perturbed, "delta_r": delta_r(perturbed, unaltered)}
             row["difference_error"] = (at["score"] - at["unaltered"]).to_series().sem()

@@ -56,7 +56,9 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         "dataset": ("agent", [config.dataset_of(study, agent.environment) for agent in agents]),
         "object_group": ("object", objects),  # no environment groups its objects, so each is its own
     }
-    return stamp(xr.Dataset({name: (layout[name], arrays[name]) for name in layout}, coords), "trajectories", config.plain())
+    return stamp(
+        xr.Dataset({name: (layout[name], arrays[name]) for name in layout}, coords), "trajectories", config.plain()
+    )
 
 
 def final(trajectories: xr.Dataset) -> xr.Dataset:

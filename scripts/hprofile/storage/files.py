@@ -43,12 +43,11 @@ def reading(path: PathLike, kind: str, *errors: type[Exception]) -> Iterator[Non
     """Turn a reader's failure into an error that names the file."""
     if not Path(path).is_file():
         raise HProfileError(f"cannot read the {kind} {path}: there is no such file.")
+    failures: tuple[type[Exception], ...] = (OSError, ValueError, *errors)
     try:
         yield
-    except (OSError, ValueError, *errors) as error:
-        raise HProfileError(
-            f"cannot read {path}: it is damaged, or not an hprofile {kind} file ({error})."
-        ) from error
+    except failures as error:
+        raise HProfileError(f"cannot read {path}: it is damaged, or not an hprofile {kind} file ({error}).") from error
 
 
 @functools.cache

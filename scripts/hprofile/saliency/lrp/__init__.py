@@ -23,6 +23,8 @@ class Stages:
     def __init__(self, agent: Agent, x: Any, settings: LRP) -> None:
         self.target = settings.target
         self.features, self.head = trace(agent, x, settings.layer, "value" if self.target == "value" else "outputs")
+        if not self.head.nodes and settings.layer != "features":
+            raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
         first = rules.first_layers(self.features, parts(x))
         self.squared = first if settings.first_layer == "wsquare" else {}
 

@@ -91,6 +91,9 @@ def propagate(network: Network, x: Parts, alpha: float, squared: dict[Node, Tens
         for node in reversed(network.nodes):
             for parent, part in zip(node.parents, through(node, arrived.pop(node)), strict=True):
                 arrived[parent] = arrived[parent] + part if parent in arrived else part
-        return {name: arrived[node] if node in arrived else torch.zeros_like(x[name]) for name, node in network.inputs.items()}
+        return {
+            name: arrived[node] if node in arrived else torch.zeros_like(x[name])
+            for name, node in network.inputs.items()
+        }
 
     return values[network.output], backward

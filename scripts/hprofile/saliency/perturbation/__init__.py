@@ -76,4 +76,6 @@ def _masks(size: int, settings: Perturbation) -> Iterator[tuple[slice, Tensor]]:
 def _bilinear(size: int, stride: int) -> Tensor:
     """(pixels, grid points): linear between grid points, and held past the last."""
     points = np.arange(0, size, stride)
-    return torch.from_numpy(np.stack([np.interp(np.arange(size), points, unit) for unit in np.eye(len(points))], 1)).float()
+    return torch.from_numpy(
+        np.stack([np.interp(np.arange(size), points, unit) for unit in np.eye(len(points))], 1)
+    ).float()

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+CORES ?= all
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := .venv/bin
+
+.PHONY: setup demo quick test lint format benchmarks
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete
+	@echo "Open results/demo/index.html"
+
+quick: setup
+	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete --configfile configs/quick.yaml
+	@echo "Open results/quick/index.html"
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile rules scripts/library.smk
+	$(BIN)/snakemake --lint
+
+format: setup
+	$(BIN)/ruff check --fix --select I .
+	$(BIN)/ruff format .
+	$(BIN)/snakefmt Snakefile rules scripts/library.smk
+
+benchmarks: setup
+	$(BIN)/python benchmarks/lrp.py
+	$(BIN)/python benchmarks/methods.py
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/atari.py

@@ -1,0 +1,44 @@
+"""Time and memory from 50 samples to 500, and the time of the sensitivity analysis. Linux only."""
+
+import re
+import time
+from pathlib import Path
+
+import hprofile
+from common import race, setting
+from hprofile.config.checks import Sensitivity
+from hprofile.config.methods import parse_method
+from hprofile.registry import METHODS
+from hprofile.saliency.checks import sensitivity
+
+
+def megabytes(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+
+
+def main(method, agent, few, many, after_imports):
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    run = lambda data: hprofile.profile(agent, data, method)["h"]  # noqa: E731
+    run(few)
+    # As many samples on each side, so that a short run gains nothing by slipping between interruptions.
+    seconds, _ = race(
+        1 if method in ("perturbation", "smoothgrad") else 3,
+        few=lambda: [run(few) for _ in range(10)],
+        many=lambda: run(many),
+    )
+    print(
+        f"{method}: 500 samples take {10 * seconds['many'] / seconds['few']:.1f}× the time of 50, and {megabytes('VmHWM') - after_imports:.0f} MB"
+    )
+
+
+for name in METHODS.entries:
+    METHODS.load(name)
+imports = megabytes("VmRSS")
+agent, few = setting()
+many = few.select(list(range(50)) * 10)
+for name in METHODS.entries:
+    main(name, agent, few, many, imports)
+
+start = time.perf_counter()
+sensitivity.measure(agent, many.select(slice(200)), {"lrp": parse_method("lrp")}, Sensitivity())
+print(f"sensitivity, 3,072 draws on 200 samples: {time.perf_counter() - start:.1f} s")

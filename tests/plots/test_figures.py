@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+
+import synthetic
+import toys
+from hprofile.config.loading import load_config
+from hprofile.plots import comparisons, profiles, style, training
+from hprofile.registry import ENVIRONMENTS
+from hprofile.stats import anosim
+from hprofile.stats.results import Results, write_table
+from hprofile.stats.trajectories import final
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return synthetic.study(tmp_path_factory.mktemp("study"), toys.config(seeds=3), synthetic.diverging())
+
+
+def test_curves_are_means_and_bands_are_deviations_across_seeds(results):
+    figure, table = training.trajectories(results)
+    panel, share = figure.axes[3], results.trajectories["share"].sel(object="B2").values[3:, 0]
+    index = [to_hex(line.get_color()) for line in panel.lines].index(style.object_colours(results)["B2"].lower())
+    np.testing.assert_allclose(panel.lines[index].get_ydata(), share.mean(axis=0))
+    top = panel.collections[index].get_paths()[0].vertices[:, 1].max()
+    assert top == pytest.approx((share.mean(axis=0) + share.std(axis=0, ddof=1)).max())
+    assert len(table) == 6 * 3 * 6 and table["score"].notna().all()
+
+
+def test_bars_are_the_final_shares_in_the_objects_colours(results):
+    bars = profiles.final(results)[0].axes[1].patches
+    np.testing.assert_allclose(
+        [bar.get_height() for bar in bars], final(results.trajectories)["share"][3:, 0].mean("agent")
+    )
+    assert [to_hex(bar.get_facecolor()).upper() for bar in bars] == list(style.object_colours(results).values())
+
+
+def test_dissimilarity_shows_every_pair_of_agents_once(results, tmp_path):
+    write_table(anosim.table(results), tmp_path / "anosim.csv")
+    results = Results(results.config.plain(), results.files | {"anosim.csv": [(tmp_path / "anosim.csv",)]})
+    figure, table = comparisons.dissimilarity(results)
+    assert table["pair"].value_counts().to_dict() == {"between": 9, "within": 6}
+    assert figure.axes[0].get_xlabel().startswith("R = 1.00")
+
+
+def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game():
+    seen = {}
+    for name in ENVIRONMENTS.entries:
+        config = load_config(toys.config(environments="v1", comparisons={}) | {"environments": {"v1": name}})
+        colours = style.object_colours(Results(config.plain(), {}))
+        assert len(set(colours.values())) == len(colours)
+        assert all(seen.setdefault(each, colour) == colour for each, colour in colours.items())

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import hprofile
+import toys
+from hprofile.config.checks import Neurons, Randomization, Sensitivity
+from hprofile.config.methods import parse_method
+from hprofile.registry import Entry
+from hprofile.saliency import common
+from hprofile.saliency.checks import neurons, randomization, sensitivity
+from hprofile.stats.measurements import randomization_verdicts
+
+
+def edges(agent, data, settings):
+    """Looks like saliency, and ignores the network."""
+    for _, x in common.chunks(data):
+        yield common.normalized(x - x.roll(1, 3))
+
+
+EDGES = Entry(f"{__name__}:edges")
+
+
+def test_randomization_flags_only_the_method_that_ignores_the_weights():
+    agent, data = toys.agent_of(units=30), toys.images()
+    agent.features[1].weight.data *= torch.tensor(data.labels[0] == 1).flatten()  # it has "learned" to use a
+    before = agent.outputs(data.observations)
+    methods = {
+        name: parse_method(kind)
+        for name, kind in (("lrp", "lrp"), ("gradient", "gradient"), ("edges", f"{__name__}:EDGES"))
+    }
+    found = randomization.measure(agent, data, methods, Randomization())
+    assert randomization_verdicts(found, 0.05).set_index("method")["flagged"].to_dict() == {
+        "lrp": False,
+        "gradient": False,
+        "edges": True,
+    }
+    assert found["layer"].values.tolist() == ["head", "features.1"]
+    # The gradient of F_c cannot depend on the head.
+    assert found["cascade"].sel({"layer": "head", "method": "gradient"}).values.tolist() == [1, 0]
+    np.testing.assert_array_equal(agent.outputs(data.observations), before)
+
+
+@pytest.mark.parametrize("options", [{}, {"pooling": "mean", "weights": "signed", "first_layer": "zplus"}])
+def test_each_sobol_draw_equals_a_profile_made_from_scratch(options):
+    agent, data = toys.cnn(), toys.images(30)
+    found = sensitivity.measure(agent, data, {"lrp": parse_method({"type": "lrp", **options})}, Sensitivity(draws=96))
+    assert found.sizes["draw"] == 96
+    assert 5 <= found["N"].min() < found["N"].max() <= 30
+    for draw in (found.isel(draw=index) for index in (0, 17, 95)):
+        expected = hprofile.profile(agent, data.select(slice(draw["N"].item())), q=draw["q"].item(), **options)
+        np.testing.assert_allclose(draw["h"], expected["h"], rtol=1e-4)
+
+
+def test_sobol_blames_q_when_all_samples_are_the_same():
+    data = toys.images(1).select([0] * 40)
+    found = sensitivity.measure(toys.agent_of(units=40), data, {"lrp": parse_method("lrp")}, Sensitivity(draws=1536))
+    np.testing.assert_allclose(found["ST"].sel(output="h(a)"), [1, 0], atol=0.15)
+    assert (found["ST"].sel(output="cost") > 0.1).all()
+
+
+def test_the_neurons_maps_add_up_to_the_whole_map():
+    agent, data = toys.agent_of(nn.Conv2d(2, 3, 3), nn.ReLU()), toys.images(1)
+    found = neurons.measure(agent, data, {"lrp": parse_method("lrp")}, Neurons(count=10))
+    weights = found["weight"].values[found["top"]]
+    assert toys.error(np.tensordot(weights, found["saliency"], 1), hprofile.explain(agent, data)[0]) < 1e-5

@@ -1,0 +1,167 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+import synthetic
+import toys
+from hprofile.stats import anosim, permutation, ttest
+from hprofile.stats.contrasts import holm, smallest_p
+from hprofile.stats.permutation import max_statistic_test
+from hprofile.stats.trajectories import final
+
+
+def textbook_r(points, labels):
+    pairs = list(itertools.combinations(range(len(points)), 2))
+    ranks = stats.rankdata([np.linalg.norm(points[a] - points[b]) for a, b in pairs])
+    within = np.array([labels[a] == labels[b] for a, b in pairs])
+    return (ranks[~within].mean() - ranks[within].mean()) / (len(pairs) / 2)
+
+
+def test_anosim_against_every_relabeling(tmp_path):
+    rng = np.random.default_rng(2)
+    results = synthetic.study(
+        tmp_path,
+        toys.config(seeds=4),
+        lambda agent, *_: rng.random(6) + [0.7 * (agent.environment == "v2"), 0, 0, 0, 0, 0] * np.ones(6),
+    )
+    row, points = anosim.table(results).iloc[0], final(results.trajectories)["share"].values[:, 0]
+    r = textbook_r(points, [0] * 4 + [1] * 4)
+    null = [textbook_r(points, [i in chosen for i in range(8)]) for chosen in itertools.combinations(range(8), 4)]
+    assert row["statistic"] == pytest.approx(r)
+    assert row["p"] == pytest.approx(np.mean(np.array(null) >= r - 1e-12), abs=0.015)
+    assert (row["n"], row["group_sizes"], row["groups"]) == (8, "4 + 4", "v1 vs v2")
+
+
+def test_roles_families_and_the_negative_control(tmp_path):
+    values = toys.config(
+        seeds=5, methods=["lrp", "gradient", "object"], primary={"comparison": "reward", "method": "gradient"}
+    )
+    table = anosim.table(synthetic.study(tmp_path, values, synthetic.diverging()))
+    assert table["role"].tolist() == ["secondary", "control", "primary", "control", "secondary", "control"]
+    primary, secondary, control = (table[table["role"] == role] for role in ("primary", "secondary", "control"))
+    assert primary["statistic"].item() == 1 and primary["p_holm"].item() == primary["p"].item() < 0.02
+    assert secondary["p_holm"].min() == 2 * secondary["p"].min()
+    assert (control["at"] == "untrained").all() and (control["p_holm"] > 0.05).all()
+
+
+def test_small_groups_and_missing_profiles_are_said(tmp_path):
+    attention = synthetic.diverging()
+    lost = lambda agent, *rest: attention(agent, *rest) * (str(agent) != "v1/a2c/seed_0")  # noqa: E731
+    row = anosim.table(synthetic.study(tmp_path, toys.config(seeds=3), lost, lambda *_: 0)).iloc[0]
+    assert row["group_sizes"] == "2 + 3"
+    for caveat in ("cannot fall below 0.1", "lack of a profile: v1/a2c/seed_0", "6 of the 6 agents did not clearly"):
+        assert caveat in row["note"]
+    row = anosim.table(synthetic.study(tmp_path, toys.config(), lost)).iloc[0]
+    assert np.isnan(row["p"]) and "fewer than two agents" in row["note"]
+
+
+def test_pairs_of_algorithms_at_matched_scores(tmp_path):
+    """Attention follows the score alone, and one algorithm is faster: they differ at the end, but not when matched."""
+    comparison = {"test": "anosim", "by": "algorithm", "pairwise": True, "at": ["final", "matched"], "within": "v1"}
+    values = toys.config(algorithms=["a2c", "fast", "slow"], seeds=5, comparisons={"c": comparison})
+    base = values["algorithms"]["a2c"]
+    values["algorithms"] |= {
+        name: base | {"type": "a2c", "gamma": gamma} for name, gamma in (("fast", 0.5), ("slow", 0.6))
+    }
+    rng, score = np.random.default_rng(0), lambda agent, progress: progress * (20 if agent.algorithm == "fast" else 10)
+    results = synthetic.study(
+        tmp_path, values, lambda agent, _, progress: rng.uniform(1, 2, 6) + np.eye(6)[0] * score(agent, progress), score
+    )
+    table = anosim.table(results).set_index(["groups", "at"])
+    assert table.index.levels[0].tolist() == ["a2c vs fast", "a2c vs slow", "fast vs slow"]
+    assert table.loc[("a2c vs fast", "final"), "p"] < 0.05 < table.loc[("a2c vs fast", "matched"), "p"]
+    assert "scores run from 10 to 10" in table.loc[("a2c vs fast", "matched"), "note"]
+
+
+def test_smallest_p():
+    assert [smallest_p(sizes, 9999) for sizes in ([2, 2], [3, 3], [2, 3], [2, 2, 2])] == [1 / 3, 0.1, 0.1, 1 / 15]
+    assert smallest_p([10, 10], 99) == 0.01
+
+
+def test_holm():
+    p = np.random.default_rng(0).random(9) ** 3
+    np.testing.assert_allclose(holm(np.insert(p, 2, np.nan)), np.insert(multipletests(p, method="holm")[1], 2, np.nan))
+
+
+def test_the_papers_effect_size_gives_the_papers_p():
+    a = stats.zscore(stats.norm.ppf(np.linspace(0.05, 0.95, 10)), ddof=1)
+    row = ttest.two_sample(a, a + 1.31)
+    assert (row["effect_size"], row["df"], round(row["p"], 3)) == (pytest.approx(-1.31), 18, 0.009)
+    assert row["welch_p"] == pytest.approx(row["p"]) and row["note"] == ""
+
+
+def test_broken_assumptions_are_said():
+    a, b = np.array([0.0] * 9 + [100]) + np.arange(10), np.linspace(0, 1, 12)
+    row = ttest.two_sample(a, b)
+    assert row["levene_f"] == pytest.approx(stats.f_oneway(abs(a - a.mean()), abs(b - b.mean())).statistic)
+    assert "rejects normality" in row["note"] and "rejects equal variances" in row["note"]
+    assert "cannot be checked" in ttest.two_sample(a[:2], b[:2])["note"]
+    assert "undefined" in ttest.two_sample(np.ones(3), np.zeros(3))["note"]
+
+
+def test_the_ttest_takes_the_groups_in_the_order_named(tmp_path):
+    comparison = {"test": "ttest", "by": "environment", "object": "B2", "groups": ["v2", "v1"]}
+    row = ttest.table(
+        synthetic.study(tmp_path, toys.config(seeds=3, comparisons={"t": comparison}), synthetic.diverging())
+    ).iloc[0]
+    assert row["groups"] == "v2 vs v1" and row["mean_a"] > 0.4 > row["mean_b"] and row["effect_size"] > 3
+
+
+def walks(rng, agents=12, steps=15):
+    """Null trajectories: correlated along training, and fanning out."""
+    return np.cumsum(rng.normal(size=(agents, steps, 3)), axis=1)
+
+
+LABELS = np.repeat(["a", "b"], 6)
+
+
+def test_the_trajectory_test_rejects_at_its_nominal_rate():
+    rng = np.random.default_rng(0)
+    p = np.array([max_statistic_test(walks(rng), LABELS, 199, seed).p.min() for seed in range(2000)])
+    for level in (0.05, 0.2):
+        assert stats.binomtest(int((p <= level).sum()), len(p), level).pvalue > 0.01
+
+
+def test_it_finds_a_planted_divergence_and_holds_the_error_elsewhere():
+    rng, found, false = np.random.default_rng(1), [], []
+    for seed in range(300):
+        shares = walks(rng)
+        shares[:6, 10:, 0] += 20
+        result = max_statistic_test(shares, LABELS, 199, seed)
+        assert np.array_equal(result.p <= 0.05, result.r_squared > result.threshold)
+        found.append((result.p[10:] <= 0.05).all())
+        false.append((result.p[:10] <= 0.05).any())
+    assert np.mean(found) > 0.9 and np.mean(false) <= 0.05
+
+
+def test_its_statistic_is_the_variance_between_groups():
+    shares, labels = walks(np.random.default_rng(0))[..., :1], np.array(list("aaabbbbccccc"))
+    f = stats.f_oneway(*(shares[labels == group, :, 0] for group in "abc")).statistic
+    np.testing.assert_allclose(max_statistic_test(shares, labels, 9, 0).r_squared, 2 * f / (2 * f + 9))
+
+
+def test_the_table_lists_the_steps_that_differ(tmp_path):
+    values = toys.config(seeds=6, comparisons={"t": {"test": "trajectory", "by": "environment"}})
+    values["algorithms"]["a2c"]["checkpoints"]["count"] = 5
+    test, control = permutation.table(synthetic.study(tmp_path, values, synthetic.diverging())).itertuples()
+    assert (test.differing_steps, control.differing_steps) == ("120 160", "")
+
+
+def test_different_grids_are_compared_where_both_have_run(tmp_path):
+    values = toys.config(environments="v1", algorithms=["a2c", "ppo"], comparisons={})
+    values["algorithms"]["ppo"] = {"steps": 320, "n_envs": 1, "n_steps": 32, "checkpoints": {"count": 11}}
+    steps = {"a2c": 160, "ppo": 320}
+    line = lambda agent, _, progress: [
+        progress * steps[agent.algorithm],
+        400 - progress * steps[agent.algorithm],
+        0,
+        0,
+        0,
+        0,
+    ]  # noqa: E731
+    common, shares = permutation.on_common_steps(synthetic.study(tmp_path, values, line).trajectories.isel(method=0))
+    assert common.tolist() == [80, 160]
+    np.testing.assert_allclose(shares[..., 0], [[0.2, 0.4]] * 4)

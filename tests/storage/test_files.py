@@ -1,0 +1,66 @@
+import shutil
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from hprofile import HProfileError
+from hprofile.storage import files
+from hprofile.storage.netcdf import read_netcdf, stamp, write_netcdf
+from hprofile.storage.store import Run, spread
+from hprofile.storage.tensors import read_tensors, write_tensors
+
+FORMATS = {
+    "json": (lambda path: files.write_json(path, "thing", {}), files.read_json),
+    "netcdf": (lambda path: write_netcdf(stamp(xr.Dataset({"a": ("x", [1.0])}), "thing", {}), path), read_netcdf),
+    "tensors": (lambda path: write_tensors(path, "thing", {}, {"a": np.ones(9)}), read_tensors),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_file_that_cannot_be_trusted_is_refused_by_name(name, tmp_path, monkeypatch):
+    (write, read), path = FORMATS[name], tmp_path / "precious"
+    with pytest.raises(HProfileError, match="precious: there is no such file"):
+        read(path, "thing")
+    write(path)
+    read(path, "thing")
+    with pytest.raises(HProfileError, match="precious is not an hprofile other file"):
+        read(path, "other")
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(HProfileError, match="precious: it is damaged"):
+        read(path, "thing")
+    with monkeypatch.context() as future:
+        future.setattr(files, "FORMAT_VERSION", 2)
+        write(path)
+    with pytest.raises(HProfileError, match=r"format version 2.*Upgrade"):
+        read(path, "thing")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "result.txt"
+    path.write_text("old")
+    with pytest.raises(HProfileError, match=r"result\.txt: No space"), files.atomic(path) as temporary:
+        temporary.write_text("ne")
+        raise OSError(28, "No space left on device")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_tensors_keep_their_values_whatever_their_layout(tmp_path):
+    arrays = {"transposed": np.arange(6.0).reshape(2, 3).T, "scalar": np.array(3.0)}
+    write_tensors(tmp_path / "t", "thing", {}, arrays)
+    np.testing.assert_equal(read_tensors(tmp_path / "t", "thing")[0], arrays)
+
+
+def test_results_can_be_moved(tmp_path):
+    (tmp_path / "old/store/key").mkdir(parents=True)
+    Run(tmp_path / "old/store/key", [0], {}).write_manifest(tmp_path / "old/agents/manifest.json")
+    (tmp_path / "old").rename(tmp_path / "new")
+    assert Run.from_manifest(tmp_path / "new/agents/manifest.json").folder == tmp_path / "new/store/key"
+    shutil.rmtree(tmp_path / "new/store")
+    with pytest.raises(HProfileError, match="are missing from"):
+        Run.from_manifest(tmp_path / "new/agents/manifest.json")
+
+
+def test_spread():
+    steps = [0, 10, 20, 30, 40]
+    assert [spread(steps, count) for count in (1, 3, 9, None)] == [[40], [0, 20, 40], steps, steps]

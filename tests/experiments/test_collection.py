@@ -57,7 +57,10 @@ def test_failure_says_what_was_missing_and_how_often():
 
 def test_a_source_that_runs_dry_leaves_its_part_to_the_others():
     # In matches this short the score never changes and a still paddle never moves, so stacks soon repeat.
-    short, long = ({"id": "hprofile/BaselinePong-v0", "max_frames": 100, "opponent_speed": 0}, "hprofile/BaselinePong-v0")
+    short, long = (
+        {"id": "hprofile/BaselinePong-v0", "max_frames": 100, "opponent_speed": 0},
+        "hprofile/BaselinePong-v0",
+    )
     sources = [Source("short", parse_environment(short), toys.always(0, 3))]
     data = collect_from([*sources, Source("long", parse_environment(long), toys.untrained(3))], 160, 0, 200)
     assert len(data) == 160 and data.settings["exhausted_sources"] == ["short"]

@@ -71,7 +71,10 @@ def test_one_pass_equals_zennit_neuron_by_neuron(name, engine, first_layer):
     build, alpha = NETWORKS[name]
     agent, data = build(), toys.images(3)
     found = hprofile.explain(agent, data, engine=engine, first_layer=first_layer)
-    assert error(found, by_neuron(agent, data, alpha, first_layer)) < 1e-4
+    expected = by_neuron(agent, data, alpha, first_layer)
+    assert error(found, expected) < 1e-4
+    result = hprofile.profile(agent, data, engine=engine, first_layer=first_layer)
+    assert error([result["background"], *result["h"]], np.bincount(data.labels.ravel(), expected.ravel()) / 3) < 1e-4
 
 
 @pytest.mark.parametrize("options", [{"weights": "signed"}, {"q": 0.4}, {"alpha": 3}, {"first_layer": "zplus"}])

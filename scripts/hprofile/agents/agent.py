@@ -62,8 +62,13 @@ class Agent:
         return nn.ModuleDict({name: module for name, module in named.items() if module is not None})
 
     def frozen(self) -> "Agent":
-        """A copy to analyse: float32 on the CPU, in evaluation mode, with no weight gradients."""
-        modules = copy.deepcopy(self.modules()).to("cpu", torch.float32).eval().requires_grad_(False)
+        """A copy to analyse: float32 on the CPU, in evaluation mode, with no weight gradients.
+
+        It can share its weights' memory with the original, so replace them and never write into them.
+        """
+        modules = self.modules()
+        shared = {id(weights): nn.Parameter(weights.detach(), requires_grad=False) for weights in modules.parameters()}
+        modules = copy.deepcopy(modules, shared).to("cpu", torch.float32).eval()
         for name, weights in modules.named_parameters():
             if not weights.sum().isfinite():
                 raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")

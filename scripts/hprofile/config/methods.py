@@ -43,7 +43,7 @@ class Perturbation(Method):
     blur_sigma: Positive = 3
     stride: Count = 5
     frames: Literal["newest", "all"] = "newest"
-    truncate: Positive = 3.5  # the mask is 0 beyond this many σ along either axis
+    truncate: Positive = 3  # the mask is 0 beyond this many σ along either axis
 
 
 class Object(Method):

@@ -19,7 +19,9 @@ class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, layer: Affine) -> Tensor:
         context.x, context.layer = x.detach(), layer
-        return layer(x)
+        return layer.operation(
+            x, layer.weight, layer.bias, **layer.options
+        )  # in the layout that the user's code expects
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:

@@ -15,6 +15,11 @@ def pull_back(function: Callable[[Tensor], Tensor], x: Tensor, cotangent: Tensor
         return torch.autograd.grad(function(x), x, cotangent, create_graph=cotangent.requires_grad)[0]
 
 
+def fast_layout(x: Tensor) -> Tensor:
+    """CPU convolutions work channels last, and otherwise convert each input and output."""
+    return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
+
+
 class Affine(nn.Module):
     """A linear layer or a convolution: `operation(x, weight, bias, **options)`."""
 
@@ -28,7 +33,7 @@ class Affine(nn.Module):
         return self.with_weights(x, self.weight, self.bias)
 
     def with_weights(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        return self.operation(x, weight, bias, **self.options)
+        return self.operation(fast_layout(x), weight, bias, **self.options)
 
     @property
     def is_plain_conv2d(self) -> bool:
@@ -44,7 +49,7 @@ class Affine(nn.Module):
             return y @ weight
         if not self.is_plain_conv2d:
             return pull_back(lambda x: self.with_weights(x, weight), x, y)
-        stride, padding = self.options["stride"], self.options["padding"]
+        stride, padding, y = self.options["stride"], self.options["padding"], fast_layout(y)
         if weight.shape[1] < 16 and stride != (1, 1):
             return _transposed_by_phase(y, weight, stride, padding, x.shape[2:])
         mask = (True, False, False)

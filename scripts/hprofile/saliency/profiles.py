@@ -16,6 +16,7 @@ from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
+from hprofile.saliency.lrp.spread import Spread
 from hprofile.shares import shares
 from hprofile.storage.netcdf import stamp
 
@@ -41,24 +42,26 @@ def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
 
 
 def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[Parts]:
-    """The maps of consecutive chunks of the dataset, as arrays."""
+    """The maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
     agent = load_agent(agent).frozen()
-    agent.outputs(each(lambda array: array[:1], data.observations))  # explains a mismatch of shapes
     progress, done = Progress(settings.type, len(data), "samples"), 0
-    for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
-        arrays = parts(each(np.asarray, maps))
-        done += len(next(iter(arrays.values())))
-        progress.update(done)
-        yield arrays
+    try:
+        for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
+            done += len(next(iter(parts(maps).values())))
+            progress.update(done)
+            yield parts(maps)
+    except Exception:
+        agent.outputs(each(lambda array: array[:1], data.observations))  # says so if the agent and data do not fit
+        raise
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
 
 
 def as_xarray(maps: Iterable[Parts]) -> Any:
     chunks = list(maps)
-    arrays = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+    arrays = {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
     named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
     return named[None].rename("saliency") if None in named else xr.Dataset(named)
 
@@ -67,13 +70,17 @@ def _sums(maps: Iterable[Parts], data: LabeledDataset) -> np.ndarray:
     """Eq. 2: each sample's saliency summed by label, (sample, 1 + objects)."""
     sums, start = np.zeros(data.areas.shape), 0
     for chunk in maps:
-        for name, array in chunk.items():
-            stop, features = start + len(array), array[0].size
+        for name, part in chunk.items():
+            stop = start + len(part)
+            if isinstance(part, Spread):
+                sums[start:stop] += part.sums(data, start)
+                continue
+            array = np.asarray(part).reshape(len(part), -1)
             where, cells = data.labeled_features[name]
-            inside = slice(*np.searchsorted(where, [start * features, stop * features]))
-            values = array.ravel()[where[inside] - start * features]
+            inside = slice(*np.searchsorted(where, [start * array.shape[1], stop * array.shape[1]]))
+            values = array.ravel()[where[inside] - start * array.shape[1]]
             sums += np.bincount(cells[inside], values, sums.size).reshape(sums.shape)
-            sums[start:stop, 0] += array.reshape(len(array), -1).sum(axis=1, dtype=np.float64)
+            sums[start:stop, 0] += array.sum(axis=1, dtype=np.float64)
         start = stop
     # Most features are background, so it is quicker found as what the objects leave of the total.
     sums[:, 0] = np.where(data.areas[:, 0] > 0, sums[:, 0] - sums[:, 1:].sum(axis=1), 0 * sums[:, 0])

@@ -144,9 +144,9 @@ def _layer(name: str, function: Any, args: Any, kwargs: Any, x: Tensor, shape: A
 def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
     """The networks from the input to the first layer named in `cuts`, from there to the next, and so on.
 
-    Each is checked against the agent's own output, on samples of x other than those it was read from.
+    They are read off the first samples of x alone, so `verify` what they give.
     """
-    example, check = each(lambda part: part[:2].clone(), x), each(lambda part: part[-3:], x)
+    example = each(lambda part: part[:2].clone(), x)
     recorder = _Recorder()
     inputs = {name: Node("the input") for name in parts(example)}
     recorder.nodes = {id(part): (part, inputs[name]) for name, part in parts(example).items()}
@@ -160,16 +160,14 @@ def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
         with recorder:
             ends = forward(agent, example, cuts, recorder.node)
     starts = [inputs, *({None: end} for end in ends)]
-    networks = [Network(start, end) for start, end in zip(starts, ends, strict=False)]
+    return [Network(start, end) for start, end in zip(starts, ends, strict=False)]
 
-    value = parts(check)
-    with torch.no_grad():
-        for network in networks:
-            value = {None: network.run(value)[network.output]}
-        expected = readout(agent, cuts[-1])(check)
-    if (value[None].reshape(expected.shape) - expected).norm() > 1e-4 * expected.norm() + 1e-6:
+
+def verify(agent: Agent, x: Any, layer: str, found: Tensor) -> None:
+    """Check what traced networks gave for x against the agent's own `layer`, on the last samples."""
+    expected = readout(agent, layer)(each(lambda part: part[-2:], x))
+    if (found[-2:].reshape(expected.shape) - expected).norm() > 1e-4 * expected.norm() + 1e-6:
         raise HProfileError(
             "the layers read from the network do not reproduce its outputs: it is random, or its forward"
             " pass depends on the data in Python. Use a method other than LRP."
         )
-    return networks

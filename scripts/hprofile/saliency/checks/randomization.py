@@ -26,7 +26,9 @@ def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Age
         if not any(weight.ndim > 1 for weight in weights):
             return False
         for weight in weights:
-            nn.init.kaiming_normal_(weight, generator=generator) if weight.ndim > 1 else weight.zero_()
+            weight.data = torch.zeros(weight.shape)
+            if weight.ndim > 1:
+                nn.init.kaiming_normal_(weight, generator=generator)
         return True
 
     for module in agent.value.modules() if agent.value else ():

@@ -14,15 +14,18 @@ from hprofile.errors import HProfileError
 from hprofile.saliency import layers
 from hprofile.saliency.common import chunks
 from hprofile.saliency.lrp import rules
-from hprofile.saliency.tracing import trace
+from hprofile.saliency.lrp.spread import Spread, entry_convolution
+from hprofile.saliency.network import Network, Node
+from hprofile.saliency.tracing import trace, verify
 
 
 class Stages:
     """An agent's network on either side of F_c, with the rules that apply to it."""
 
     def __init__(self, agent: Agent, x: Any, settings: LRP) -> None:
-        self.target = settings.target
-        self.features, self.head = trace(agent, x, settings.layer, "value" if self.target == "value" else "outputs")
+        self.agent, self.target = agent, settings.target
+        self.last_layer = "value" if self.target == "value" else "outputs"
+        self.features, self.head = trace(agent, x, settings.layer, self.last_layer)
         if not self.head.nodes and settings.layer != "features":
             raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
         first = rules.first_layers(self.features, parts(x))
@@ -44,13 +47,24 @@ class Stages:
 
             self.propagate = reference.propagate
 
-    def __call__(self, x: Any) -> tuple[Tensor, rules.Backward]:
+    def __call__(self, x: Any, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
         """Stage 1's result, R_k^(output) as (n, neurons), and stage 2: from weights on those neurons to the input."""
-        hidden, to_input = self.propagate(self.features, parts(x), self.alpha, self.squared)
+        if deferred and self.fast and (entry := entry_convolution(self.features, self.squared)):
+            hidden, to_input = self._deferring(entry, x)
+        else:
+            hidden, to_input = self.propagate(self.features, parts(x), self.alpha, self.squared)
         outputs, to_hidden = self.propagate(self.head, {None: hidden}, self.alpha, {})
+        verify(self.agent, x, self.last_layer, outputs)
         if self.target == "action":
             outputs = outputs * torch.nn.functional.one_hot(outputs.argmax(1), outputs.shape[1])
         return to_hidden(outputs)[None].flatten(1), lambda weights: to_input(weights.reshape(hidden.shape))
+
+    def _deferring(self, entry: Node, x: Tensor) -> tuple[Tensor, rules.Backward]:
+        """The backward pass stops at the first convolution, and leaves the rest to a `Spread`."""
+        convolved = Network(self.features.inputs, entry).run({None: x})[entry]
+        rest = Network({None: entry}, self.features.output)
+        hidden, to_entry = self.propagate(rest, {None: convolved}, self.alpha, {})
+        return hidden, lambda relevance: {None: Spread(entry.layer, x, to_entry(relevance)[None])}
 
 
 def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
@@ -69,16 +83,13 @@ def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
     stages = None
     for _, x in chunks(data):
         stages = stages or Stages(agent, x, settings)
-        relevance, to_input = stages(x)
+        relevance, to_input = stages(x, deferred=True)
         if settings.neuron is None:
             weights = neuron_weights(relevance, settings.q, settings.weights)
         elif settings.neuron < relevance.shape[1]:
             weights = torch.zeros_like(relevance).index_fill_(1, torch.tensor(settings.neuron), 1)
         else:
             raise HProfileError(f"neuron is {settings.neuron}, but F_c has neurons 0 to {relevance.shape[1] - 1}.")
-        maps = to_input(weights)
         # With β = 0, outputs that have no positive contribution pass no relevance to F_c.
-        lost = ~weights.any(dim=1)
-        if lost.any():
-            maps = {name: part.clone().index_fill_(0, lost.nonzero()[:, 0], torch.nan) for name, part in maps.items()}
-        yield whole(maps)
+        weights[~weights.any(dim=1)] = torch.nan
+        yield whole(to_input(weights))

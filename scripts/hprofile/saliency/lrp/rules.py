@@ -29,7 +29,7 @@ def alpha_beta(layer: layers.Affine, a: Tensor, relevance: Tensor, alpha: float)
         z = layer.with_weights(*terms[0], None if layer.bias is None else _part(layer.bias, sign))
         for term in terms[1:]:
             z += layer.with_weights(*term)
-        ratio = relevance / z.add_(sign * STABILIZER)
+        ratio = z.add_(sign * STABILIZER).reciprocal_().mul_(relevance)
         shares = [layer.transposed(ratio, weight, a).mul_(part) for part, weight in terms]
         return sum(shares[1:], shares[0])
 

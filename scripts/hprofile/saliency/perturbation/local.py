@@ -11,7 +11,7 @@ from hprofile.agents.agent import Agent
 from hprofile.errors import HProfileError
 from hprofile.saliency import layers
 from hprofile.saliency.network import Network, Node
-from hprofile.saliency.tracing import trace
+from hprofile.saliency.tracing import trace, verify
 
 Window = tuple[slice, ...]  # along each axis but the samples'
 
@@ -22,9 +22,11 @@ def local_response(agent: Agent, x: Any, layer: str) -> "LocalResponse | None":
         return None
     try:
         (network,) = trace(agent, x, layer)
+        response = LocalResponse(network, x)
+        verify(agent, x, layer, response.values[network.output])
     except HProfileError:
         return None
-    return LocalResponse(network, x) if all(len(node.parents) == 1 for node in network.nodes) else None
+    return response if all(len(node.parents) == 1 for node in network.nodes) else None
 
 
 class LocalResponse:
@@ -36,7 +38,8 @@ class LocalResponse:
 
     def __init__(self, network: Network, x: Tensor) -> None:
         self.network, self.values = network, network.run({None: x})
-        self._columns = functools.lru_cache(maxsize=8)(self._weight_columns)
+        self._columns = functools.lru_cache(maxsize=8)(self._weight_columns)  # a row of the grid repeats a few
+        self._channels_last: dict[Node, Tensor] = {}
 
     def __call__(self, window: Window, change: Tensor) -> Tensor:
         scores = torch.zeros(len(change))
@@ -60,7 +63,7 @@ class LocalResponse:
             elif _flattens_into_linear(nodes[index : index + 2], self.values):
                 linear = nodes[index + 1]
                 columns = self._columns(linear, before.shape[1:], tuple((s.start, s.stop) for s in window))
-                altered = self.values[linear][samples] + change.flatten(1) @ columns.T
+                altered = self.values[linear][samples] + change.movedim(1, -1).flatten(1) @ columns.T
                 return self._finish(nodes[index + 2 :], altered, samples)
             else:
                 altered = before[samples].clone()
@@ -73,9 +76,11 @@ class LocalResponse:
             altered = node.layer(altered)
         return (altered - self.values[self.network.output][samples]).reshape(len(altered), -1)
 
-    @staticmethod
-    def _weight_columns(linear: Node, shape: torch.Size, bounds: tuple[tuple[int, int], ...]) -> Tensor:
-        return linear.layer.weight.unflatten(1, shape)[:, *(slice(*pair) for pair in bounds)].flatten(1)
+    def _weight_columns(self, linear: Node, shape: torch.Size, bounds: tuple[tuple[int, int], ...]) -> Tensor:
+        """The linear layer's weights on a window, in the order in which the change lies in memory."""
+        if linear not in self._channels_last:
+            self._channels_last[linear] = layers.fast_layout(linear.layer.weight.unflatten(1, shape))
+        return self._channels_last[linear][:, *(slice(*pair) for pair in bounds)].movedim(1, -1).flatten(1)
 
 
 def _flattens_into_linear(nodes: list[Node], values: dict[Node, Tensor]) -> bool:
@@ -94,4 +99,7 @@ def _convolve(layer: layers.Affine, window: Window, change: Tensor, shape: torch
             return window, change[:, :0]
         reached.append(slice(first, last + 1))
         margins[:0] = start - first * stride, last * stride + kernel - stop
-    return tuple(reached), F.conv2d(F.pad(change, margins), layer.weight[:, window[0]], stride=layer.options["stride"])
+    change = layers.fast_layout(F.pad(change, margins) if any(margins) else change)
+    return tuple(reached), layers.fast_layout(
+        F.conv2d(change, layer.weight[:, window[0]], stride=layer.options["stride"])
+    )

@@ -10,6 +10,8 @@ if not workflow.overwrite_configfiles:
 
 include: "scripts/library.smk"
 include: "rules/common.smk"
+include: "rules/files.smk"
+include: "rules/resources.smk"
 include: "rules/training.smk"
 include: "rules/datasets.smk"
 include: "rules/saliency.smk"
@@ -19,7 +21,7 @@ include: "rules/figures.smk"
 
 
 rule all:
+    default_target: True
     input:
         rules.index.output,
         [path for study in STUDIES for path in products(study)],
-    default_target: True

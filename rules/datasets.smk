@@ -2,9 +2,9 @@ rule collect:
     input:
         lambda wildcards: [path_of(rules.train.output[0], agent) for agent in sources_of(wildcards)],
     output:
-        STUDY + "/{purpose}/{dataset}.nc",
+        f"{STUDY}/{{purpose}}/{{dataset}}.nc",
     log:
-        LOGS + "/collect/{study}/{purpose}/{dataset}.log",
+        f"{LOGS}/collect/{{study}}/{{purpose}}/{{dataset}}.log",
     conda:
         "../envs/agents.yaml"
     threads: 1
@@ -20,9 +20,9 @@ rule collect:
 
 rule screenshot:
     output:
-        STUDY + "/screenshots/{environment}.nc",
+        f"{STUDY}/screenshots/{{environment}}.nc",
     log:
-        LOGS + "/screenshot/{study}/{environment}.log",
+        f"{LOGS}/screenshot/{{study}}/{{environment}}.log",
     conda:
         "../envs/agents.yaml"
     threads: 1

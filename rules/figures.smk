@@ -3,15 +3,15 @@ rule figure:
         lambda wildcards: paths_in(figure_files(wildcards)),
     output:
         png=report(
-            STUDY + "/figures/{figure}.png",
+            f"{STUDY}/figures/{{figure}}.png",
             caption="figure.rst",
             category="{study}",
             labels={"figure": "{figure}"},
         ),
-        pdf=STUDY + "/figures/{figure}.pdf",
-        csv=STUDY + "/figures/{figure}.csv",
+        pdf=f"{STUDY}/figures/{{figure}}.pdf",
+        csv=f"{STUDY}/figures/{{figure}}.csv",
     log:
-        LOGS + "/figure/{study}/{figure}.log",
+        f"{LOGS}/figure/{{study}}/{{figure}}.log",
     conda:
         "../envs/analysis.yaml"
     threads: 1

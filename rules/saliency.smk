@@ -13,7 +13,9 @@ rule profile:
     threads: 1
     resources:
         mem_mb=grown(profile_memory),
-        runtime=grown(lambda wildcards: 10 + checkpoint_count(wildcards) * STUDIES[wildcards.study].dataset.samples / 200),
+        runtime=grown(
+            lambda wildcards: 10 + checkpoint_count(wildcards) * STUDIES[wildcards.study].dataset.samples / 200
+        ),
     params:
         method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
         sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,

@@ -3,9 +3,9 @@ rule trajectories:
         profiles=lambda wildcards: paths_in(files_by_kind(wildcards.study, ["profiles"])),
         scores=lambda wildcards: paths_in(files_by_kind(wildcards.study, ["scores"])),
     output:
-        STUDY + "/trajectories.nc",
+        f"{STUDY}/trajectories.nc",
     log:
-        LOGS + "/trajectories/{study}.log",
+        f"{LOGS}/trajectories/{{study}}.log",
     conda:
         "../envs/analysis.yaml"
     threads: 1
@@ -23,9 +23,9 @@ rule table:
     input:
         lambda wildcards: paths_in(table_files(wildcards)),
     output:
-        STUDY + "/stats/{table}.csv",
+        f"{STUDY}/stats/{{table}}.csv",
     log:
-        LOGS + "/table/{study}/{table}.log",
+        f"{LOGS}/table/{{study}}/{{table}}.log",
     conda:
         "../envs/analysis.yaml"
     threads: 1

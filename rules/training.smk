@@ -4,10 +4,10 @@ rule train:
         f"{RESULTS}/agents/{AGENT}/manifest.json",
     log:
         f"{LOGS}/train/{AGENT}.log",
+    priority: 10
     conda:
         "../envs/agents.yaml"
     threads: CONFIG.threads
-    priority: 10
     resources:
         mem_mb=grown(training_memory),
         runtime=grown(lambda wildcards: 10 + training_of(wildcards).algorithm.steps / 150 / 60),

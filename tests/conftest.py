@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 import torch
 
-import shared_agent
+import hprofile
+import public_agent
 from toys import untrained
 
 torch.set_num_threads(1)  # tests run side by side
@@ -14,13 +17,12 @@ def seeded():
 
 @pytest.fixture(scope="session")
 def breakout_agent():
-    if not shared_agent.WEIGHTS.exists():
+    weights = Path(__file__).parents[2] / "shared/data/breakout-a3c/model.npz"
+    if not weights.exists():
         pytest.skip("the public Breakout agent is not beside the checkout")
-    return shared_agent.load()
+    return public_agent.load(weights)
 
 
 @pytest.fixture(scope="session")
 def pong_data():
-    import hprofile
-
     return hprofile.collect("hprofile/DualPong-v0", [untrained(3)], samples=6, background="black")

@@ -36,9 +36,15 @@ def test_a_seed_decides_the_dataset():
 
 
 def test_twenty_sources_give_three_each_and_fifty_are_kept():
-    data = hprofile.collect("hprofile/BaselinePong-v0", [toys.always(0, 3)] * 20)
+    data = hprofile.collect("hprofile/BaselinePong-v0", [toys.always(0, 3)] * 20, max_frames=400)
     counts = Counter(data.settings["sources"])
     assert (len(data), max(counts.values())) == (50, 3) and len(counts) > 16
+
+
+def test_a_few_samples_are_spread_over_a_whole_game(breakout_agent):
+    data = hprofile.collect("BreakoutNoFrameskip-v4", [breakout_agent], samples=6)
+    bricks = data.areas[:, 1 + data.objects.index("bricks")]
+    assert bricks.min() < bricks.max() / 2
 
 
 def test_the_rules_of_a_sample():

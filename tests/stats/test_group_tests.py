@@ -161,7 +161,7 @@ def test_different_grids_are_compared_where_both_have_run(tmp_path):
         0,
         0,
         0,
-    ]  # noqa: E731
+    ]
     common, shares = permutation.on_common_steps(synthetic.study(tmp_path, values, line).trajectories.isel(method=0))
     assert common.tolist() == [80, 160]
     np.testing.assert_allclose(shares[..., 0], [[0.2, 0.4]] * 4)

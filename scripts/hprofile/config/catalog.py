@@ -1,7 +1,7 @@
 """The tables and figures that a study can have, as data. The rules that make them are generic.
 
 A product is named after the test or check that turns it on. `needs` names the files that it reads: see
-`study_files` in rules/common.smk.
+`study_files` in rules/files.smk.
 """
 
 from typing import Literal, NamedTuple

@@ -22,6 +22,9 @@ from hprofile.progress import Progress
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
 GAP = 20  # the mean number of steps between two looks at the screen
+FIRST_GAME = 3000  # steps; a longer game is not played to its end
+
+Sample = tuple[np.ndarray, np.ndarray]  # observation and labels
 
 
 class CollectionError(HProfileError):
@@ -66,7 +69,10 @@ def collect_from(sources: Sequence[Source], samples: int, seed: int, max_steps: 
     A source that finds none in `max_steps` (an agent that never shoots, say) leaves its part to the others.
     """
     seen: set[bytes] = set()
-    players = [_Player(source, (seed, index), seen, max_steps) for index, source in enumerate(sources)]
+    progress, players = Progress("playing for the dataset", len(sources), "agents"), list[_Player]()
+    for source in sources:
+        players.append(_Player(source, (seed, len(players)), seen, max_steps))
+        progress.update(len(players))
     wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
     progress, found = Progress("collecting", wanted, "samples"), list[tuple[Any, ...]]()
     active = list(players)
@@ -110,24 +116,38 @@ class _Player:
         self.seat.start(*seed)
         self.rng = np.random.default_rng([*seed, 1])
         self.looks, self.faults = 0, Counter[str]()
+        # A few samples from the start of each game would show no agent's later play, such as Breakout's tunnel.
+        self.candidates: list[Sample] = []
+        for _ in range(min(FIRST_GAME, max_steps)):
+            if self.seat.env.record.finished:
+                break
+            self._step()
+        self.candidates = [self.candidates[i] for i in self.rng.permutation(len(self.candidates))]
 
-    def next_sample(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
+    def next_sample(self) -> Sample | None:
+        """One from anywhere in the first game, or else the next that play brings."""
         for _ in range(self.max_steps):
-            advance(self.agent, [self.seat])
-            if self.rng.random() >= 1 / GAP:
-                continue
-            self.looks += 1
-            masks, observation = self.seat.env.masks(), self.seat.observation
-            fingerprint = hashlib.sha256(observation.tobytes()).digest()
-            if problems := list(faults(masks, self.seat.env.objects)) or ["it was a repeat"] * (
-                fingerprint in self.seen
-            ):
-                self.faults.update(problems)
-                continue
-            self.seen.add(fingerprint)
-            return observation, np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0).astype(np.uint8)
+            while self.candidates:
+                sample = self.candidates.pop()
+                fingerprint = hashlib.sha256(sample[0].tobytes()).digest()
+                if fingerprint not in self.seen:
+                    self.seen.add(fingerprint)
+                    return sample
+                self.faults["it was a repeat"] += 1
+            self._step()
         return None
+
+    def _step(self) -> None:
+        """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
+        advance(self.agent, [self.seat])
+        if self.rng.random() < 1 / GAP:
+            self.looks += 1
+            masks = self.seat.env.masks()
+            if problems := list(faults(masks, self.seat.env.objects)):
+                self.faults.update(problems)
+            else:
+                labels = np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0).astype(np.uint8)
+                self.candidates.append((self.seat.observation, labels))
 
 
 def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:

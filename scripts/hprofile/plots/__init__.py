@@ -13,6 +13,8 @@ from hprofile.storage.files import PathLike, atomic
 def make_figure(kind: str, results: Results, png: PathLike, pdf: PathLike, csv: PathLike) -> None:
     with theme():
         figure, table = resolve(f"hprofile.plots.{FIGURES[kind].function}")(results)
+        if len(results.environments) == 1 < len(results.study.environments):
+            figure.suptitle(results.environments[0], fontweight="bold")
         with atomic(png) as temporary:
             figure.savefig(temporary, dpi=170)
         with atomic(pdf) as temporary:

@@ -23,9 +23,7 @@ def randomization(results: Results) -> style.Drawn:
             if method in flagged["method"].to_numpy():
                 panel.plot(len(values) - 0.7, values[-1], color=colour, marker="x", markeredgewidth=1.5)
         style.slanted(panel, ["none", *found["layer"].values])
-        panel.set(
-            title=f"{agent['group']}, seed {agent['seed']}", xlabel="Randomized down to", ylabel="Attention moved"
-        )
+        panel.set(title=style.agent_label(results, agent), xlabel="Randomized down to", ylabel="Attention moved")
     axes[0].set_ylim(bottom=0)
     style.legend(figure, colours, style.key("flagged", marker="x"))
     return figure, pd.concat(tables)
@@ -43,7 +41,7 @@ def sensitivity(results: Results) -> style.Drawn:
             for name, colour in colours.items():
                 panel.scatter(found[parameter], found["h"].sel(object=name), color=colour, **dots)
             panel.set(xlabel=label, ylabel="h")
-        by_size.set_title(f"{agent['group']}, seed {agent['seed']}", loc="left")
+        by_size.set_title(style.agent_label(results, agent), loc="left")
         shaded = cost.scatter(found["N"], found["cost"], c=found["q"], cmap="cividis", **dots)
         cost.set(xlabel="Samples, N", ylabel="Backward passes")
         figure.colorbar(shaded, ax=cost, label="q")

@@ -7,7 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-HEAT = mpl.colors.LinearSegmentedColormap.from_list("heat", mpl.colormaps["inferno"](np.linspace(0.25, 1, 16)))
+
+def _overlay(picture: np.ndarray | float, heat: np.ndarray) -> np.ndarray:
+    opacity = 0.9 * np.sqrt(heat)[..., None]
+    return (1 - opacity) * picture + opacity * mpl.colormaps["inferno"](0.25 + 0.75 * heat)[..., :3]
+
+
+OVER_BLACK = mpl.colors.ListedColormap(_overlay(0, np.linspace(0, 1, 256)))  # for a colour bar
 
 
 def show(panel: Axes, image: np.ndarray, title: str = "") -> None:
@@ -35,6 +41,4 @@ def labeled(image: np.ndarray, labels: np.ndarray, colours: Mapping[str, str]) -
 
 def with_saliency(stack: np.ndarray, saliency: np.ndarray) -> np.ndarray:
     heat = np.nan_to_num(np.abs(saliency).sum(axis=0))
-    heat = heat / (heat.max() or 1)
-    opacity = 0.9 * np.sqrt(heat)[..., None]
-    return (1 - opacity) * 0.6 * trail(stack) + opacity * HEAT(heat)[..., :3]
+    return _overlay(0.6 * trail(stack), heat / (heat.max() or 1))

@@ -19,7 +19,7 @@ def contact_sheet(results: Results) -> style.Drawn:
     for panel in axes.flat:
         panel.set_axis_off()
     for index, (frame, labels) in enumerate(zip(data.observations[0], data.labels[0], strict=True)):
-        title = f"0, t − {depth - 1 - index}".removesuffix(" − 0")
+        title = f"0, frame {index + 1}"
         images.show(axes[0, index], images.grey(frame), title)
         images.show(axes[0, index - depth], images.labeled(images.grey(frame), labels, colours), title)
     for sample, panel in enumerate(axes[1:].flat[:count]):

@@ -27,7 +27,9 @@ def _draw(panel: Axes, shown: xr.Dataset, title: str, columns: dict[str, Any]) -
 
 
 def _colour_bar(figure: Figure, axes: np.ndarray) -> None:
-    bar = figure.colorbar(ScalarMappable(cmap=images.HEAT), ax=axes, shrink=min(1.6 / len(axes), 0.9), ticks=[0, 1])
+    bar = figure.colorbar(
+        ScalarMappable(cmap=images.OVER_BLACK), ax=axes, shrink=min(1.6 / len(axes), 0.9), ticks=[0, 1]
+    )
     bar.set_ticklabels(["0", "max"])
     bar.set_label("Saliency", labelpad=-12)
 
@@ -41,7 +43,7 @@ def along_training(results: Results) -> style.Drawn:
     tables = []
     for row, (agent, maps) in zip(axes, files, strict=True):
         images.show(row[0], images.trail(maps["observations"].values[-1]), "observation")
-        row[0].set_ylabel(agent["group"])
+        row[0].set_ylabel(style.short(results, agent["group"]))
         for panel, step in zip(row[1:], maps["step"].values, strict=False):
             title = f"{style.steps_text(step)} steps"
             tables.append(_draw(panel, maps.sel(step=step), title, {"agent": agent["agent"], "step": step}))
@@ -60,7 +62,7 @@ def side_by_side(results: Results) -> style.Drawn:
         for index, (agent, maps) in enumerate(results.per_agent("maps", method)):
             shown, top = maps.isel(sample=0, step=-1), index == 0
             images.show(axes[index, 0], images.trail(shown["observations"].values), "observation" * top)
-            axes[index, 0].set_ylabel(agent["group"])
+            axes[index, 0].set_ylabel(style.short(results, agent["group"]))
             tables.append(_draw(axes[index, column], shown, method * top, {"agent": agent["agent"], "method": method}))
     _colour_bar(figure, axes)
     return figure, pd.concat(tables)
@@ -74,7 +76,7 @@ def neurons(results: Results) -> style.Drawn:
     tables = []
     for row, (agent, found) in zip(axes, files, strict=True):
         images.show(row[0], images.trail(found["observations"].values), "observation")
-        row[0].set_ylabel(f"{agent['group']}, seed {agent['seed']}")
+        row[0].set_ylabel(style.agent_label(results, agent))
         relevance, kept = found["relevance"].values, found["weight"].values != 0
         order = np.argsort(-np.abs(relevance), kind="stable")[: max(np.count_nonzero(relevance), 1)]
         row[1].bar(

@@ -22,7 +22,10 @@ def _panels(results: Results, table: pd.DataFrame, draw: Callable[[Axes, pd.Data
             rows = table[(table["group"] == group) & (table["method"] == method)]
             draw(panel, rows) if len(rows) else style.empty(panel)
             style.slanted(panel, results.objects())
-            panel.set(ylabel=f"Share of attention\n{method}", title=group if method == results.study.methods[0] else "")
+            panel.set(
+                ylabel=f"Share of attention\n{method}",
+                title=style.short(results, group) if method == results.study.methods[0] else "",
+            )
             panel.label_outer()
         row[0].set_ylim(bottom=0)
     return figure
@@ -92,6 +95,6 @@ def background(results: Results) -> style.Drawn:
         bars(panel, rows, "method", "on_objects", colours)
         panel.axhline(rows["object_area"].mean(), color=style.INK, linestyle="--", linewidth=0.9)
         style.slanted(panel, list(colours))
-        panel.set(title=group, ylabel="Saliency on objects", ylim=(0, 1.02))
+        panel.set(title=style.short(results, group), ylabel="Saliency on objects", ylim=(0, 1.02))
     style.legend(figure, {}, style.key("objects' part of the area", linestyle="--", linewidth=0.9))
     return figure, table

@@ -59,6 +59,15 @@ def groups(results: Results) -> list[str]:
     return list(dict.fromkeys(results.study.group(agent) for agent in results.study.agents(results.environments)))
 
 
+def short(results: Results, group: str) -> str:
+    """A group's name without its environment, on a sheet whose title gives that."""
+    return group.rpartition("/")[2] if len(results.environments) == 1 else group
+
+
+def agent_label(results: Results, agent: Mapping[str, Any]) -> str:
+    return f"{short(results, agent['group'])}, seed {agent['seed']}"
+
+
 def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **shared: Any) -> tuple[Figure, np.ndarray]:
     figure = Figure(figsize=(width * columns + 0.6, height * rows + 0.5), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)

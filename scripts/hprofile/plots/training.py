@@ -16,7 +16,7 @@ def trajectories(results: Results) -> style.Drawn:
     for column, group in zip(axes.T, groups, strict=True):
         mine = shares[shares["group"] == group]
         style.bands(column[0], scores[scores["group"] == group], "score", "group", {group: style.INK})
-        column[0].set(title=f"{group} (n = {len(results.study.seeds)})", ylabel="Score")
+        column[0].set(title=f"{style.short(results, group)} (n = {len(results.study.seeds)})", ylabel="Score")
         for panel, method in zip(column[1:], results.methods, strict=True):
             style.bands(panel, mine[mine["method"] == method], "share", "object", colours)
             panel.set(ylabel=f"Share of attention\n{method}")
@@ -69,7 +69,7 @@ def datasets(results: Results) -> style.Drawn:
                     panel, mine[mine["method"] == method], "share", "object", colours, errorbar=None, linestyle=line
                 )
             panel.set(ylabel=f"Share of attention\n{pair[0]}")
-        column[0].set(title=group)
+        column[0].set(title=style.short(results, group))
         style.step_axis(column[-1], mine["step"], style.is_geometric(results))
     for panel in axes[:, 0]:
         panel.set_ylim(bottom=0)
@@ -87,6 +87,6 @@ def agreement(results: Results) -> style.Drawn:
         panel.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)
         style.bands(panel, rows, "rho", "other", colours, err_kws={"alpha": 0.1, "linewidth": 0})
         style.step_axis(panel, rows["step"], style.is_geometric(results))
-        panel.set(title=group, ylabel=f"Spearman's ρ with {first}", ylim=(-1.05, 1.05))
+        panel.set(title=style.short(results, group), ylabel=f"Spearman's ρ with {first}", ylim=(-1.05, 1.05))
     style.legend(figure, colours)
     return figure, table

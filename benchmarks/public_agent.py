@@ -1,0 +1,55 @@
+"""Shares and the perturbation test for a public, well-trained Breakout agent.
+
+The argument is the path of examples/a3c_breakout/parameters/model.npz from chainer/chainerrl-visualizer, by
+Preferred Networks (MIT licence).
+"""
+
+import sys
+
+import numpy as np
+import torch
+from torch import nn
+
+import hprofile
+from hprofile.agents.networks import small
+from hprofile.config.environments import parse_environment
+from hprofile.environments.repaint import Repaint
+from hprofile.experiments.play import Games
+from hprofile.shares import shares
+from hprofile.stats.perturbations import delta_r
+
+BREAKOUT = "BreakoutNoFrameskip-v4"
+
+
+def load(path):
+    features, head, value = small((4, 84, 84)), nn.Linear(256, 4), nn.Linear(256, 1)
+    layers = {"0/0": features[0], "0/1": features[2], "0/2": features[5]}
+    layers |= {"1/model/output": head, "2/model/output": value}
+    with np.load(path) as arrays:
+        for key, layer in layers.items():
+            weight, bias = (torch.tensor(arrays[f"{key}/{name}"]) for name in "Wb")
+            layer.load_state_dict({"weight": weight, "bias": bias})
+    return hprofile.Agent(features, head, value)
+
+
+def main(path):
+    torch.set_num_threads(1)
+    agent = load(path)
+    data = hprofile.collect(BREAKOUT, [agent])
+    print(data.objects, "area", shares(data.areas[:, 1:].mean(axis=0)).round(2))
+    for first_layer in ("wsquare", "zplus"):
+        result = hprofile.profile(agent, data, first_layer=first_layer)
+        print(first_layer, result["share"].values.round(2), f"background {result['background'] / result['total']:.2f}")
+
+    unaltered = None
+    for objects in ([], ["bricks"], ["score", "top_wall"]):
+        games = Games(parse_environment(BREAKOUT), 10, 27_000, repaint=[Repaint(objects, (255, 255, 255))])
+        scores, cut_off = games.play(agent)
+        unaltered = unaltered or scores.mean()
+        print(
+            f"white {objects}: {scores.mean():.1f}, Δr {delta_r(scores.mean(), unaltered):.2f}, {cut_off.sum()} cut off"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

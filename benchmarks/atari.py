@@ -19,6 +19,5 @@ keep_freed_memory()
 dqn = {"type": "dqn", "steps": 102_000, "checkpoints": {"count": 2}}  # learning starts once the buffer is full
 with tempfile.TemporaryDirectory() as store:
     train(Training(environment="BreakoutNoFrameskip-v4", algorithm=dqn, seed=0), store, f"{store}/manifest.json", "dqn")
-print(
-    f"DQN with 100,000 steps in its buffer: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB at the peak"
-)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
+print(f"DQN with 100,000 steps in its buffer: {peak / 1e9:.2f} GB at the peak")

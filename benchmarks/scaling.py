@@ -26,9 +26,8 @@ def main(method, agent, few, many, after_imports):
         few=lambda: [run(few) for _ in range(10)],
         many=lambda: run(many),
     )
-    print(
-        f"{method}: 500 samples take {10 * seconds['many'] / seconds['few']:.1f}× the time of 50, and {megabytes('VmHWM') - after_imports:.0f} MB"
-    )
+    ratio, memory = 10 * seconds["many"] / seconds["few"], megabytes("VmHWM") - after_imports
+    print(f"{method}: 500 samples take {ratio:.1f}× the time of 50, and {memory:.0f} MB")
 
 
 for name in METHODS.entries:

@@ -154,14 +154,11 @@ def test_different_grids_are_compared_where_both_have_run(tmp_path):
     values = toys.config(environments="v1", algorithms=["a2c", "ppo"], comparisons={})
     values["algorithms"]["ppo"] = {"steps": 320, "n_envs": 1, "n_steps": 32, "checkpoints": {"count": 11}}
     steps = {"a2c": 160, "ppo": 320}
-    line = lambda agent, _, progress: [
-        progress * steps[agent.algorithm],
-        400 - progress * steps[agent.algorithm],
-        0,
-        0,
-        0,
-        0,
-    ]
+
+    def line(agent, _, progress):
+        step = progress * steps[agent.algorithm]
+        return [step, 400 - step, 0, 0, 0, 0]
+
     common, shares = permutation.on_common_steps(synthetic.study(tmp_path, values, line).trajectories.isel(method=0))
     assert common.tolist() == [80, 160]
     np.testing.assert_allclose(shares[..., 0], [[0.2, 0.4]] * 4)

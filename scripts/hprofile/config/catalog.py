@@ -159,7 +159,7 @@ FIGURES = {
     "datasets": Figure(
         "training:datasets",
         "Constant against online datasets",
-        "Shares on the constant dataset (solid) and on each checkpoint's own play (dashed). Lines are means over seeds.",
+        "Shares on the constant dataset (solid) and on each checkpoint's own play (dashed), as means over seeds.",
         requires="datasets",
     ),
     "agreement": Figure(

@@ -34,7 +34,7 @@ def _title(contrast: Contrast, groups: bool = False) -> str:
 
 
 def _p_text(p: float) -> str:
-    return "not tested" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+    return "not tested" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:#.2g}"
 
 
 def _distances(data: xr.Dataset) -> pd.DataFrame:
@@ -90,7 +90,7 @@ def pairs(results: Results) -> style.Drawn:
         square = means.reindex(pd.MultiIndex.from_product([groups, groups])).to_numpy(float).reshape(len(groups), -1)
         cells = {
             "annot": True,
-            "fmt": ".2g",
+            "fmt": ".3f",
             "cmap": "Greys",
             "vmin": 0,
             "cbar": False,

@@ -27,10 +27,11 @@ def grey(frame: np.ndarray) -> np.ndarray:
 
 
 def trail(stack: np.ndarray) -> np.ndarray:
-    """A stack as one RGB picture, in which older frames are fainter."""
+    """A stack as one RGB picture, at full contrast, in which older frames are fainter."""
     newest = stack[-1].astype(float)
     fading = np.linspace(0.3, 1, len(stack))[:, None, None]
-    return grey((newest + fading * (stack - newest)).max(axis=0))
+    picture = (newest + fading * (stack - newest)).max(axis=0)
+    return grey(255 * picture / (picture.max() or 1))
 
 
 def labeled(image: np.ndarray, labels: np.ndarray, colours: Mapping[str, str]) -> np.ndarray:

@@ -14,6 +14,7 @@ rule score:
     params:
         evaluation=CONFIG.evaluation.plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
+        code=PLAY_CODE,
     script:
         "../scripts/score.py"
 
@@ -35,5 +36,6 @@ rule perturb:
         evaluation=lambda wildcards: CONFIG.evaluation.plain() | {"checkpoints": perturbed_checkpoints(wildcards)},
         conditions=conditions_of,
         name=lambda wildcards: str(agent_of(wildcards)),
+        code=PLAY_CODE,
     script:
         "../scripts/perturb.py"

@@ -18,9 +18,11 @@ FIGURES = {name: catalog.figures(CONFIG, study) for name, study in STUDIES.items
 DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
 
 # Mending the library's analysis redoes what it produced. Training depends on no code.
-SALIENCY_CODE = source_digest("saliency")
-STATS_CODE = source_digest("stats")
-PLOTS_CODE = source_digest("stats", "plots")
+AGENT_PARTS = ("agents/agent.py", "arrays.py", "datasets.py", "pixels.py")
+PLAY_CODE = source_digest("environments", "experiments", *AGENT_PARTS)
+SALIENCY_CODE = source_digest("saliency", "shares.py", "experiments/runs.py", *AGENT_PARTS)
+STATS_CODE = source_digest("stats", "shares.py")
+PLOTS_CODE = source_digest("stats", "plots", "config/catalog.py")
 
 
 def any_of(names):

@@ -14,6 +14,7 @@ rule collect:
     params:
         names=lambda wildcards: [str(agent) for agent in sources_of(wildcards)],
         dataset=sampling_of,
+        code=PLAY_CODE,
     script:
         "../scripts/collect.py"
 
@@ -31,5 +32,6 @@ rule screenshot:
         runtime=grown(5),
     params:
         environment=lambda wildcards: CONFIG.environments[wildcards.environment].plain(),
+        code=PLAY_CODE,
     script:
         "../scripts/screenshot.py"

@@ -20,7 +20,7 @@ rule profile:
         method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
         sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=SALIENCY_CODE,
+        code=lambda wildcards: [SALIENCY_CODE, PLAY_CODE] if is_online(wildcards) else SALIENCY_CODE,
     script:
         "../scripts/profile_agent.py"
 

@@ -17,10 +17,11 @@ def study(folder, values, attention, score=lambda agent, progress: 10 * progress
     files = {"profiles": [], "scores": []}
     for agent in study.agents():
         steps, objects = config.algorithms[agent.algorithm].grid(), list(config.environments[agent.environment].objects)
+        made = {"training": config.training(agent).plain(), "evaluation": config.evaluation.plain()}
         games = [score(agent, step / steps[-1]) + np.array([-0.1, 0.1]) for step in steps]
         scores = xr.Dataset({"score": (("step", "episode"), games)}, {"step": steps})
         files["scores"].append((f"{folder}/{agent}.nc", *agent))
-        write_netcdf(stamp(scores.assign(cut_off=scores["score"] > np.inf), "scores", {}), files["scores"][-1][0])
+        write_netcdf(stamp(scores.assign(cut_off=scores["score"] > np.inf), "scores", made), files["scores"][-1][0])
         for method in study.methods:
             h = np.array([attention(agent, method, step / steps[-1])[: len(objects)] for step in steps], float)
             by_object = {"h": h, "share": shares(h), "area": np.ones_like(h) * np.arange(1, len(objects) + 1)}
@@ -29,7 +30,9 @@ def study(folder, values, attention, score=lambda agent, progress: 10 * progress
             variables |= {key: ("step", [value] * len(steps)) for key, value in by_step.items()}
             files["profiles"].append((f"{folder}/{agent}_{method}.nc", *agent, method))
             profiles = xr.Dataset(variables, {"step": steps, "object": objects})
-            write_netcdf(stamp(profiles, "profiles", {}), files["profiles"][-1][0])
+            write_netcdf(
+                stamp(profiles, "profiles", made | {"method": config.method(method).plain()}), files["profiles"][-1][0]
+            )
     merged = merge(config, *([file[0] for file in files[kind]] for kind in ("profiles", "scores")))
     write_netcdf(merged, folder / "trajectories.nc")
     return Results(config.narrowed(name), files | {"trajectories": [(folder / "trajectories.nc",)]})

@@ -55,11 +55,14 @@ def job(log: str, threads: int) -> Iterator[None]:
             raise
 
 
-def source_digest(*packages: str) -> str:
-    """Changes with the packages' code. Snakemake follows a rule's script and params, but not its imports."""
+def source_digest(*parts: str) -> str:
+    """Changes with the code of these packages or modules.
+
+    Snakemake follows a rule's script and params, but not what the script imports.
+    """
     digest = hashlib.sha256()
-    for package in packages:
-        for path in sorted((Path(__file__).parent / package).rglob("*")):
+    for part in (Path(__file__).parent / name for name in parts):
+        for path in sorted(part.rglob("*")) if part.is_dir() else [part]:
             if path.suffix in (".py", ".j2"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

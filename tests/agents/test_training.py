@@ -184,7 +184,10 @@ SHORT = {"environment": {"id": "hprofile/DualPong-v0", "max_frames": 150}}
 def test_a_live_model_with_hidden_layers(kind):
     model = kind("MlpPolicy", "CartPole-v1", seed=0, device="cpu")
     observations = np.random.default_rng(0).normal(size=(5, 4)).astype(np.float32)
-    assert_same_policy(hprofile.load_agent(model), model, observations)
+    agent = hprofile.load_agent(model)
+    for weights in model.policy.parameters():  # as further training would
+        weights.data += torch.randn_like(weights) / 10
+    assert_same_policy(agent, model, observations)
 
 
 def test_a_live_model_that_would_be_misread_is_refused():

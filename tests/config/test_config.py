@@ -52,6 +52,9 @@ def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path):
         ("environments.v1", {"id": "hprofile/DualPong-v0", "backgrond": "black"}, "Did you mean 'background'"),
         ("environments.v1", "hprofile/DualPong-v0", "same settings as 'v1'"),
         ("methods.lrp.q", 0, "methods.lrp.q: .*greater than 0"),
+        ("methods.lrp.layer", "featurs", "lrp.layer: .*Did you mean 'features'"),
+        ("algorithms.ppo", {"steps": 10_000}, "weights would never change"),
+        ("evaluation.episodes", 1, "greater than or equal to 2"),
         ("name", "../elsewhere", "name: .*used in file names"),
         (
             "study.environments",
@@ -83,6 +86,13 @@ def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path):
 def test_a_bad_config_names_the_key_and_the_cure(key, value, message):
     with pytest.raises(HProfileError, match=message):
         load_config(changed(key, value))
+
+
+def test_what_would_only_fail_or_mislead_after_training():
+    values = toys.config(algorithms=["a2c", "longer", "dqn"], comparisons={"c": {"test": "anosim", "by": "algorithm"}})
+    values["algorithms"] |= {"dqn": {}, "longer": values["algorithms"]["a2c"] | {"type": "a2c", "steps": 999}}
+    with pytest.raises(HProfileError, match=r"'a2c' and 'longer' .* not independent.*\n.*lrp explains the value head"):
+        load_config(values | {"methods": {"lrp": {"target": "value"}}})
 
 
 @pytest.mark.parametrize("typed", ["1e7", "10_000_000", "10M", "1.0e+7", "10000k"])

@@ -107,6 +107,12 @@ def test_a_hidden_object_gives_way_to_its_own_background():
         assert (picture[masks["agent"]] == (0, 28, 136)).all()
 
 
+def test_a_ball_in_a_corner_gives_way_to_the_court_and_not_the_wall():
+    image, ball = np.zeros((40, 40)), np.zeros((40, 40), bool)
+    image[:5], image[:, :5], ball[5:7, 5:7] = 0.5, 0.5, True
+    assert surrounding_colour(image, ball, ball) == 0
+
+
 def test_surrounding_colour_when_all_is_labeled():
     everything = np.ones((4, 4), bool)
     assert surrounding_colour(np.full((4, 4), 0.5), everything, everything) == 0

@@ -5,6 +5,7 @@ import pytest
 
 import hprofile
 import toys
+from hprofile.config.collection import Sampling
 from hprofile.config.environments import parse_environment
 from hprofile.experiments.collection import Source, collect_from, faults
 
@@ -68,8 +69,10 @@ def test_a_source_that_runs_dry_leaves_its_part_to_the_others():
         "hprofile/BaselinePong-v0",
     )
     sources = [Source("short", parse_environment(short), toys.always(0, 3))]
-    data = collect_from([*sources, Source("long", parse_environment(long), toys.untrained(3))], 160, 0, 200)
-    assert len(data) == 160 and data.settings["exhausted_sources"] == ["short"]
+    data = collect_from(
+        [*sources, Source("long", parse_environment(long), toys.untrained(3))], Sampling(samples=400, max_steps=100)
+    )
+    assert len(data) == 400 and data.settings["exhausted_sources"] == ["short"]
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,45 @@ def test_relevance_follows_preprocessing_back_to_the_observation():
     )
 
 
+class Written(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def erase(x):
+    x[:, 3:] = 0
+    return x
+
+
+KEPT = torch.arange(6) < 3
+
+
+@pytest.mark.parametrize("first_layer", ["wsquare", "zplus"])
+@pytest.mark.parametrize(
+    "front",
+    [
+        erase,
+        lambda x: x * KEPT.type_as(x),
+        lambda x: x.masked_fill(~KEPT, 0),
+        lambda x: torch.where(KEPT, x, 0),
+        lambda x: F.pad(x.split(3, dim=1)[0], (0, 3)),
+        lambda x: (x * KEPT.double()).float(),
+    ],
+)
+def test_ways_to_write_a_mask_a_product_and_a_bias(front, first_layer):
+    narrow, head, data = nn.Linear(3, 10), nn.Linear(10, 3), toys.vectors()
+    weight = torch.cat([narrow.weight, torch.randn(10, 3)], dim=1).detach()
+    written = hprofile.Agent(Written(lambda x: (front(x) @ weight.T + narrow.bias).tanh()), head)
+    seen = hprofile.LabeledDataset(data.observations[:, :3], data.labels[:, :3], data.objects)
+    expected = by_neuron(hprofile.Agent(nn.Sequential(narrow, nn.Tanh()), head), seen, 2, first_layer)
+    found = hprofile.explain(written, data, first_layer=first_layer)
+    assert error(found, np.pad(expected, ((0, 0), (0, 3)))) < 1e-4
+
+
 class Residual(nn.Module):
     def forward(self, x):
         return x + x.relu()

@@ -63,12 +63,28 @@ def test_a_network_that_fires_only_on_the_brightest_object_attends_to_it(first_l
     assert hprofile.profile(agent, data, first_layer=first_layer)["share"].values.tolist() == [1, 0]
 
 
-def test_a_masked_input_gets_no_relevance():
+@pytest.mark.parametrize("first_layer", ["wsquare", "zplus"])
+def test_a_masked_input_gets_no_relevance(first_layer):
     agent, data = toys.cnn(), toys.images()
     mask = torch.tensor(data.labels[0] == 2).float()
-    result = hprofile.profile(hprofile.Agent(agent.features, agent.head, preprocess=lambda x: x * mask), data)
+    masked = hprofile.Agent(agent.features, agent.head, preprocess=lambda x: x * mask - 0.5)
+    result = hprofile.profile(masked, data, first_layer=first_layer)
     assert result["share"].values.tolist() == [0, 1]
     assert result["background"] == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS.entries)
+def test_a_model_as_training_leaves_it(method):
+    """In training mode, with a kept activation, and normalising by a module or by float64 statistics."""
+    agent, data, norm = toys.mlp(), toys.vectors(), nn.BatchNorm1d(6, eps=1e-9)
+    norm.running_var = torch.arange(1.0, 7) ** 2
+    agent.features.last = agent.features(torch.zeros(1, 6))
+    by_module, by_function = (
+        hprofile.profile(hprofile.Agent(agent.features, agent.head, preprocess=preprocess), data, method)["h"]
+        for preprocess in (norm, lambda x: x / torch.arange(1, 7, dtype=torch.float64))
+    )
+    np.testing.assert_allclose(by_module, by_function, rtol=1e-3)
+    assert norm.training and not norm.running_mean.any()
 
 
 def test_the_public_breakout_agent_has_its_known_profile(breakout_agent):

@@ -162,3 +162,33 @@ def test_different_grids_are_compared_where_both_have_run(tmp_path):
     common, shares = permutation.on_common_steps(synthetic.study(tmp_path, values, line).trajectories.isel(method=0))
     assert common.tolist() == [80, 160]
     np.testing.assert_allclose(shares[..., 0], [[0.2, 0.4]] * 4)
+
+
+def test_a_correction_that_no_data_could_survive_is_said(tmp_path):
+    comparison = {"test": "anosim", "by": "environment", "permutations": 39}
+    values = toys.config(
+        seeds=6, methods=["lrp", "gradient", "object", "jacobian"], comparisons={"c": comparison}, primary="c"
+    )
+    table = anosim.table(synthetic.study(tmp_path, values, synthetic.diverging()))
+    primary, others = table[table["method"] == "lrp"], table[table["method"] != "lrp"]
+    assert (primary["p_holm"] == primary["p"]).all() and (primary["note"] == "").all()  # its control too
+    assert others["note"].str.contains("p_holm cannot fall below 0.075").all()
+
+
+def test_p_is_never_below_what_the_groups_allow(tmp_path):
+    comparisons = {f"c{i}": {"test": "anosim", "by": "environment", "permutations": 19, "seed": i} for i in range(20)}
+    table = anosim.table(
+        synthetic.study(tmp_path, toys.config(seeds=3, comparisons=comparisons), synthetic.diverging())
+    )
+    assert table["p"].min() == 0.1
+
+
+def test_a_gap_in_a_trajectory_does_not_cost_the_agent(tmp_path):
+    attention = synthetic.diverging()
+
+    def with_gaps(agent, method, progress):
+        return attention(agent, method, progress) * (str(agent) != "v1/a2c/seed_0" or progress == 1)
+
+    values = toys.config(comparisons={"t": {"test": "trajectory", "by": "environment"}})
+    test, control = permutation.table(synthetic.study(tmp_path, values, with_gaps)).itertuples()
+    assert (test.n, control.n) == (4, 3) and "1 missing profiles are interpolated" in test.note

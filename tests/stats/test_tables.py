@@ -5,12 +5,14 @@ from scipy import stats
 
 import synthetic
 import toys
+from hprofile import HProfileError
 from hprofile.config.checks import Bootstrap
+from hprofile.config.loading import load_config
 from hprofile.shares import shares
 from hprofile.stats import agreement, baselines, bootstrap, learning
 from hprofile.stats.perturbations import delta_r
 from hprofile.stats.results import read_table, write_table
-from hprofile.stats.trajectories import final
+from hprofile.stats.trajectories import final, merge
 
 
 def test_trajectories_unite_grids_and_objects(tmp_path):
@@ -99,3 +101,10 @@ def test_names_in_tables_stay_text(tmp_path):
     table = pd.DataFrame({"group": ["NA", "007"], "p": [np.nan, 0.5]})
     write_table(table, tmp_path / "t.csv")
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), table)
+
+
+def test_files_made_under_other_settings_are_not_merged(tmp_path):
+    results = synthetic.study(tmp_path, toys.config(), synthetic.diverging())
+    paths = [[file.path for file in results.files[kind]] for kind in ("profiles", "scores")]
+    with pytest.raises(HProfileError, match=r"seed_0_lrp\.nc was made with other method settings"):
+        merge(load_config(toys.config() | {"methods": {"lrp": {"q": 0.5}}}), *paths)

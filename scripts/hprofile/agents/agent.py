@@ -58,8 +58,8 @@ class Agent:
             raise HProfileError(unknown("act", act, ["sample", "greedy"]))
 
     def modules(self) -> nn.ModuleDict:
-        named = {"features": self.features, "head": self.head, "value": self.value}
-        return nn.ModuleDict({name: module for name, module in named.items() if module is not None})
+        named = {"features": self.features, "head": self.head, "value": self.value, "preprocess": self.preprocess}
+        return nn.ModuleDict({name: module for name, module in named.items() if isinstance(module, nn.Module)})
 
     def frozen(self) -> "Agent":
         """A copy to analyse: float32 on the CPU, in evaluation mode, with no weight gradients.
@@ -67,15 +67,20 @@ class Agent:
         It can share its weights' memory with the original, so replace them and never write into them.
         """
         modules = self.modules()
-        shared = {id(weights): nn.Parameter(weights.detach(), requires_grad=False) for weights in modules.parameters()}
+        shared: dict[int, Any] = {id(w): nn.Parameter(w.detach(), requires_grad=False) for w in modules.parameters()}
+        for module in modules.modules():  # an activation that a module has kept cannot be copied with its graph
+            shared |= {id(kept): kept.detach() for kept in vars(module).values() if getattr(kept, "grad_fn", None)}
         modules = copy.deepcopy(modules, shared).to("cpu", torch.float32).eval()
         for name, weights in modules.named_parameters():
             if not weights.sum().isfinite():
                 raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
-        return Agent(**dict(modules.items()), preprocess=self.preprocess, act=self.act)
+        arguments: dict[str, Any] = {"preprocess": self.preprocess, "act": self.act, **dict(modules.items())}
+        return Agent(**arguments)
 
     def prepare(self, x: Any) -> Any:
-        return self.preprocess(x) if self.preprocess else x
+        """`preprocess`, back in the input's type: normalisation statistics are often float64."""
+        dtype = next(iter(parts(x).values())).dtype
+        return x if self.preprocess is None else each(lambda part: part.to(dtype), self.preprocess(x))
 
     def outputs(self, observations: Any) -> np.ndarray:
         """Logits, Q-values or action means, (n, actions)."""

@@ -13,7 +13,11 @@ from hprofile.storage.tensors import read_tensors, write_tensors
 
 
 def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: tuple[int, ...]) -> None:
-    arrays = {name: weights.cpu().numpy() for name, weights in agent.modules().state_dict().items()}
+    tensors = agent.modules().state_dict()
+    if isinstance(agent.head, networks.MeanOverQuantiles):
+        tensors = {name: weights for name, weights in tensors.items() if not name.startswith("head.")}
+        tensors |= {f"head.{name}": weights for name, weights in agent.head.merged().items()}
+    arrays = {name: weights.cpu().numpy() for name, weights in tensors.items()}
     network = training.algorithm.model_dump(include={"network", "input_gain"})
     write_tensors(path, "checkpoint", training.plain(), arrays, step=step, shape=shape, act=agent.act, **network)
 

@@ -15,6 +15,21 @@ class Gain(nn.Module):
         return x * self.factor
 
 
+class MeanOverQuantiles(nn.Module):
+    """QR-DQN's Q-values. A mean of linear outputs is one linear layer; SB3 lays them out as quantiles × actions."""
+
+    def __init__(self, layer: nn.Module, quantiles: int) -> None:
+        super().__init__()
+        self.layer, self.quantiles = layer, quantiles
+
+    def merged(self) -> dict[str, torch.Tensor]:
+        """That layer's weight and bias."""
+        return {name: w.unflatten(0, (self.quantiles, -1)).mean(0) for name, w in self.layer.state_dict().items()}
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return nn.functional.linear(x, **self.merged())
+
+
 def build(name: str, shape: tuple[int, ...], input_gain: float) -> nn.Sequential:
     layers = NETWORKS.load(name)(shape)
     return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *layers)

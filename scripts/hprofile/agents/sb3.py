@@ -84,7 +84,7 @@ def as_agent(model: BaseAlgorithm) -> Agent:
         return Agent(_chain(model.q_net.features_extractor, *hidden), head, act="greedy")
     if isinstance(model, QRDQN):
         *hidden, last = model.quantile_net.quantile_net
-        head = _mean_over_quantiles(last, model.n_quantiles)
+        head = networks.MeanOverQuantiles(last, model.n_quantiles)
         return Agent(_chain(model.quantile_net.features_extractor, *hidden), head, act="greedy")
     if not isinstance(policy, ActorCriticPolicy) or hasattr(policy, "lstm_actor"):
         raise HProfileError(unsupported.format("is not a feed-forward actor-critic or Q-network"))
@@ -97,11 +97,3 @@ def _chain(extractor: nn.Module, *hidden: nn.Module) -> nn.Module:
     if isinstance(extractor, Extractor):
         extractor = extractor.layers
     return nn.Sequential(extractor, *hidden) if hidden else extractor
-
-
-def _mean_over_quantiles(layer: nn.Module, quantiles: int) -> nn.Linear:
-    """A mean of linear outputs is one linear layer. SB3 lays them out as quantiles × actions."""
-    state = {name: weights.unflatten(0, (quantiles, -1)).mean(0) for name, weights in layer.state_dict().items()}
-    head = nn.Linear(*reversed(state["weight"].shape), device="meta")  # type: ignore[misc]  # draws no numbers
-    head.load_state_dict(state, assign=True)
-    return head

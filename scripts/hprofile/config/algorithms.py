@@ -44,6 +44,11 @@ class Algorithm(Settings):
     def _grid_fits(self) -> Self:
         if (self.checkpoints.first or 0) >= self.steps:
             raise ValueError("checkpoints.first must be less than steps.")
+        if self.schedule == "linear" and self.steps <= self.steps_per_update:
+            raise ValueError(
+                f"steps must exceed one update's {self.steps_per_update:,}: a linear schedule makes its last update"
+                " at a learning rate of 0, so the weights would never change."
+            )
         return self
 
     @property

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
-from hprofile.config.base import Colour, Count, CountOrAll, Fraction, Name, Natural, Settings, Several
+from hprofile.config.base import Colour, Count, CountOrAll, Fraction, Name, Natural, Seeds, Settings, Several
 
 
 class OnSomeAgents(Settings):
     """A check that loads agents again. By default it takes the study's first seed."""
 
-    seeds: Several[Natural] | None = None
+    seeds: Seeds | None = None
 
 
 class Sensitivity(OnSomeAgents):

@@ -7,6 +7,7 @@ from hprofile.config.environments import AnyEnvironment
 class Sampling(Settings):
     samples: Count = 50
     seed: Natural = 0
+    span: Count = 1000  # steps at the start of each agent's first game, from all over which its samples are drawn
     max_steps: Count = 20_000  # that one agent may play without finding a sample
 
 

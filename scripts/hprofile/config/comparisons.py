@@ -48,7 +48,7 @@ class Contrast(NamedTuple):
     groups: tuple[str, ...]
     method: str
     at: str  # a Moment, or "untrained" for the negative control
-    primary: bool = False
+    primary: bool = False  # the study's primary test, or its control
 
     @property
     def role(self) -> str:

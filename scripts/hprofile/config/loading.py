@@ -1,12 +1,14 @@
 """Checking a config as a whole, before any job starts."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from hprofile.config.algorithms import OnPolicy
 from hprofile.config.base import validate
 from hprofile.config.comparisons import Comparison
-from hprofile.config.study import Study
+from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config, dataset_pairs
 from hprofile.errors import HProfileError, unknown
 from hprofile.registry import METHODS
@@ -48,6 +50,7 @@ def _study_problems(config: Config, study: Study) -> Iterator[str]:
     for name, comparison in study.comparisons.items():
         yield from (f"comparisons.{name}{problem}" for problem in _comparison_problems(config, study, comparison))
     yield from _primary_problems(study)
+    yield from _layer_problems(config, study)
     yield from (f"checks.{problem}" for problem in _check_problems(config, study))
     for name, condition in study.perturbation_test.conditions.items() if study.perturbation_test else ():
         key = f"perturbation_test.conditions.{name}"
@@ -76,6 +79,10 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
         yield f": a ttest takes two groups, not {len(groups)}. Name two in 'groups', or set `pairwise: true`."
     if len(study.seeds) < 2:
         yield ": the agent is the unit of a test, so each group needs at least two seeds."
+    if comparison.by == "algorithm":
+        for a, b in itertools.combinations(groups, 2):
+            if len({config.training(AgentName(strata[0], name, 0)).generator_seed for name in (a, b)}) == 1:
+                yield f": {a!r} and {b!r} differ only in length or checkpoints, so their agents are not independent."
     environments = groups if comparison.by == "environment" else strata
     objects = {name: config.environments[name].objects for name in environments}
     if comparison.object:
@@ -84,6 +91,18 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
     if comparison.by == "environment" and len({frozenset(names) for names in objects.values()}) > 1:
         listed = "; ".join(f"{name} has {', '.join(names)}" for name, names in objects.items())
         yield f".groups: shares of different objects cannot be compared ({listed}). Name groups whose objects match."
+
+
+def _layer_problems(config: Config, study: Study) -> Iterator[str]:
+    """Otherwise these would show only after training."""
+    critics = all(isinstance(config.algorithms[name], OnPolicy) for name in study.algorithms)
+    for name, method in config.methods_of(study).items():
+        layer = getattr(method, "layer", "features")
+        if not re.fullmatch(r"features\.\d+", layer):
+            layers = ["features"] if method.type == "lrp" else ["features", "outputs", "value"]
+            yield from _unknown(f"methods: {name}.layer", "layer", [layer], layers)
+        if "value" in (layer, getattr(method, "target", None)) and not critics:
+            yield f"methods: {name} explains the value head, which DQN and QR-DQN do not have."
 
 
 def _primary_problems(study: Study) -> Iterator[str]:
@@ -97,7 +116,7 @@ def _primary_problems(study: Study) -> Iterator[str]:
     strata, methods = comparison.within or study.axes(comparison)[1], comparison.methods or study.methods
     yield from _unknown("primary.within", "value", filter(None, [primary.within]), strata)
     yield from _unknown("primary.method", "method", filter(None, [primary.method]), methods)
-    if sum(contrast.primary for contrast in study.contrasts()) > 1:
+    if sum(contrast.role == "primary" for contrast in study.contrasts()) > 1:
         yield f"primary: {primary.comparison!r} is pairwise, so it is several tests. Name a single one."
 
 

@@ -63,6 +63,7 @@ class Study(Settings):
             sets = itertools.combinations(groups, 2) if comparison.pairwise else [tuple(groups)]
             primary = None
             if self.primary and self.primary.comparison == name:
-                primary = self.primary.within or strata[0], self.primary.method or methods[0], comparison.at[0]
+                primary = self.primary.within or strata[0], self.primary.method or methods[0]
             for within, method, compared, at in itertools.product(strata, methods, sets, [*comparison.at, "untrained"]):
-                yield Contrast(name, comparison, within, compared, method, at, (within, method, at) == primary)
+                chosen = (within, method) == primary and at in (comparison.at[0], "untrained")
+                yield Contrast(name, comparison, within, compared, method, at, chosen)

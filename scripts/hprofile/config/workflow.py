@@ -32,7 +32,7 @@ def _typed_by_name(registry: Registry) -> BeforeValidator:
 
 
 class Evaluation(Settings):
-    episodes: Count = 10  # full games at each checkpoint
+    episodes: Annotated[Count, Field(ge=2)] = 10  # full games at each checkpoint; one would give no error
     max_steps: Count = 27_000  # a game is cut off here; ALE's own limit of 108,000 frames
     checkpoints: CountOrAll = None
     seed: Natural = 0

@@ -13,7 +13,7 @@ from hprofile import environments
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
 from hprofile.config.base import validate
-from hprofile.config.collection import Collection
+from hprofile.config.collection import Collection, Sampling
 from hprofile.config.environments import Environment
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
@@ -21,8 +21,7 @@ from hprofile.experiments.play import Seat, advance
 from hprofile.progress import Progress
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
-GAP = 20  # the mean number of steps between two looks at the screen
-FIRST_GAME = 3000  # steps; a longer game is not played to its end
+GAP = 8  # the mean number of steps between two looks at the screen
 
 Sample = tuple[np.ndarray, np.ndarray]  # observation and labels
 
@@ -38,7 +37,13 @@ class Source(NamedTuple):
 
 
 def collect(
-    environment: str, agents: Any, samples: int = 50, seed: int = 0, max_steps: int = 20_000, **options: Any
+    environment: str,
+    agents: Any,
+    samples: int = 50,
+    seed: int = 0,
+    max_steps: int = 20_000,
+    span: int = 1000,
+    **options: Any,
 ) -> LabeledDataset:
     """Let the agents play, and keep stacks in which every object is present and no two overlap.
 
@@ -48,30 +53,31 @@ def collect(
         samples: the dataset's size.
         seed: of the games, the actions and the choice of samples.
         max_steps: how long one agent may play without finding a sample.
+        span: samples come from all over this many steps at the start of each agent's first game.
         options: the environment's, such as Pong's `background`.
     """
     game = {"id": environment.removeprefix("hprofile:") if isinstance(environment, str) else environment}
     settings = validate(
         Collection,
-        {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps},
+        {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps, "span": span},
         "arguments",
     )
     agents = agents if isinstance(agents, list | tuple) else [agents]
     if not agents:
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
     sources = [Source(f"agent {i}", settings.environment, load_agent(agent)) for i, agent in enumerate(agents)]
-    return collect_from(sources, settings.samples, settings.seed, settings.max_steps)
+    return collect_from(sources, settings)
 
 
-def collect_from(sources: Sequence[Source], samples: int, seed: int, max_steps: int) -> LabeledDataset:
+def collect_from(sources: Sequence[Source], sampling: Sampling) -> LabeledDataset:
     """Take equally from each source, then keep `samples` at random: 3 from each of 20, and 50 kept, in the paper.
 
     A source that finds none in `max_steps` (an agent that never shoots, say) leaves its part to the others.
     """
-    seen: set[bytes] = set()
+    samples, seed, seen = sampling.samples, sampling.seed, set[bytes]()
     progress, players = Progress("playing for the dataset", len(sources), "agents"), list[_Player]()
     for source in sources:
-        players.append(_Player(source, (seed, len(players)), seen, max_steps))
+        players.append(_Player(source, (seed, len(players)), seen, sampling))
         progress.update(len(players))
     wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
     progress, found = Progress("collecting", wanted, "samples"), list[tuple[Any, ...]]()
@@ -84,13 +90,14 @@ def collect_from(sources: Sequence[Source], samples: int, seed: int, max_steps: 
                 active.remove(player)
             progress.update(len(found))
     if len(found) < samples:
-        raise CollectionError(_failure(players, len(found), samples, max_steps))
+        raise CollectionError(_failure(players, len(found), samples, sampling.max_steps))
     kept = np.random.default_rng(seed).permutation(len(found))[:samples]
     observations, labels, names = zip(*(found[index] for index in kept), strict=True)
     settings = {
         "environments": [environment.plain() for environment in dict.fromkeys(s.environment for s in sources)],
         "seed": seed,
-        "max_steps": max_steps,
+        "span": sampling.span,
+        "max_steps": sampling.max_steps,
         "sources": list(names),
         "exhausted_sources": [player.source.name for player in players if player not in active],
         "staging": players[0].seat.env.staging,
@@ -110,36 +117,39 @@ def faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
 
 
 class _Player:
-    def __init__(self, source: Source, seed: tuple[int, int], seen: set[bytes], max_steps: int) -> None:
-        self.source, self.agent, self.seen, self.max_steps = source, source.agent.frozen(), seen, max_steps
+    def __init__(self, source: Source, seed: tuple[int, int], seen: set[bytes], sampling: Sampling) -> None:
+        self.source, self.agent, self.seen, self.max_steps = source, source.agent.frozen(), seen, sampling.max_steps
         self.seat = Seat(environments.make(source.environment, staged=True))
         self.seat.start(*seed)
         self.rng = np.random.default_rng([*seed, 1])
-        self.looks, self.faults = 0, Counter[str]()
-        # A few samples from the start of each game would show no agent's later play, such as Breakout's tunnel.
+        self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
+        # The first few samples of each game would show no agent's later play, such as Breakout's tunnel.
         self.candidates: list[Sample] = []
-        for _ in range(min(FIRST_GAME, max_steps)):
+        for _ in range(min(sampling.span, self.max_steps)):
             if self.seat.env.record.finished:
                 break
             self._step()
         self.candidates = [self.candidates[i] for i in self.rng.permutation(len(self.candidates))]
 
     def next_sample(self) -> Sample | None:
-        """One from anywhere in the first game, or else the next that play brings."""
-        for _ in range(self.max_steps):
+        """One from anywhere in the span, or else the next that play brings."""
+        while True:
             while self.candidates:
                 sample = self.candidates.pop()
                 fingerprint = hashlib.sha256(sample[0].tobytes()).digest()
                 if fingerprint not in self.seen:
                     self.seen.add(fingerprint)
+                    self.dry_steps = 0
                     return sample
                 self.faults["it was a repeat"] += 1
+            if self.dry_steps >= self.max_steps:
+                return None
             self._step()
-        return None
 
     def _step(self) -> None:
         """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
         advance(self.agent, [self.seat])
+        self.dry_steps += 1
         if self.rng.random() < 1 / GAP:
             self.looks += 1
             masks = self.seat.env.masks()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import xarray as xr
 
 from hprofile.agents.checkpoints import load_checkpoint
+from hprofile.arrays import Parts
 from hprofile.config.methods import Method
 from hprofile.config.study import Dataset
 from hprofile.config.training import Training
@@ -30,7 +31,7 @@ def constant_dataset(runs: Mapping[str, Run], settings: Dataset) -> LabeledDatas
         for stage in settings.agents
         for name, run in runs.items()
     ]
-    return collect_from(sources, settings.samples, settings.seed, settings.max_steps)
+    return collect_from(sources, settings)
 
 
 def profile_run(
@@ -47,19 +48,20 @@ def profile_run(
         progress.update(done)
         source = _source(name, run, step)
         try:
-            data = dataset if isinstance(dataset, LabeledDataset) else _online(source, dataset)
+            data = dataset if isinstance(dataset, LabeledDataset) else collect_from([source], dataset)
         except CollectionError as error:
             failure = error
             warnings.warn(f"step {step:,} is not profiled: {error}", HProfileWarning, stacklevel=2)
             continue
         maps = list(compute_maps(source.agent, data, method))
         profiles[step] = pool(maps, data, method.pooling).assign(_areas(data))
+        latest = step, maps, data
         if step in mapped:
-            saliency = as_xarray(maps)
-            shown = {"observations": (saliency.dims, data.observations), "labels": (saliency.dims, data.labels)}
-            pictures[step] = xr.Dataset({"saliency": saliency, **shown}, {"object": data.objects})
-    if failure and not pictures:
+            pictures[step] = _pictures(maps, data)
+    if failure and not profiles:
         raise failure
+    if not pictures:  # none of the chosen checkpoints gave a dataset
+        pictures[latest[0]] = _pictures(*latest[1:])
     origin = dataset.settings if isinstance(dataset, LabeledDataset) else dataset.plain()
     settings = {"training": run.settings, "method": method.plain(), "dataset": origin}
     return (
@@ -68,8 +70,10 @@ def profile_run(
     )
 
 
-def _online(source: Source, settings: Dataset) -> LabeledDataset:
-    return collect_from([source], settings.samples, settings.seed, settings.max_steps)
+def _pictures(maps: list[Parts], data: LabeledDataset) -> xr.Dataset:
+    saliency = as_xarray(maps)
+    shown = {"observations": (saliency.dims, data.observations), "labels": (saliency.dims, data.labels)}
+    return xr.Dataset({"saliency": saliency, **shown}, {"object": data.objects})
 
 
 def _areas(data: LabeledDataset) -> dict[str, tuple[Sequence[str], object]]:

@@ -53,7 +53,10 @@ def tests(results: Results) -> Iterator[str]:
         for role, what in (("secondary", "secondary tests"), ("control", "negative controls at step 0")):
             if len(rows := table[table["role"] == role]):
                 found = (rows["p_holm"] <= ALPHA).sum()
-                yield f"{kind}: {found} of {len(rows)} {what} show a difference after Holm's correction."
+                sentence = f"{kind}: {found} of {len(rows)} {what} show a difference after Holm's correction."
+                if unable := np.sum(rows.get("smallest_p_holm", 0) > ALPHA):
+                    sentence += f" {unable} could not have, whatever the data: see their uncorrected p and notes."
+                yield sentence
 
 
 def limits(results: Results) -> Iterator[str]:

@@ -87,10 +87,9 @@ class Function(nn.Module):
 class Pointwise(Function):
     """An activation, or arithmetic with constants. Relevance passes through."""
 
-    def __init__(self, function: Callable[[Tensor], Tensor], uniform: bool, gain: Tensor | None = None) -> None:
+    def __init__(self, function: Callable[[Tensor], Tensor], uniform: bool) -> None:
         super().__init__(function)
         self.uniform = uniform  # the same function for every feature
-        self.gain = gain  # the constant that it multiplies by, if it does
 
 
 class Activation(Pointwise):
@@ -98,7 +97,7 @@ class Activation(Pointwise):
 
 
 class Route(Function):
-    """Moves, drops or pads features without changing them. Relevance follows each one."""
+    """Moves, drops, masks or pads features without changing them. Relevance follows each one."""
 
 
 class Reshape(Route):

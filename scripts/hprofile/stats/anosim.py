@@ -20,7 +20,7 @@ def anosim(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
     settings = contrast.settings
     found = skbio.stats.distance.anosim(distances, grouping, "label", settings.permutations, seed=settings.seed)
     r = found["test statistic"]
-    return {"statistic": r, "p": found["p-value"], "effect_size": r} | permutation_columns(data, contrast)
+    return {"statistic": r, "effect_size": r} | permutation_columns(data, contrast, found["p-value"])
 
 
 def table(results: Results) -> pd.DataFrame:

@@ -32,12 +32,15 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
 
 def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     """What the test sees: the agents at the contrast's moment, less any that has no profile there."""
-    data = agents_of(trajectories, contrast)
-    if contrast.settings.test == "trajectory" and contrast.at != "untrained":
-        has_profile = data["share"].notnull().all("object") | ~data["profiled"]
-        return data.isel(agent=has_profile.all("step"))
-    data = MOMENTS[contrast.at](data)
-    return data.isel(agent=data["share"].notnull().all("object"))
+    # Scores are matched across the whole comparison, so that each pair is tested at the same checkpoints.
+    every_group = contrast.settings.groups or trajectories[contrast.settings.by].values.tolist()
+    data = agents_of(
+        trajectories, contrast._replace(groups=tuple(every_group)) if contrast.at == "matched" else contrast
+    )
+    moment = MOMENTS[contrast.at](data)
+    kept = (moment["label"].isin(contrast.groups) & moment["share"].notnull().all("object")).values
+    whole_run = contrast.settings.test == "trajectory" and contrast.at != "untrained"
+    return (data if whole_run else moment).isel(agent=kept)
 
 
 def group_sizes(data: xr.Dataset, contrast: Contrast) -> list[int]:
@@ -50,16 +53,11 @@ def smallest_p(sizes: Sequence[int], permutations: int) -> float:
     return max(ties / math.factorial(sum(sizes)), 1 / (permutations + 1))
 
 
-def permutation_columns(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
+def permutation_columns(data: xr.Dataset, contrast: Contrast, p: float) -> dict[str, Any]:
+    """Random permutations can by chance give a p below the least that all of them would. It is held to that."""
     settings = contrast.settings
     floor = smallest_p(group_sizes(data, contrast), settings.permutations)
-    note = f"With so few agents or permutations p cannot fall below {floor:.2g}, so this test cannot reach {ALPHA}."
-    return {
-        "smallest_p": floor,
-        "permutations": settings.permutations,
-        "seed": settings.seed,
-        "note": note * (floor > ALPHA),
-    }
+    return {"p": max(p, floor), "smallest_p": floor, "permutations": settings.permutations, "seed": settings.seed}
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -82,9 +80,21 @@ def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator
         yield f"The matched scores run from {data['score'].min().item():.4g} to {data['score'].max().item():.4g}."
 
 
+def _out_of_reach(floor: float, corrected_floor: float) -> str:
+    if floor > ALPHA:
+        return f"With so few agents or permutations p cannot fall below {floor:.2g}, so this test cannot reach {ALPHA}."
+    if corrected_floor > ALPHA:
+        return f"Among so many tests p_holm cannot fall below {corrected_floor:.2g}, so it cannot reach {ALPHA}."
+    return ""
+
+
 def run_tests(results: Results, kind: str, test: Test) -> pd.DataFrame:
-    """One row a contrast. `p_holm` corrects the secondary tests as one family, and the controls as another."""
-    rows = []
+    """One row a contrast.
+
+    `p_holm` corrects the secondary tests as one family, and their controls as another. The primary test and its
+    control are not corrected.
+    """
+    rows, families = [], []
     for contrast in results.study.contrasts():
         if contrast.settings.test != kind:
             continue
@@ -94,8 +104,16 @@ def run_tests(results: Results, kind: str, test: Test) -> pd.DataFrame:
         row |= {"groups": " vs ".join(contrast.groups), "n": sum(sizes), "group_sizes": " + ".join(map(str, sizes))}
         row |= dict.fromkeys(["statistic", "p", "p_holm", "effect_size"], np.nan)
         row |= test(data, contrast) if min(sizes) > 1 else {"note": "A group has fewer than two agents."}
-        notes = [row.pop("note", ""), *_caveats(results, data, contrast)]
-        rows.append(row | {"note": " ".join(filter(None, notes))})
+        note = " ".join([row.pop("note", ""), *_caveats(results, data, contrast)])
+        rows.append(row | {"note": note})
+        families.append(f"{contrast.role} {contrast.primary}")
     table = pd.DataFrame(rows)
-    table["p_holm"] = table.groupby("role")["p"].transform(lambda p: holm(p.to_numpy(float)))
-    return table[[*table.columns.drop("note"), "note"]]
+
+    def corrected(column: str) -> pd.Series:
+        return table[column].groupby(np.array(families)).transform(lambda p: holm(p.to_numpy(float)))
+
+    table["p_holm"], notes = corrected("p"), table.pop("note")
+    if "smallest_p" in table:
+        table["smallest_p_holm"] = corrected("smallest_p")
+        notes = table["smallest_p"].combine(table["smallest_p_holm"], _out_of_reach).astype(str) + " " + notes
+    return table.assign(note=[" ".join(note.split()) for note in notes])

@@ -9,7 +9,7 @@ from hprofile.stats.trajectories import final, untrained
 
 
 def learned(trajectories: xr.Dataset) -> xr.DataArray:
-    """The final score is over two standard errors above the untrained one. One game a checkpoint cannot tell."""
+    """The final score is over two standard errors above the untrained one."""
     first, last = (moment(trajectories).drop_vars("step") for moment in (untrained, final))
     return last["score"] - first["score"] > 2 * np.hypot(first["score_error"], last["score_error"])
 

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from hprofile.config.comparisons import Contrast
-from hprofile.stats.contrasts import ALPHA, permutation_columns, run_tests
+from hprofile.stats.contrasts import ALPHA, group_sizes, permutation_columns, run_tests, smallest_p
 from hprofile.stats.results import Results
 
 _TIE = 1e-9  # relabelings that give the same groups must count as equal despite rounding
@@ -56,9 +56,10 @@ def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     grids = [data["step"].values[has] for has in profiled]
     end = min(grid[-1] for grid in grids)
     steps = min(([*grid[(grid > 0) & (grid < end)], end] for grid in grids), key=len)
+    known = np.isfinite(shares).all(axis=1)
     common = [
-        [np.interp(steps, grid, row[has]) for row in rows]
-        for grid, has, rows in zip(grids, profiled, shares, strict=True)
+        [np.interp(steps, data["step"].values[has], row[has]) for row in rows]
+        for has, rows in zip(known, shares, strict=True)
     ]
     return np.array(steps), np.array(common).transpose(0, 2, 1)
 
@@ -66,14 +67,17 @@ def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
 def divergence(data: xr.Dataset, contrast: Contrast) -> tuple[np.ndarray, Divergence]:
     steps, shares = on_common_steps(data)
     settings = contrast.settings
-    return steps, max_statistic_test(shares, data["label"].values, settings.permutations, settings.seed)
+    found = max_statistic_test(shares, data["label"].values, settings.permutations, settings.seed)
+    return steps, found._replace(p=np.maximum(found.p, smallest_p(group_sizes(data, contrast), settings.permutations)))
 
 
 def trajectory_test(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
     steps, found = divergence(data, contrast)
-    row = {"statistic": found.r_squared.max(), "p": found.p.min(), "effect_size": found.r_squared.mean()}
+    row = {"statistic": found.r_squared.max(), "effect_size": found.r_squared.mean()}
     row["differing_steps"] = " ".join(map(str, steps[found.p <= ALPHA]))
-    return row | permutation_columns(data, contrast)
+    if gaps := int((data["share"].isnull().any("object") & data["profiled"] & (data["step"] > 0)).sum()):
+        row["note"] = f"{gaps} missing profiles are interpolated."
+    return row | permutation_columns(data, contrast, found.p.min())
 
 
 def table(results: Results) -> pd.DataFrame:

@@ -1,23 +1,43 @@
 """`trajectories.nc`: a study's profiles and scores in one file."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
+from hprofile.config.base import Settings
 from hprofile.config.workflow import Config
-from hprofile.storage.netcdf import read_netcdf, stamp
+from hprofile.errors import HProfileError
+from hprofile.storage.netcdf import read_netcdf, settings_of, stamp
 
 _BY_OBJECT = ("h", "share", "area")
 _BY_METHOD = ("background", "background_area", "total", "samples_used")
 _BY_AGENT = ("score", "score_error", "cut_off")
 
 
+def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
+    """Without its own .snakemake folder, Snakemake cannot see that a file was made under other settings."""
+    found = read_netcdf(path, kind)
+    for key, settings in expected.items():
+        if settings_of(found).get(key) != settings.plain():
+            raise HProfileError(
+                f"{path} was made with other {key} settings than the config has. Run again with `--forcerun train`,"
+                " which trains only what the store lacks."
+            )
+    return found
+
+
 def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.Dataset:
     """Of the config's one study. `scores` has a file for each agent, and `profiles` for each agent and then method."""
     (study,) = config.studies.values()
     agents, methods = study.agents(), study.methods
-    found = [read_netcdf(path, "profiles")[[*_BY_OBJECT, *_BY_METHOD]] for path in profiles]
+    found = [
+        _read(path, "profiles", training=config.training(agent), method=config.method(method))[
+            [*_BY_OBJECT, *_BY_METHOD]
+        ]
+        for path, (agent, method) in zip(profiles, itertools.product(agents, methods), strict=True)
+    ]
     steps = np.unique(np.concatenate([profile["step"] for profile in found]))
     objects = list(dict.fromkeys(name for profile in found for name in profile["object"].values.tolist()))
 
@@ -35,12 +55,11 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
             arrays[name][agent, method, rows] = profile[name]
         arrays["profiled"][agent, rows] = 1
     for agent, path in enumerate(scores):
-        games = read_netcdf(path, "scores")
+        games = _read(path, "scores", training=config.training(agents[agent]), evaluation=config.evaluation)
         rows, score = np.searchsorted(steps, games["step"]), games["score"].values
         arrays["score"][agent, rows] = score.mean(axis=1)
         arrays["cut_off"][agent, rows] = games["cut_off"].mean("episode")
-        if score.shape[1] > 1:
-            arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
+        arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
     arrays["profiled"] = arrays["profiled"] == 1
     arrays["samples_used"] = np.nan_to_num(arrays["samples_used"]).astype(np.int32)
 

@@ -34,7 +34,7 @@ def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Age
     for module in agent.value.modules() if agent.value else ():
         redraw(module)
     for name, module in reversed(list(agent.modules().named_modules())):
-        if not name.startswith("value") and redraw(module):
+        if name.startswith(("features", "head")) and redraw(module):
             yield name, agent
 
 

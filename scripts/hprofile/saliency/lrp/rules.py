@@ -48,7 +48,7 @@ def w_square(layer: layers.Affine, a: Tensor, relevance: Tensor, connected: Tens
 
 
 def first_layers(network: Network, x: Parts) -> dict[Node, Tensor]:
-    """The first affine layer of each input branch, and which of its inputs padding or a mask has not zeroed."""
+    """The first affine layer of each input branch, and which of its inputs padding or a mask has not fixed."""
     connected = {node: torch.ones_like(x[name][:1]) for name, node in network.inputs.items()}
     found = {}
     for node in network.nodes:
@@ -58,9 +58,9 @@ def first_layers(network: Network, x: Parts) -> dict[Node, Tensor]:
         if isinstance(node.layer, layers.Affine):
             found[node] = inputs[0]
         elif isinstance(node.layer, layers.Pointwise):
-            connected[node] = inputs[0] if node.layer.gain is None else inputs[0] * (node.layer.gain != 0)
+            connected[node] = inputs[0]
         else:
-            connected[node] = (node.layer(*inputs) != 0).float()
+            connected[node] = (node.layer(*inputs) != node.layer(*map(torch.zeros_like, inputs))).float()
     return found
 
 
@@ -84,7 +84,7 @@ def propagate(network: Network, x: Parts, alpha: float, squared: dict[Node, Tens
             return [relevance.reshape(a.shape)]
         if isinstance(layer, layers.Route):
             return [layers.pull_back(layer, a, relevance)]
-        return [relevance]
+        return [relevance.to(a.dtype)]
 
     def backward(relevance: Tensor) -> Parts:
         arrived = {network.output: relevance}

@@ -43,7 +43,7 @@ def test_twenty_sources_give_three_each_and_fifty_are_kept():
 
 
 def test_a_few_samples_are_spread_over_a_whole_game(breakout_agent):
-    data = hprofile.collect("BreakoutNoFrameskip-v4", [breakout_agent], samples=6)
+    data = hprofile.collect("BreakoutNoFrameskip-v4", [breakout_agent], samples=6, span=3000)
     bricks = data.areas[:, 1 + data.objects.index("bricks")]
     assert bricks.min() < bricks.max() / 2
 

@@ -6,11 +6,11 @@ rule score:
     log:
         f"{LOGS}/score/{AGENT}.log",
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: 1
     resources:
         mem_mb=grown(1500),
-        runtime=grown(lambda wildcards: playing_minutes(CONFIG.evaluation.checkpoints or checkpoint_count(wildcards))),
+        runtime=grown(lambda wildcards: playing_minutes(CONFIG.evaluation.plain(), checkpoint_count(wildcards))),
     params:
         evaluation=CONFIG.evaluation.plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
@@ -19,23 +19,24 @@ rule score:
         "../scripts/score.py"
 
 
-rule perturb:
+rule experiment:
+    """One part of an experiment in the catalog, such as the perturbation test, for one agent."""
     input:
-        rules.train.output,
+        manifest=rules.train.output[0],
+        dataset=lambda wildcards: constant_dataset(wildcards) if experiment_of(wildcards).needs_dataset else [],
     output:
-        f"{STUDY}/perturbations/{AGENT}.nc",
+        f"{STUDY}/{{experiment}}/{AGENT}/{{part}}.nc",
     log:
-        f"{LOGS}/perturb/{{study}}/{AGENT}.log",
+        f"{LOGS}/{{experiment}}/{{study}}/{AGENT}/{{part}}.log",
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: 1
     resources:
-        mem_mb=grown(1500),
-        runtime=grown(perturbation_minutes),
+        mem_mb=grown(2000),
+        runtime=grown(experiment_minutes),
     params:
-        evaluation=lambda wildcards: CONFIG.evaluation.plain() | {"checkpoints": perturbed_checkpoints(wildcards)},
-        conditions=conditions_of,
+        options=experiment_options,
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=PLAY_CODE,
+        code=[PLAY_CODE, SALIENCY_CODE],
     script:
-        "../scripts/perturb.py"
+        "../scripts/experiment.py"

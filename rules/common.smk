@@ -20,9 +20,9 @@ DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
 # Mending the library's analysis redoes what it produced. Training depends on no code.
 AGENT_PARTS = ("agents/agent.py", "arrays.py", "datasets.py", "pixels.py")
 PLAY_CODE = source_digest("environments", "experiments", *AGENT_PARTS)
-SALIENCY_CODE = source_digest("saliency", "shares.py", "experiments/runs.py", *AGENT_PARTS)
+SALIENCY_CODE = source_digest("saliency", "shares.py", "experiments/runs.py", "pictures.py", *AGENT_PARTS)
 STATS_CODE = source_digest("stats", "shares.py")
-PLOTS_CODE = source_digest("stats", "plots", "config/catalog.py")
+PLOTS_CODE = source_digest("stats", "plots", "config/catalog", "pictures.py")
 
 
 def any_of(names):
@@ -40,6 +40,8 @@ wildcard_constraints:
     table=any_of(catalog.TABLES),
     purpose="datasets|pools",
     check=any_of(catalog.MEASUREMENTS),
+    experiment=any_of(catalog.EXPERIMENTS),
+    part=r"[\w-]+",
 
 
 def agent_of(wildcards):
@@ -94,10 +96,15 @@ def checkpoint_count(wildcards):
     return training_of(wildcards).algorithm.checkpoints.count
 
 
-def conditions_of(wildcards):
-    conditions = STUDIES[wildcards.study].perturbation_test.conditions_of(wildcards.environment)
-    return {name: condition.plain() | {"environments": None} for name, condition in conditions.items()}
+def experiment_of(wildcards):
+    return catalog.EXPERIMENTS[wildcards.experiment]
 
 
-def perturbed_checkpoints(wildcards):
-    return STUDIES[wildcards.study].perturbation_test.checkpoints or checkpoint_count(wildcards)
+def experiment_options(wildcards):
+    return experiment_of(wildcards).jobs(CONFIG, STUDIES[wildcards.study], agent_of(wildcards))[wildcards.part]
+
+
+def agents_env(wildcards):
+    """The conda env of a job that runs an environment or an agent."""
+    name = wildcards.get("environment") or DATASETS[wildcards.study][wildcards.dataset][0]
+    return f"../envs/{CONFIG.environments[name].conda_env}.yaml"

@@ -6,7 +6,7 @@ rule collect:
     log:
         f"{LOGS}/collect/{{study}}/{{purpose}}/{{dataset}}.log",
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: 1
     resources:
         mem_mb=grown(2000),
@@ -25,7 +25,7 @@ rule screenshot:
     log:
         f"{LOGS}/screenshot/{{study}}/{{environment}}.log",
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: 1
     resources:
         mem_mb=grown(1500),

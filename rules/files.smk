@@ -5,7 +5,7 @@ import functools
 
 @functools.cache
 def study_files(name, kind, environments=None):
-    """A study's files of one kind, each as (path, environment, algorithm, seed, method) or the start of that."""
+    """A study's files of one kind, each as (path, environment, algorithm, seed, method, part) or the start of that."""
     study = STUDIES[name]
     environments = list(environments or study.environments)
 
@@ -20,6 +20,12 @@ def study_files(name, kind, environments=None):
         return [(path_of(rules.table.output[0], study=name, table=kind.removesuffix(".csv")),)]
     if kind in catalog.MEASUREMENTS:
         return per_agent(rules.check.output[0], getattr(study.checks, kind).seeds or study.seeds[:1])
+    if kind in catalog.EXPERIMENTS:
+        return [
+            (path_of(rules.experiment.output[0], agent, study=name, experiment=kind, part=part), *agent, "", part)
+            for agent in study.agents(environments)
+            for part in catalog.EXPERIMENTS[kind].jobs(CONFIG, study, agent)
+        ]
     match kind:
         case "trajectories":
             return [(path_of(rules.trajectories.output[0], study=name),)]
@@ -29,10 +35,8 @@ def study_files(name, kind, environments=None):
             return per_agent(rules.profile.output.profiles, methods=study.methods)
         case "maps":
             return per_agent(rules.profile.output.maps, study.seeds[:1], study.methods)
-        case "perturbations":
-            return [
-                file for file in per_agent(rules.perturb.output[0]) if study.perturbation_test.conditions_of(file[1])
-            ]
+        case "previews":
+            return per_agent(rules.profile.output.previews, methods=study.methods)
         case "screenshots":
             return [(path_of(rules.screenshot.output[0], study=name, environment=each), each) for each in environments]
         case "datasets":
@@ -62,7 +66,7 @@ def figure_files(wildcards):
 
 def report_files(study):
     tables = [f"{name}.csv" for name in catalog.tables(STUDIES[study])]
-    return files_by_kind(study, ["trajectories", "datasets", "figures", *tables])
+    return files_by_kind(study, ["trajectories", "datasets", "previews", "figures", *tables])
 
 
 def products(study):

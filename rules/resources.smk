@@ -18,13 +18,8 @@ def training_memory(wildcards):
     )
 
 
-def playing_minutes(checkpoints):
-    """If every game lasts as long as it may, at 500 steps a second."""
-    return 10 + checkpoints * CONFIG.evaluation.episodes * CONFIG.evaluation.max_steps / 500 / 60
-
-
-def perturbation_minutes(wildcards):
-    return playing_minutes(perturbed_checkpoints(wildcards) * (1 + len(conditions_of(wildcards))))
+def experiment_minutes(wildcards):
+    return experiment_of(wildcards).minutes(experiment_options(wildcards), checkpoint_count(wildcards))
 
 
 def profile_memory(wildcards):

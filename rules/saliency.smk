@@ -6,10 +6,11 @@ rule profile:
     output:
         profiles=f"{STUDY}/profiles/{AGENT}/{{method}}.nc",
         maps=f"{STUDY}/maps/{AGENT}/{{method}}.nc",
+        previews=f"{STUDY}/previews/{AGENT}/{{method}}.nc",
     log:
         f"{LOGS}/profile/{{study}}/{AGENT}/{{method}}.log",
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: 1
     resources:
         mem_mb=grown(profile_memory),
@@ -34,7 +35,7 @@ rule check:
     log:
         f"{LOGS}/{{check}}/{{study}}/{AGENT}.log",
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: 1
     resources:
         mem_mb=grown(2500),

@@ -6,7 +6,7 @@ rule train:
         f"{LOGS}/train/{AGENT}.log",
     priority: 10
     conda:
-        "../envs/agents.yaml"
+        agents_env
     threads: CONFIG.threads
     resources:
         mem_mb=grown(training_memory),

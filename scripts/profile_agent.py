@@ -9,6 +9,7 @@ from hprofile.storage.store import Run
 with job(snakemake.log[0], snakemake.threads):
     run, params = Run.from_manifest(snakemake.input.manifest), snakemake.params
     dataset = Dataset(**params.sampling) if params.sampling else LabeledDataset.load(snakemake.input.dataset)
-    profiles, maps = profile_run(run, parse_method(params.method), dataset, params.name)
+    profiles, maps, previews = profile_run(run, parse_method(params.method), dataset, params.name)
     write_netcdf(profiles, snakemake.output.profiles)
     write_netcdf(maps, snakemake.output.maps)
+    write_netcdf(previews, snakemake.output.previews)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hprofile.datasets import LabeledDataset
     from hprofile.experiments.collection import collect
     from hprofile.saliency.profiles import explain, profile
+    from hprofile.shares import by_group
 
 __all__ = [
     "Agent",
@@ -23,6 +24,7 @@ __all__ = [
     "HProfileWarning",
     "LabeledDataset",
     "__version__",
+    "by_group",
     "collect",
     "explain",
     "load_agent",
@@ -32,6 +34,7 @@ __all__ = [
 _MODULES = {
     "Agent": "agents.agent",
     "LabeledDataset": "datasets",
+    "by_group": "shares",
     "collect": "experiments.collection",
     "explain": "saliency.profiles",
     "load_agent": "agents.loading",
@@ -57,3 +60,5 @@ if importlib.util.find_spec("gymnasium"):
         gymnasium.register(
             f"hprofile/{_name}-v0", "hprofile.environments.pong.env:PongEnv", kwargs={"version": _version}
         )
+    gymnasium.register("hprofile/ChoiceReaction-v0", "hprofile.environments.arm.choice:ChoiceReaction")
+    gymnasium.register("hprofile/RemoteDriving-v0", "hprofile.environments.arm.driving:RemoteDriving")

@@ -1,7 +1,9 @@
 """Observations are one array or a dict of arrays. These helpers let the rest of the code treat both alike."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 # The inputs by name. A lone array has the name None.
 Parts = dict[Any, Any]
@@ -19,3 +21,8 @@ def whole(named: Parts) -> Any:
 def each(function: Callable[[Any], Any], value: Any) -> Any:
     """Apply `function` to the array, or to every array of the dict."""
     return whole({name: function(part) for name, part in parts(value).items()})
+
+
+def stacked(values: Sequence[Any]) -> Any:
+    """Single observations as one batch."""
+    return whole({name: np.stack([parts(value)[name] for value in values]) for name in parts(values[0])})

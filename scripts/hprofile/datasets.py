@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from hprofile.arrays import Parts, each, parts, whole
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, unknown
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, stamp, write_netcdf
 
@@ -37,14 +37,20 @@ class LabeledDataset:
         labels: integers of the same shape. 0 is background, and i + 1 is `objects[i]`.
         objects: the objects' names.
         settings: JSON data that says how the dataset was made. It is saved with it.
+        groups: the objects of each group, by its name, for `hprofile.by_group`. Any other object is its own group.
     """
 
     def __init__(
-        self, observations: Any, labels: Any, objects: Sequence[str], settings: Mapping[str, Any] | None = None
+        self,
+        observations: Any,
+        labels: Any,
+        objects: Sequence[str],
+        settings: Mapping[str, Any] | None = None,
+        groups: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self._observations, self._labels = each(_fixed_copy, observations), each(_fixed_copy, labels)
         self._objects = _checked_names(objects)
-        self.settings = dict(settings or {})
+        self.settings, self.groups = dict(settings or {}), _checked_groups(groups or {}, self._objects)
         inputs, labeled = parts(self._observations), parts(self._labels)
         if not inputs or inputs.keys() != labeled.keys():
             raise HProfileError("observations and labels must be two arrays, or two dicts with the same keys.")
@@ -65,6 +71,10 @@ class LabeledDataset:
     def objects(self) -> list[str]:
         return list(self._objects)
 
+    def object_coordinates(self) -> dict[str, Any]:
+        group_of = {name: group for group, members in self.groups.items() for name in members}
+        return {"object": self.objects, "object_group": ("object", [group_of.get(name, name) for name in self.objects])}
+
     def __len__(self) -> int:
         return len(next(iter(parts(self.observations).values())))
 
@@ -73,7 +83,7 @@ class LabeledDataset:
 
     def select(self, samples: slice | Sequence[int]) -> Self:
         observations, labels = (each(lambda array: array[samples], x) for x in (self.observations, self.labels))
-        return type(self)(observations, labels, self.objects, self.settings)
+        return type(self)(observations, labels, self.objects, self.settings, self.groups)
 
     @functools.cached_property
     def labeled_features(self) -> Parts:
@@ -103,7 +113,8 @@ class LabeledDataset:
             dims = dimensions(None if name is None else f"input{index}", inputs[name].ndim)
             variables[f"observations{suffix}"] = dims, inputs[name]
             variables[f"labels{suffix}"] = dims, parts(self.labels)[name]
-        dataset = xr.Dataset(variables, {"object": self.objects}, {"inputs": json.dumps(list(inputs))})
+        attributes = {"inputs": json.dumps(list(inputs)), "groups": json.dumps(self.groups)}
+        dataset = xr.Dataset(variables, {"object": self.objects}, attributes)
         write_netcdf(stamp(dataset, "dataset", self.settings), path)
 
     @classmethod
@@ -114,7 +125,13 @@ class LabeledDataset:
             whole({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
             for variable in ("observations", "labels")
         )
-        return cls(observations, labels, stored["object"].values.tolist(), settings_of(stored))
+        return cls(
+            observations,
+            labels,
+            stored["object"].values.tolist(),
+            settings_of(stored),
+            json.loads(stored.attrs["groups"]),
+        )
 
 
 def _checked_names(objects: Any) -> tuple[str, ...]:
@@ -124,6 +141,19 @@ def _checked_names(objects: Any) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise HProfileError(f"objects must have distinct names: {list(names)}.")
     return tuple(map(str, names))
+
+
+def _checked_groups(groups: Mapping[str, Sequence[str]], objects: Sequence[str]) -> dict[str, list[str]]:
+    checked = {str(name): [members] if isinstance(members, str) else list(members) for name, members in groups.items()}
+    listed = [name for members in checked.values() for name in members]
+    for name in listed:
+        if name not in objects:
+            raise HProfileError(f"groups: {unknown('object', name, objects)}")
+        if listed.count(name) > 1:
+            raise HProfileError(f"groups: {name!r} is listed twice.")
+    if taken := [name for name in checked if name in objects and name not in listed]:
+        raise HProfileError(f"groups: an object outside the group {taken[0]!r} has that name. Choose another.")
+    return checked
 
 
 def _check_input(observations: np.ndarray, labels: np.ndarray, objects: int, key: str) -> None:

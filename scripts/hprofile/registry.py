@@ -65,6 +65,8 @@ ENVIRONMENTS = Registry(
             "agent", "shields", "shots", "aliens", "score", scenery=("saucer", "lives")
         ),
         "MsPacmanNoFrameskip-v4": _atari("agent", "ghosts", "lives", "fruit", "score"),
+        "hprofile/ChoiceReaction-v0": Entry("hprofile.environments.arm:make", "hprofile.config.arm:ChoiceReaction"),
+        "hprofile/RemoteDriving-v0": Entry("hprofile.environments.arm:make", "hprofile.config.arm:RemoteDriving"),
     },
 )
 

@@ -7,7 +7,8 @@ import hprofile
 import toys
 from hprofile.config.collection import Sampling
 from hprofile.config.environments import parse_environment
-from hprofile.experiments.collection import Source, collect_from, faults
+from hprofile.environments.labeled import mask_faults as faults
+from hprofile.experiments.collection import Source, collect_from
 
 ACTIONS = {"Breakout": 4, "Pong": 6, "SpaceInvaders": 6, "MsPacman": 9}
 

@@ -1,10 +1,11 @@
 """A policy, split at F_c."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
 from torch import nn
@@ -37,7 +38,11 @@ class Agent:
         head: F_c → logits, Q-values or action means.
         value: F_c → the state's value, for methods that explain the critic.
         preprocess: torch operations applied to x before `features`, after uint8 images are divided by 255.
-        act: "sample" from the softmax of the outputs, or "greedy" with ε = 0.01.
+        act: "sample" from the softmax of the outputs, or "greedy" with ε = 0.01. With continuous actions, to
+            sample is to add Gaussian noise to the outputs, and a greedy agent adds none.
+        log_std: F_c → the logarithm of that noise's σ. Without it there is no noise.
+        bound: how a continuous action comes within the environment's bounds: "clip" it; "scale" it to them
+            from ±1; or take its "tanh" and scale that.
 
     The modules are never changed, and their current weights are used at each call.
     """
@@ -49,16 +54,22 @@ class Agent:
         value: nn.Module | None = None,
         preprocess: Callable[[Any], Any] | None = None,
         act: str = "sample",
+        log_std: nn.Module | None = None,
+        bound: str = "clip",
     ) -> None:
         self.features, self.head, self.value, self.preprocess, self.act = features, head, value, preprocess, act
-        for name, module in (("features", features), ("head", head), ("value", value or head)):
+        self.log_std, self.bound = log_std, bound
+        optional = {name: module for name, module in (("value", value), ("log_std", log_std)) if module is not None}
+        for name, module in {"features": features, "head": head, **optional}.items():
             if not isinstance(module, nn.Module):
                 raise HProfileError(f"an Agent's {name} must be a torch.nn.Module, not {type(module).__name__}.")
         if act not in ("sample", "greedy"):
             raise HProfileError(unknown("act", act, ["sample", "greedy"]))
+        if bound not in ("clip", "scale", "tanh"):
+            raise HProfileError(unknown("bound", bound, ["clip", "scale", "tanh"]))
 
     def modules(self) -> nn.ModuleDict:
-        named = {"features": self.features, "head": self.head, "value": self.value, "preprocess": self.preprocess}
+        named = {name: getattr(self, name) for name in ("features", "head", "value", "preprocess", "log_std")}
         return nn.ModuleDict({name: module for name, module in named.items() if isinstance(module, nn.Module)})
 
     def frozen(self) -> "Agent":
@@ -74,8 +85,8 @@ class Agent:
         for name, weights in modules.named_parameters():
             if not weights.sum().isfinite():
                 raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
-        arguments: dict[str, Any] = {"preprocess": self.preprocess, "act": self.act, **dict(modules.items())}
-        return Agent(**arguments)
+        arguments: dict[str, Any] = {"preprocess": self.preprocess, "act": self.act, "bound": self.bound}
+        return Agent(**arguments | dict(modules.items()))
 
     def prepare(self, x: Any) -> Any:
         """`preprocess`, back in the input's type: normalisation statistics are often float64."""
@@ -84,11 +95,17 @@ class Agent:
 
     def outputs(self, observations: Any) -> np.ndarray:
         """Logits, Q-values or action means, (n, actions)."""
+        return self.policy(observations)[0]
+
+    def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs, and the σ of the noise that a continuous action gets."""
         weights = next(self.modules().parameters(), torch.zeros(0))
         x = each(lambda part: part.to(weights), as_input(observations))
         with torch.no_grad(), self._evaluating():
             try:
-                outputs = self.head(self.features(self.prepare(x)))
+                hidden = self.features(self.prepare(x))
+                outputs = self.head(hidden)
+                sigma = self.log_std(hidden).exp() if self.log_std and self.act == "sample" else torch.zeros(1)
             except (RuntimeError, KeyError, TypeError, IndexError) as error:
                 shapes = each(lambda part: tuple(part.shape), x)
                 raise HProfileError(f"the agent cannot take observations of shape {shapes}: {error}") from error
@@ -96,7 +113,7 @@ class Agent:
         if not isinstance(outputs, torch.Tensor) or outputs.ndim != 2 or len(outputs) != samples:
             got = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
             raise HProfileError(f"the agent's head must return a ({samples}, actions) tensor, not {got}.")
-        return outputs.float().cpu().numpy()
+        return outputs.float().cpu().numpy(), np.broadcast_to(sigma.float().cpu().numpy(), outputs.shape)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
@@ -109,8 +126,23 @@ class Agent:
             for module in training:
                 module.training = True
 
+    def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
+        """An action for each observation. The draws do not depend on it, so paired games stay paired."""
+        outputs, sigma = self.policy(observations)
+        if not isinstance(space, gym.spaces.Discrete | gym.spaces.Box):
+            raise HProfileError(f"agents can play with Discrete or Box actions, not {space}.")
+        size = space.n if isinstance(space, gym.spaces.Discrete) else space.low.size
+        if outputs.shape[1] != size:
+            raise HProfileError(f"the agent has {outputs.shape[1]} outputs, but the game has {size} actions.")
+        if isinstance(space, gym.spaces.Discrete):
+            return [int(space.start) + self.choose(row, rng) for row, rng in zip(outputs, rngs, strict=True)]
+        drawn = (outputs + sigma * [rng.standard_normal(size) for rng in rngs]).reshape(-1, *space.shape)
+        if self.bound != "clip":
+            drawn = space.low + ((np.tanh(drawn) if self.bound == "tanh" else drawn) + 1) / 2 * (space.high - space.low)
+        return list(drawn.clip(space.low, space.high).astype(space.dtype))
+
     def choose(self, outputs: np.ndarray, rng: np.random.Generator) -> int:
-        """An action for one row of outputs. The draws do not depend on it, so paired games stay paired."""
+        """A discrete action for one row of outputs."""
         if self.act == "sample":
             return int(np.argmax(outputs + rng.gumbel(size=len(outputs))))
         explore, random_action = rng.random() < EPSILON, rng.integers(len(outputs))

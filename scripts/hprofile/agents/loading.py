@@ -18,11 +18,11 @@ def load_agent(source: Any) -> Agent:
             raise HProfileError(f"{source} looks like an SB3 file. Load it with SB3, and pass the model.")
         return load_checkpoint(source)
 
-    from hprofile.agents import sb3  # slow to import, and checkpoints do without it
+    from hprofile.agents import policies  # slow to import, and checkpoints do without it
 
-    if not isinstance(source, sb3.BaseAlgorithm):
+    if not isinstance(source, policies.BaseAlgorithm):
         raise HProfileError(
             f"cannot make an agent of a {type(source).__name__}. Give a checkpoint's path, an SB3 model,"
             " or hprofile.Agent(features, head)."
         )
-    return sb3.as_agent(source)
+    return policies.as_agent(source)

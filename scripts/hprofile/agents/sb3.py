@@ -1,23 +1,17 @@
-"""Stable-Baselines3's models: built from our settings, and seen as an `Agent`."""
+"""Stable-Baselines3's models, built from our settings."""
 
 from typing import Any
 
 import gymnasium as gym
 import torch
-from sb3_contrib import QRDQN
-from stable_baselines3 import DQN
 from stable_baselines3.common import torch_layers, utils
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecEnv
-from torch import nn
 
 from hprofile.agents import networks
-from hprofile.agents.agent import Agent
 from hprofile.agents.replay import FrameReplayBuffer
 from hprofile.config import algorithms
-from hprofile.errors import HProfileError
 from hprofile.registry import ALGORITHMS
 
 
@@ -66,34 +60,3 @@ def _speed_up(model: BaseAlgorithm) -> None:
     if type(optimizer) is torch.optim.Adam:
         options: dict[str, Any] = optimizer.defaults | {"fused": True}
         model.policy.optimizer = torch.optim.Adam(optimizer.param_groups[0]["params"], **options)
-
-
-def as_agent(model: BaseAlgorithm) -> Agent:
-    """The model's own modules, split at the last hidden activation before the action outputs."""
-    policy, space = model.policy, model.observation_space
-    unsupported = f"cannot read this {type(model).__name__} model, as it {{}}. Wrap its modules in hprofile.Agent."
-    if model.get_vec_normalize_env() is not None:
-        raise HProfileError(unsupported.format("normalises its observations (pass that as preprocess=)"))
-    if not isinstance(space, gym.spaces.Box) or not isinstance(model.action_space, gym.spaces.Discrete):
-        raise HProfileError(unsupported.format("does not map one array to discrete actions"))
-    scaled = policy.normalize_images and torch_layers.is_image_space(space)
-    if (len(space.shape) == 3 and space.dtype == "uint8") != scaled:
-        raise HProfileError(unsupported.format("does not divide its uint8 images by 255"))
-    if isinstance(model, DQN):
-        *hidden, head = model.q_net.q_net
-        return Agent(_chain(model.q_net.features_extractor, *hidden), head, act="greedy")
-    if isinstance(model, QRDQN):
-        *hidden, last = model.quantile_net.quantile_net
-        head = networks.MeanOverQuantiles(last, model.n_quantiles)
-        return Agent(_chain(model.quantile_net.features_extractor, *hidden), head, act="greedy")
-    if not isinstance(policy, ActorCriticPolicy) or hasattr(policy, "lstm_actor"):
-        raise HProfileError(unsupported.format("is not a feed-forward actor-critic or Q-network"))
-    actor, critic = policy.mlp_extractor.policy_net, policy.mlp_extractor.value_net
-    value = policy.value_net if policy.share_features_extractor and not len(actor) + len(critic) else None
-    return Agent(_chain(policy.pi_features_extractor, *actor), policy.action_net, value)
-
-
-def _chain(extractor: nn.Module, *hidden: nn.Module) -> nn.Module:
-    if isinstance(extractor, Extractor):
-        extractor = extractor.layers
-    return nn.Sequential(extractor, *hidden) if hidden else extractor

@@ -13,7 +13,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from hprofile import environments
-from hprofile.agents import resume, sb3
+from hprofile.agents import policies, resume, sb3
 from hprofile.agents.checkpoints import save_checkpoint
 from hprofile.config.training import Training
 from hprofile.errors import HProfileError
@@ -84,7 +84,9 @@ def _learn(training: Training, run: Run, name: str, device: str) -> dict[str, An
             return
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
             raise _diverged(name, step)
-        save_checkpoint(run.checkpoint(step), sb3.as_agent(model), training, step, env.observation_space.shape or ())
+        save_checkpoint(
+            run.checkpoint(step), policies.as_agent(model), training, step, env.observation_space.shape or ()
+        )
         if step:  # second, so that it never runs ahead of the checkpoints
             resume.save_state(run.resume_state, model, training, resumed_at)
 

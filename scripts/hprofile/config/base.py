@@ -1,12 +1,12 @@
 """What all settings share: unknown keys are errors, and errors name the key and the nearest choice."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from hprofile.errors import HProfileError, unknown
 from hprofile.registry import Registry, resolve
@@ -53,6 +53,12 @@ def _describe(problem: Any) -> str:
         message = f"{problem['msg']}, not {problem['input']!r}."
     key = ".".join(str(part) for part in problem["loc"])
     return f"{key}: {message}" if key else message
+
+
+def unknown_names(key: str, what: str, given: Iterable[Any] | None, choices: Iterable[Any]) -> list[str]:
+    """A problem for each of `given` that is not among the choices."""
+    choices = list(choices)
+    return [f"{key}: {unknown(what, name, map(str, choices))}" for name in given or () if name not in choices]
 
 
 def dispatch(registry: Registry, key: str, base: type[Settings]) -> BeforeValidator:
@@ -114,6 +120,10 @@ def _some(value: Any) -> Any:
     return None if value == "all" else _integer(value)
 
 
+def _switch(value: Any) -> Any:
+    return {} if value is None or value is True else None if value is False else value
+
+
 Name = Annotated[str, AfterValidator(_name)]
 Natural = Annotated[int, BeforeValidator(_integer), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_integer), Field(gt=0)]
@@ -122,6 +132,8 @@ Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Several = Annotated[list[T], BeforeValidator(_several), Field(min_length=1), AfterValidator(_distinct)]
 Seeds = Annotated[list[Natural], BeforeValidator(_seeds), Field(min_length=1), AfterValidator(_distinct)]
+# Off unless its key is there. `true`, or nothing after the key, turns it on with its defaults, and `false` off.
+Switch = Annotated[S | None, BeforeValidator(_switch), PlainSerializer(lambda on: False if on is None else on.plain())]
 
 _COLOURS = {"black": "#000000", "white": "#ffffff"}
 

@@ -17,7 +17,8 @@ class Comparison(Settings):
     methods: Several[str] | None = None
     pairwise: bool = False  # test each pair of groups, in place of all at once
     at: Several[Moment] = ["final"]  # noqa: RUF012
-    object: str | None = None  # whose share a t-test compares
+    object: str | None = None  # or group of objects, whose share a t-test compares
+    level: Literal["objects", "groups"] = "objects"  # of the profiles that the other tests take
     permutations: Count = 9999
     seed: Natural = 0
 
@@ -25,6 +26,8 @@ class Comparison(Settings):
     def _options_apply(self) -> Self:
         if (self.object is None) == (self.test == "ttest"):
             raise ValueError("a ttest needs 'object', and the other tests, which take whole profiles, have none.")
+        if self.object and self.level == "groups":
+            raise ValueError("'level' does not apply to a ttest. Name the group as its 'object'.")
         if self.test == "trajectory" and self.at != ["final"]:
             raise ValueError("'at' does not apply to a trajectory test, which covers every step.")
         return self

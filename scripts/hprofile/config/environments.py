@@ -1,6 +1,6 @@
 """An entry under `environments`."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field, SerializeAsAny, TypeAdapter
@@ -19,6 +19,35 @@ class Environment(Settings):
     @property
     def paintable(self) -> tuple[str, ...]:
         return self.objects + ENVIRONMENTS[self.id].scenery
+
+    @property
+    def default_groups(self) -> Mapping[str, Sequence[str]]:
+        """Objects that are also profiled together, by the group's name."""
+        return {}
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """What a game yields beside its score."""
+        return ()
+
+    @property
+    def has_images(self) -> bool:
+        return True
+
+    @property
+    def shown_channels(self) -> tuple[int, ...]:
+        """The image's red, green and blue channels, or its grey one. A stack of frames has none."""
+        return ()
+
+    @property
+    def continuous(self) -> bool:
+        """Whether its actions are."""
+        return False
+
+    @property
+    def conda_env(self) -> str:
+        """The file under envs/ that has what it needs."""
+        return "agents"
 
     @property
     def appearance(self) -> Hashable:

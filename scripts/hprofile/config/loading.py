@@ -2,15 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from hprofile.config import catalog
 from hprofile.config.algorithms import OnPolicy
-from hprofile.config.base import validate
+from hprofile.config.base import unknown_names, validate
 from hprofile.config.comparisons import Comparison
 from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config, dataset_pairs
-from hprofile.errors import HProfileError, unknown
+from hprofile.errors import HProfileError
 from hprofile.registry import METHODS
 
 RESERVED = ("agents", "store", "logs")  # folders beside the studies'
@@ -23,11 +24,6 @@ def load_config(values: Any) -> Config:
     return config
 
 
-def _unknown(key: str, what: str, given: Iterable[Any] | None, choices: Iterable[Any]) -> list[str]:
-    choices = list(choices)
-    return [f"{key}: {unknown(what, name, map(str, choices))}" for name in given or () if name not in choices]
-
-
 def _problems(config: Config) -> Iterator[str]:
     sections: dict[str, dict[str, Any]] = {"environments": config.environments, "algorithms": config.algorithms}
     for section, entries in sections.items():
@@ -38,10 +34,10 @@ def _problems(config: Config) -> Iterator[str]:
         if name.lower() in RESERVED:
             yield f"studies.{name}: a folder of results has this name. Choose another."
         undefined = [
-            *_unknown("environments", "environment", study.environments, config.environments),
-            *_unknown("algorithms", "algorithm", study.algorithms, config.algorithms),
-            *_unknown("methods", "method", study.methods, config.methods | METHODS.entries),
-            *_unknown("dataset.algorithm", "algorithm", [study.dataset.algorithm], config.algorithms),
+            *unknown_names("environments", "environment", study.environments, config.environments),
+            *unknown_names("algorithms", "algorithm", study.algorithms, config.algorithms),
+            *unknown_names("methods", "method", study.methods, config.methods | METHODS.entries),
+            *unknown_names("dataset.algorithm", "algorithm", [study.dataset.algorithm], config.algorithms),
         ]
         yield from (f"studies.{name}.{problem}" for problem in undefined or _study_problems(config, study))
 
@@ -52,22 +48,30 @@ def _study_problems(config: Config, study: Study) -> Iterator[str]:
     yield from _primary_problems(study)
     yield from _layer_problems(config, study)
     yield from (f"checks.{problem}" for problem in _check_problems(config, study))
-    for name, condition in study.perturbation_test.conditions.items() if study.perturbation_test else ():
-        key = f"perturbation_test.conditions.{name}"
-        yield from _unknown(f"{key}.environments", "environment", condition.environments, study.environments)
-        for environment in study.environments:
-            if environment in (condition.environments or study.environments):
-                paintable = config.environments[environment].paintable
-                yield from _unknown(f"{key}.objects", f"{environment} object", condition.objects, paintable)
+    yield from (f"object_groups{problem}" for problem in _group_problems(config, study))
+    for experiment in catalog.EXPERIMENTS.values():
+        if experiment.requires in study.turned_on():
+            yield from experiment.problems(config, study)
+
+
+def _group_problems(config: Config, study: Study) -> Iterator[str]:
+    objects = list(dict.fromkeys(name for each in study.environments for name in config.environments[each].objects))
+    listed = [name for members in study.object_groups.values() for name in members]
+    for group, members in study.object_groups.items():
+        yield from unknown_names(f".{group}", "object", members, objects)
+        if group in objects:
+            yield f".{group}: an object has this name. Choose another."
+    for name in dict.fromkeys(name for name in listed if listed.count(name) > 1):
+        yield f": {name!r} is in two groups."
 
 
 def _comparison_problems(config: Config, study: Study, comparison: Comparison) -> Iterator[str]:
     groups, strata = study.axes(comparison)
     other = "algorithm" if comparison.by == "environment" else "environment"
     if undefined := [
-        *_unknown(".groups", comparison.by, comparison.groups, groups),
-        *_unknown(".within", other, comparison.within, strata),
-        *_unknown(".methods", "method", comparison.methods, study.methods),
+        *unknown_names(".groups", comparison.by, comparison.groups, groups),
+        *unknown_names(".within", other, comparison.within, strata),
+        *unknown_names(".methods", "method", comparison.methods, study.methods),
     ]:
         yield from undefined
         return
@@ -87,7 +91,8 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
     objects = {name: config.environments[name].objects for name in environments}
     if comparison.object:
         for name, labeled in objects.items():
-            yield from _unknown(".object", f"{name} object", [comparison.object], labeled)
+            choices = dict.fromkeys([*labeled, *map(config.object_groups(study).__getitem__, labeled)])
+            yield from unknown_names(".object", f"{name} object", [comparison.object], choices)
     if comparison.by == "environment" and len({frozenset(names) for names in objects.values()}) > 1:
         listed = "; ".join(f"{name} has {', '.join(names)}" for name, names in objects.items())
         yield f".groups: shares of different objects cannot be compared ({listed}). Name groups whose objects match."
@@ -100,7 +105,7 @@ def _layer_problems(config: Config, study: Study) -> Iterator[str]:
         layer = getattr(method, "layer", "features")
         if not re.fullmatch(r"features\.\d+", layer):
             layers = ["features"] if method.type == "lrp" else ["features", "outputs", "value"]
-            yield from _unknown(f"methods: {name}.layer", "layer", [layer], layers)
+            yield from unknown_names(f"methods: {name}.layer", "layer", [layer], layers)
         if "value" in (layer, getattr(method, "target", None)) and not critics:
             yield f"methods: {name} explains the value head, which DQN and QR-DQN do not have."
 
@@ -110,12 +115,12 @@ def _primary_problems(study: Study) -> Iterator[str]:
     if primary is None:
         return
     if primary.comparison not in study.comparisons:
-        yield from _unknown("primary", "comparison", [primary.comparison], study.comparisons)
+        yield from unknown_names("primary", "comparison", [primary.comparison], study.comparisons)
         return
     comparison = study.comparisons[primary.comparison]
     strata, methods = comparison.within or study.axes(comparison)[1], comparison.methods or study.methods
-    yield from _unknown("primary.within", "value", filter(None, [primary.within]), strata)
-    yield from _unknown("primary.method", "method", filter(None, [primary.method]), methods)
+    yield from unknown_names("primary.within", "value", filter(None, [primary.within]), strata)
+    yield from unknown_names("primary.method", "method", filter(None, [primary.method]), methods)
     if sum(contrast.role == "primary" for contrast in study.contrasts()) > 1:
         yield f"primary: {primary.comparison!r} is pairwise, so it is several tests. Name a single one."
 
@@ -124,11 +129,11 @@ def _check_problems(config: Config, study: Study) -> Iterator[str]:
     checks, methods = study.checks, config.methods_of(study)
     constant = [name for name, method in methods.items() if method.dataset == "constant"]
     for name in checks.enabled():
-        yield from _unknown(f"{name}.seeds", "seed", getattr(getattr(checks, name), "seeds", None), study.seeds)
+        yield from unknown_names(f"{name}.seeds", "seed", getattr(getattr(checks, name), "seeds", None), study.seeds)
     for name, check in (("sensitivity", checks.sensitivity), ("neurons", checks.neurons)):
         if check is not None:
             lrps = [key for key, method in methods.items() if method.type == "lrp"]
-            yield from _unknown(f"{name}.method", "LRP method", filter(None, [check.method]), lrps)
+            yield from unknown_names(f"{name}.method", "LRP method", filter(None, [check.method]), lrps)
             if not lrps:
                 yield f"{name}: needs a method of type lrp in the study."
     if checks.datasets is not None and not dataset_pairs(methods):

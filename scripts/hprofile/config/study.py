@@ -4,10 +4,13 @@ import itertools
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from hprofile.config.base import Name, Seeds, Settings, Several
+from hprofile.config.ball_test import BallTest
+from hprofile.config.base import Name, Seeds, Settings, Several, Switch
 from hprofile.config.checks import AnyChecks, Checks, PerturbationTest
 from hprofile.config.collection import Sampling
 from hprofile.config.comparisons import Comparison, Contrast, Primary
+from hprofile.config.hypotheses import AnyHypothesis
+from hprofile.config.reliance import Reliance
 
 
 class AgentName(NamedTuple):
@@ -34,10 +37,19 @@ class Study(Settings):
     seeds: Seeds
     methods: Several[Name] = ["lrp"]  # noqa: RUF012
     dataset: Dataset
+    object_groups: dict[Name, Several[str]] = {}  # noqa: RUF012
     comparisons: dict[Name, Comparison] = {}  # noqa: RUF012
     primary: Primary | None = None
     checks: AnyChecks = Checks()
     perturbation_test: PerturbationTest | None = None
+    ball_test: Switch[BallTest] = None
+    hypotheses: dict[Name, AnyHypothesis] = {}  # noqa: RUF012
+    reliance: Switch[Reliance] = None
+
+    def turned_on(self) -> set[str]:
+        """The keys that are set, the checks and the kinds of test: what the catalog's entries can require."""
+        tests = (comparison.test for comparison in self.comparisons.values())
+        return {"learning", *(key for key, value in self if value), *self.checks.enabled(), *tests}
 
     def agents(self, environments: list[str] | None = None, seeds: list[int] | None = None) -> list[AgentName]:
         grid = itertools.product(environments or self.environments, self.algorithms, seeds or self.seeds)

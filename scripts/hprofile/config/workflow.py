@@ -70,6 +70,14 @@ class Config(Settings):
     def dataset_of(self, study: Study, environment: str) -> str:
         return next(name for name, sharing in self.datasets(study).items() if environment in sharing)
 
+    def object_groups(self, study: Study) -> dict[str, str]:
+        """Each object's group. The study's groups go before the environments' own, and any other object is alone."""
+        environments = [self.environments[name] for name in study.environments]
+        found = {name: name for environment in environments for name in environment.objects}
+        for groups in (*(environment.default_groups for environment in environments), study.object_groups):
+            found |= {name: group for group, members in groups.items() for name in members}
+        return found
+
     def sources(self, study: Study, dataset: str) -> list[AgentName]:
         grid = itertools.product(self.datasets(study)[dataset], [study.dataset.algorithm], study.dataset.seeds)
         return [AgentName(*agent) for agent in grid]

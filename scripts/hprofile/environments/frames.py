@@ -2,32 +2,15 @@
 
 import functools
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 
+from hprofile.environments.labeled import LabeledEnv, Record, Snapshot, mask_faults
+
 SIZE, DEPTH, SKIP = 84, 4, 4
-
-# The masks of one full-size frame, by object. Deferred, since training never asks for them.
-Snapshot = Callable[[], Mapping[str, np.ndarray]]
-
-
-@dataclass
-class Record:
-    """What preprocessing hides from the layers above it."""
-
-    snapshots: Sequence[Snapshot] = ()  # of the frames that were pooled into the latest observation
-    picture: Callable[[], np.ndarray] = np.zeros((0, 0, 3)).copy  # the newest of them, in RGB
-    score: float = 0.0  # of the game under way: unclipped, over all its lives
-    finished: deque[tuple[float, bool]] = field(default_factory=lambda: deque(maxlen=100))  # score, cut off
-
-    def add(self, reward: float, terminated: bool, truncated: bool) -> None:
-        self.score += reward
-        if terminated or truncated:
-            self.finished.append((self.score, not terminated))
 
 
 @functools.cache
@@ -51,13 +34,12 @@ def coverage(snapshots: Sequence[Snapshot], objects: Sequence[str]) -> np.ndarra
     return np.bitwise_or.reduce(bits[:, _sources(bits.shape[1])], axis=1)
 
 
-class FrameStack(gym.Wrapper):
+class FrameStack(LabeledEnv):
     """Stacks grey frames oldest first, with zeros before an episode's first, as SB3's VecFrameStack does."""
 
     def __init__(self, env: gym.Env, record: Record, objects: Sequence[str], staging: str = "") -> None:
-        super().__init__(env)
-        self.record, self.objects = record, tuple(objects)
-        self.staging = staging  # how the game departs from normal play, if it does
+        super().__init__(env, record, objects)
+        self.staging = staging
         self.observation_space = gym.spaces.Box(0, 255, (DEPTH, SIZE, SIZE), np.uint8)
         self._stack = np.zeros((DEPTH, SIZE, SIZE), np.uint8)
         self._labels: deque[Sequence[Snapshot] | np.ndarray] = deque(maxlen=DEPTH)
@@ -84,3 +66,11 @@ class FrameStack(gym.Wrapper):
                 self._labels[i] = coverage(labels, self.objects)
         bits = 1 << np.arange(len(self.objects), dtype=np.uint16)
         return (np.array(self._labels) & bits[:, None, None, None]) > 0
+
+    def labels(self) -> np.ndarray:
+        """Where objects meet, the first has the pixel."""
+        masks = self.masks()
+        return np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0).astype(np.uint8)
+
+    def faults(self) -> Iterator[str]:
+        return mask_faults(self.masks(), self.objects)

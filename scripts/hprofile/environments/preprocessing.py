@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common import atari_wrappers
 
-from hprofile.environments.frames import SKIP, FrameStack, Record, Snapshot
+from hprofile.environments.frames import SKIP, FrameStack
+from hprofile.environments.labeled import Record, Snapshot
 from hprofile.environments.repaint import Repaint, repainted
 
 

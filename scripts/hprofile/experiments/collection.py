@@ -1,10 +1,9 @@
 """Labeled datasets from play (Appendix C)."""
 
 import hashlib
-import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from hprofile import environments
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
+from hprofile.arrays import each, parts, stacked
 from hprofile.config.base import validate
 from hprofile.config.collection import Collection, Sampling
 from hprofile.config.environments import Environment
@@ -23,7 +23,7 @@ from hprofile.progress import Progress
 SOURCE_SAMPLES = 3  # the least that is asked of each source
 GAP = 8  # the mean number of steps between two looks at the screen
 
-Sample = tuple[np.ndarray, np.ndarray]  # observation and labels
+Sample = tuple[Any, Any]  # observation and labels
 
 
 class CollectionError(HProfileError):
@@ -102,18 +102,10 @@ def collect_from(sources: Sequence[Source], sampling: Sampling) -> LabeledDatase
         "exhausted_sources": [player.source.name for player in players if player not in active],
         "staging": players[0].seat.env.staging,
     }
-    return LabeledDataset(np.stack(observations), np.stack(labels), sources[0].environment.objects, settings)
-
-
-def faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
-    """Why a stack with these (object, frame, y, x) masks is no sample."""
-    for name, frames in zip(objects, masks, strict=True):
-        if not frames.any(axis=(1, 2)).all():
-            yield f"{name} was missing"
-    shared = masks[:, masks.sum(axis=0, dtype=np.uint8) > 1]
-    for a, b in itertools.combinations(range(len(objects)), 2):
-        if (shared[a] & shared[b]).any():
-            yield f"{objects[a]} overlapped {objects[b]}"
+    environment = sources[0].environment
+    return LabeledDataset(
+        stacked(observations), stacked(labels), environment.objects, settings, environment.default_groups
+    )
 
 
 class _Player:
@@ -136,7 +128,7 @@ class _Player:
         while True:
             while self.candidates:
                 sample = self.candidates.pop()
-                fingerprint = hashlib.sha256(sample[0].tobytes()).digest()
+                fingerprint = hashlib.sha256(b"".join(part.tobytes() for part in parts(sample[0]).values())).digest()
                 if fingerprint not in self.seen:
                     self.seen.add(fingerprint)
                     self.dry_steps = 0
@@ -152,12 +144,10 @@ class _Player:
         self.dry_steps += 1
         if self.rng.random() < 1 / GAP:
             self.looks += 1
-            masks = self.seat.env.masks()
-            if problems := list(faults(masks, self.seat.env.objects)):
+            if problems := list(self.seat.env.faults()):
                 self.faults.update(problems)
             else:
-                labels = np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0).astype(np.uint8)
-                self.candidates.append((self.seat.observation, labels))
+                self.candidates.append((each(np.copy, self.seat.observation), each(np.copy, self.seat.env.labels())))
 
 
 def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:

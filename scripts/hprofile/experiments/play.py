@@ -1,21 +1,22 @@
 """Full games, stepped together so that the network sees one batch."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from hprofile import environments
 from hprofile.agents.agent import Agent
+from hprofile.arrays import stacked
 from hprofile.config.environments import Environment
-from hprofile.environments.frames import FrameStack
+from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.repaint import Repaint
-from hprofile.errors import HProfileError
 
 
 class Seat:
     """One environment, with the random stream of the agent that plays it."""
 
-    def __init__(self, env: FrameStack) -> None:
+    def __init__(self, env: LabeledEnv) -> None:
         self.env = env
 
     def start(self, *seed: int) -> None:
@@ -24,19 +25,16 @@ class Seat:
         self.observation, _ = self.env.reset(seed=int(self.rng.integers(2**31)))
         self.env.record.finished.clear()
 
-    def step(self, agent: Agent, outputs: np.ndarray) -> None:
-        actions = self.env.action_space.n  # type: ignore[attr-defined]
-        if len(outputs) != actions:
-            raise HProfileError(f"the agent has {len(outputs)} outputs, but the game has {actions} actions.")
-        self.observation, _, terminated, truncated, _ = self.env.step(agent.choose(outputs, self.rng))
+    def step(self, action: Any) -> None:
+        self.observation, _, terminated, truncated, _ = self.env.step(action)
         if terminated or truncated:  # after a lost life this goes on with the game, as in training
             self.observation, _ = self.env.reset()
 
 
 def advance(agent: Agent, seats: Sequence[Seat]) -> None:
-    outputs = agent.outputs(np.stack([seat.observation for seat in seats]))
-    for seat, row in zip(seats, outputs, strict=True):
-        seat.step(agent, row)
+    observations, rngs = stacked([seat.observation for seat in seats]), [seat.rng for seat in seats]
+    for seat, action in zip(seats, agent.actions(observations, seats[0].env.action_space, rngs), strict=True):
+        seat.step(action)
 
 
 class Games:
@@ -61,3 +59,8 @@ class Games:
         records = [seat.env.record for seat in self._seats]
         scores, cut_off = zip(*(r.finished[0] if r.finished else (r.score, True) for r in records), strict=True)
         return np.array(scores), np.array(cut_off)
+
+    def measures(self) -> dict[str, np.ndarray]:
+        """The task's own measures at the end of each game that was last played."""
+        found = [seat.env.record.measures for seat in self._seats]
+        return {name: np.array([game[name] for game in found]) for name in found[0]}

@@ -1,27 +1,30 @@
 """Datasets and profiles from the checkpoints of training runs."""
 
+import json
 import warnings
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import xarray as xr
 
-from hprofile.agents.checkpoints import load_checkpoint
-from hprofile.arrays import Parts
+from hprofile.agents.runs import agent_at, environment_of
+from hprofile.arrays import Parts, parts
 from hprofile.config.methods import Method
 from hprofile.config.study import Dataset
-from hprofile.config.training import Training
-from hprofile.datasets import LabeledDataset
+from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileWarning
 from hprofile.experiments.collection import CollectionError, Source, collect_from
+from hprofile.pictures import first_image, picture
 from hprofile.progress import Progress
-from hprofile.saliency.profiles import as_xarray, compute_maps, pool
+from hprofile.saliency.profiles import compute_maps, pool
 from hprofile.storage.netcdf import stamp
 from hprofile.storage.store import Run, spread
 
+PREVIEWS = 2  # samples
+
 
 def _source(name: str, run: Run, step: int) -> Source:
-    environment = Training.model_validate(run.settings).environment
-    return Source(f"{name} at step {step}", environment, load_checkpoint(run.checkpoint(step)))
+    return Source(f"{name} at step {step}", environment_of(run), agent_at(run, step))
 
 
 def constant_dataset(runs: Mapping[str, Run], settings: Dataset) -> LabeledDataset:
@@ -36,14 +39,14 @@ def constant_dataset(runs: Mapping[str, Run], settings: Dataset) -> LabeledDatas
 
 def profile_run(
     run: Run, method: Method, dataset: LabeledDataset | Dataset, name: str
-) -> tuple[xr.Dataset, xr.Dataset]:
-    """The profile at each checkpoint, and the maps at `method.maps` of them.
+) -> tuple[xr.Dataset, xr.Dataset, xr.Dataset]:
+    """The profile at each checkpoint, all maps at `method.maps` of them, and previews of the maps at each.
 
     `dataset` is the constant one, or the settings by which each checkpoint collects its own.
     """
     mapped = spread(run.steps, method.maps)
     progress = Progress(f"profiling {name}", len(run.steps), "checkpoints")
-    profiles, pictures, failure = {}, {}, None
+    profiles, pictures, previews, failure = {}, {}, {}, None
     for done, step in enumerate(run.steps):
         progress.update(done)
         source = _source(name, run, step)
@@ -55,6 +58,7 @@ def profile_run(
             continue
         maps = list(compute_maps(source.agent, data, method))
         profiles[step] = pool(maps, data, method.pooling).assign(_areas(data))
+        previews[step] = _preview(maps[0], data, source.environment.shown_channels)
         latest = step, maps, data
         if step in mapped:
             pictures[step] = _pictures(maps, data)
@@ -67,13 +71,30 @@ def profile_run(
     return (
         stamp(_along(profiles).reindex(step=run.steps, fill_value={"samples_used": 0}), "profiles", settings),
         stamp(_along(pictures), "maps", settings),
+        stamp(_along(previews), "previews", settings),
     )
 
 
 def _pictures(maps: list[Parts], data: LabeledDataset) -> xr.Dataset:
-    saliency = as_xarray(maps)
-    shown = {"observations": (saliency.dims, data.observations), "labels": (saliency.dims, data.labels)}
-    return xr.Dataset({"saliency": saliency, **shown}, {"object": data.objects})
+    """The inputs of a dict are numbered, as in a dataset's file."""
+    variables = {}
+    for index, (name, observations) in enumerate(parts(data.observations).items()):
+        suffix = "" if name is None else f"_{index}"
+        dims = dimensions(None if name is None else f"input{index}", observations.ndim)
+        variables[f"saliency{suffix}"] = dims, np.concatenate([np.asarray(chunk[name]) for chunk in maps])
+        variables[f"observations{suffix}"] = dims, observations
+        variables[f"labels{suffix}"] = dims, parts(data.labels)[name]
+    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(parts(data.observations)))})
+
+
+def _preview(chunk: Parts, data: LabeledDataset, channels: Sequence[int]) -> xr.Dataset:
+    """The first samples' pictures, and their maps summed over frames. An agent that sees no image has none."""
+    maps = first_image({name: np.asarray(part)[:PREVIEWS] for name, part in chunk.items()})
+    if maps is None:
+        return xr.Dataset()
+    pictures = [picture(image, channels) for image in first_image(data.observations)[: len(maps)]]
+    dims = ("sample", "y", "x")
+    return xr.Dataset({"saliency": (dims, np.abs(maps).sum(axis=1)), "picture": ((*dims, "channel"), pictures)})
 
 
 def _areas(data: LabeledDataset) -> dict[str, tuple[Sequence[str], object]]:
@@ -82,4 +103,6 @@ def _areas(data: LabeledDataset) -> dict[str, tuple[Sequence[str], object]]:
 
 
 def _along(by_step: Mapping[int, xr.Dataset]) -> xr.Dataset:
-    return xr.concat(by_step.values(), "step", data_vars="all", join="exact").assign_coords(step=list(by_step))
+    return xr.concat(
+        by_step.values(), "step", data_vars="all", coords="minimal", compat="equals", join="exact"
+    ).assign_coords(step=list(by_step))

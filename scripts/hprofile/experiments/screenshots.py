@@ -5,7 +5,6 @@ import xarray as xr
 
 from hprofile import environments
 from hprofile.config.environments import Environment
-from hprofile.experiments.collection import faults
 from hprofile.storage.netcdf import stamp
 
 WARM_UP, PATIENCE = 80, 2000  # steps
@@ -14,15 +13,16 @@ WARM_UP, PATIENCE = 80, 2000  # steps
 def screenshot(environment: Environment) -> xr.Dataset:
     """The first frame of random play, once it is under way, that shows every object apart; or else the last."""
     env = environments.make(environment, staged=True)
+    objects = [name for name in env.objects if name in environment.paintable]
     env.reset(seed=0)
     env.action_space.seed(0)
     for step in range(PATIENCE):
         *_, terminated, truncated, _ = env.step(env.action_space.sample())
         picture, masks = env.record.picture(), env.record.snapshots[-1]()
-        shown = np.array([masks[name] for name in env.objects])
+        shown = np.array([masks[name] for name in objects])
         if terminated or truncated:
             env.reset()
-        elif step > WARM_UP and shown.any(axis=(1, 2)).all() and not any(faults(env.masks(), env.objects)):
+        elif step > WARM_UP and shown.any(axis=(1, 2)).all() and not any(env.faults()):
             break
     variables = {"picture": (("y", "x", "channel"), picture), "masks": (("object", "y", "x"), shown)}
-    return stamp(xr.Dataset(variables, {"object": list(env.objects)}), "screenshot", environment.plain())
+    return stamp(xr.Dataset(variables, {"object": objects}), "screenshot", environment.plain())

@@ -26,20 +26,13 @@ def grey(frame: np.ndarray) -> np.ndarray:
     return np.repeat(frame[..., None] / 255, 3, axis=-1)
 
 
-def trail(stack: np.ndarray) -> np.ndarray:
-    """A stack as one RGB picture, at full contrast, in which older frames are fainter."""
-    newest = stack[-1].astype(float)
-    fading = np.linspace(0.3, 1, len(stack))[:, None, None]
-    picture = (newest + fading * (stack - newest)).max(axis=0)
-    return grey(255 * picture / (picture.max() or 1))
-
-
 def labeled(image: np.ndarray, labels: np.ndarray, colours: Mapping[str, str]) -> np.ndarray:
     """`colours` is in the order of the labels."""
     palette = np.array([(0, 0, 0), *map(to_rgb, colours.values())])
     return np.where(labels[..., None] > 0, palette[labels], 0.55 * image)
 
 
-def with_saliency(stack: np.ndarray, saliency: np.ndarray) -> np.ndarray:
-    heat = np.nan_to_num(np.abs(saliency).sum(axis=0))
-    return _overlay(0.6 * trail(stack), heat / (heat.max() or 1))
+def with_saliency(picture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
+    """RGB in [0, 1], from a uint8 picture and a (y, x) map, which is scaled to its own maximum."""
+    heat = np.nan_to_num(saliency)
+    return _overlay(0.6 * picture / 255, heat / (heat.max() or 1))

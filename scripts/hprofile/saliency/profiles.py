@@ -108,7 +108,7 @@ def pool(maps: Iterable[Parts], data: LabeledDataset, pooling: str) -> xr.Datase
         "sample_h": (("sample", "object"), scores[:, 1:]),
         "sample_background": ("sample", scores[:, 0]),
     }
-    return xr.Dataset(variables, {"object": data.objects})
+    return xr.Dataset(variables, data.object_coordinates())
 
 
 def _caveats(data: LabeledDataset, used: np.ndarray, share: np.ndarray) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.stats import rankdata
@@ -56,8 +57,11 @@ def maps_table(results: Results) -> pd.DataFrame:
         ranks = {}
         for agent, maps in files:
             if results.methods[agent["method"]].dataset == "constant":
-                flat = abs(maps["saliency"].isel(step=-1)).sum("frame", skipna=False).stack(pixel=("y", "x"))
-                ranks[agent["method"]] = _ranks(flat, "pixel")
+                last = [abs(array.values[-1]) for name, array in maps.items() if str(name).startswith("saliency")]
+                flat = np.hstack(
+                    [(array.sum(axis=1) if array.ndim == 4 else array).reshape(len(array), -1) for array in last]
+                )
+                ranks[agent["method"]] = _ranks(xr.DataArray(flat, dims=("sample", "pixel")), "pixel")
         for method, other in itertools.combinations(ranks, 2):
             rho = _correlation(ranks[method], ranks[other], "pixel").to_series()
             rows.append(agent | {"method": method, "other": other, "rho": rho.mean(), "samples": rho.count()})

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from hprofile.config.comparisons import Contrast
+from hprofile.shares import by_group
 from hprofile.stats.learning import learned
 from hprofile.stats.results import Results
 from hprofile.stats.trajectories import MOMENTS
@@ -27,6 +28,9 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     chosen = trajectories[by].isin(contrast.groups) & (trajectories[other] == contrast.within)
     data = trajectories.isel(agent=chosen).sel({"method": contrast.method})
     data = data.isel(object=data["area"].notnull().any(["agent", "step"]))
+    settings = contrast.settings
+    if settings.level == "groups" or (settings.object and settings.object not in data["object"]):
+        data = by_group(data)
     return data.assign_coords(label=data[by])
 
 

@@ -26,6 +26,7 @@ class File(NamedTuple):
     algorithm: str = ""
     seed: int = 0
     method: str = ""
+    part: str = ""  # of an experiment
 
 
 class Results:
@@ -53,10 +54,10 @@ class Results:
         table = read_table(self.files[f"{name}.csv"][0].path)
         return table[table["environment"].isin(self.environments)] if "environment" in table else table
 
-    def per_agent(self, kind: str, method: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
+    def per_agent(self, kind: str, method: str = "", part: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
         """The files of one kind, one at a time, each after the columns that identify it in a table."""
         for file in self.files[kind]:
-            if method in ("", file.method):
+            if method in ("", file.method) and part in ("", file.part):
                 agent = AgentName(file.environment, file.algorithm, file.seed)
                 columns = {"agent": str(agent), **agent._asdict(), "group": self.study.group(agent)}
                 yield columns | ({"method": file.method} if file.method else {}), read_netcdf(file.path, kind)

@@ -43,7 +43,8 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
 
     dims = {"agent": len(agents), "method": len(methods), "step": len(steps), "object": len(objects)}
     layout = dict.fromkeys(_BY_OBJECT, tuple(dims)) | dict.fromkeys(_BY_METHOD, ("agent", "method", "step"))
-    layout |= dict.fromkeys((*_BY_AGENT, "profiled"), ("agent", "step"))
+    measures = dict.fromkeys(name for each in study.environments for name in config.environments[each].measures)
+    layout |= dict.fromkeys((*_BY_AGENT, *measures, "profiled"), ("agent", "step"))
     arrays = {name: np.full([dims[dim] for dim in layout[name]], np.nan) for name in layout}
     for index, profile in enumerate(found):
         agent, method = divmod(index, len(methods))
@@ -58,7 +59,8 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         games = _read(path, "scores", training=config.training(agents[agent]), evaluation=config.evaluation)
         rows, score = np.searchsorted(steps, games["step"]), games["score"].values
         arrays["score"][agent, rows] = score.mean(axis=1)
-        arrays["cut_off"][agent, rows] = games["cut_off"].mean("episode")
+        for name in games.data_vars.keys() - {"score"}:
+            arrays[name][agent, rows] = games[name].mean("episode")
         arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
     arrays["profiled"] = arrays["profiled"] == 1
     arrays["samples_used"] = np.nan_to_num(arrays["samples_used"]).astype(np.int32)
@@ -73,7 +75,7 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         "seed": ("agent", [agent.seed for agent in agents]),
         "group": ("agent", [study.group(agent) for agent in agents]),
         "dataset": ("agent", [config.dataset_of(study, agent.environment) for agent in agents]),
-        "object_group": ("object", objects),  # no environment groups its objects, so each is its own
+        "object_group": ("object", [config.object_groups(study)[name] for name in objects]),
     }
     return stamp(
         xr.Dataset({name: (layout[name], arrays[name]) for name in layout}, coords), "trajectories", config.plain()

@@ -12,7 +12,8 @@ import gymnasium as gym
 
 from hprofile.config.environments import Environment
 from hprofile.environments.atari.games import Frame
-from hprofile.environments.frames import FrameStack, Snapshot
+from hprofile.environments.frames import FrameStack
+from hprofile.environments.labeled import Snapshot
 from hprofile.environments.preprocessing import preprocess
 from hprofile.environments.repaint import Repaint
 

@@ -9,7 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.config.environments import Pong, PongOptions
-from hprofile.environments.frames import SIZE, SKIP, FrameStack, Record
+from hprofile.environments.frames import SIZE, SKIP, FrameStack
+from hprofile.environments.labeled import Record
 from hprofile.environments.pong import scene
 from hprofile.environments.pong.game import ACTIONS, OPENING_PAUSE, Game
 from hprofile.environments.repaint import Repaint

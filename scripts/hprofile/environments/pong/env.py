@@ -10,7 +10,7 @@ import numpy as np
 
 from hprofile.config.base import validate
 from hprofile.config.environments import PongOptions
-from hprofile.environments.frames import Snapshot
+from hprofile.environments.labeled import Snapshot
 from hprofile.environments.pong import scene
 from hprofile.environments.pong.game import ACTIONS, HEIGHT, WIDTH, Game
 from hprofile.errors import HProfileError, unknown

@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from hprofile.agents.checkpoints import load_checkpoint
+from hprofile.agents.runs import agent_at
 from hprofile.config.checks import Checks
 from hprofile.config.methods import Method
 from hprofile.datasets import LabeledDataset
@@ -18,6 +18,6 @@ def measure_run(check: str, options: Any, run: Run, data: LabeledDataset, method
     """Run a check on the run's last checkpoint."""
     settings = getattr(Checks.model_validate({check: options}), check)
     measure = importlib.import_module(f"{__name__}.{check}").measure
-    found = measure(load_checkpoint(run.checkpoint(run.steps[-1])), data, methods, settings)
+    found = measure(agent_at(run, run.steps[-1]), data, methods, settings)
     recorded = {name: method.plain() for name, method in methods.items()}
     return stamp(found, check, {"training": run.settings, "methods": recorded, "check": settings.plain()})

@@ -6,12 +6,14 @@ import numpy as np
 import xarray as xr
 
 from hprofile.agents.agent import Agent
+from hprofile.arrays import each
 from hprofile.config.checks import Neurons
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
+from hprofile.pictures import first_image
 from hprofile.saliency.lrp import neuron_weights
 from hprofile.saliency.lrp.neurons import neuron_scores
-from hprofile.saliency.profiles import as_xarray, compute_maps
+from hprofile.saliency.profiles import compute_maps
 
 
 def measure(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], settings: Neurons) -> xr.Dataset:
@@ -19,13 +21,17 @@ def measure(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], sett
     (lrp,), data = methods.values(), data.select([0])
     relevance, scores = neuron_scores(agent, data, lrp)
     top = np.argsort(-relevance[0].abs().numpy(), kind="stable")[: settings.count].tolist()
-    maps = [as_xarray(compute_maps(agent, data, lrp.model_copy(update={"neuron": k})))[0] for k in top]
     variables = {
         "relevance": ("neuron", relevance[0].numpy()),
         "weight": ("neuron", neuron_weights(relevance, lrp.q, lrp.weights)[0].numpy()),
         "scores": (("neuron", "object"), scores[0, :, 1:].numpy()),
         "background": ("neuron", scores[0, :, 0].numpy()),
-        "saliency": xr.concat(maps, "top"),
-        "observations": (maps[0].dims, data.observations[0]),
     }
+    if (images := first_image(data.observations)) is not None:
+        chunks = [next(compute_maps(agent, data, lrp.model_copy(update={"neuron": k}))) for k in top]
+        variables["saliency"] = (
+            ("top", "frame", "y", "x"),
+            np.array([first_image(each(np.asarray, c))[0] for c in chunks]),
+        )
+        variables["observations"] = ("frame", "y", "x"), images[0]
     return xr.Dataset(variables, {"top": top, "object": data.objects})

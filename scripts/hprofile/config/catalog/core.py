@@ -1,28 +1,15 @@
-"""The tables and figures that a study can have, as data. The rules that make them are generic.
+"""What every study can have: trajectories, the group tests and the checks."""
 
-A product is named after the test or check that turns it on. `needs` names the files that it reads: see
-`study_files` in rules/files.smk.
-"""
-
-from typing import Literal, NamedTuple
-
+from hprofile.config.catalog.kinds import Experiment, Figure, Table
 from hprofile.config.study import Study
 from hprofile.config.workflow import Config
 
 
-class Table(NamedTuple):
-    function: str  # in hprofile.stats
-    needs: tuple[str, ...] = ("trajectories",)
+def _has_images(config: Config, study: Study, environment: str) -> bool:
+    return config.environments[environment].has_images
 
 
-class Figure(NamedTuple):
-    function: str  # in hprofile.plots
-    title: str
-    caption: str
-    needs: tuple[str, ...] = ("trajectories",)
-    one_per: Literal["study", "sheet", "dataset"] = "sheet"
-    requires: str = ""  # the test or check that turns it on
-
+EXPERIMENTS: dict[str, Experiment] = {}
 
 # Checks that load agents again, in hprofile.saliency.checks.
 MEASUREMENTS = ("randomization", "neurons", "sensitivity")
@@ -32,7 +19,6 @@ TABLES = {
     "anosim": Table("anosim:table"),
     "ttest": Table("ttest:table"),
     "trajectory": Table("permutation:table"),
-    "perturbations": Table("perturbations:table", ("perturbations",)),
     "baselines": Table("baselines:table"),
     "background": Table("baselines:background_table"),
     "bootstrap": Table("bootstrap:table", ("trajectories", "profiles")),
@@ -94,21 +80,13 @@ FIGURES = {
         one_per="study",
         requires="trajectory",
     ),
-    "perturbations": Figure(
-        "training:perturbations",
-        "The perturbation test",
-        "Δr, the relative change in score when objects are repainted: 0 is none, and −1 the loss of all of it."
-        " Lines are means over seeds, and bands ±1 standard deviation. Δr is undefined at a score of 0.",
-        ("perturbations.csv",),
-        "study",
-        "perturbations",
-    ),
     "saliency": Figure(
         "maps:along_training",
         "Saliency over frames",
         "The first method's map of one sample for each group's first seed, summed over the four frames and"
         " scaled to its own maximum. Older frames are drawn fainter.",
-        ("maps",),
+        ("previews",),
+        shows=_has_images,
     ),
     "objects": Figure(
         "labels:objects",
@@ -116,6 +94,7 @@ FIGURES = {
         "A frame of each game, and its objects' masks before they are scaled down.",
         ("screenshots",),
         "study",
+        shows=lambda config, study, environment: bool(config.environments[environment].paintable),
     ),
     "labels": Figure(
         "labels:contact_sheet",
@@ -123,6 +102,7 @@ FIGURES = {
         "Each sample's newest frame with its labels. The top row is one whole stack, without and with them.",
         ("datasets",),
         "dataset",
+        shows=_has_images,
     ),
     "baselines": Figure(
         "profiles:baselines",
@@ -175,8 +155,9 @@ FIGURES = {
         "The methods' maps",
         "One sample at the last checkpoint of each group's first seed. Each map is summed over the four frames"
         " and scaled to its own maximum.",
-        ("maps",),
+        ("previews",),
         requires="maps",
+        shows=_has_images,
     ),
     "neurons": Figure(
         "maps:neurons",
@@ -185,6 +166,7 @@ FIGURES = {
         " maps of the most relevant.",
         ("neurons",),
         requires="neurons",
+        shows=_has_images,
     ),
     "sensitivity": Figure(
         "checks:sensitivity",
@@ -195,32 +177,3 @@ FIGURES = {
         requires="sensitivity",
     ),
 }
-
-
-def tables(study: Study) -> list[str]:
-    wanted = {"learning", *study.checks.enabled(), *(comparison.test for comparison in study.comparisons.values())}
-    if study.perturbation_test:
-        wanted.add("perturbations")
-    return [name for name in TABLES if name in wanted]
-
-
-class Drawing(NamedTuple):
-    kind: str
-    figure: Figure
-    environments: list[str]  # that it shows
-    subtitle: str
-
-
-def figures(config: Config, study: Study) -> dict[str, Drawing]:
-    """The study's figures by file name. A sheet is one game's algorithms, or one algorithm's matching games."""
-    datasets = config.datasets(study)
-    sheets = {name: [name] for name in study.environments} if len(study.algorithms) > 1 else datasets
-    divisions = {"study": {"": study.environments}, "sheet": sheets, "dataset": datasets}
-    found = {}
-    for name, figure in FIGURES.items():
-        if not figure.requires or figure.requires in tables(study):
-            parts = divisions[figure.one_per]
-            for part, environments in parts.items():
-                subtitle = part if len(parts) > 1 else ""
-                found[f"{name}_{subtitle}" if subtitle else name] = Drawing(name, figure, environments, subtitle)
-    return found

@@ -1,0 +1,8 @@
+from hprofile.config.base import Settings
+
+
+class Hypothesis(Settings):
+    pass
+
+
+AnyHypothesis = Hypothesis

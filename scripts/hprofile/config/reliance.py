@@ -1,0 +1,5 @@
+from hprofile.config.base import Settings
+
+
+class Reliance(Settings):
+    pass

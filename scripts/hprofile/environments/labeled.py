@@ -1,0 +1,83 @@
+"""What hprofile asks of any environment: its score, its picture, and a label for each input feature."""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+
+# The masks of one full-size frame, by object. Deferred, since training never asks for them.
+Snapshot = Callable[[], Mapping[str, np.ndarray]]
+
+
+class Outcome(NamedTuple):
+    """Of one whole game."""
+
+    score: float
+    cut_off: bool
+
+
+@dataclass
+class Record:
+    """What preprocessing hides from the layers above it."""
+
+    snapshots: Sequence[Snapshot] = ()  # of the frames that were pooled into the latest observation
+    picture: Callable[[], np.ndarray] = np.zeros((0, 0, 3)).copy  # the newest of them, in RGB
+    score: float = 0.0  # of the game under way: unclipped, over all its lives
+    measures: dict[str, float] = field(default_factory=dict)  # the task's own, such as success, at the latest step
+    finished: deque[Outcome] = field(default_factory=lambda: deque(maxlen=100))
+
+    def add(self, reward: float, terminated: bool, truncated: bool) -> None:
+        self.score += reward
+        if terminated or truncated:
+            self.finished.append(Outcome(self.score, not terminated))
+
+
+class LabeledEnv(gym.Wrapper):
+    """An environment as the agent sees it. Images are (channels, y, x)."""
+
+    staging = ""  # how the game departs from normal play, if it does
+
+    def __init__(self, env: gym.Env, record: Record, objects: Sequence[str]) -> None:
+        super().__init__(env)
+        self.record, self.objects = record, tuple(objects)
+
+    def labels(self) -> Any:
+        """Integers shaped like the latest observation: 0 is background, and i + 1 is `objects[i]`."""
+        raise NotImplementedError
+
+    def faults(self) -> Iterator[str]:
+        """Why the latest observation is no sample for a dataset (Appendix C)."""
+        return iter(())
+
+
+class Episodes(LabeledEnv):
+    """Keeps the record of a task whose episodes are whole games, and whose time limit is part of the task."""
+
+    def __init__(self, env: gym.Env, objects: Sequence[str], measures: Sequence[str] = ()) -> None:
+        super().__init__(env, Record(), objects)
+        self._measures = measures  # keys of each step's info
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self.record.score = 0.0
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self.record.measures = {name: float(info[name]) for name in self._measures}
+        self.record.add(float(reward), terminated or truncated, False)
+        return observation, reward, terminated, truncated, info
+
+
+def mask_faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
+    """In these (object, frame, y, x) masks, every object must show in every frame, and no two may meet."""
+    for name, frames in zip(objects, masks, strict=True):
+        if not frames.any(axis=(1, 2)).all():
+            yield f"{name} was missing"
+    shared = masks[:, masks.sum(axis=0, dtype=np.uint8) > 1]
+    for a, b in itertools.combinations(range(len(objects)), 2):
+        if (shared[a] & shared[b]).any():
+            yield f"{objects[a]} overlapped {objects[b]}"

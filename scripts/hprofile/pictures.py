@@ -1,0 +1,28 @@
+"""An observation as a picture for people."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hprofile.arrays import parts
+
+
+def first_image(observations: Any) -> Any:
+    """Of a batch of observations, or of their labels or maps: the first input that is an image, or else None."""
+    return next((part for part in parts(observations).values() if np.ndim(part) == 4), None)
+
+
+def picture(image: np.ndarray, channels: Sequence[int] = ()) -> np.ndarray:
+    """RGB uint8 (y, x, 3) from (channel, y, x). `channels` are its red, green and blue, or its one grey.
+
+    Without them it is a stack of frames, drawn at full contrast with the older ones fainter.
+    """
+    if channels:
+        shown = np.moveaxis(image[list(channels)], 0, -1) * (1.0 if image.dtype == np.uint8 else 255.0)
+    else:
+        newest = image[-1].astype(float)
+        fading = np.linspace(0.3, 1, len(image))[:, None, None]
+        shown = (newest + fading * (image - newest)).max(axis=0)[..., None]
+        shown = 255 * shown / (shown.max() or 1)
+    return np.broadcast_to(shown.clip(0, 255).round(), (*image.shape[1:], 3)).astype(np.uint8)

@@ -85,6 +85,8 @@ NETWORKS = Registry(
     {
         "nature": Entry("hprofile.agents.networks:nature"),
         "small": Entry("hprofile.agents.networks:small"),
+        "mlp": Entry("hprofile.agents.networks:mlp"),
+        "visuomotor": Entry("hprofile.agents.networks:Visuomotor"),
     },
 )
 

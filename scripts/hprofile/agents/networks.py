@@ -1,8 +1,12 @@
-"""The networks that hprofile trains, from a (frames, y, x) image in [0, 1] to F_c."""
+"""The networks that hprofile trains, from an observation, with images in [0, 1], to F_c."""
+
+import math
+from typing import Any
 
 import torch
 from torch import nn
 
+from hprofile.arrays import each
 from hprofile.registry import NETWORKS
 
 
@@ -13,6 +17,17 @@ class Gain(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return x * self.factor
+
+
+class Constant(nn.Module):
+    """The same values for every sample: a Gaussian policy's log σ."""
+
+    def __init__(self, values: nn.Parameter) -> None:
+        super().__init__()
+        self.values = values
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.values.expand(len(x), -1)
 
 
 class MeanOverQuantiles(nn.Module):
@@ -30,9 +45,15 @@ class MeanOverQuantiles(nn.Module):
         return nn.functional.linear(x, **self.merged())
 
 
-def build(name: str, shape: tuple[int, ...], input_gain: float) -> nn.Sequential:
+def build(name: str, shape: Any, input_gain: float) -> nn.Module:
+    """`shape` is one observation's, or a dict of those."""
     layers = NETWORKS.load(name)(shape)
     return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *layers)
+
+
+def width(layers: nn.Module, shape: Any) -> int:
+    with torch.no_grad():
+        return layers(each(lambda sizes: torch.zeros(1, *sizes), shape)).shape[1]
 
 
 def _cnn(shape: tuple[int, ...], convolutions: list[tuple[int, int, int]], units: int) -> nn.Sequential:
@@ -41,9 +62,7 @@ def _cnn(shape: tuple[int, ...], convolutions: list[tuple[int, int, int]], units
         layers.extend([nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()])
         channels = filters
     layers.append(nn.Flatten())
-    with torch.no_grad():
-        width = layers(torch.zeros(1, *shape)).shape[1]
-    return layers.extend([nn.Linear(width, units), nn.ReLU()])
+    return layers.extend([nn.Linear(width(layers, shape), units), nn.ReLU()])
 
 
 def nature(shape: tuple[int, ...]) -> nn.Sequential:
@@ -54,3 +73,29 @@ def nature(shape: tuple[int, ...]) -> nn.Sequential:
 def small(shape: tuple[int, ...]) -> nn.Sequential:
     """Mnih et al. 2013, at a third of the cost."""
     return _cnn(shape, [(16, 8, 4), (32, 4, 2)], 256)
+
+
+def mlp(shape: tuple[int, ...]) -> nn.Sequential:
+    """For vectors."""
+    return nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh())
+
+
+class Visuomotor(nn.Module):
+    """The arm's network (Appendix E): vision and proprioception are encoded apart, and the state passes through."""
+
+    def __init__(self, shape: dict[str, Any]) -> None:
+        super().__init__()
+        self.vision, channels = nn.Sequential(), shape["vision"][0]
+        for filters in (8, 16, 32):
+            self.vision.extend([nn.Conv2d(channels, filters, 3, stride=2, padding=1), nn.LeakyReLU()])
+            channels = filters
+        self.vision.append(nn.Flatten())
+        self.vision.extend([nn.Linear(width(self.vision, shape["vision"]), 256), nn.LeakyReLU()])
+        self.proprioception = nn.Sequential(nn.Linear(shape["proprioception"][0], 128), nn.LeakyReLU())
+        self.shared = nn.Sequential(
+            nn.Linear(256 + 128 + shape["state"][0], 256), nn.LeakyReLU(), nn.Linear(256, 256), nn.LeakyReLU()
+        )
+
+    def forward(self, x: dict[str, torch.Tensor]) -> torch.Tensor:
+        encoded = [self.vision((2 * x["vision"]).sub_(1)), self.proprioception(x["proprioception"]), x["state"]]
+        return self.shared(torch.cat(encoded, dim=1))

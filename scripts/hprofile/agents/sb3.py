@@ -1,16 +1,20 @@
 """Stable-Baselines3's models, built from our settings."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import torch
-from stable_baselines3.common import torch_layers, utils
+from stable_baselines3.common import torch_layers
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
 
 from hprofile.agents import networks
 from hprofile.agents.replay import FrameReplayBuffer
+from hprofile.arrays import each
 from hprofile.config import algorithms
 from hprofile.registry import ALGORITHMS
 
@@ -18,19 +22,35 @@ from hprofile.registry import ALGORITHMS
 class Extractor(torch_layers.BaseFeaturesExtractor):
     """One of our networks, in the form that SB3 takes."""
 
-    def __init__(self, space: gym.spaces.Box, network: str, input_gain: float) -> None:
-        layers = networks.build(network, space.shape, input_gain)
-        with torch.no_grad():
-            super().__init__(space, layers(torch.zeros(1, *space.shape)).shape[1])
+    def __init__(self, space: gym.Space, network: str, input_gain: float) -> None:
+        layers = networks.build(network, shape_of(space), input_gain)
+        super().__init__(space, networks.width(layers, shape_of(space)))
         self.layers = layers
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
+    def forward(self, x: Any) -> torch.Tensor:
         return self.layers(x)
+
+
+class BoundedMeanPolicy(ActorCriticPolicy):
+    """A Gaussian policy whose mean goes through tanh (Appendix E)."""
+
+    def _build(self, lr_schedule: Any) -> None:
+        super()._build(lr_schedule)
+        self.action_net = nn.Sequential(self.action_net, nn.Tanh())
+
+
+def shape_of(space: gym.Space) -> Any:
+    return each(lambda part: part.shape, space)
+
+
+def _decaying(start: float, end: float, remaining: float) -> Callable[[float], float]:
+    """Constant until that part of the run remains, then linear to `end`."""
+    return lambda left: end + (start - end) * min(left / remaining, 1)
 
 
 def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
     network = settings.model_dump(include={"network", "input_gain"})
-    arguments = settings.model_dump(exclude={"type", "steps", "checkpoints", "schedule", "n_envs", *network})
+    arguments = settings.model_dump(exclude={"type", "steps", "checkpoints", "schedule", "decay", "n_envs", *network})
     policy = {
         "features_extractor_class": Extractor,
         "features_extractor_kwargs": network,
@@ -38,7 +58,9 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
     }
     if settings.schedule == "linear":
         for name in arguments.keys() & {"learning_rate", "clip_range"}:
-            arguments[name] = utils.LinearSchedule(arguments[name], 0.0, 1.0)
+            arguments[name] = _decaying(arguments[name], 0.0, 1.0)
+    if settings.decay:
+        arguments["learning_rate"] = _decaying(settings.learning_rate, settings.decay.to, settings.decay.remaining)
     if isinstance(settings, algorithms.A2C):
         optimizer = {"rmsprop": RMSpropTFLike, "adam": torch.optim.Adam}[arguments.pop("optimizer")]
         policy |= {"optimizer_class": optimizer, "optimizer_kwargs": {"eps": 1e-5}}
@@ -46,9 +68,8 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
         arguments["replay_buffer_class"] = FrameReplayBuffer
     if isinstance(settings, algorithms.QRDQN):
         policy["n_quantiles"] = arguments.pop("n_quantiles")
-    model = ALGORITHMS.load(settings.type)(
-        "CnnPolicy", env, policy_kwargs=policy, seed=seed, device=device, **arguments
-    )
+    kind = BoundedMeanPolicy if settings.network == "visuomotor" else "CnnPolicy"  # our extractor replaces the CNN
+    model = ALGORITHMS.load(settings.type)(kind, env, policy_kwargs=policy, seed=seed, device=device, **arguments)
     _speed_up(model)
     return model
 

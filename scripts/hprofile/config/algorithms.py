@@ -22,6 +22,13 @@ class Checkpoints(Settings):
         return self
 
 
+class Decay(Settings):
+    """Appendix F's schedule for the arm: a constant rate until `remaining` of the run is left, then linear."""
+
+    remaining: Annotated[Fraction, Field(gt=0)]
+    to: Annotated[float, Field(ge=0)] = 1e-7
+
+
 class Algorithm(Settings):
     type: str
     network: str = "nature"
@@ -29,6 +36,7 @@ class Algorithm(Settings):
     steps: Count = 10_000_000  # environment steps, summed over the parallel environments
     checkpoints: Checkpoints = Checkpoints()
     schedule: Literal["constant", "linear"] = "constant"  # of the learning rate, and of PPO's clip range
+    decay: Decay | None = None  # of the learning rate alone, in place of a linear schedule
     n_envs: Count
     learning_rate: Positive
     gamma: Fraction = 0.99
@@ -44,6 +52,10 @@ class Algorithm(Settings):
     def _grid_fits(self) -> Self:
         if (self.checkpoints.first or 0) >= self.steps:
             raise ValueError("checkpoints.first must be less than steps.")
+        if self.decay and self.schedule == "linear":
+            raise ValueError("'decay' needs `schedule: constant`, since a linear schedule has its own.")
+        if self.input_gain != 1 and self.network == "visuomotor":
+            raise ValueError("'input_gain' does not apply to the visuomotor network, which scales images to ±1.")
         if self.schedule == "linear" and self.steps <= self.steps_per_update:
             raise ValueError(
                 f"steps must exceed one update's {self.steps_per_update:,}: a linear schedule makes its last update"
@@ -96,6 +108,7 @@ class PPO(OnPolicy):
     n_epochs: Count = 4
     batch_size: Annotated[Count, Field(ge=2)] = 256
     clip_range: Positive = 0.1
+    target_kl: Positive | None = None
 
     @model_validator(mode="after")
     def _updates(self) -> Self:

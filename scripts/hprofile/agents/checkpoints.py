@@ -1,5 +1,7 @@
 """A checkpoint: the `Agent` view's weights, and JSON that says how to rebuild it. It loads without SB3."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -12,7 +14,7 @@ from hprofile.storage.files import PathLike
 from hprofile.storage.tensors import read_tensors, write_tensors
 
 
-def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: tuple[int, ...]) -> None:
+def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: Any) -> None:
     tensors = agent.modules().state_dict()
     if isinstance(agent.head, networks.MeanOverQuantiles):
         tensors = {name: weights for name, weights in tensors.items() if not name.startswith("head.")}
@@ -28,12 +30,15 @@ def load_checkpoint(path: PathLike) -> Agent:
     if content["network"] not in NETWORKS.entries:
         raise HProfileError(f"{path} holds the network {content['network']!r}, which this hprofile lacks.")
     with torch.device("meta"):  # no initial weights to draw, so the caller's random stream is untouched
-        features = networks.build(content["network"], tuple(content["shape"]), content["input_gain"])
-        heads = {
+        features = networks.build(content["network"], content["shape"], content["input_gain"])
+        linear = {
             name: nn.Linear(arrays[f"{name}.weight"].shape[1], len(arrays[f"{name}.weight"]))
-            for name in ("head", "value")
+            for name in ("head", "head.0", "value")
             if f"{name}.weight" in arrays
         }
-    agent = Agent(features, heads["head"], heads.get("value"), act=content["act"])
+        head = linear["head"] if "head" in linear else nn.Sequential(linear["head.0"], nn.Tanh())
+        noise = arrays.get("log_std.values")
+        log_std = None if noise is None else networks.Constant(nn.Parameter(torch.empty(noise.shape)))
+    agent = Agent(features, head, linear.get("value"), act=content["act"], log_std=log_std)
     agent.modules().load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, assign=True)
     return agent

@@ -85,7 +85,7 @@ def _learn(training: Training, run: Run, name: str, device: str) -> dict[str, An
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
             raise _diverged(name, step)
         save_checkpoint(
-            run.checkpoint(step), policies.as_agent(model), training, step, env.observation_space.shape or ()
+            run.checkpoint(step), policies.as_agent(model), training, step, sb3.shape_of(env.observation_space)
         )
         if step:  # second, so that it never runs ahead of the checkpoints
             resume.save_state(run.resume_state, model, training, resumed_at)
@@ -93,7 +93,7 @@ def _learn(training: Training, run: Run, name: str, device: str) -> dict[str, An
     try:
         model.learn(run.steps[-1] - model.num_timesteps, _BetweenUpdates(checkpoint), reset_num_timesteps=False)
     except ValueError as error:
-        if "logits" not in str(error):  # torch's distributions refuse NaN
+        if "satisfy the constraint" not in str(error):  # torch's distributions refuse NaN
             raise
         raise _diverged(name, model.num_timesteps) from error
     env.close()

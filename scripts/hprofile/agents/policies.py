@@ -11,6 +11,7 @@ from torch import nn
 from hprofile.agents import networks
 from hprofile.agents.agent import Agent
 from hprofile.agents.sb3 import Extractor
+from hprofile.arrays import parts
 from hprofile.errors import HProfileError
 
 
@@ -20,11 +21,14 @@ def as_agent(model: BaseAlgorithm) -> Agent:
     unsupported = f"cannot read this {type(model).__name__} model, as it {{}}. Wrap its modules in hprofile.Agent."
     if model.get_vec_normalize_env() is not None:
         raise HProfileError(unsupported.format("normalises its observations (pass that as preprocess=)"))
-    if not isinstance(space, gym.spaces.Box) or not isinstance(model.action_space, gym.spaces.Discrete):
-        raise HProfileError(unsupported.format("does not map one array to discrete actions"))
-    scaled = policy.normalize_images and torch_layers.is_image_space(space)
-    if (len(space.shape) == 3 and space.dtype == "uint8") != scaled:
-        raise HProfileError(unsupported.format("does not divide its uint8 images by 255"))
+    if not isinstance(model.action_space, gym.spaces.Discrete | gym.spaces.Box):
+        raise HProfileError(unsupported.format("has neither Discrete nor Box actions"))
+    for part in parts(space.spaces if isinstance(space, gym.spaces.Dict) else space).values():
+        if not isinstance(part, gym.spaces.Box):
+            raise HProfileError(unsupported.format("has an input that is no Box"))
+        scaled = policy.normalize_images and torch_layers.is_image_space(part)
+        if (len(part.shape) == 3 and part.dtype == "uint8") != scaled:
+            raise HProfileError(unsupported.format("does not divide its uint8 images by 255"))
     if isinstance(model, DQN):
         *hidden, head = model.q_net.q_net
         return Agent(_chain(model.q_net.features_extractor, *hidden), head, act="greedy")
@@ -36,7 +40,8 @@ def as_agent(model: BaseAlgorithm) -> Agent:
         raise HProfileError(unsupported.format("is not a feed-forward actor-critic or Q-network"))
     actor, critic = policy.mlp_extractor.policy_net, policy.mlp_extractor.value_net
     value = policy.value_net if policy.share_features_extractor and not len(actor) + len(critic) else None
-    return Agent(_chain(policy.pi_features_extractor, *actor), policy.action_net, value)
+    log_std = networks.Constant(policy.log_std) if isinstance(model.action_space, gym.spaces.Box) else None
+    return Agent(_chain(policy.pi_features_extractor, *actor), policy.action_net, value, log_std=log_std)
 
 
 def _chain(extractor: nn.Module, *hidden: nn.Module) -> nn.Module:

@@ -1,0 +1,73 @@
+"""Reading Stable-Baselines3's zip files with the standard library. Nothing is ever unpickled."""
+
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from hprofile.errors import HProfileError
+
+LARGEST = {"data": 2**28, "policy.pth": 2**31}  # bytes, unpacked: far more than any policy needs
+
+
+def check_file(path: str | os.PathLike[str]) -> None:
+    """Name the common ways in which a copied checkpoint is not there."""
+    path = Path(path)
+    if path.is_dir():
+        raise HProfileError(f"{path} is a folder. Give the path of one checkpoint in it.")
+    if not path.is_file():
+        raise HProfileError(f"cannot read the checkpoint {path}: there is no such file.")
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise HProfileError(f"cannot read the checkpoint {path}: {error.strerror}.") from error
+    if not start:
+        raise HProfileError(f"{path} is empty. Save or copy it again.")
+    if start.startswith(b"version https://git-lfs"):
+        raise HProfileError(f"{path} is a Git LFS pointer, not the checkpoint itself. Run `git lfs pull` there.")
+
+
+def read_member(path: str | os.PathLike[str], name: str) -> bytes:
+    check_file(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if name not in archive.namelist():
+                old = "parameter_list" in archive.namelist()
+                cure = "It comes from Stable Baselines 2, for TensorFlow." if old else "Give what `model.save` wrote."
+                raise HProfileError(f"{path} is not a Stable-Baselines3 model: it holds no `{name}`. {cure}")
+            size = archive.getinfo(name).file_size
+            check_size(path, name, size)
+            with archive.open(name) as member:
+                return member.read(size)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise HProfileError(f"{path} is cut short, or not a zip file ({error}). Save or copy it again.") from error
+
+
+def check_size(path: str | os.PathLike[str], name: str, size: int) -> None:
+    if size > LARGEST[name]:
+        raise HProfileError(
+            f"`{name}` in {path} unpacks to {size / 2**20:,.0f} MiB, and hprofile reads up to"
+            f" {LARGEST[name] / 2**20:,.0f}. If you trust the file, load it with SB3 and pass the model."
+        )
+
+
+def description(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The model's attributes. Beside each pickled one, SB3 writes its fields as JSON or as text."""
+    try:
+        data = json.loads(read_member(path, "data"))
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise HProfileError(f"{path} is not a Stable-Baselines3 model: its `data` is not a JSON object.")
+    return data
+
+
+def steps_of(path: str | os.PathLike[str]) -> int | None:
+    """The steps that the model in an SB3 zip was trained for. None if it does not say, or the file is no `.zip`."""
+    if Path(path).suffix.lower() != ".zip":
+        return None
+    steps = description(path).get("num_timesteps")
+    return steps if type(steps) is int and steps >= 0 else None

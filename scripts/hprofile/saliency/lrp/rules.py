@@ -21,6 +21,10 @@ def alpha_beta(layer: layers.Affine, a: Tensor, relevance: Tensor, alpha: float)
     (aw)⁺ = a⁺w⁺ + a⁻w⁻ and (aw)⁻ = a⁺w⁻ + a⁻w⁺. After a ReLU a⁻ is 0, and α = 1 needs no (aw)⁻: the
     layer then costs one forward and one transposed pass.
     """
+    if layer.weight.ndim == relevance.ndim == 2 and not (used := (relevance != 0).any(dim=0)).all():
+        # Many units of F_c are kept in no sample.
+        layer = layers.Affine(layer.operation, layer.weight[used], None if layer.bias is None else layer.bias[used])
+        relevance = relevance[:, used]
     inputs = [(a, 1)] if a.min() >= 0 else [(a.clamp(min=0), 1), (a.clamp(max=0), -1)]
 
     def contributions(sign: int) -> Tensor:

@@ -49,16 +49,16 @@ class Spread:
         cache, key = _PATCHES.setdefault(data, {}), (start, len(self), geometry)
         if key not in cache:
             cache[key] = _patches(data.labels[start : start + len(self)], len(data.objects), *geometry)
-        masks, positions, cells = cache[key]
+        masks, kinds, positions, cells = cache[key]
         ratio = self.ratio.movedim(1, -1)
-        scores = (masks.float() @ self.squares.flatten(1).T).mul_(ratio.flatten(0, 2)[positions]).sum(1)
+        scores = (masks.float() @ self.squares.flatten(1).T)[kinds].mul_(ratio.flatten(0, 2)[positions]).sum(1)
         sums = np.bincount(cells, scores, len(self) * (len(data.objects) + 1)).astype(float).reshape(len(self), -1)
         sums[:, 0] = (ratio * self.denominator.movedim(1, -1)).sum((1, 2, 3))
         return sums
 
 
 def _patches(labels: np.ndarray, objects: int, kernel: Any, stride: Any, padding: Any) -> tuple[Tensor, ...]:
-    """For each receptive field and each object in it: the mask, the field's position, and the cell of the sums."""
+    """The distinct masks; and for each receptive field and object in it, its mask, position and cell of the sums."""
     padded = F.pad(torch.from_numpy(labels.astype(np.int16)), (padding[1], padding[1], padding[0], padding[0]))
     fields = padded.unfold(2, kernel[0], stride[0]).unfold(3, kernel[1], stride[1]).movedim(1, 3)
     fields = fields.flatten(3).flatten(0, 2)
@@ -69,4 +69,7 @@ def _patches(labels: np.ndarray, objects: int, kernel: Any, stride: Any, padding
         present = masks.any(dim=1)
         samples = occupied[present] // (len(fields) // len(labels))
         found.append((masks[present].to(torch.uint8), occupied[present], samples * (objects + 1) + label))
-    return tuple(torch.cat(column) for column in zip(*found, strict=True))
+    masks, positions, cells = (torch.cat(column) for column in zip(*found, strict=True))
+    packed = np.packbits(masks.numpy(), axis=1)
+    _, first, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return masks[first], torch.from_numpy(kinds), positions, cells

@@ -46,7 +46,7 @@ class Registry:
 
 def _pong(*balls: str) -> Entry:
     objects = (*balls, "paddle", "opponent", "score", "opponent_score")
-    return Entry("hprofile.environments.pong.agent_view:make", "hprofile.config.environments:Pong", objects)
+    return Entry("hprofile.environments.pong.agent_view:make", "hprofile.config.pong:Pong", objects)
 
 
 def _atari(*objects: str, scenery: tuple[str, ...] = ()) -> Entry:
@@ -65,6 +65,7 @@ ENVIRONMENTS = Registry(
             "agent", "shields", "shots", "aliens", "score", scenery=("saucer", "lives")
         ),
         "MsPacmanNoFrameskip-v4": _atari("agent", "ghosts", "lives", "fruit", "score"),
+        "AmidarNoFrameskip-v4": _atari("agent", "enemies", "score", scenery=("lives",)),
         "hprofile/ChoiceReaction-v0": Entry("hprofile.environments.arm:make", "hprofile.config.arm:ChoiceReaction"),
         "hprofile/RemoteDriving-v0": Entry("hprofile.environments.arm:make", "hprofile.config.arm:RemoteDriving"),
     },

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 from hprofile.config.comparisons import Contrast
 from hprofile.plots import style
 from hprofile.stats import permutation
-from hprofile.stats.contrasts import ALPHA, compared, group_sizes, smallest_p
+from hprofile.stats.contrasts import ALPHA, agents_of, compared, group_sizes, smallest_p
 from hprofile.stats.results import Results, tidy
 
 _MOMENTS = {"final": "final", "matched": "matched scores", "untrained": "untrained"}
@@ -108,22 +108,28 @@ def pairs(results: Results) -> style.Drawn:
 
 
 def ttest(results: Results) -> style.Drawn:
-    tests, contrasts, colours = results.table("ttest"), _contrasts(results, "ttest"), style.object_colours(results)
-    figure, axes = style.wrapped(len(contrasts), width=2.2, height=2.5)
+    """Fig. 4e, 4f, 17 and 23."""
+    tests, contrasts = results.table("ttest"), _contrasts(results, "ttest")
+    figure, axes = style.grid(len(contrasts), 2, width=2.5, height=2.2, sharey="row", width_ratios=[3, 2])
+    colours = style.category_colours(dict.fromkeys(group for contrast, _ in contrasts for group in contrast.groups))
     tables = []
-    for panel, (contrast, row) in zip(axes, contrasts, strict=True):
-        name, test = str(contrast.settings.object), tests.iloc[row]
+    for (curves, panel), (contrast, row) in zip(axes, contrasts, strict=True):
+        name, test, by = str(contrast.settings.object), tests.iloc[row], contrast.settings.by
+        along = tidy(agents_of(results.trajectories, contrast).sel(object=[name]), "share")
         rows = tidy(compared(results.trajectories, contrast).sel(object=[name]), "share")
-        tables.append(rows.assign(**_name(contrast)))
+        tested = along["step"] == along["agent"].map(rows.set_index("agent")["step"])
+        tables.append(along.assign(tested=tested, **_name(contrast)))
+        style.bands(curves, along, "share", by, colours)
+        style.step_axis(curves, along["step"], style.is_geometric(results))
+        curves.set(title=_title(contrast), ylabel=f"Share of attention to {name}")
         for position, group in enumerate(contrast.groups):
-            values = rows.loc[rows[contrast.settings.by] == group, "share"]
-            panel.scatter(
-                position + np.linspace(-0.25, 0, len(values)), values, s=16, color=colours[name], clip_on=False
-            )
+            values = rows.loc[rows[by] == group, "share"]
+            x = position + np.linspace(-0.25, 0, len(values))
+            panel.scatter(x, values, s=16, color=colours[group], clip_on=False)
             panel.errorbar(position + 0.17, values.mean(), values.std(), color=style.INK, marker="s", markersize=4)
         verdict = f"d = {test['effect_size']:.2f}, " * bool(np.isfinite(test["p"])) + _p_text(test["p"])
         panel.set_xticks([0, 1], contrast.groups)
-        panel.set(title=_title(contrast), ylabel=f"Share of attention to {name}", xlabel=f"{verdict}, n = {test['n']}")
+        panel.set(title=_MOMENTS[contrast.at], xlabel=f"{verdict}, n = {test['n']}")
         panel.set(xlim=(-0.6, 1.6), ylim=(0, panel.get_ylim()[1] * 1.05))
     return figure, pd.concat(tables)
 

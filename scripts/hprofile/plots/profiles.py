@@ -16,7 +16,10 @@ from hprofile.stats.results import Results, tidy
 def _panels(results: Results, table: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Figure:
     """Methods down, groups across, and objects along each x axis."""
     groups = style.groups(results)
-    figure, axes = style.grid(len(results.methods), len(groups), width=2.4, sharex=True, sharey="row")
+    width = max(2.4, 0.135 * len(results.objects()))
+    figure, axes = style.grid(
+        len(results.methods), len(groups), width, 1.9 + (width > 2.4) * 0.5, sharex=True, sharey="row"
+    )
     for row, method in zip(axes, results.methods, strict=True):
         for panel, group in zip(row, groups, strict=True):
             rows = table[(table["group"] == group) & (table["method"] == method)]
@@ -54,6 +57,7 @@ def baselines(results: Results) -> style.Drawn:
         "untrained_share": {"label": "untrained", "marker": "o", "markerfacecolor": "white", "markersize": 4.5},
         "area_share": {"label": "area alone", "marker": "_", "markersize": 16, "markeredgewidth": 1.5},
     }
+    marks = {column: mark for column, mark in marks.items() if table[column].notna().any()}
 
     def draw(panel: Axes, rows: pd.DataFrame) -> None:
         bars(panel, rows, "object", "share", colours, spread=False)

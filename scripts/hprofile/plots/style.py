@@ -21,15 +21,16 @@ Drawn = tuple[Figure, pd.DataFrame]
 
 # Okabe and Ito's colours. An object has one colour everywhere, and no two objects of a game share one.
 _OBJECTS = {
-    "#D55E00": ("ball", "B1", "shots", "fruit"),
-    "#E69F00": ("B2", "shields"),
-    "#009E73": ("paddle", "agent"),
-    "#0072B2": ("opponent", "bricks", "aliens", "ghosts"),
+    "#D55E00": ("ball", "B1", "shots", "fruit", "buttons", "car"),
+    "#E69F00": ("B2", "shields", "screen", "target"),
+    "#009E73": ("paddle", "agent", "arm"),
+    "#0072B2": ("opponent", "bricks", "aliens", "ghosts", "enemies", "gamepad"),
     "#CC79A7": ("score",),
-    "#56B4E9": ("opponent_score", "lives"),
+    "#56B4E9": ("opponent_score", "lives", "scene"),
 }
 # Paul Tol's muted colours, for what is not an object.
 _OTHERS = ("#332288", "#DDCC77", "#882255", "#44AA99", "#999933", "#88CCEE", "#CC6677", "#117733", "#AA4499")
+MOST_LINES = 10  # of objects in one panel
 INK, GREY = "#222222", "#BBBBBB"
 COMPACT: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.4, "columnspacing": 0.8}  # of a panel's legend
 
@@ -46,9 +47,27 @@ def object_colours(results: Results) -> dict[str, str]:
     known = {name: colour for colour, names in _OBJECTS.items() for name in names}
     everything = results.objects(results.study.environments)
     taken = {known.get(name) for name in everything}
-    free = itertools.cycle([colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken])
+    spare = [colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken]
+    if len(set(everything) - known.keys()) > len(spare):
+        # So many colours cannot all be told apart. Steps of the golden angle keep neighbours apart at least.
+        hues = sns.husl_palette(360, l=0.55).as_hex()
+        spare = [hues[137 * i % 360] for i in range(len(everything))]
+    free = iter(spare)
     colours = {name: known.get(name) or next(free) for name in everything}
     return {name: colours[name] for name in results.objects()}
+
+
+def group_colours(results: Results) -> dict[str, str]:
+    """The colours of the groups of objects shown. An object that is alone in its group keeps its own."""
+    group_of, objects = results.config.object_groups(results.study), object_colours(results)
+    palette = category_colours(dict.fromkeys(group for name, group in group_of.items() if name != group))
+    return {group_of[name]: palette.get(group_of[name], colour) for name, colour in objects.items()}
+
+
+def prominent(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str]:
+    """The colours of as many objects as one panel can hold: those with the largest mean shares."""
+    largest = shares.groupby("object")["share"].mean().nlargest(MOST_LINES).index
+    return {name: colour for name, colour in colours.items() if len(colours) <= MOST_LINES or name in largest}
 
 
 def category_colours(names: Iterable[str]) -> dict[str, str]:
@@ -86,12 +105,13 @@ def patches(colours: Mapping[str, str]) -> list[Patch]:
     return [Patch(color=colour, label=name) for name, colour in colours.items()]
 
 
-def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D) -> None:
+def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: str | None = None) -> None:
     handles = [*patches(colours), *extra]
     labels = [str(handle.get_label()) for handle in handles]
     fitting = max(int(figure.get_figwidth() / (0.45 + 0.065 * np.mean([len(label) for label in labels]))), 1)
     columns = math.ceil(len(handles) / math.ceil(len(handles) / fitting))
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns, handlelength=1.4, columnspacing=1.2)
+    spacing: dict[str, Any] = {"handlelength": 1.4, "columnspacing": 1.2}
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, title=title, **spacing)
 
 
 def key(label: str, **style: Any) -> Line2D:
@@ -115,7 +135,8 @@ def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> 
 
 
 def is_geometric(results: Results) -> bool:
-    return all(results.config.algorithms[name].checkpoints.spacing == "geometric" for name in results.study.algorithms)
+    trained = [results.config.algorithms.get(name) for name in results.study.algorithms]
+    return all(algorithm and algorithm.checkpoints.spacing == "geometric" for algorithm in trained)
 
 
 def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
@@ -123,6 +144,9 @@ def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str
     if rows[y].isna().all():
         empty(axes)
         return
+    rows = rows[rows[hue].isin(list(colours))]
+    if rows["step"].nunique() == 1:  # a line would show nothing
+        style = {"marker": "o", "err_style": "bars", "err_kws": {}} | style
     style = {"errorbar": "sd", "err_kws": {"alpha": 0.2, "linewidth": 0}, "linewidth": 1.4} | style
     sns.lineplot(rows, x="step", y=y, hue=hue, palette=dict(colours), legend=False, ax=axes, **style)
 
@@ -132,5 +156,6 @@ def empty(axes: Axes) -> None:
 
 
 def slanted(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    angle, align = (35, "top") if len(names) <= MOST_LINES else (90, "center")
+    axes.set_xticks(range(len(names)), names, rotation=angle, ha="right", va=align, rotation_mode="anchor")
     axes.set(xlabel="", xlim=(-0.6, len(names) - 0.4))

@@ -9,6 +9,15 @@ def _has_images(config: Config, study: Study, environment: str) -> bool:
     return config.environments[environment].has_images
 
 
+def _has_groups(config: Config, study: Study, environment: str) -> bool:
+    group_of = config.object_groups(study)
+    return any(group_of[name] != name for name in config.environments[environment].objects)
+
+
+def _has_members(config: Config, study: Study, environment: str) -> bool:
+    return _has_groups(config, study, environment) or len(config.environments[environment].objects) > 10
+
+
 EXPERIMENTS: dict[str, Experiment] = {}
 
 # Checks that load agents again, in hprofile.saliency.checks.
@@ -36,6 +45,18 @@ FIGURES = {
         "Score and attention along training",
         "The score, and under it each object's share of attention by each method. Lines are means over seeds,"
         " and bands ±1 standard deviation.",
+    ),
+    "groups": Figure(
+        "training:groups",
+        "Attention to groups of objects",
+        "As the trajectories, with each group as one object, whose h is the sum of its members' h.",
+        shows=_has_groups,
+    ),
+    "members": Figure(
+        "members:members",
+        "Attention to every object",
+        "Each object's share of all attention by the first method, as the mean over seeds, a group at a time.",
+        shows=_has_members,
     ),
     "profiles": Figure(
         "profiles:final",
@@ -67,7 +88,8 @@ FIGURES = {
     "ttest": Figure(
         "comparisons:ttest",
         "Attention to one object",
-        "Each dot is an agent; the mark is the mean ±1 standard deviation. p is Student's, uncorrected.",
+        "Its share along training, as the mean over seeds ±1 standard deviation, and as tested. Each dot is an agent;"
+        " the mark is the mean ±1 standard deviation. p is Student's, uncorrected.",
         ("trajectories", "ttest.csv"),
         "study",
         "ttest",
@@ -83,8 +105,8 @@ FIGURES = {
     "saliency": Figure(
         "maps:along_training",
         "Saliency over frames",
-        "The first method's map of one sample for each group's first seed, summed over the four frames and"
-        " scaled to its own maximum. Older frames are drawn fainter.",
+        "The first method's map of one sample for each group's first seed, summed over frames or channels and"
+        " scaled to its own maximum. In a stack, older frames are drawn fainter.",
         ("previews",),
         shows=_has_images,
     ),
@@ -99,7 +121,7 @@ FIGURES = {
     "labels": Figure(
         "labels:contact_sheet",
         "The constant dataset",
-        "Each sample's newest frame with its labels. The top row is one whole stack, without and with them.",
+        "Each sample's newest frame with its labels. The top row shows the first frames without and with them.",
         ("datasets",),
         "dataset",
         shows=_has_images,
@@ -153,7 +175,7 @@ FIGURES = {
     "maps": Figure(
         "maps:side_by_side",
         "The methods' maps",
-        "One sample at the last checkpoint of each group's first seed. Each map is summed over the four frames"
+        "One sample at the last checkpoint of each group's first seed. Each map is summed over frames or channels"
         " and scaled to its own maximum.",
         ("previews",),
         requires="maps",

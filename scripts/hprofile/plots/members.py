@@ -1,0 +1,59 @@
+"""Every object's attention along training, a group at a time."""
+
+import itertools
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hprofile.plots import style
+from hprofile.stats.results import Results, tidy
+
+
+def _rows(results: Results) -> dict[str, list[str]]:
+    """The objects of each group. Those that are in none go together."""
+    group_of, rows = results.config.object_groups(results.study), dict[str, list[str]]()
+    for name in results.objects():
+        rows.setdefault("" if group_of[name] == name else group_of[name], []).append(name)
+    return rows
+
+
+def _heat_map(panel: Axes, shares: pd.DataFrame, objects: list[str], most: float) -> object:
+    means = shares.pivot_table("share", "object", "step").reindex(objects)
+    steps = means.columns.tolist()
+    edges = [0, *((a + b) / 2 for a, b in itertools.pairwise(steps)), max(steps[-1], 1) * 1.02]
+    mesh = panel.pcolormesh(edges, range(len(objects) + 1), means, cmap="cividis", vmin=0, vmax=most, rasterized=True)
+    panel.set_yticks([row + 0.5 for row in range(len(objects))], objects, fontsize="x-small")
+    panel.set_ylim(len(objects), 0)
+    return mesh
+
+
+def members(results: Results) -> style.Drawn:
+    """Fig. 16."""
+    method, groups, rows = results.study.methods[0], style.groups(results), _rows(results)
+    table, colours = tidy(results.trajectories.sel({"method": [method]}), "share"), style.object_colours(results)
+    heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]
+    height = sum(heights) / len(rows)
+    figure, axes = style.grid(len(rows), len(groups), 3.4, height, sharex="col", sharey="row", height_ratios=heights)
+    lines = {}
+    for panels, (name, objects) in zip(axes, rows.items(), strict=True):
+        shares, mesh = table[table["object"].isin(objects)], None
+        for panel, group in zip(panels, groups, strict=True):
+            mine = shares[shares["group"] == group]
+            if len(objects) <= style.MOST_LINES or mine.empty:
+                lines |= {each: colours[each] for each in objects}
+                style.bands(panel, mine, "share", "object", lines)
+                panel.set(ylabel=f"Share of attention\n{name}".strip())
+            else:
+                mesh = _heat_map(
+                    panel, mine, objects, shares.groupby(["group", "object", "step"])["share"].mean().max()
+                )
+        if mesh is None:
+            panels[0].set_ylim(bottom=0)
+        else:
+            figure.colorbar(mesh, ax=panels, label=f"Share of attention\n{name}".strip(), aspect=40)  # type: ignore[arg-type]
+    for column, group in zip(axes.T, groups, strict=True):
+        column[0].set(title=f"{style.short(results, group)}, {method}")
+        style.step_axis(column[-1], table.loc[table["group"] == group, "step"], style.is_geometric(results))
+    if lines:
+        style.legend(figure, lines)
+    return figure, table

@@ -1,0 +1,77 @@
+"""The settings and objects of the arm's two tasks (Section 3.2.3 and Appendix K)."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from hprofile.config.base import Settings
+from hprofile.config.environments import Environment
+
+# Our names for the five joints, and MyoArm's.
+JOINTS = {
+    "elevation_plane": "elv_angle_r",
+    "elevation": "shoulder_elv_r",
+    "rotation": "shoulder_rot_r",
+    "elbow": "elbow_flexion_r",
+    "pronation": "pro_sup_r",
+}
+MUSCLES = (
+    *("DELT1", "DELT2", "DELT3", "SUPSP", "INFSP", "SUBSC", "TMIN", "TMAJ", "PECM1", "PECM2", "PECM3"),
+    *("LAT1", "LAT2", "LAT3", "CORB", "TRIlong", "TRIlat", "TRImed", "ANC", "SUP", "BIClong", "BICshort"),
+    *("BRA", "BRD", "PT", "PQ"),
+)
+PROPRIOCEPTION = (
+    *(f"{joint}_{quantity}" for quantity in ("angle", "velocity", "acceleration") for joint in JOINTS),
+    *(f"fingertip_{axis}" for axis in "xyz"),
+    *(f"{muscle}_activation" for muscle in MUSCLES),
+)
+
+
+class ArmTask(Environment):
+    seen: ClassVar[tuple[str, ...]]  # the camera's objects. `scene` is whatever the others leave
+    state: ClassVar[str]  # the object that all of the observation's `state` belongs to
+
+    @property
+    def objects(self) -> tuple[str, ...]:
+        return (*self.seen, *PROPRIOCEPTION, self.state)
+
+    @property
+    def paintable(self) -> tuple[str, ...]:
+        return self.seen
+
+    @property
+    def default_groups(self) -> Mapping[str, Sequence[str]]:
+        return {"vision": self.seen, "proprioception": PROPRIOCEPTION, "state": (self.state,)}
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return ("success",)
+
+    @property
+    def continuous(self) -> bool:
+        return True
+
+    @property
+    def conda_env(self) -> str:
+        return "arm"
+
+
+class ChoiceOptions(Settings):
+    moving: bool = False  # each episode shifts the buttons by 10 cm, in a random direction
+
+
+class ChoiceReaction(ChoiceOptions, ArmTask):
+    seen = ("buttons", "screen", "arm", "scene")
+    state = "trial"
+
+    @property
+    def shown_channels(self) -> tuple[int, ...]:
+        return (0, 1, 2)
+
+
+class RemoteDriving(ArmTask):
+    seen = ("arm", "gamepad", "car", "target", "scene")  # from front to back
+    state = "touch"
+
+    @property
+    def shown_channels(self) -> tuple[int, ...]:
+        return (0,)

@@ -1,0 +1,149 @@
+"""The eye, by ray casting: flat colours, depth and exact labels, with no OpenGL.
+
+A geom named `object/anything` belongs to that object, and its group says how often it is drawn.
+"""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from hprofile.environments.repaint import Repaint
+from hprofile.errors import HProfileError, unknown
+
+STILL, MOVING, TRANSLUCENT, UNSEEN = 0, 1, 2, 3  # all but MOVING geoms stay in place throughout an episode
+HEIGHT, WIDTH = 80, 120
+EYE = np.array([0.0, 0.0, 1.2])
+PITCH = np.radians(21)  # downwards
+FAR = 2.0  # metres; depth saturates here
+SKY = (38, 38, 51)
+TILE = 2  # pixels; moving geoms are looked for in squares of this side
+
+
+def _directions(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Through these points of the image, which spans 90° from top to bottom. A ray's parameter is then depth."""
+    forward, up = np.array([np.cos(PITCH), 0, -np.sin(PITCH)]), np.array([np.sin(PITCH), 0, np.cos(PITCH)])
+    above, left = (HEIGHT / 2 - rows) / (HEIGHT / 2), (WIDTH / 2 - columns) / (HEIGHT / 2)
+    return (forward + above[:, None, None] * up + left[:, None] * np.array([0, 1, 0])).reshape(-1, 3)
+
+
+RAYS = _directions(np.arange(HEIGHT) + 0.5, np.arange(WIDTH) + 0.5)
+_TILES = _directions(np.arange(TILE / 2, HEIGHT, TILE), np.arange(TILE / 2, WIDTH, TILE))
+_TILES = (_TILES / np.linalg.norm(_TILES, axis=1, keepdims=True)).T.astype(np.float32, order="C")
+_TILE_ANGLE = (TILE - 1) / 2 * 2**0.5 / (HEIGHT / 2) + 1e-3  # no pixel's ray is farther from its tile's
+_TILE_PIXELS = (
+    np.arange(HEIGHT * WIDTH).reshape(-1, TILE, WIDTH // TILE, TILE).transpose(0, 2, 1, 3).reshape(-1, TILE**2)
+)
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # for cross products; np.cross is slow on small arrays
+
+
+class Camera:
+    """Draws the still scene once an episode, and after that casts rays only near what moves."""
+
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, objects: Sequence[str], repaint: Sequence[Repaint] = ()
+    ) -> None:
+        self._model, self._data, self.objects = model, data, tuple(objects)
+        # Tables by geom id have one more entry, for the id -1 of a ray that meets nothing.
+        owners = np.array([*(model.geom(i).name.partition("/")[0] for i in range(model.ngeom)), "scene"])
+        self._labels = sum((owners == name) * np.uint8(i + 1) for i, name in enumerate(objects))
+        self._colours = np.vstack([np.rint(255 * model.geom_rgba[:, :3]), SKY]).T.astype(np.uint8, order="C")
+        self._repainted = np.zeros(len(owners), bool)
+        for edit in repaint:
+            for name in edit.objects:
+                if name not in objects:
+                    raise HProfileError(unknown("object to repaint", name, objects))
+                if edit.colour is None:
+                    model.geom_group[owners[:-1] == name] = UNSEEN  # which physics ignores
+                else:
+                    self._colours[:, owners == name] = np.reshape(edit.colour, (3, 1))
+                    self._repainted |= owners == name
+        self._moving = np.flatnonzero(model.geom_group == MOVING)
+        x, y = model.geom_aabb[self._moving, 3:5].T
+        boxes = model.geom_type[self._moving] == mujoco.mjtGeom.mjGEOM_BOX
+        self._radii = np.array([model.geom_rbound[self._moving], np.where(boxes, np.hypot(x, y), np.maximum(x, y))])
+
+    def paint(self, geom: str, colour: Sequence[float]) -> None:
+        """Give a geom this colour, in 0–1, unless it is repainted."""
+        index = self._model.geom(geom).id
+        if not self._repainted[index]:
+            self._colours[:, index] = np.rint(255 * np.array(colour))
+
+    def settle(self) -> None:
+        """Take in where the still geoms are."""
+        self._still = self._cast(RAYS, STILL)
+        self._still_depth = _encoded(self._still[1])
+        self._glass = np.empty(0, int), np.empty(0, int), np.empty(0)
+        if TRANSLUCENT in self._model.geom_group:
+            geoms, depth = self._cast(RAYS, TRANSLUCENT)
+            pixels = np.flatnonzero(geoms >= 0)
+            self._glass = pixels, geoms[pixels], depth[pixels]
+
+    def look(self) -> np.ndarray:
+        """Red, green, blue and depth: (4, y, x)."""
+        pixels = self._near_moving_geoms()
+        found, distance = self._cast(RAYS.take(pixels, axis=0), MOVING)
+        geoms, depth = (layer.copy() for layer in self._still)
+        nearer = distance < depth[pixels]
+        pixels, distance = pixels[nearer], distance[nearer]
+        geoms[pixels], depth[pixels] = found[nearer], distance
+        image = np.empty((4, HEIGHT * WIDTH), np.uint8)
+        self._colours.take(geoms, axis=1, out=image[:3], mode="wrap")
+        image[3] = self._still_depth
+        image[3, pixels] = _encoded(distance)
+        if self._glass[0].size:
+            self._tint(image, geoms, depth)
+        self.geoms, self._image = geoms.reshape(HEIGHT, WIDTH), image.reshape(4, HEIGHT, WIDTH)
+        return self._image.copy()
+
+    def picture(self) -> np.ndarray:
+        """The latest look, as (y, x, RGB)."""
+        return self._image[:3].transpose(1, 2, 0).copy()
+
+    def labels(self, geoms: np.ndarray) -> np.ndarray:
+        """From the `geoms` of some look: i + 1 is `objects[i]`."""
+        return np.take(self._labels, geoms)
+
+    def masks(self) -> dict[str, np.ndarray]:
+        labels = self.labels(self.geoms)
+        return {name: labels == i + 1 for i, name in enumerate(self.objects)}
+
+    def _tint(self, image: np.ndarray, geoms: np.ndarray, depth: np.ndarray) -> None:
+        """A translucent geom colours what is behind it, but takes the label only from the scene."""
+        pixels, glass, distance = self._glass
+        nearer = distance < depth[pixels]
+        pixels, glass = pixels[nearer], glass[nearer]
+        alpha = self._model.geom_rgba[glass, 3]
+        image[:3, pixels] = np.rint(alpha * self._colours[:, glass] + (1 - alpha) * image[:3, pixels])
+        scene = self.labels(geoms[pixels]) == self.objects.index("scene") + 1
+        geoms[pixels[scene]] = glass[scene]
+
+    def _near_moving_geoms(self) -> np.ndarray:
+        """The pixels whose rays might meet both the sphere and the endless cylinder that bound one."""
+        centres = self._data.geom_xpos[self._moving] - EYE
+        axes = self._data.geom_xmat[self._moving, 2::3]
+        # From the eye, the sphere fills a cone, and the cylinder a wedge about the plane that holds its axis.
+        normals = centres[:, _NEXT] * axes[:, _LAST] - centres[:, _LAST] * axes[:, _NEXT]
+        vectors = np.array([centres, normals])
+        distances = np.sqrt((vectors**2).sum(axis=2)) + 1e-12
+        angles = np.arcsin(np.minimum(self._radii / distances, 1)) + _TILE_ANGLE
+        limits = np.where(angles < np.pi / 2, [np.cos(angles[0]), np.sin(angles[1])], [[-2], [2]]) * distances
+        along, across = vectors.astype(np.float32) @ _TILES
+        cone, wedge = limits.astype(np.float32)[..., None]
+        near = (along >= cone) & (np.abs(across, out=across) <= wedge)
+        return _TILE_PIXELS[np.flatnonzero(near.any(axis=0))].ravel()
+
+    def _cast(self, rays: np.ndarray, group: int) -> tuple[np.ndarray, np.ndarray]:
+        """The first geom of this group along each ray, and its depth; -1 and infinity if there is none."""
+        geoms, depth = np.empty(len(rays), np.int32), np.empty(len(rays))
+        if len(rays):
+            groups = (np.arange(mujoco.mjNGROUP) == group).astype(np.uint8)
+            mujoco.mj_multiRay(
+                self._model, self._data, EYE, rays.ravel(), groups, True, -1, geoms, depth, None, len(rays), 1e9
+            )
+        depth[geoms < 0] = np.inf
+        return geoms.astype(np.intp), depth
+
+
+def _encoded(depth: np.ndarray) -> np.ndarray:
+    return np.rint(255 / FAR * np.minimum(depth, FAR)).astype(np.uint8)

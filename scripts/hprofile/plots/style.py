@@ -42,10 +42,9 @@ def theme() -> Any:
     return mpl.rc_context(rc)
 
 
-def object_colours(results: Results) -> dict[str, str]:
-    """The colours of the objects shown. One that hprofile does not know takes a colour that the study has free."""
+def colours_of(everything: Sequence[str]) -> dict[str, str]:
+    """An object that hprofile does not know takes a colour that the others leave free."""
     known = {name: colour for colour, names in _OBJECTS.items() for name in names}
-    everything = results.objects(results.study.environments)
     taken = {known.get(name) for name in everything}
     spare = [colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken]
     if len(set(everything) - known.keys()) > len(spare):
@@ -53,7 +52,11 @@ def object_colours(results: Results) -> dict[str, str]:
         hues = sns.husl_palette(360, l=0.55).as_hex()
         spare = [hues[137 * i % 360] for i in range(len(everything))]
     free = iter(spare)
-    colours = {name: known.get(name) or next(free) for name in everything}
+    return {name: known.get(name) or next(free) for name in everything}
+
+
+def object_colours(results: Results) -> dict[str, str]:
+    colours = colours_of(results.objects(results.study.environments))
     return {name: colours[name] for name in results.objects()}
 
 

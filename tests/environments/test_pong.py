@@ -4,7 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import hprofile
-from hprofile.config.environments import PongOptions
+from hprofile.config.pong import PongOptions
 from hprofile.environments.pong import game as rules
 from hprofile.environments.pong.game import Ball, Game
 

@@ -4,35 +4,34 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import gymnasium as gym
 import numpy as np
 
-from hprofile.config.environments import Pong, PongOptions
+from hprofile.config.pong import Pong
 from hprofile.environments.frames import SIZE, SKIP, FrameStack
 from hprofile.environments.labeled import Record
-from hprofile.environments.pong import scene
-from hprofile.environments.pong.game import ACTIONS, OPENING_PAUSE, Game
+from hprofile.environments.pong import scene, screen
+from hprofile.environments.pong.game import ACTIONS, HEIGHT, OPENING_PAUSE, WIDTH, Game
 from hprofile.environments.repaint import Repaint
 
 
-class Simulator(gym.Env):
-    """Equals `PongEnv` under SB3's AtariWrapper bit for bit, random draws included."""
+def version_of(settings: Pong) -> int:
+    return gym.spec(settings.id).kwargs["version"]
 
-    def __init__(self, version: int, options: PongOptions) -> None:
-        self.version, self.options, self.record = version, options, Record()
+
+class Simulator(gym.Env):
+    """`PongEnv` under SB3's AtariWrapper, random draws included, up to the frames' labels. `Screens` does the rest."""
+
+    def __init__(self, settings: Pong) -> None:
+        self.version, self.settings, self.record = version_of(settings), settings, Record()
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
-        self.observation_space = gym.spaces.Box(0, 255, (SIZE, SIZE), np.uint8)
-        # Frames are pooled by channel before they are greyed, so the grey depends on both frames' labels.
-        colours = np.zeros((16, 3), np.uint8)
-        colours[: scene.WALL + 1] = scene.palette(options)
-        self._grey = cv2.cvtColor(np.maximum(colours[:, None], colours[None]), cv2.COLOR_RGB2GRAY).ravel()
-        self.record.picture = lambda: colours[scene.label_image(self.game)]
+        self.observation_space = gym.spaces.Box(0, 255, (HEIGHT, WIDTH), np.uint8)
+        self.record.picture = lambda: np.array(scene.palette(settings), np.uint8)[scene.label_image(self.game)]
         self._pooled: dict[int, np.ndarray] = {}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.game = Game(self.version, self.options, self.np_random)
+        self.game = Game(self.version, self.settings, self.np_random)
         for _ in range(self.np_random.integers(1, OPENING_PAUSE + 1)):
             self.game.tick(0)
         self.record.score = 0.0
@@ -53,8 +52,7 @@ class Simulator(gym.Env):
 
     def _observe(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         self.record.snapshots = functools.partial(scene.masks, first), functools.partial(scene.masks, second)
-        grey = cv2.LUT(first * np.uint8(16) + second, self._grey)
-        return cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+        return screen.pool(first, second)
 
 
 def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
@@ -63,5 +61,7 @@ def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack
 
         game = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(exclude={"id"}))
         return preprocess(game, game.get_wrapper_attr("snapshot"), settings.objects, repaint)
-    simulator = Simulator(gym.spec(settings.id).kwargs["version"], settings)
-    return FrameStack(simulator, simulator.record, settings.objects)
+    simulator, screens = Simulator(settings), screen.Screens(settings, 1)
+    frame = gym.spaces.Box(0, 255, (SIZE, SIZE), np.uint8)
+    drawn: gym.Env = gym.wrappers.TransformObservation(simulator, lambda pooled: screens.draw(pooled[None])[0], frame)
+    return FrameStack(drawn, simulator.record, settings.objects)

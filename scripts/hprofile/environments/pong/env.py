@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.config.base import validate
-from hprofile.config.environments import PongOptions
+from hprofile.config.pong import PongOptions
 from hprofile.environments.labeled import Snapshot
 from hprofile.environments.pong import scene
 from hprofile.environments.pong.game import ACTIONS, HEIGHT, WIDTH, Game

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hprofile.config.environments import PongOptions
+from hprofile.config.pong import PongOptions
 
 WIDTH, HEIGHT = 160, 210
 TOP, BOTTOM = 34, 194  # of the court

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hprofile.config.environments import PongOptions
+from hprofile.config.pong import PongOptions
 from hprofile.environments.pong import game as rules
 
 BACKGROUND, B1, B2, PADDLE, OPPONENT, SCORE, OPPONENT_SCORE, WALL = range(8)
@@ -29,7 +29,7 @@ _DIGITS = ("abcdef", "bc", "abdeg", "abcdg", "bcfg", "acdfg", "acdefg", "abc", "
 def palette(options: PongOptions) -> list[tuple[int, int, int]]:
     """The colour of each label."""
     green, orange = (92, 186, 92), (213, 130, 74)
-    return [options.background, *options.ball_colours, green, orange, green, orange, options.wall_colour]
+    return [options.background, *options.shown_colours, green, orange, green, orange, options.wall_colour]
 
 
 @functools.cache

@@ -1,0 +1,116 @@
+"""Training's steps a second against stock Stable-Baselines3, with the same network and settings, on one thread.
+
+Each side has a process of its own, since the allocator's setting is one of ours. They take turns, and the
+fastest turn counts. An argument, such as 0.3, shortens the run.
+"""
+
+import functools
+import multiprocessing
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import ale_py
+import gymnasium as gym
+import stable_baselines3
+from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.vec_env import VecFrameStack
+from torch import profiler
+
+from common import race
+from hprofile.agents import sb3
+from hprofile.agents.vectorised import vectorised
+from hprofile.config.training import Training
+from hprofile.jobs import keep_freed_memory
+
+PONG = "hprofile/DualPong-v0"
+A2C = {"type": "a2c", "n_envs": 16}
+PPO = {"type": "ppo", "network": "small", "schedule": "constant", "n_envs": 16, "n_steps": 32, "n_epochs": 2}
+PPO |= {"batch_size": 128, "learning_rate": 1e-3, "gamma": 0.95, "gae_lambda": 0.8}
+CASES = {  # environment, algorithm, steps a turn, least ratio
+    "Custom Pong, A2C, Nature CNN": ({"id": PONG}, A2C, 800, 1.7),
+    "Custom Pong, PPO, small network": ({"id": PONG, "background": "black"}, PPO, 1024, 1.7),
+    "Breakout, A2C, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, A2C, 800, 1.2),
+}
+ARITHMETIC = ("aten::convolution", "aten::convolution_backward", "aten::addmm", "aten::mm")
+
+
+def ours(training):
+    keep_freed_memory()
+    return sb3.build_model(training.algorithm, vectorised(training.environment, training.algorithm.n_envs), 0, "cpu")
+
+
+def stock(training):
+    game, algorithm = training.environment, training.algorithm
+    options = game.model_dump(exclude={"id"})
+    env = VecFrameStack(make_atari_env(game.id, algorithm.n_envs, seed=0, env_kwargs=options), 4)
+    policy = {}
+    if algorithm.network != "nature":  # which is SB3's default
+        network = {"network": algorithm.network, "input_gain": 1}
+        policy = {"features_extractor_class": sb3.Extractor, "features_extractor_kwargs": network, "net_arch": []}
+    if algorithm.type == "a2c":
+        policy |= {"optimizer_class": RMSpropTFLike, "optimizer_kwargs": {"eps": 1e-5}}
+    shared = {"n_steps", "learning_rate", "gamma", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm"}
+    arguments = algorithm.model_dump(include={*shared, "n_epochs", "batch_size", "clip_range"})
+    kind = getattr(stable_baselines3, algorithm.type.upper())
+    return kind("CnnPolicy", env, policy_kwargs=policy, seed=0, device="cpu", **arguments)
+
+
+@functools.lru_cache(maxsize=1)
+def model_of(side, case):
+    environment, algorithm, steps, _ = CASES[case]
+    model = side(Training(environment=environment, algorithm=algorithm, seed=0))
+    model.set_logger(Logger(None, []))
+    return model.learn(steps)  # warms up, and lets the games drift apart
+
+
+def turn(side, case):
+    """Steps a second."""
+    model, steps, start = model_of(side, case), CASES[case][2], time.process_time()
+    model.learn(steps, reset_num_timesteps=False)
+    return steps / (time.process_time() - start)
+
+
+def arithmetic(side, case):
+    """The part of a turn that goes to convolutions and matrix products, forward and backward."""
+    with profiler.profile(activities=[profiler.ProfilerActivity.CPU]) as trace:
+        start = time.perf_counter()
+        turn(side, case)
+        seconds = time.perf_counter() - start
+    return sum(event.cpu_time_total for event in trace.key_averages() if event.key in ARITHMETIC) / 1e6 / seconds
+
+
+def play(env, frames):
+    env.reset(seed=0)
+    for frame in range(frames):
+        if any(env.step(frame // 20 % 3)[2:4]):
+            env.reset()
+
+
+def main(length):
+    gym.register_envs(ale_py)
+    games = {name: functools.partial(play, gym.make(name), 3000) for name in (PONG, "PongNoFrameskip-v4")}
+    custom, atari = (3000 / seconds for seconds in race(3, **games)[0].values())
+    print(f"One environment, frames a second: Custom Pong {custom:,.0f}, ALE's Pong {atari:,.0f} (at most as many)")
+    met = custom >= atari
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context) as first, ProcessPoolExecutor(1, context) as second:
+        sides = {stock: first, ours: second}
+        for case, (*_, least) in CASES.items():
+            rounds = range(max(1, round(10 * length)))
+            speeds = [[worker.submit(turn, side, case).result() for side, worker in sides.items()] for _ in rounds]
+            slow, fast = map(max, zip(*speeds, strict=True))
+            parts = [worker.submit(arithmetic, side, case).result() for side, worker in sides.items()]
+            print(
+                f"{case}: {fast:,.0f} steps a second against {slow:,.0f}, {fast / slow:.2f}× (at least {least}×)."
+                f" The network's arithmetic is {parts[1]:.0%} of our time, and {parts[0]:.0%} of stock's",
+                flush=True,
+            )
+            met &= fast / slow >= least
+    sys.exit(None if met else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]) if sys.argv[1:] else 1)

@@ -55,3 +55,31 @@ def test_it_does_not_follow_the_arrays_that_it_was_made_from():
 def test_bad_input(observations, labels, objects, message):
     with pytest.raises(hprofile.HProfileError, match=message):
         LabeledDataset(observations, labels, objects)
+
+
+@pytest.mark.filterwarnings("error::hprofile.HProfileWarning")
+@pytest.mark.parametrize(
+    ("shape", "channels", "kept"),
+    [
+        ((4, 84, 84), None, (4, 84, 84)),
+        ((12, 10, 10), None, (12, 10, 10)),
+        ((84, 80, 4), None, (4, 84, 80)),
+        ((10, 10, 7), None, (7, 10, 10)),
+        ((96, 64, 12), None, (12, 96, 64)),
+        ((4, 9, 3), "first", (4, 9, 3)),
+        ((4, 9, 12), "last", (12, 4, 9)),
+    ],
+)
+def test_images_are_kept_channel_first(shape, channels, kept, tmp_path):
+    images = np.random.default_rng(0).random((2, *shape))
+    LabeledDataset(images, images > 0.5, ["a"], channels=channels).select([1]).save(tmp_path / "data.nc")
+    data = LabeledDataset.load(tmp_path / "data.nc")
+    assert data.observations.shape == (1, *kept)
+    assert data.channel_last == ([] if shape == kept else [None])
+    np.testing.assert_array_equal(data.labels, data.observations > 0.5)
+
+
+@pytest.mark.parametrize("shape", [(4, 84, 3), (3, 3, 1), (16, 12, 8)])
+def test_an_ambiguous_shape_is_not_guessed_at_in_silence(shape):
+    with pytest.warns(hprofile.HProfileWarning, match='channels="last"'):
+        assert LabeledDataset(np.zeros((1, *shape)), np.zeros((1, *shape), int), ["a"]).labels.shape[1:] == shape

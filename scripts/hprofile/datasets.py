@@ -2,6 +2,7 @@
 
 import functools
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from hprofile.arrays import Parts, each, parts, whole
-from hprofile.errors import HProfileError, unknown
+from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, stamp, write_netcdf
 
@@ -20,13 +21,40 @@ def dimensions(name: str | None, ndim: int) -> list[str]:
     return ["sample", *(axis if name is None else f"{name}_{axis}" for axis in axes)]
 
 
-def _fixed_copy(values: Any) -> np.ndarray:
+def channel_last(observations: Any, channels: str | None) -> list[Any]:
+    """The names of the inputs that are (n, y, x, channels). Unless `channels` says, their shapes do."""
+    if channels not in (None, "first", "last"):
+        raise HProfileError(unknown("channels", channels, ["first", "last"]))
+    shapes = {name: tuple(array.shape) for name, array in parts(observations).items() if array.ndim == 4}
+    if channels:
+        return list(shapes) if channels == "last" else []
+    found = []
+    for name, (_, first, middle, last) in shapes.items():
+        if last >= min(first, middle):
+            continue
+        if first > 4 and (last <= 4 or first == middle or 4 * last <= first):
+            found.append(name)
+        else:
+            message = (
+                f"images of shape {shapes[name]} could have their channels first or last, and are read as"
+                ' (n, channels, y, x). Say which with channels="first" or channels="last".'
+            )
+            warnings.warn(message, HProfileWarning, stacklevel=3)
+    return found
+
+
+def _array(values: Any) -> np.ndarray:
     try:
-        array = np.asarray(values).copy(order="C")
+        return np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
         raise HProfileError(f"observations and labels must be arrays: {error}") from error
-    array.flags.writeable = False  # what is derived from it is cached
-    return array
+
+
+def _fixed_copy(arrays: Parts, moved: Sequence[Any]) -> Any:
+    copies = {name: (np.moveaxis(x, 3, 1) if name in moved else x).copy(order="C") for name, x in arrays.items()}
+    for array in copies.values():
+        array.flags.writeable = False  # what is derived from it is cached
+    return whole(copies)
 
 
 class LabeledDataset:
@@ -38,6 +66,8 @@ class LabeledDataset:
         objects: the objects' names.
         settings: JSON data that says how the dataset was made. It is saved with it.
         groups: the objects of each group, by its name, for `hprofile.by_group`. Any other object is its own group.
+        channels: "first" or "last", where the images' shape does not tell. Channel-last images and their labels
+            are kept channel-first, and `channel_last` names those inputs.
     """
 
     def __init__(
@@ -47,17 +77,19 @@ class LabeledDataset:
         objects: Sequence[str],
         settings: Mapping[str, Any] | None = None,
         groups: Mapping[str, Sequence[str]] | None = None,
+        channels: str | None = None,
     ) -> None:
-        self._observations, self._labels = each(_fixed_copy, observations), each(_fixed_copy, labels)
         self._objects = _checked_names(objects)
         self.settings, self.groups = dict(settings or {}), _checked_groups(groups or {}, self._objects)
-        inputs, labeled = parts(self._observations), parts(self._labels)
+        inputs, labeled = parts(each(_array, observations)), parts(each(_array, labels))
         if not inputs or inputs.keys() != labeled.keys():
             raise HProfileError("observations and labels must be two arrays, or two dicts with the same keys.")
         for name, array in inputs.items():
             _check_input(array, labeled[name], len(self._objects), "" if name is None else f"[{name!r}]")
         if len({len(array) for array in inputs.values()}) > 1:
             raise HProfileError(f"the inputs differ in their number of samples: {each(len, inputs)}.")
+        self.channel_last = channel_last(inputs, channels)
+        self._observations, self._labels = (_fixed_copy(x, self.channel_last) for x in (inputs, labeled))
 
     @property
     def observations(self) -> Any:
@@ -83,7 +115,9 @@ class LabeledDataset:
 
     def select(self, samples: slice | Sequence[int]) -> Self:
         observations, labels = (each(lambda array: array[samples], x) for x in (self.observations, self.labels))
-        return type(self)(observations, labels, self.objects, self.settings, self.groups)
+        selected = type(self)(observations, labels, self.objects, self.settings, self.groups, "first")
+        selected.channel_last = self.channel_last
+        return selected
 
     @functools.cached_property
     def labeled_features(self) -> Parts:
@@ -114,6 +148,7 @@ class LabeledDataset:
             variables[f"observations{suffix}"] = dims, inputs[name]
             variables[f"labels{suffix}"] = dims, parts(self.labels)[name]
         attributes = {"inputs": json.dumps(list(inputs)), "groups": json.dumps(self.groups)}
+        attributes["channel_last"] = json.dumps(self.channel_last)
         dataset = xr.Dataset(variables, {"object": self.objects}, attributes)
         write_netcdf(stamp(dataset, "dataset", self.settings), path)
 
@@ -125,13 +160,10 @@ class LabeledDataset:
             whole({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
             for variable in ("observations", "labels")
         )
-        return cls(
-            observations,
-            labels,
-            stored["object"].values.tolist(),
-            settings_of(stored),
-            json.loads(stored.attrs["groups"]),
-        )
+        objects, groups = stored["object"].values.tolist(), json.loads(stored.attrs["groups"])
+        data = cls(observations, labels, objects, settings_of(stored), groups, "first")
+        data.channel_last = json.loads(stored.attrs.get("channel_last", "[]"))
+        return data
 
 
 def _checked_names(objects: Any) -> tuple[str, ...]:
@@ -160,7 +192,7 @@ def _check_input(observations: np.ndarray, labels: np.ndarray, objects: int, key
     if observations.ndim not in (2, 4) or not observations.size:
         raise HProfileError(
             f"observations{key} must be (n, frames, y, x) or (n, features) and not empty, but have shape"
-            f" {observations.shape}."
+            f" {observations.shape}. Give a lone grey image an axis of frames, and flatten anything else."
         )
     if observations.dtype.kind not in "iufb" or not np.isfinite(observations).all():
         raise HProfileError(f"observations{key} must be finite numbers.")

@@ -2,27 +2,85 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from hprofile.agents import vecnormalize as statistics
+from hprofile.agents import zips
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
+from hprofile.config.zips import check_file, description
 from hprofile.errors import HProfileError
+from hprofile.storage.files import PathLike
+
+Statistics = PathLike | Literal[False] | None
 
 
-def load_agent(source: Any) -> Agent:
-    """An `Agent` from the path of an hprofile checkpoint, or from a live A2C, PPO, DQN or QR-DQN model."""
+def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics = None) -> Agent:
+    """An `Agent` from an hprofile checkpoint, a Stable-Baselines3 zip, or a live SB3 model.
+
+    Args:
+        source: a path or a model.
+        allow_pickle: lets a zip's custom classes, and its VecNormalize file, be unpickled. That can run any code.
+        vecnormalize: a zip's VecNormalize file, or False if it needs none. By default it is looked for beside the zip.
+    """
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves
+        path = Path(f"{path}.zip")
+    if path and _is_zip(path):
+        return _load_zip(path, allow_pickle, vecnormalize)
+    if vecnormalize:
+        raise HProfileError("vecnormalize= is for SB3 zips. A live model brings its own, with its environment.")
+    if path:
+        return load_checkpoint(path)
     if isinstance(source, Agent):
         return source
-    if isinstance(source, str | os.PathLike):
-        if Path(source).suffix == ".zip":
-            raise HProfileError(f"{source} looks like an SB3 file. Load it with SB3, and pass the model.")
-        return load_checkpoint(source)
 
-    from hprofile.agents import policies  # slow to import, and checkpoints do without it
+    from hprofile.agents import policies  # slow to import, and files do without it
 
     if not isinstance(source, policies.BaseAlgorithm):
         raise HProfileError(
             f"cannot make an agent of a {type(source).__name__}. Give a checkpoint's path, an SB3 model,"
             " or hprofile.Agent(features, head)."
         )
+    on_policy = isinstance(source.policy, policies.ActorCriticPolicy)
+    lost = on_policy and source._last_original_obs is not None and source.get_vec_normalize_env() is None
+    if lost and vecnormalize is None:
+        statistics.warn_of_missing(f"this {type(source).__name__} model")
     return policies.as_agent(source)
+
+
+def _is_zip(path: Path) -> bool:
+    check_file(path)
+    if path.suffix.lower() in (".pt", ".pth", ".cleanrl_model"):
+        raise HProfileError(
+            f"{path} holds torch weights, which do not say what network they are for. Load them into it, and pass"
+            " hprofile.Agent(features, head); in a config, give a `loader` that does so."
+        )
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04"
+
+
+def _load_zip(path: Path, allow_pickle: bool, file: Statistics) -> Agent:
+    data, weights = description(path), zips.read_weights(path)
+    steps = data.get("num_timesteps")
+    if file is None:
+        file = statistics.beside(path, steps)
+        # Off-policy algorithms fill this field in any case.
+        if not file and data.get("_last_original_obs") and "action_net.weight" in weights:
+            statistics.warn_of_missing(path)
+    if file and not allow_pickle:
+        raise HProfileError(
+            f"{path} needs the VecNormalize statistics in {file}, which is a pickle. If you trust that file, use"
+            " load_agent(path, allow_pickle=True), or `allow_pickle: true` in a config. Or pass the live model with"
+            " its environment. If the agent was trained without them, pass vecnormalize=False."
+        )
+    normalization = statistics.read(Path(file), path, steps) if file else None
+    try:
+        return zips.rebuild(path, data, weights, normalization)
+    except zips.NeedsCode:
+        if not allow_pickle:
+            raise
+
+    from hprofile.agents import policies, unpickling
+
+    return policies.view(unpickling.unpickle_policy(path, data, weights), normalization)

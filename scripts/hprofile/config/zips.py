@@ -34,6 +34,8 @@ def read_member(path: str | os.PathLike[str], name: str) -> bytes:
     check_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
+            if any(member.header_offset for member in archive.infolist()[:1]):  # the end of a torch file within it
+                raise zipfile.BadZipFile("its index is missing")
             if name not in archive.namelist():
                 old = "parameter_list" in archive.namelist()
                 cure = "It comes from Stable Baselines 2, for TensorFlow." if old else "Give what `model.save` wrote."

@@ -22,13 +22,13 @@ from hprofile.storage.netcdf import stamp
 
 
 def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> Any:
-    """Saliency maps shaped like the observations: a DataArray, or a Dataset for a dict of inputs.
+    """Saliency maps shaped like the observations that you gave: a DataArray, or a Dataset for a dict of inputs.
 
     A sample that the method cannot explain is NaN. docs/method.md lists the methods and their options.
     """
     settings = method_from_arguments(method, options)
-    maps = as_xarray(compute_maps(agent, data, settings))
-    return stamp(maps, "maps", settings.plain())
+    maps = list(compute_maps(agent, data, settings))
+    return stamp(as_xarray(maps, data.channel_last), "maps", settings.plain())
 
 
 def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> xr.Dataset:
@@ -45,7 +45,8 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
     """The maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
-    agent = load_agent(agent).frozen()
+    first = each(lambda array: array[:1], data.observations)
+    agent = load_agent(agent).frozen().given_channel_last(first, data.channel_last)
     progress, done = Progress(settings.type, len(data), "samples"), 0
     try:
         for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
@@ -53,16 +54,17 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
             progress.update(done)
             yield parts(maps)
     except Exception:
-        agent.outputs(each(lambda array: array[:1], data.observations))  # says so if the agent and data do not fit
+        agent.policy(first)  # says so if the agent and data do not fit
         raise
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
 
 
-def as_xarray(maps: Iterable[Parts]) -> Any:
+def as_xarray(maps: Iterable[Parts], channel_last: Iterable[Any] = ()) -> Any:
     chunks = list(maps)
     arrays = {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
     named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
+    named |= {name: named[name].transpose(..., named[name].dims[1]) for name in channel_last}
     return named[None].rename("saliency") if None in named else xr.Dataset(named)
 
 

@@ -1,0 +1,1 @@
+"""What spans stages: the work behind the commands."""

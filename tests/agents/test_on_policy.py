@@ -10,6 +10,7 @@ import torch
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.policies import MultiInputActorCriticPolicy
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecFrameStack
 
 from hprofile.agents import networks, on_policy, patches, sb3
@@ -36,7 +37,6 @@ def assert_same_updates(ours, stock, steps):
     [
         ({"id": "hprofile/DualPong-v0", "max_frames": 100}, "a2c", {"n_steps": 12}),  # games are cut off in a rollout
         ({"id": "hprofile/DualPong-v0", "max_frames": 100}, "ppo", {"n_steps": 12, "batch_size": 18, "n_epochs": 2}),
-        ({"id": "BreakoutNoFrameskip-v4"}, "a2c", {"n_steps": 12}),
     ],
 )
 def test_updates_give_stock_sb3s_weights(environment, kind, options):
@@ -62,16 +62,29 @@ def test_updates_give_stock_sb3s_weights(environment, kind, options):
     assert_same_updates(ours, stock, 72)
 
 
-def test_a2c_passes_each_observation_forward_once(monkeypatch):
+def test_a2c_passes_each_observation_forward_once():
     spec = Training(environment="hprofile/DualPong-v0", algorithm={"type": "a2c", "network": "small"}, seed=0)
-    model, batches, forward = (
-        sb3.build_model(spec.algorithm, vectorised(spec.environment, 2), 0, "cpu"),
-        [],
-        patches.forward,
-    )
-    monkeypatch.setattr(patches, "forward", lambda layers, x: batches.append(len(x)) or forward(layers, x))
+    model, batches = sb3.build_model(spec.algorithm, vectorised(spec.environment, 2), 0, "cpu"), []
+    model.policy.features_extractor.layers[-2].register_forward_hook(lambda layer, x, y: batches.append(len(y)))
     model.learn(20)
     assert batches == [2] * 12  # each rollout's 5 steps, and the value of where it ends
+
+
+def test_a2c_on_vectors():
+    ours, stock = (
+        library.A2C("CnnPolicy", "CartPole-v1", policy_kwargs={"features_extractor_class": Dense}, device="cpu")
+        for library in (on_policy, stable_baselines3)
+    )
+    assert_same_updates(ours, stock, 20)
+
+
+class Dense(FlattenExtractor):
+    def __init__(self, space):
+        super().__init__(space)
+        self.layers = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Tanh())
+
+    def forward(self, x):
+        return self.layers(x)
 
 
 class Reach(gym.Env):
@@ -138,7 +151,8 @@ def test_shared_patches_give_the_plain_outputs_and_gradients(kind, count, pong_d
     images = torch.from_numpy(images)
     layers = networks.build("small", images.shape[1:], 8)
     assert patches.suits(layers, images)
-    results = [patches.forward(layers, images), layers(images / 255)]
+    x, rest = patches.start(layers, images)
+    results = [torch.nn.Sequential(*rest)(x), layers(images / 255)]
     weights = torch.randn_like(results[0])
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
     gradients = [torch.autograd.grad(result, list(layers.parameters()), weights) for result in results]

@@ -9,6 +9,7 @@ from stable_baselines3.common.policies import ActorCriticCnnPolicy, BasePolicy
 from torch import nn
 
 from hprofile.agents import patches
+from hprofile.agents.kept import KeptPass
 from hprofile.agents.rollouts import Rollouts
 
 
@@ -24,10 +25,17 @@ class _FromBytes(BasePolicy):
     def extract_features(self, obs: Any, features_extractor: Any) -> torch.Tensor:
         if isinstance(obs, _Features):
             return obs.tensor
-        layers = getattr(features_extractor, "layers", None)
+        x, layers = self.start(obs, features_extractor)
+        for layer in layers:
+            x = layer(x)
+        return x
+
+    def start(self, obs: Any, extractor: Any) -> tuple[torch.Tensor, list[nn.Module]]:
+        """The output of the first layer and the layers that remain; or the features, where there is no such shortcut."""
+        layers = getattr(extractor, "layers", None)
         if isinstance(layers, nn.Sequential) and self.normalize_images and patches.suits(layers, obs):
-            return patches.forward(layers, obs)
-        return super().extract_features(obs, features_extractor)
+            return patches.start(layers, obs)
+        return super().extract_features(obs, extractor), []
 
 
 class Policy(ActorCriticCnnPolicy, _FromBytes):  # type: ignore[misc]
@@ -35,27 +43,28 @@ class Policy(ActorCriticCnnPolicy, _FromBytes):  # type: ignore[misc]
 
 
 class _KeepingPolicy(Policy):
-    """Keeps the features of each step that it plays, with their graph."""
+    """SB3 calls `forward` for the steps of a rollout, and for nothing else."""
 
-    kept: list[torch.Tensor]
+    kept: KeptPass
 
     def forward(self, obs: Any, deterministic: bool = False) -> Any:
         with torch.enable_grad():
-            self.kept.append(_FromBytes.extract_features(self, obs, self.features_extractor))
-        return super().forward(_Features(self.kept[-1]), deterministic)  # type: ignore[arg-type]
+            x, layers = self.start(obs, self.features_extractor)
+        return super().forward(_Features(self.kept.forward(layers, x)), deterministic)  # type: ignore[arg-type]
 
 
 class _KeptRollouts(Rollouts):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.kept: list[torch.Tensor] = []  # the policy appends to it
+        self.kept = KeptPass()  # which the policy fills
         super().__init__(*args, **kwargs)
 
     def reset(self) -> None:
         super().reset()
-        self.kept.clear()
+        self.kept.batches.clear()
 
     def _inputs(self, rows: np.ndarray) -> Any:
-        return _Features(torch.stack(self.kept, dim=1).flatten(0, 1)[rows])
+        envs, steps = np.divmod(rows, self.buffer_size)
+        return _Features(self.kept.with_graph()[steps * self.n_envs + envs])
 
 
 class A2C(sb3.A2C):

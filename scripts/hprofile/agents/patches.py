@@ -1,4 +1,4 @@
-"""A forward pass over game frames that convolves each patch only once if the frames have it in common.
+"""The first layer on a batch of game frames, which convolves a patch only once if the frames have it in common.
 
 Most of a frame is the same throughout a batch, and the first layer is half of the small network's cost.
 """
@@ -26,16 +26,13 @@ def suits(layers: nn.Sequential, images: torch.Tensor) -> bool:
     return False
 
 
-def forward(layers: nn.Sequential, images: torch.Tensor) -> torch.Tensor:
-    """`layers(images / 255)`, within rounding."""
+def start(layers: nn.Sequential, images: torch.Tensor) -> tuple[torch.Tensor, list[nn.Module]]:
+    """What the first convolution and its ReLU make of `images / 255`, within rounding, and the layers after them."""
     gain, (first, _, *rest) = _split(layers)
     assert isinstance(first, nn.Conv2d)
     table, rows = distinct_patches(images.numpy())
     x = nn.functional.linear(table, first.weight.flatten(1) * (gain / 255), first.bias).relu_()
-    x = x.index_select(0, rows.flatten()).unflatten(0, rows.shape).permute(0, 3, 1, 2)  # so, channels last
-    for layer in rest:
-        x = x.relu_() if isinstance(layer, nn.ReLU) else layer(x)
-    return x
+    return x.index_select(0, rows.flatten()).unflatten(0, rows.shape).permute(0, 3, 1, 2), rest  # channels last
 
 
 def distinct_patches(images: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:

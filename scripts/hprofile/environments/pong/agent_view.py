@@ -4,23 +4,35 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import gymnasium as gym
 import numpy as np
 
 from hprofile.config.pong import Pong
 from hprofile.environments.frames import SIZE, SKIP, FrameStack
 from hprofile.environments.labeled import Record
-from hprofile.environments.pong import scene, screen
+from hprofile.environments.pong import scene
 from hprofile.environments.pong.game import ACTIONS, HEIGHT, OPENING_PAUSE, WIDTH, Game
 from hprofile.environments.repaint import Repaint
+from hprofile.environments.screens import Screens
 
 
 def version_of(settings: Pong) -> int:
     return gym.spec(settings.id).kwargs["version"]
 
 
+def greys(settings: Pong) -> np.ndarray:
+    """The grey of each pair of labels. Frames are pooled by channel before they are greyed, so it depends on both."""
+    colours = np.zeros((16, 3), np.uint8)
+    colours[: scene.WALL + 1] = scene.palette(settings)
+    return cv2.cvtColor(np.maximum(colours[:, None], colours[None]), cv2.COLOR_RGB2GRAY).ravel()
+
+
 class Simulator(gym.Env):
-    """`PongEnv` under SB3's AtariWrapper, random draws included, up to the frames' labels. `Screens` does the rest."""
+    """`PongEnv` under SB3's AtariWrapper, random draws included, up to the resizing.
+
+    A pixel's byte holds its labels in the two pooled frames, and `greys` has its grey.
+    """
 
     def __init__(self, settings: Pong) -> None:
         self.version, self.settings, self.record = version_of(settings), settings, Record()
@@ -52,7 +64,7 @@ class Simulator(gym.Env):
 
     def _observe(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         self.record.snapshots = functools.partial(scene.masks, first), functools.partial(scene.masks, second)
-        return screen.pool(first, second)
+        return first * np.uint8(16) + second
 
 
 def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
@@ -61,7 +73,7 @@ def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack
 
         game = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(exclude={"id"}))
         return preprocess(game, game.get_wrapper_attr("snapshot"), settings.objects, repaint)
-    simulator, screens = Simulator(settings), screen.Screens(settings, 1)
+    simulator, screens = Simulator(settings), Screens(1, greys(settings))
     frame = gym.spaces.Box(0, 255, (SIZE, SIZE), np.uint8)
     drawn: gym.Env = gym.wrappers.TransformObservation(simulator, lambda pooled: screens.draw(pooled[None])[0], frame)
     return FrameStack(drawn, simulator.record, settings.objects)

@@ -1,31 +1,30 @@
-"""Many games of Custom Pong as one SB3 VecEnv, drawn and stacked together."""
+"""Many games as one SB3 VecEnv, resized and stacked together."""
+
+from collections.abc import Callable
 
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from hprofile.config.pong import Pong
 from hprofile.environments.frames import DEPTH, SIZE
-from hprofile.environments.pong.agent_view import Simulator
-from hprofile.environments.pong.screen import Screens
+from hprofile.environments.screens import Screens
 
 
-class BatchedPong(DummyVecEnv):
+class Batched(DummyVecEnv):
     """Gives what SB3's `make_atari_env` and `VecFrameStack` give, channels first.
 
-    `envs[i].record` has game i's scores, and the masks of the frames that made its newest observation.
+    `make` builds a game that is preprocessed up to the resizing: its frames are 210×160 bytes, as `Screens` takes.
     """
 
-    def __init__(self, settings: Pong, count: int) -> None:
-        super().__init__([lambda: Simulator(settings)] * count)
+    def __init__(self, make: Callable[[], gym.Env], count: int, greys: np.ndarray | None = None) -> None:
+        super().__init__([make] * count)
         self.observation_space = gym.spaces.Box(0, 255, (DEPTH, SIZE, SIZE), np.uint8)
-        self._screens = Screens(settings, count)
+        self._screens = Screens(count, greys)
 
     def reset(self) -> np.ndarray:
-        images = np.asarray(super().reset())
         self._stacks = np.zeros((self.num_envs, DEPTH, SIZE, SIZE), np.uint8)
-        self._stacks[:, -1] = self._screens.draw(images)
+        self._stacks[:, -1] = self._screens.draw(np.asarray(super().reset()))
         return self._stacks
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -36,7 +35,7 @@ class BatchedPong(DummyVecEnv):
         done = np.logical_or(over, cut_off)
         if done.any():
             for i in np.flatnonzero(done):
-                infos[i] = {"terminal_observation": stacks[i].copy(), "TimeLimit.truncated": cut_off[i]}
+                infos[i] |= {"terminal_observation": stacks[i].copy(), "TimeLimit.truncated": not over[i]}
                 images[i], _ = self.envs[i].reset()
             stacks[done] = 0
             stacks[:, -1] = self._screens.draw(np.array(images))

@@ -1,4 +1,4 @@
-"""The batched simulator against the pygame environment under SB3's wrappers."""
+"""The batched games against pygame's and the emulator's frames under SB3's wrappers."""
 
 import cv2
 import numpy as np
@@ -6,10 +6,12 @@ import pytest
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
+from hprofile.agents.vectorised import vectorised
+from hprofile.config.environments import parse_environment
 from hprofile.config.pong import Pong
 from hprofile.environments.pong import scene
-from hprofile.environments.pong.batched import BatchedPong
-from hprofile.environments.pong.screen import Screens, pool
+from hprofile.environments.pong.agent_view import greys
+from hprofile.environments.screens import Screens
 
 IDS = ["hprofile/BaselinePong-v0", "hprofile/DistractorPong-v0", "hprofile/DualPong-v0"]
 
@@ -45,7 +47,7 @@ def test_it_equals_the_pygame_environment(seed):
     rng, name = np.random.default_rng(seed), IDS[2 - seed % 3]
     options, steps, count = (random_options(rng), 100, 3) if seed else ({}, 650, 2)  # seed 0 plays to 21 points
     settings = Pong(id=name, **options)
-    ours = BatchedPong(settings, count)
+    ours = vectorised(settings, count)
     theirs = VecFrameStack(make_atari_env(name, count, seed, env_kwargs=options | {"labels": True}), 4)
     labels = [record_labels(env.unwrapped) for env in theirs.venv.envs]
     ours.seed(seed)
@@ -68,14 +70,33 @@ def test_it_equals_the_pygame_environment(seed):
     assert set(ends) == {bool(seed)}
 
 
+@pytest.mark.parametrize("game", ["Breakout", "Pong", "SpaceInvaders", "MsPacman"])
+def test_atari_games_equal_sb3s(game):
+    name = f"{game}NoFrameskip-v4"
+    ours, theirs = vectorised(parse_environment(name), 2), VecFrameStack(make_atari_env(name, 2, seed=1), 4)
+    ours.seed(1)
+    assert np.array_equal(ours.reset(), theirs.reset().transpose(0, 3, 1, 2))
+    games = 0
+    for actions in np.random.default_rng(0).integers(ours.action_space.n, size=(250 if game == "Breakout" else 60, 2)):
+        (observations, rewards, done, infos), expected = ours.step(actions), theirs.step(actions)
+        assert np.array_equal(observations, expected[0].transpose(0, 3, 1, 2))
+        assert np.array_equal(rewards, expected[1]) and np.array_equal(done, expected[2])
+        for i in np.flatnonzero(done):
+            wanted = expected[3][i]
+            assert np.array_equal(infos[i]["terminal_observation"], wanted["terminal_observation"].transpose(2, 0, 1))
+            assert infos[i]["TimeLimit.truncated"] == wanted["TimeLimit.truncated"]
+            games += "episode" in wanted
+    assert games or game != "Breakout"  # past lost lives, and into a new game
+
+
 def test_tiles_shrink_as_the_whole_frame_does():
     rng = np.random.default_rng(0)
     for _ in range(5):
         settings = Pong(id=IDS[0], **random_options(rng))
-        screens, colours = Screens(settings, 8), np.array(scene.palette(settings), np.uint8)
+        screens, colours = Screens(8, greys(settings)), np.array(scene.palette(settings), np.uint8)
         images = rng.integers(8, size=(2, 8, 210, 160), dtype=np.uint8)
         for _ in range(3):
-            for frame, rgb in zip(screens.draw(pool(*images)), colours[images].max(axis=0), strict=True):
+            for frame, rgb in zip(screens.draw(images[0] * 16 + images[1]), colours[images].max(axis=0), strict=True):
                 grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
                 assert np.array_equal(frame, cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA))
             images.flat[rng.integers(images.size, size=300)] = rng.integers(8, size=300)

@@ -11,6 +11,8 @@ dependencies:
       - netCDF4==1.7.6
       - numpy==2.4.6
       - pandas==3.1.2
+      - pillow==13.0.0
+      - plotly==7.3.0
       - pydantic==2.14.4
       - scikit-bio==0.7.4
       - scipy==1.17.1

@@ -20,6 +20,7 @@ rule figure:
         runtime=grown(20),
     params:
         kind=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].kind,
+        title=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.title,
         caption=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.caption,
         environments=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].environments,
         config=lambda wildcards: CONFIG.narrowed(wildcards.study),
@@ -33,7 +34,7 @@ rule index:
     input:
         lambda wildcards: [path for study in STUDIES for path in paths_in(report_files(study))],
     output:
-        f"{RESULTS}/index.html",
+        report(f"{RESULTS}/index.html", caption="index.rst", category="Explorer", labels={"page": "index.html"}),
     log:
         f"{LOGS}/index.log",
     conda:
@@ -41,7 +42,7 @@ rule index:
     threads: 1
     resources:
         mem_mb=grown(2000),
-        runtime=grown(10),
+        runtime=grown(20),
     params:
         name=lambda wildcards: CONFIG.name,
         description=lambda wildcards: CONFIG.description,  # through a function, braces in it stay text

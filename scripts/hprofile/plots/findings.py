@@ -4,92 +4,217 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
+from hprofile.config import catalog
 from hprofile.datasets import LabeledDataset
+from hprofile.registry import resolve
+from hprofile.shares import by_group
+from hprofile.stats import learning as learning_table
 from hprofile.stats.baselines import object_part
 from hprofile.stats.contrasts import ALPHA
-from hprofile.stats.results import Results
-from hprofile.stats.trajectories import final, untrained
+from hprofile.stats.results import Results, tidy
+from hprofile.stats.trajectories import final
 
-_TESTS = {"anosim": "ANOSIM, R", "ttest": "t-test, Cohen's d", "trajectory": "permutation test, mean R²"}
+_TESTS = {
+    "anosim": ("ANOSIM", "R"),
+    "ttest": ("t-test", "Cohen's d"),
+    "trajectory": ("permutation test", "mean R²"),
+}
 _MOMENTS = {"final": "at the end", "matched": "at matched scores", "untrained": "before training"}
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _steps(steps: pd.Series) -> str:
+    return f"step {steps.min():,}" if steps.nunique() == 1 else f"steps {steps.min():,} to {steps.max():,}"
+
+
+def measures(results: Results, data: xr.Dataset) -> list[str]:
+    """Of the score and the task's own measures, those that a group has."""
+    names = "score", *results.config.environments[data["environment"].values[0]].measures
+    return [name for name in names if data[name].notnull().any()]
+
+
+def each_group(results: Results) -> dict[str, xr.Dataset]:
+    """Each group's agents, with the objects of its own environment."""
+    data, found = results.trajectories, {}
+    for group in dict.fromkeys(data["group"].values.tolist()):
+        agents = data.isel(agent=data["group"].values == group)
+        found[group] = agents.sel(object=results.objects([agents["environment"].values[0]]))
+    return found
+
+
+def _progress(data: xr.Dataset, measure: str) -> str:
+    """From each agent's first measured checkpoint to its last."""
+    agents = tidy(data, measure).groupby("agent")
+    first, last = agents.first(), agents.last()
+    end = f"{_number(last[measure].mean())} at {_steps(last['step'])}"
+    if first["step"].equals(last["step"]):
+        return f"the mean {measure} is {end}"
+    start = f"at {_steps(first['step'])}" if first["step"].any() else "untrained"
+    return f"the mean {measure} went from {_number(first[measure].mean())} {start} to {end}"
+
+
+def _judged(results: Results) -> pd.DataFrame:
+    """The agents that have both an untrained score and a later one."""
+    agents = learning_table.table(results)
+    agents = agents[agents["score"].notna() & agents["untrained_score"].notna() & (agents["step"] > 0)]
+    return agents.astype({"learned": bool})
+
+
 def learning(results: Results) -> Iterator[str]:
-    for group, rows in results.table("learning").groupby("group", sort=False):
-        above = (rows["score"] > rows["untrained_score"]).sum()
-        yield (
-            f"{group}: in {rows['step'].max():,} steps the mean score went from {rows['untrained_score'].mean():.1f}"
-            f" to {rows['score'].mean():.1f}. Of {len(rows)} agents, {above} ended above their untrained score,"
-            f" {rows['learned'].sum()} of them by more than two standard errors."
-        )
+    judged = _judged(results)
+    for group, data in each_group(results).items():
+        if not (clauses := [_progress(data, measure) for measure in measures(results, data)]):
+            continue
+        sentence = f"{group}: {'; '.join(clauses)}."
+        if len(rows := judged[judged["group"] == group]):
+            above = (rows["score"] > rows["untrained_score"]).sum()
+            sentence += (
+                f" Of {_counted(len(rows), 'agent')}, {above} ended above the untrained score,"
+                f" {rows['learned'].sum()} by more than two standard errors."
+            )
+        yield sentence
+
+
+def attention(results: Results) -> Iterator[str]:
+    """The largest final share by each method. Where objects have groups, it is a group's."""
+    for group, agents in each_group(results).items():
+        data, clauses = final(by_group(agents)), []
+        for method in results.methods:
+            shares = data["share"].sel({"method": method}).to_pandas().dropna(how="all")
+            if len(shares):
+                top = shares.mean().idxmax()
+                agreeing = f"; first in {(shares.idxmax(axis=1) == top).sum()} of {len(shares)} agents"
+                clauses.append(f"{top} by {method} ({shares[top].mean():.0%}{agreeing * (len(shares) > 1)})")
+        if clauses:
+            yield f"{group}: the largest share at the last checkpoint goes to {', to '.join(clauses)}."
 
 
 def _verdict(row: Any, kind: str) -> str:
+    note = f" {row.note}" if isinstance(row.note, str) else ""
     if np.isnan(row.p):
-        return "could not be tested"
-    numbers = f"{_TESTS[kind]} = {row.effect_size:.2f}, p = {row.p:.2g}"
+        return f"could not be tested.{note}"
+    test, effect = _TESTS[kind]
+    numbers = f"{test}, {effect} = {row.effect_size:.2f}, p = {row.p:.2g}"
     if row.p_holm != row.p:
         numbers += f", {row.p_holm:.2g} after Holm's correction"
+    if kind == "ttest":
+        numbers = f"{row.mean_a:.1%} against {row.mean_b:.1%}; {numbers}"
     outcome = (
         "the groups differ" if row.p_holm <= ALPHA else "no difference is shown, which does not show that there is none"
     )
-    return f"{outcome} ({numbers}; {row.group_sizes} agents)"
+    return f"{outcome} ({numbers}; {row.group_sizes} agents).{note}"
+
+
+def _test(row: Any, kind: str) -> str:
+    what = f", in the share of {row.object}" if isinstance(getattr(row, "object", None), str) else ""
+    when = "along training" if kind == "trajectory" and row.at != "untrained" else _MOMENTS[row.at]
+    return f"{row.groups} in {row.within} by {row.method}{what}, {when}: {_verdict(row, kind)}"
+
+
+def _test_tables(results: Results) -> dict[str, pd.DataFrame]:
+    return {kind: results.table(kind) for kind in _TESTS if results.files.get(f"{kind}.csv")}
 
 
 def tests(results: Results) -> Iterator[str]:
     """The primary test and its control, then a count of the others."""
-    tables = {kind: results.table(kind) for kind in _TESTS if f"{kind}.csv" in results.files}
+    tables = _test_tables(results)
     for kind, table in tables.items():
         for row in table[table["role"] == "primary"].itertuples():
-            when = "along training" if kind == "trajectory" else _MOMENTS[row.at]
-            note = row.note if isinstance(row.note, str) else ""
-            yield f"Primary test, {row.groups} in {row.within} by {row.method}, {when}: {_verdict(row, kind)}. {note}"
+            yield f"Primary test, {_test(row, kind)}"
             keys = ["comparison", "within", "method", "groups"]
             same = (table[keys] == [getattr(row, key) for key in keys]).all(axis=1)
             for control in table[same & (table["role"] == "control")].itertuples():
-                yield f"Its negative control, before training: {_verdict(control, kind)}."
+                yield f"Its negative control, before training: {_verdict(control, kind)}"
     for kind, table in tables.items():
-        for role, what in (("secondary", "secondary tests"), ("control", "negative controls at step 0")):
-            if len(rows := table[table["role"] == role]):
-                found = (rows["p_holm"] <= ALPHA).sum()
-                sentence = f"{kind}: {found} of {len(rows)} {what} show a difference after Holm's correction."
-                if unable := np.sum(rows.get("smallest_p_holm", 0) > ALPHA):
-                    sentence += f" {unable} could not have, whatever the data: see their uncorrected p and notes."
-                yield sentence
+        for role, what in (("secondary", "secondary test"), ("control", "negative control")):
+            rows = table[table["role"] == role]
+            if not len(rows):
+                continue
+            made, found = rows["p"].count(), (rows["p_holm"] <= ALPHA).sum()
+            parts = [f"{_TESTS[kind][0]}:"]
+            if made:
+                parts.append(f"{found} of {_counted(made, what)} showed a difference after Holm's correction.")
+            if unable := np.sum(rows.get("smallest_p_holm", 0) > ALPHA):
+                parts.append(f"{unable} could not have, whatever the data: see the uncorrected p and the notes.")
+            if made < len(rows):
+                parts.append(f"{_counted(len(rows) - made, what)} could not be made.")
+            yield " ".join(parts)
 
 
-def limits(results: Results) -> Iterator[str]:
-    data, agents = results.trajectories, results.table("learning")
-    if stuck := (~agents["learned"]).sum():
+def every_test(results: Results) -> Iterator[str]:
+    for kind, table in _test_tables(results).items():
+        for row in table.itertuples():
+            role = "Negative control" if row.role == "control" else f"{row.role.capitalize()} test"
+            yield f"{role}, {_test(row, kind)}"
+
+
+def experiments(results: Results) -> Iterator[str]:
+    """What the catalog's tables say of themselves."""
+    named = (table.findings for name, table in catalog.TABLES.items() if results.files.get(f"{name}.csv"))
+    for function in dict.fromkeys(filter(None, named)):
+        yield from resolve(f"hprofile.plots.{function}")(results)
+
+
+def _limits_of_play(results: Results) -> Iterator[str]:
+    data, judged = results.trajectories, _judged(results)
+    count, scored = data.sizes["agent"], int(data["score"].notnull().any("step").sum())
+    if stuck := (~judged["learned"]).sum():
         yield (
-            f"{stuck} of {len(agents)} agents did not clearly beat their untrained score. Their profiles"
+            f"{stuck} of {_counted(len(judged), 'agent')} did not clearly beat their untrained score. Their profiles"
             " describe the networks, not a learned strategy."
         )
-    if (seeds := len(results.study.seeds)) < 5:
-        yield f"With {seeds} seed{'s' * (seeds > 1)} a group, the bands are rough and the tests have little power."
-    if data["cut_off"].max() > 0:
-        yield f"{data['cut_off'].mean().item():.0%} of the scored games were cut off before their end."
+    if scored < count:
+        yield f"There is no score for {count - scored} of {_counted(count, 'agent')}, so their skill is unknown."
+    if unknown := scored - len(judged):
+        yield (
+            f"For {unknown} of {_counted(count, 'agent')} there is no untrained and trained checkpoint to compare, so"
+            " nothing says how much of the score or the profile was learned."
+        )
+    if (seeds := int(data["group"].to_series().value_counts().min())) == 1:
+        yield "A group has one agent. Another seed can give another profile."
+    elif seeds < 5:
+        yield f"With {seeds} seeds in a group, the bands are rough and the tests have little power."
+    if (cut_off := data["cut_off"].to_series().mean()) > 0:
+        yield f"{'Under 1%' if cut_off < 0.01 else f'{cut_off:.0%}'} of the scored games were cut off before their end."
+
+
+def _limits_of_profiles(results: Results) -> Iterator[str]:
+    data, samples = results.trajectories, results.study.dataset.samples
     last = final(data)
     for name, method in results.methods.items():
         part = object_part(last.sel({"method": name})).to_series().mean()
         if method.pooling == "sum" and part < 0.5:
             yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Shares divide the rest."
     used = data["samples_used"].where(data["profiled"])
-    if short := int((used < results.study.dataset.samples).sum()):
-        at_start = int((untrained(data)["samples_used"] < results.study.dataset.samples).sum())
+    if short := int((used < samples).sum()):
+        at_start = int(((used < samples) & (data["step"] == 0)).sum())
         yield (
             f"{short} of {int(used.count())} profiles ({at_start} at step 0) rest on fewer than"
-            f" {results.study.dataset.samples} samples, the least on {int(used.min())}: see samples_used."
+            f" {samples} samples, the least on {int(used.min())}: see samples_used."
         )
-    for file in results.files["datasets"]:
+    for file in results.files.get("datasets", ()):
         settings = LabeledDataset.load(file.path).settings
-        if settings["staging"]:
-            yield f"The dataset of {file.environment} departs from normal play. {settings['staging']}"
-        if settings["exhausted_sources"]:
-            yield f"For the dataset of {file.environment}, play ran out for {', '.join(settings['exhausted_sources'])}."
-    if "randomization.csv" in results.files:
+        if staging := settings.get("staging"):
+            yield f"The dataset of {file.environment} departs from normal play. {staging}"
+        if exhausted := settings.get("exhausted_sources"):
+            yield f"For the dataset of {file.environment}, play ran out for {', '.join(exhausted)}."
+    if results.files.get("randomization.csv"):
         for method, rows in results.table("randomization").groupby("method", sort=False):
             if flagged := rows["flagged"].astype(str).eq("True").sum():
                 yield f"{method}'s profile is like a random network's for {flagged} of {len(rows)} agents checked."
+
+
+def limits(results: Results) -> Iterator[str]:
+    yield from _limits_of_play(results)
+    yield from _limits_of_profiles(results)
     yield "Saliency suggests what an agent uses. Only an intervention on the environment shows that it relies on it."

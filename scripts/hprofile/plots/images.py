@@ -7,10 +7,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
+DIMMED = 0.6  # a picture under its saliency
+
+
+def heat_colours(heat: np.ndarray) -> np.ndarray:
+    """RGBA in [0, 1], for saliency from 0 to 1."""
+    colours = mpl.colormaps["inferno"](0.25 + 0.75 * heat)
+    colours[..., 3] = 0.9 * np.sqrt(heat)
+    return colours
+
 
 def _overlay(picture: np.ndarray | float, heat: np.ndarray) -> np.ndarray:
-    opacity = 0.9 * np.sqrt(heat)[..., None]
-    return (1 - opacity) * picture + opacity * mpl.colormaps["inferno"](0.25 + 0.75 * heat)[..., :3]
+    colours, opacity = np.split(heat_colours(heat), [3], axis=-1)
+    return (1 - opacity) * picture + opacity * colours
 
 
 OVER_BLACK = mpl.colors.ListedColormap(_overlay(0, np.linspace(0, 1, 256)))  # for a colour bar
@@ -32,7 +41,12 @@ def labeled(image: np.ndarray, labels: np.ndarray, colours: Mapping[str, str]) -
     return np.where(labels[..., None] > 0, palette[labels], 0.55 * image)
 
 
+def scaled(saliency: np.ndarray) -> np.ndarray:
+    """A map as parts of its own maximum."""
+    heat = np.nan_to_num(saliency)
+    return heat / (heat.max() or 1)
+
+
 def with_saliency(picture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
     """RGB in [0, 1], from a uint8 picture and a (y, x) map, which is scaled to its own maximum."""
-    heat = np.nan_to_num(saliency)
-    return _overlay(0.6 * picture / 255, heat / (heat.max() or 1))
+    return _overlay(DIMMED * picture / 255, scaled(saliency))

@@ -1,0 +1,272 @@
+// The explorer. Users' names reach the page through textContent or `plain`, never as markup.
+"use strict";
+
+const $ = (id) => document.getElementById(id);
+const STUDIES = JSON.parse($("data").textContent);
+const SECTIONS = [...document.querySelectorAll(".study")];
+const MARGIN = { l: 52, r: 16, t: 8, b: 40 };
+const INK = "#222222";
+const MOST_BANDS = 8; // more would hide each other
+const MOST_OBJECTS = 12; // past these the groups of objects are shown first
+
+let shown; // what the selectors have picked
+let wanted = Infinity; // the step that the user last asked for. Another view shows its nearest
+let singled = null; // the object whose curve stands out
+let timer = null;
+
+const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"); // for Plotly
+const whole = (value) => value.toLocaleString("en-US");
+const brief = (value) => value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const rounded = (value) =>
+  value.toLocaleString("en-US", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+const percent = (thousandths) => (thousandths / 10).toFixed(1);
+const agents = (count) => `${count} agent${count === 1 ? "" : "s"}`;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function nearest(values, target) {
+  const goal = Math.min(target, values.at(-1));
+  return values.reduce((best, value, i) => (Math.abs(value - goal) < Math.abs(values[best] - goal) ? i : best), 0);
+}
+
+// Fills a selector and returns the index of its choice, which stays if it is still on offer.
+function offer(id, labels, { fallback = 0, always = false } = {}) {
+  const select = $(id);
+  if (labels.join("\n") !== [...select.options].map((option) => option.value).join("\n")) {
+    const kept = labels.indexOf(select.dataset.chosen);
+    select.replaceChildren(...labels.map((label) => new Option(label, label)));
+    select.selectedIndex = kept < 0 ? fallback : kept;
+  }
+  select.disabled = labels.length < 2;
+  select.parentElement.hidden = select.disabled && !always;
+  return select.selectedIndex;
+}
+
+function choose() {
+  const index = offer("study", SECTIONS.map((section) => section.dataset.name));
+  SECTIONS.forEach((section, i) => (section.hidden = i !== index));
+  const study = STUDIES[index];
+  const group = study.groups[offer("group", study.groups.map((each) => each.name), { always: true })];
+  const views = group.mean ? [group.mean, ...group.agents] : group.agents;
+  const view = views[offer("seed", views.map((each) => String(each.seed ?? "mean")), { always: true })];
+  const method = offer("method", study.methods, { always: true });
+  const fallback = group.levels[0].objects.length > MOST_OBJECTS ? group.levels.length - 1 : 0;
+  const level = offer("level", group.levels.map((each) => each.name), { fallback });
+  const measure = offer("measure", group.measures);
+  shown = { study, group, view, method, measure, shares: view.shares[level], ...group.levels[level] };
+  shown.axis = stepAxis();
+  if (!shown.objects.includes(singled)) singled = null;
+
+  $("step").max = view.steps.length - 1;
+  $("step").disabled = $("play").disabled = view.steps.length < 2;
+  $("score-panel").hidden = !group.measures.length;
+  listObjects();
+  drawCharts();
+  showCheckpoint();
+}
+
+// Checkpoints on a geometric grid get a logarithmic axis, bent so that it has a place for step 0.
+function stepAxis() {
+  const steps = shown.group.agents.flatMap((agent) => agent.steps);
+  const last = steps.reduce((a, b) => Math.max(a, b));
+  const first = steps.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), last);
+  const geometric = shown.group.geometric && first < last;
+  const place = geometric ? (step) => Math.log10(1 + step / first) : (step) => step;
+  const end = place(last) || 1;
+  const layout = { range: [-0.015 * end, 1.015 * end], title: { text: "Environment steps", standoff: 6 } };
+  if (geometric || !last) {
+    const ticks = [0, ...Array.from({ length: 13 }, (_, i) => 10 ** i).filter((tick) => tick >= first && tick <= last)];
+    Object.assign(layout, { tickvals: ticks.map(place), ticktext: ticks.map(brief) });
+  }
+  return { place, layout };
+}
+
+// A curve's traces: its band of ±1 standard deviation where it has one, and its line.
+function curve(name, colour, steps, mean, sd, unit, faint = false) {
+  const x = steps.map(shown.axis.place);
+  const scaled = (value) => (value === null ? null : unit * value);
+  const line = {
+    x,
+    y: mean.map(scaled),
+    name: plain(name),
+    text: steps.map((step) => `${plain(name)}<br>step ${whole(step)}`),
+    hoverinfo: "text+y",
+    mode: steps.length > 30 && !mean.includes(null) ? "lines" : "lines+markers",
+    line: { color: colour, width: 2 },
+    marker: { size: steps.length > 1 ? 4 : 9 },
+    opacity: faint ? 0.15 : 1,
+  };
+  if (!sd) return [line];
+  const known = x.map((_, i) => i).filter((i) => mean[i] !== null);
+  const edge = (sign) => known.map((i) => scaled(mean[i] + sign * (sd[i] ?? 0)));
+  const xs = known.map((i) => x[i]);
+  const band = { x: [...xs, ...[...xs].reverse()], y: [...edge(1), ...edge(-1).reverse()], hoverinfo: "skip" };
+  return [{ ...band, mode: "none", fill: "toself", fillcolor: `${colour}26` }, line];
+}
+
+function plot(id, traces, height, yaxis) {
+  const axis = { fixedrange: true, automargin: false, zeroline: false, showline: true, linecolor: "#999", ticks: "outside" };
+  const layout = {
+    height,
+    width: $(id).parentElement.clientWidth,
+    margin: MARGIN,
+    font: { family: "system-ui, sans-serif", size: 12, color: INK },
+    xaxis: { ...axis, showgrid: false, ...structuredClone(shown.axis.layout) },
+    yaxis: { ...axis, gridcolor: "#eee", ...yaxis },
+    showlegend: false,
+    dragmode: false,
+    hovermode: "closest",
+  };
+  Plotly.react(id, traces, layout, { displayModeBar: false });
+}
+
+function drawCharts() {
+  const { group, view, method, measure, shares, objects, colours } = shown;
+  if (group.measures.length) {
+    const { steps, mean, sd } = view.measures[measure];
+    plot("score-plot", curve(group.measures[measure], INK, steps, mean, sd, 1), 180, { hoverformat: ".4~g" });
+  }
+  const traces = objects.flatMap((name, i) => {
+    const banded = singled === null ? objects.length <= MOST_BANDS : name === singled;
+    const sd = banded && shares.sd?.[method][i];
+    return curve(name, colours[i], view.steps, shares.mean[method][i], sd, 0.001, singled !== null && name !== singled);
+  });
+  plot("share-plot", traces, 320, { tickformat: ".0%", hoverformat: ".1%", rangemode: "nonnegative" });
+  const what = view === group.mean ? `Means of ${agents(group.agents.length)}, ±1 standard deviation. ` : "";
+  $("chart-note").textContent = `${what}Drag over a chart to move along training. Click an object to single it out.`;
+}
+
+function listObjects() {
+  const bars = shown.objects.map((name, i) => {
+    const parts = [["name", name], ["fill", ""], ["value", ""]];
+    const spans = parts.map(([className, textContent]) => element("span", { className, textContent }));
+    const bar = element("button", { className: "bar", type: "button", ariaPressed: name === singled }, ...spans);
+    bar.style.setProperty("--colour", shown.colours[i]);
+    bar.onclick = () => {
+      singled = name === singled ? null : name;
+      bars.forEach((each) => (each.ariaPressed = each === bar && singled !== null));
+      drawCharts();
+    };
+    return bar;
+  });
+  $("bars").replaceChildren(...bars);
+}
+
+function showScore(step) {
+  const { steps, mean, sd, n } = shown.view.measures[shown.measure];
+  const name = shown.group.measures[shown.measure];
+  const i = nearest(steps, step);
+  const notes = [];
+  if (steps.length && steps[i] !== step) notes.push(`at step ${whole(steps[i])}, the nearest that has one`);
+  if (n && n[i] < shown.group.agents.length) notes.push(`of ${agents(n[i])}`);
+  const value = steps.length ? rounded(mean[i]) + (sd && sd[i] !== null ? ` ± ${rounded(sd[i])}` : "") : "not measured";
+  const note = element("span", { className: "note", textContent: notes.length ? ` ${notes.join(", ")}` : "" });
+  $("score-text").replaceChildren(`${name[0].toUpperCase()}${name.slice(1)}: ${value}`, note);
+}
+
+function showShares(index) {
+  const { group, view, method, shares } = shown;
+  const means = shares.mean[method];
+  const longest = means.flat().reduce((a, b) => Math.max(a, b), 1); // one scale along all of training
+  [...$("bars").children].forEach((bar, i) => {
+    const [mean, sd] = [means[i][index], shares.sd?.[method][i][index] ?? null];
+    bar.querySelector(".fill").style.width = `${(100 * mean) / longest}%`;
+    bar.querySelector(".value").textContent =
+      mean === null ? "undefined" : `${percent(mean)}${sd === null ? "" : ` ± ${percent(sd)}`}%`;
+  });
+  const [background, count] = [view.background[method][index], shares.n?.[method][index]];
+  const notes = [];
+  if (count < group.agents.length) notes.push(`${count} of ${agents(group.agents.length)} had a profile here.`);
+  if (background !== null) notes.push(`Shares leave out the background, which has ${percent(background)}% of all saliency.`);
+  $("bars-text").textContent = notes.join(" ");
+}
+
+function showFrames(step) {
+  const { study, group, view, method } = shown;
+  const { pictures, maps, thinned } = study.album;
+  const agent = view === group.mean ? group.agents[0] : view;
+  const frames = maps.find((each) => each.agent === agent.name && each.method === study.methods[method])?.frames ?? [];
+  const frame = frames[nearest(frames.map((each) => each.step), step)];
+  $("frames-panel").hidden = !maps.some((each) => each.agent === group.agents[0].name);
+  $("frames").replaceChildren(
+    ...(frame?.samples ?? []).map(([picture, map]) =>
+      element(
+        "div",
+        { className: "frame" },
+        element("img", { className: "picture", src: pictures[picture], alt: "An observation", decoding: "sync" }),
+        map === ""
+          ? element("span", { textContent: "no saliency" })
+          : element("img", { className: "map", src: map, alt: "Its saliency", decoding: "sync" }),
+      ),
+    ),
+  );
+  $("frames-text").textContent = frame
+    ? `Seed ${agent.seed} at step ${whole(frame.step)}${frame.step === step ? "" : ", the nearest on this page"}.`
+    : `This page has no maps of seed ${agent.seed}${thinned ? ": it is thinned, as listed below" : ""}.`;
+}
+
+function showCheckpoint() {
+  const index = nearest(shown.view.steps, wanted);
+  const step = shown.view.steps[index];
+  $("step").value = index;
+  $("step").ariaValueText = $("step-text").textContent = `Step ${whole(step)}`;
+  const [left, right] = shown.axis.layout.range;
+  const part = (shown.axis.place(step) - left) / (right - left);
+  for (const cursor of document.querySelectorAll(".cursor")) {
+    const x = `calc(${MARGIN.l}px + ${part} * (100% - ${MARGIN.l + MARGIN.r}px))`;
+    Object.assign(cursor.style, { left: x, top: `${MARGIN.t}px`, bottom: `${MARGIN.b}px` });
+  }
+  if (shown.group.measures.length) showScore(step);
+  showShares(index);
+  showFrames(step);
+}
+
+function goTo(index) {
+  wanted = index === shown.view.steps.length - 1 ? Infinity : shown.view.steps[index]; // the end stays the end
+  showCheckpoint();
+}
+
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  $("play").textContent = "Play";
+}
+
+function play() {
+  if (wanted === Infinity) goTo(0);
+  $("play").textContent = "Pause";
+  const advance = () => (wanted === Infinity ? pause() : goTo(Math.min($("step").valueAsNumber + 1, $("step").max)));
+  timer = setInterval(advance, Math.min(500, 10000 / shown.view.steps.length));
+}
+
+function drag(event) {
+  if (event.buttons !== 1) return;
+  const box = event.currentTarget.getBoundingClientRect();
+  const part = (event.clientX - box.left - MARGIN.l) / (box.width - MARGIN.l - MARGIN.r);
+  const [left, right] = shown.axis.layout.range;
+  pause();
+  event.currentTarget.setPointerCapture(event.pointerId);
+  goTo(nearest(shown.view.steps.map(shown.axis.place), left + part * (right - left)));
+}
+
+for (const select of document.querySelectorAll(".controls select")) {
+  select.onchange = () => {
+    select.dataset.chosen = select.value;
+    choose();
+  };
+}
+for (const chart of document.querySelectorAll(".chart")) chart.onpointerdown = chart.onpointermove = drag;
+$("step").oninput = () => {
+  pause();
+  goTo($("step").valueAsNumber);
+};
+$("play").onclick = () => (timer === null ? play() : pause());
+$("overlay").onchange = () => $("frames").classList.toggle("overlaid", $("overlay").checked);
+$("overlay").onchange();
+$("explorer").hidden = false;
+choose();
+new ResizeObserver(drawCharts).observe($("share-plot").parentElement);

@@ -1,0 +1,81 @@
+"""One game, with the agent's saliency at each of its steps."""
+
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hprofile.agents.agent import Agent
+from hprofile.arrays import each, stacked
+from hprofile.config.environments import Environment
+from hprofile.config.methods import Method
+from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileWarning
+from hprofile.experiments.play import Seat, advance
+from hprofile.pictures import first_image, picture
+from hprofile.progress import Progress
+from hprofile.saliency.profiles import compute_maps, pool
+from hprofile.shares import by_group, shares
+
+BATCH = 8  # steps that are explained together, since each call traces the network
+MOST_OBJECTS = 10  # past these their groups are shown
+
+
+class Moment(NamedTuple):
+    """Just before an action."""
+
+    step: int
+    score: float
+    game: np.ndarray  # the full-size frame in RGB. It is empty where an environment has none
+    view: np.ndarray  # the agent's image as a picture
+    saliency: np.ndarray  # (y, x), summed over frames
+    shares: dict[str, float]  # of this observation alone
+
+
+class _Look(NamedTuple):
+    step: int
+    score: float
+    game: np.ndarray
+    observation: Any
+    labels: Any
+
+
+class Episode:
+    """Plays the game that the seat has started, to its end or for at most so many steps."""
+
+    def __init__(self, agent: Agent, seat: Seat, environment: Environment, method: Method, steps: int) -> None:
+        self._agent, self._seat, self._environment, self._method, self._steps = agent, seat, environment, method, steps
+        self.played = 0
+
+    def __iter__(self) -> Iterator[Moment]:
+        looks, progress = self._looks(), Progress("playing", self._steps, "steps at most")
+        while batch := list(itertools.islice(looks, BATCH)):
+            yield from self._explained(batch)
+            progress.update(self.played)
+
+    def _looks(self) -> Iterator[_Look]:
+        seat, record = self._seat, self._seat.env.record
+        while self.played < self._steps and not record.finished:
+            observation, labels = each(np.copy, seat.observation), each(np.copy, seat.env.labels())
+            yield _Look(self.played, record.score, record.picture(), observation, labels)
+            advance(self._agent, [seat])
+            self.played += 1
+
+    def _explained(self, looks: Sequence[_Look]) -> Iterator[Moment]:
+        observations, labels = stacked([look.observation for look in looks]), stacked([look.labels for look in looks])
+        data = LabeledDataset(observations, labels, self._environment.objects, groups=self._environment.default_groups)
+        maps = [
+            {name: np.asarray(part) for name, part in chunk.items()}
+            for chunk in compute_maps(self._agent, data, self._method)
+        ]
+        # In play an object is often off the screen, and the picture shows that.
+        with warnings.catch_warnings(action="ignore", category=HProfileWarning):
+            profile = pool(maps, data, self._method.pooling)
+        profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
+        saliency = np.abs(np.concatenate([first_image(chunk) for chunk in maps])).sum(axis=1)
+        names, found = profile["object"].values.tolist(), shares(profile["sample_h"].values)
+        for look, image, heat, share in zip(looks, first_image(observations), saliency, found, strict=True):
+            view = picture(image, self._environment.shown_channels)
+            yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)))

@@ -1,0 +1,67 @@
+"""A step of a game as a picture: the game, the agent's view under its saliency, and the shares."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
+
+from hprofile.plots import images, style
+
+HEIGHT, GAP, HEADING, BARS, ROW = 420, 12, 32, 190, 36  # pixels
+_TRACK = "#E8E8E8"
+
+
+class Screen:
+    """`stretched` is for a view that is the game's whole frame made square, which is drawn in the game's shape."""
+
+    def __init__(self, method: str, stretched: bool) -> None:
+        self._method, self._stretched = method, stretched
+        self._font = ImageFont.truetype(findfont("DejaVu Sans"), 15)
+
+    def draw(
+        self,
+        step: int,
+        score: float,
+        game: np.ndarray,
+        view: np.ndarray,
+        saliency: np.ndarray,
+        shares: Mapping[str, float],
+    ) -> np.ndarray:
+        """RGB uint8. Both sides are even, as video needs."""
+        seen = (255 * images.with_saliency(view, saliency)).round().astype(np.uint8)
+        title = f"Saliency by {self._method}" + ": none" * (not np.nan_to_num(saliency).any())
+        panels = [("The game", _enlarged(game, game))] if game.size else []
+        panels.append((title, _enlarged(seen, game if game.size and self._stretched else seen)))
+        width = sum(panel.width + GAP for _, panel in panels) + BARS + 2 * GAP
+        height = HEADING + max(HEIGHT, ROW * len(shares) + 2 * HEADING) + GAP
+        canvas = Image.new("RGB", (width + width % 2, height), "white")
+        pen, left = ImageDraw.Draw(canvas), GAP
+        pen.font = self._font
+        for title, panel in panels:
+            pen.text((left, 8), title, style.INK)
+            canvas.paste(panel, (left, HEADING))
+            left += panel.width + GAP
+        pen.text((left, 8), "Shares in this frame", style.INK)
+        colours = style.colours_of(list(shares))
+        for row, (name, share) in enumerate(shares.items()):
+            top = HEADING + row * ROW
+            pen.text((left, top), name if len(name) <= 17 else f"{name[:16]}…", style.INK)
+            pen.text((left + BARS, top), "–" if math.isnan(share) else f"{share:.0%}", style.INK, anchor="ra")
+            pen.rectangle((left, top + 20, left + BARS, top + 28), _TRACK)
+            if share > 0:
+                pen.rectangle((left, top + 20, left + share * BARS, top + 28), colours[name])
+        for top, name, value in (
+            (height - GAP - 40, "Score", f"{score:.6g}"),
+            (height - GAP - 18, "Step", f"{step:,}"),
+        ):
+            pen.text((left, top), name, style.INK)
+            pen.text((left + BARS, top), value, style.INK, anchor="ra")
+        return np.asarray(canvas)
+
+
+def _enlarged(picture: np.ndarray, shaped_like: np.ndarray) -> Image.Image:
+    width = round(HEIGHT * shaped_like.shape[1] / shaped_like.shape[0])
+    resampling = Image.Resampling.NEAREST if len(picture) <= HEIGHT else Image.Resampling.BOX
+    return Image.fromarray(picture).resize((width, HEIGHT), resampling)

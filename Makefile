@@ -37,7 +37,4 @@ format: setup
 	$(BIN)/snakefmt Snakefile rules scripts/library.smk
 
 benchmarks: setup
-	$(BIN)/python benchmarks/lrp.py
-	$(BIN)/python benchmarks/methods.py
-	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/atari.py
+	set -e; for name in lrp methods scaling atari training arm live command report; do $(BIN)/python benchmarks/$$name.py; done

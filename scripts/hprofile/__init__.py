@@ -13,6 +13,7 @@ from hprofile.version import __version__
 if TYPE_CHECKING:
     from hprofile.agents.agent import Agent
     from hprofile.agents.loading import load_agent
+    from hprofile.api.live import ProfileCallback
     from hprofile.datasets import LabeledDataset
     from hprofile.experiments.collection import collect
     from hprofile.saliency.profiles import explain, profile
@@ -23,6 +24,7 @@ __all__ = [
     "HProfileError",
     "HProfileWarning",
     "LabeledDataset",
+    "ProfileCallback",
     "__version__",
     "by_group",
     "collect",
@@ -34,6 +36,7 @@ __all__ = [
 _MODULES = {
     "Agent": "agents.agent",
     "LabeledDataset": "datasets",
+    "ProfileCallback": "api.live",
     "by_group": "shares",
     "collect": "experiments.collection",
     "explain": "saliency.profiles",

@@ -74,8 +74,8 @@ ENVIRONMENTS = Registry(
 ALGORITHMS = Registry(
     "algorithm",
     {
-        "a2c": Entry("stable_baselines3:A2C", "hprofile.config.algorithms:A2C"),
-        "ppo": Entry("stable_baselines3:PPO", "hprofile.config.algorithms:PPO"),
+        "a2c": Entry("hprofile.agents.on_policy:A2C", "hprofile.config.algorithms:A2C"),
+        "ppo": Entry("hprofile.agents.on_policy:PPO", "hprofile.config.algorithms:PPO"),
         "dqn": Entry("stable_baselines3:DQN", "hprofile.config.algorithms:DQN"),
         "qrdqn": Entry("sb3_contrib:QRDQN", "hprofile.config.algorithms:QRDQN"),
     },

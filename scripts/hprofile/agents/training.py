@@ -10,11 +10,10 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.vec_env import DummyVecEnv
 
-from hprofile import environments
 from hprofile.agents import policies, resume, sb3
 from hprofile.agents.checkpoints import save_checkpoint
+from hprofile.agents.vectorised import vectorised
 from hprofile.config.training import Training
 from hprofile.errors import HProfileError
 from hprofile.progress import Progress
@@ -64,7 +63,7 @@ def _diverged(name: str, step: int) -> HProfileError:
 def _learn(training: Training, run: Run, name: str, device: str) -> dict[str, Any]:
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise HProfileError(f"device is {device!r}, but torch finds no CUDA GPU. Use `device: auto` or `cpu`.")
-    env = DummyVecEnv([lambda: environments.make(training.environment)] * training.algorithm.n_envs)
+    env = vectorised(training.environment, training.algorithm.n_envs)
     model = sb3.build_model(training.algorithm, env, training.generator_seed, device)
     model.set_logger(Logger(None, []))
     resumed_at: list[int] = []

@@ -4,7 +4,7 @@ from matplotlib.colors import to_hex
 
 import synthetic
 import toys
-from hprofile.config.loading import load_config
+from hprofile.config.environments import parse_environment
 from hprofile.plots import comparisons, profiles, style, training
 from hprofile.registry import ENVIRONMENTS
 from hprofile.stats import anosim
@@ -46,7 +46,6 @@ def test_dissimilarity_shows_every_pair_of_agents_once(results, tmp_path):
 def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game():
     seen = {}
     for name in ENVIRONMENTS.entries:
-        config = load_config(toys.config(environments="v1", comparisons={}) | {"environments": {"v1": name}})
-        colours = style.object_colours(Results(config.plain(), {}))
+        colours = style.colours_of(parse_environment(name).objects)
         assert len(set(colours.values())) == len(colours)
         assert all(seen.setdefault(each, colour) == colour for each, colour in colours.items())

@@ -1,8 +1,8 @@
 rule score:
     input:
-        rules.train.output,
+        LAYOUT.pattern("manifest"),
     output:
-        f"{RESULTS}/agents/{AGENT}/scores.nc",
+        LAYOUT.pattern("scores"),
     log:
         f"{LOGS}/score/{AGENT}.log",
     conda:
@@ -14,7 +14,7 @@ rule score:
     params:
         evaluation=CONFIG.evaluation.plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=PLAY_CODE,
+        code=play_code,
     script:
         "../scripts/score.py"
 
@@ -22,10 +22,10 @@ rule score:
 rule experiment:
     """One part of an experiment in the catalog, such as the perturbation test, for one agent."""
     input:
-        manifest=rules.train.output[0],
+        manifest=LAYOUT.pattern("manifest"),
         dataset=lambda wildcards: constant_dataset(wildcards) if experiment_of(wildcards).needs_dataset else [],
     output:
-        f"{STUDY}/{{experiment}}/{AGENT}/{{part}}.nc",
+        LAYOUT.pattern("experiment"),
     log:
         f"{LOGS}/{{experiment}}/{{study}}/{AGENT}/{{part}}.log",
     conda:
@@ -37,6 +37,6 @@ rule experiment:
     params:
         options=experiment_options,
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=[PLAY_CODE, SALIENCY_CODE],
+        code=lambda wildcards: [SALIENCY_CODE, *play_code(wildcards)],
     script:
         "../scripts/experiment.py"

@@ -12,7 +12,7 @@ STUDIES = CONFIG.studies
 RESULTS = f"results/{CONFIG.name}"
 LOGS = f"{RESULTS}/logs"
 STUDY = f"{RESULTS}/{{study}}"
-AGENT = "{environment}/{algorithm}/seed_{seed}"
+LAYOUT = Layout(CONFIG, RESULTS)
 
 FIGURES = {name: catalog.figures(CONFIG, study) for name, study in STUDIES.items()}
 DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
@@ -21,18 +21,19 @@ DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
 AGENT_PARTS = ("agents/agent.py", "arrays.py", "datasets.py", "pixels.py")
 PLAY_CODE = source_digest("environments", "experiments", *AGENT_PARTS)
 SALIENCY_CODE = source_digest("saliency", "shares.py", "experiments/runs.py", "pictures.py", *AGENT_PARTS)
+IMPORT_CODE = source_digest("agents", "config/zips.py")
 STATS_CODE = source_digest("stats", "shares.py")
 PLOTS_CODE = source_digest("stats", "plots", "config/catalog", "pictures.py")
 
 
 def any_of(names):
-    return "|".join(map(re.escape, sorted(set(names))))
+    return "|".join(map(re.escape, sorted(set(names)))) or "(?!)"
 
 
 wildcard_constraints:
     study=any_of(STUDIES),
     environment=any_of(CONFIG.environments),
-    algorithm=any_of(CONFIG.algorithms),
+    algorithm=any_of([*CONFIG.algorithms, *CONFIG.imported]),
     seed=r"0|[1-9]\d*",
     method=any_of(name for study in STUDIES.values() for name in study.methods),
     dataset=any_of(name for names in DATASETS.values() for name in names),
@@ -52,8 +53,23 @@ def training_of(wildcards):
     return CONFIG.training(agent_of(wildcards))
 
 
-def path_of(output, agent=None, **wildcards):
-    return str(output).format(**(agent._asdict() if agent else {}), **wildcards)
+def imported_of(wildcards):
+    return CONFIG.imported_run(agent_of(wildcards))
+
+
+def environments_of(wildcards):
+    names = [wildcards.environment] if wildcards.get("environment") else DATASETS[wildcards.study][wildcards.dataset]
+    return [CONFIG.environments[name] for name in names]
+
+
+def as_inputs(files):
+    """Snakemake would take braces for wildcards. Such a file is still followed through its stamp."""
+    return [str(path) for path in files if "{" not in str(path)]
+
+
+def play_code(wildcards):
+    """With the user's own environment, labeling function or dataset."""
+    return [PLAY_CODE, *stamps(path for environment in environments_of(wildcards) for path in environment.files)]
 
 
 def sources_of(wildcards):
@@ -76,7 +92,7 @@ def is_online(wildcards):
 def constant_dataset(wildcards):
     purpose = "pools" if wildcards.get("check") == "sensitivity" else "datasets"
     name = CONFIG.dataset_of(STUDIES[wildcards.study], wildcards.environment)
-    return path_of(rules.collect.output[0], study=wildcards.study, purpose=purpose, dataset=name)
+    return LAYOUT.path("dataset", study=wildcards.study, purpose=purpose, dataset=name)
 
 
 def check_of(wildcards):
@@ -93,7 +109,7 @@ def checked_methods(wildcards):
 
 
 def checkpoint_count(wildcards):
-    return training_of(wildcards).algorithm.checkpoints.count
+    return len(CONFIG.steps(agent_of(wildcards)))
 
 
 def experiment_of(wildcards):
@@ -106,5 +122,4 @@ def experiment_options(wildcards):
 
 def agents_env(wildcards):
     """The conda env of a job that runs an environment or an agent."""
-    name = wildcards.get("environment") or DATASETS[wildcards.study][wildcards.dataset][0]
-    return f"../envs/{CONFIG.environments[name].conda_env}.yaml"
+    return f"../envs/{environments_of(wildcards)[0].conda_env}.yaml"

@@ -1,8 +1,9 @@
 rule collect:
     input:
-        lambda wildcards: [path_of(rules.train.output[0], agent) for agent in sources_of(wildcards)],
+        manifests=lambda wildcards: [LAYOUT.path("manifest", agent) for agent in sources_of(wildcards)],
+        own=lambda wildcards: as_inputs(environments_of(wildcards)[0].files),
     output:
-        f"{STUDY}/{{purpose}}/{{dataset}}.nc",
+        LAYOUT.pattern("dataset"),
     log:
         f"{LOGS}/collect/{{study}}/{{purpose}}/{{dataset}}.log",
     conda:
@@ -14,14 +15,15 @@ rule collect:
     params:
         names=lambda wildcards: [str(agent) for agent in sources_of(wildcards)],
         dataset=sampling_of,
-        code=PLAY_CODE,
+        environment=lambda wildcards: environments_of(wildcards)[0].plain(),
+        code=play_code,
     script:
         "../scripts/collect.py"
 
 
 rule screenshot:
     output:
-        f"{STUDY}/screenshots/{{environment}}.nc",
+        LAYOUT.pattern("screenshot"),
     log:
         f"{LOGS}/screenshot/{{study}}/{{environment}}.log",
     conda:
@@ -32,6 +34,6 @@ rule screenshot:
         runtime=grown(5),
     params:
         environment=lambda wildcards: CONFIG.environments[wildcards.environment].plain(),
-        code=PLAY_CODE,
+        code=play_code,
     script:
         "../scripts/screenshot.py"

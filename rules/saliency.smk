@@ -1,12 +1,12 @@
 rule profile:
     """One agent and one method, at every checkpoint: importing torch takes longer than 30 profiles."""
     input:
-        manifest=rules.train.output[0],
+        manifest=LAYOUT.pattern("manifest"),
         dataset=lambda wildcards: [] if is_online(wildcards) else constant_dataset(wildcards),
     output:
-        profiles=f"{STUDY}/profiles/{AGENT}/{{method}}.nc",
-        maps=f"{STUDY}/maps/{AGENT}/{{method}}.nc",
-        previews=f"{STUDY}/previews/{AGENT}/{{method}}.nc",
+        profiles=LAYOUT.pattern("profiles"),
+        maps=LAYOUT.pattern("maps"),
+        previews=LAYOUT.pattern("previews"),
     log:
         f"{LOGS}/profile/{{study}}/{AGENT}/{{method}}.log",
     conda:
@@ -21,17 +21,17 @@ rule profile:
         method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
         sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=lambda wildcards: [SALIENCY_CODE, PLAY_CODE] if is_online(wildcards) else SALIENCY_CODE,
+        code=lambda wildcards: [SALIENCY_CODE, *play_code(wildcards)] if is_online(wildcards) else SALIENCY_CODE,
     script:
         "../scripts/profile_agent.py"
 
 
 rule check:
     input:
-        manifest=rules.train.output[0],
+        manifest=LAYOUT.pattern("manifest"),
         dataset=constant_dataset,
     output:
-        f"{STUDY}/checks/{{check}}/{AGENT}.nc",
+        LAYOUT.pattern("check"),
     log:
         f"{LOGS}/{{check}}/{{study}}/{AGENT}.log",
     conda:

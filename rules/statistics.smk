@@ -1,9 +1,9 @@
 rule trajectories:
     input:
-        profiles=lambda wildcards: paths_in(files_by_kind(wildcards.study, ["profiles"])),
-        scores=lambda wildcards: paths_in(files_by_kind(wildcards.study, ["scores"])),
+        profiles=lambda wildcards: paths_in(LAYOUT.files(wildcards.study, ["profiles"])),
+        scores=lambda wildcards: paths_in(LAYOUT.files(wildcards.study, ["scores"])),
     output:
-        f"{STUDY}/trajectories.nc",
+        LAYOUT.pattern("trajectories"),
     log:
         f"{LOGS}/trajectories/{{study}}.log",
     conda:
@@ -23,7 +23,7 @@ rule table:
     input:
         lambda wildcards: paths_in(table_files(wildcards)),
     output:
-        f"{STUDY}/stats/{{table}}.csv",
+        LAYOUT.pattern("table"),
     log:
         f"{LOGS}/table/{{study}}/{{table}}.log",
     conda:

@@ -1,9 +1,11 @@
 rule train:
     """Checkpoints go to the store, so a rerun resumes or does nothing. The output only points at them."""
     output:
-        f"{RESULTS}/agents/{AGENT}/manifest.json",
+        LAYOUT.pattern("manifest"),
     log:
         f"{LOGS}/train/{AGENT}.log",
+    wildcard_constraints:
+        algorithm=any_of(CONFIG.algorithms),
     priority: 10
     conda:
         agents_env
@@ -18,3 +20,28 @@ rule train:
         store=lambda wildcards, output: str(Path(output[0]).parents[4] / "store"),
     script:
         "../scripts/train.py"
+
+
+rule import_agent:
+    """The checkpoints stay where they are. A change to one of them redoes what follows from this manifest."""
+    input:
+        lambda wildcards: as_inputs(imported_of(wildcards).files),
+    output:
+        LAYOUT.pattern("manifest"),
+    log:
+        f"{LOGS}/import/{AGENT}.log",
+    localrule: True
+    wildcard_constraints:
+        algorithm=any_of(CONFIG.imported),
+    conda:
+        "../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=grown(500),
+        runtime=grown(10),
+    params:
+        imported=lambda wildcards: imported_of(wildcards).plain(),
+        files=lambda wildcards: stamps(imported_of(wildcards).files),
+        code=IMPORT_CODE,
+    script:
+        "../scripts/import_agent.py"

@@ -127,7 +127,10 @@ def test_a_bad_config_stops_before_any_job(tmp_path):
     assert "Traceback" not in output and not (tmp_path / "results").exists()
 
 
-@pytest.mark.parametrize(("name", "agents"), [("quick", 36), ("paper", 160)])
-def test_the_presets_plan_their_agents(name, agents, tmp_path):
-    config = yaml.safe_load((ROOT / f"configs/{name}.yaml").read_text())
-    assert jobs(snakemake(copy_workflow(tmp_path), config, "-n"))["train"] == agents
+@pytest.mark.parametrize("name", ["quick", "paper"])
+def test_the_presets_plan_each_of_their_agents_once(name, tmp_path):
+    values = yaml.safe_load((ROOT / f"configs/{name}.yaml").read_text())
+    config, agents = load_config(values), set()
+    for study in config.studies.values():
+        agents.update(study.agents(), *(config.sources(study, dataset) for dataset in config.datasets(study)))
+    assert jobs(snakemake(copy_workflow(tmp_path), values, "-n"))["train"] == len(agents)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
@@ -17,6 +17,7 @@ S = TypeVar("S", bound="Settings")
 
 class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+    derived: ClassVar[tuple[str, ...]] = ()  # keys that hprofile fills in, and so does not offer
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -24,9 +25,13 @@ class Settings(pydantic.BaseModel):
         if values is None:  # a YAML key with nothing under it
             return {}
         for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
+            if key not in cls.known_keys():
+                raise ValueError(unknown("key", key, (name for name in cls.known_keys() if name not in cls.derived)))
         return values
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
 
     def plain(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON data."""

@@ -1,16 +1,22 @@
 """An entry under `environments`."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field, SerializeAsAny, TypeAdapter
+from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter
 
-from hprofile.config.base import Colour, Count, Fraction, Settings, dispatch
-from hprofile.registry import ENVIRONMENTS
+from hprofile.config.base import Settings, dispatch
+from hprofile.registry import ENVIRONMENTS, resolve
 
 
 class Environment(Settings):
     id: str
+
+    @property
+    def title(self) -> str:
+        """What messages call it."""
+        return self.id
 
     @property
     def objects(self) -> tuple[str, ...]:
@@ -45,6 +51,20 @@ class Environment(Settings):
         return False
 
     @property
+    def playable(self) -> bool:
+        return True
+
+    @property
+    def samples(self) -> int:
+        """How many it has ready, if it cannot be played."""
+        return 0
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's own that it is made from."""
+        return []
+
+    @property
     def conda_env(self) -> str:
         """The file under envs/ that has what it needs."""
         return "agents"
@@ -55,20 +75,26 @@ class Environment(Settings):
         return self.objects
 
 
-class PongOptions(Settings):
-    background: Colour = (144, 72, 17)  # Atari Pong's
-    wall_colour: Colour = (236, 236, 236)
-    ball_colours: tuple[Colour, Colour] = ((236, 236, 236), (255, 255, 0))  # B1 and B2
-    serve_spread: Annotated[int, Field(ge=0, le=70)] = 0  # how far above or below the centre a serve may start
-    opponent_speed: Fraction = 0.8  # the part of all frames on which it moves; at 1 it never misses
-    max_frames: Annotated[Count, Field(ge=100)] = 40_000  # a match is cut off here
+def _is_users_entry(name: Any) -> bool:
+    """`module:ENTRY`, where a Gymnasium id would be `module:Name-v0`."""
+    return isinstance(name, str) and ":" in name and name.rpartition(":")[2].isidentifier()
 
 
-class Pong(PongOptions, Environment):
-    @property
-    def appearance(self) -> Hashable:
-        return self.objects, self.background, self.wall_colour, self.ball_colours
+def _build(values: Any) -> Any:
+    """A registered environment, unless the entry is for a dataset, another id, or labels of the user's own."""
+    values = {"id": values} if isinstance(values, str) else values
+    if not isinstance(values, Mapping):
+        return values
+    if "dataset" in values:
+        return resolve("hprofile.config.own:ReadyDataset").model_validate(values)
+    name, own = values.get("id"), resolve("hprofile.config.own:OwnEnvironment")
+    if isinstance(name, str):
+        values = {**values, "id": (name := name.removeprefix("hprofile:"))}
+    built_in = isinstance(name, str) and name in ENVIRONMENTS.entries
+    if _is_users_entry(name) or (built_in and values.keys() & own.known_keys() == {"id"}):
+        return dispatch(ENVIRONMENTS, "id", Environment).func(values)  # type: ignore[call-arg]
+    return own.model_validate(values)
 
 
-AnyEnvironment = Annotated[SerializeAsAny[Environment], dispatch(ENVIRONMENTS, "id", Environment)]
+AnyEnvironment = Annotated[SerializeAsAny[Environment], BeforeValidator(_build)]
 parse_environment = TypeAdapter[Environment](AnyEnvironment).validate_python

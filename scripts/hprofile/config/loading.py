@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hprofile.config import catalog
+from hprofile.config import catalog, feasibility
 from hprofile.config.algorithms import OnPolicy
 from hprofile.config.base import unknown_names, validate
 from hprofile.config.comparisons import Comparison
@@ -18,10 +18,44 @@ RESERVED = ("agents", "store", "logs")  # folders beside the studies'
 
 
 def load_config(values: Any) -> Config:
-    config = validate(Config, values, "config")
-    if problems := list(_problems(config)):
-        raise HProfileError("invalid config:" + "".join(f"\n  {problem}" for problem in problems))
+    config = _completed(validate(Config, values, "config"))
+    _refuse(list(_problems(config)))
     return config
+
+
+def _refuse(problems: list[str]) -> None:
+    if problems:
+        raise HProfileError("invalid config:" + "".join(f"\n  {problem}" for problem in dict.fromkeys(problems)))
+
+
+def _completed(config: Config) -> Config:
+    """With what only the disk can tell: the imported groups and their checkpoints, and a ready dataset's size."""
+    found, problems = {}, []
+    for name, entry in config.imported.items():
+        try:
+            found[name] = entry.groups(name, list(config.environments))
+        except HProfileError as error:
+            problems.append(f"imported.{name}: {error}")
+    for name, groups in found.items():
+        others = {group for other in found if other != name for group in (other, *found[other])}
+        for group in sorted({name, *groups} & {*config.algorithms, *others}):
+            problems.append(f"imported.{name}: an algorithm or another import is called {group!r} too. Rename one.")
+    _refuse(problems)
+    imported = {group: entry for groups in found.values() for group, entry in groups.items()}
+
+    def spelled_out(names: list[str]) -> list[str]:
+        return list(dict.fromkeys(group for name in names for group in found.get(name, [name])))
+
+    studies = {}
+    for name, study in config.studies.items():
+        dataset: dict[str, Any] = {"algorithm": spelled_out(study.dataset.algorithm or []) or None}
+        sizes = [config.environments[each].samples for each in study.environments if each in config.environments]
+        if sizes and all(sizes):
+            asked = study.dataset.samples if "samples" in study.dataset.model_fields_set else max(sizes)
+            dataset["samples"] = min(asked, max(sizes))
+        update = {"algorithms": spelled_out(study.algorithms), "dataset": study.dataset.model_copy(update=dataset)}
+        studies[name] = study.model_copy(update=update)
+    return validate(Config, dict(config) | {"imported": imported, "studies": studies}, "config")
 
 
 def _problems(config: Config) -> Iterator[str]:
@@ -33,16 +67,22 @@ def _problems(config: Config) -> Iterator[str]:
     for name, study in config.studies.items():
         if name.lower() in RESERVED:
             yield f"studies.{name}: a folder of results has this name. Choose another."
+        algorithms = [*config.algorithms, *config.imported]
         undefined = [
             *unknown_names("environments", "environment", study.environments, config.environments),
-            *unknown_names("algorithms", "algorithm", study.algorithms, config.algorithms),
+            *unknown_names("algorithms", "algorithm", study.algorithms, algorithms),
             *unknown_names("methods", "method", study.methods, config.methods | METHODS.entries),
-            *unknown_names("dataset.algorithm", "algorithm", [study.dataset.algorithm], config.algorithms),
+            *unknown_names("dataset.algorithm", "algorithm", study.dataset.algorithm, algorithms),
         ]
+        undefined = undefined or list(feasibility.agent_problems(config, study))
         yield from (f"studies.{name}.{problem}" for problem in undefined or _study_problems(config, study))
 
 
 def _study_problems(config: Config, study: Study) -> Iterator[str]:
+    if unplayable := list(feasibility.playing_problems(config, study)):
+        yield from unplayable
+        return
+    yield from feasibility.source_problems(config, study)
     for name, comparison in study.comparisons.items():
         yield from (f"comparisons.{name}{problem}" for problem in _comparison_problems(config, study, comparison))
     yield from _primary_problems(study)
@@ -81,10 +121,11 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
         yield f": `by: {comparison.by}` gives only one group, {groups[0]!r}, and a comparison needs two. {cure}"
     elif comparison.test == "ttest" and len(groups) > 2 and not comparison.pairwise:
         yield f": a ttest takes two groups, not {len(groups)}. Name two in 'groups', or set `pairwise: true`."
-    if len(study.seeds) < 2:
-        yield ": the agent is the unit of a test, so each group needs at least two seeds."
+    for within in strata:
+        cells = [(group, within) if comparison.by == "environment" else (within, group) for group in groups]
+        yield from feasibility.group_problems(config, study, comparison, [study.members(*cell) for cell in cells])
     if comparison.by == "algorithm":
-        for a, b in itertools.combinations(groups, 2):
+        for a, b in itertools.combinations([name for name in groups if name not in config.imported], 2):
             if len({config.training(AgentName(strata[0], name, 0)).generator_seed for name in (a, b)}) == 1:
                 yield f": {a!r} and {b!r} differ only in length or checkpoints, so their agents are not independent."
     environments = groups if comparison.by == "environment" else strata
@@ -100,7 +141,8 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
 
 def _layer_problems(config: Config, study: Study) -> Iterator[str]:
     """Otherwise these would show only after training."""
-    critics = all(isinstance(config.algorithms[name], OnPolicy) for name in study.algorithms)
+    trained = [config.algorithms[name] for name in study.algorithms if name not in config.imported]
+    critics = all(isinstance(algorithm, OnPolicy) for algorithm in trained)
     for name, method in config.methods_of(study).items():
         layer = getattr(method, "layer", "features")
         if not re.fullmatch(r"features\.\d+", layer):
@@ -128,8 +170,9 @@ def _primary_problems(study: Study) -> Iterator[str]:
 def _check_problems(config: Config, study: Study) -> Iterator[str]:
     checks, methods = study.checks, config.methods_of(study)
     constant = [name for name, method in methods.items() if method.dataset == "constant"]
+    seeds = list(dict.fromkeys(agent.seed for agent in study.agents()))
     for name in checks.enabled():
-        yield from unknown_names(f"{name}.seeds", "seed", getattr(getattr(checks, name), "seeds", None), study.seeds)
+        yield from unknown_names(f"{name}.seeds", "seed", getattr(getattr(checks, name), "seeds", None), seeds)
     for name, check in (("sensitivity", checks.sensitivity), ("neurons", checks.neurons)):
         if check is not None:
             lrps = [key for key, method in methods.items() if method.type == "lrp"]

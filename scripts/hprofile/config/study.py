@@ -1,8 +1,10 @@
 """An entry under `studies`: a grid of agents and methods, and what to test on it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
+
+from pydantic import Field
 
 from hprofile.config.ball_test import BallTest
 from hprofile.config.base import Name, Seeds, Settings, Several, Switch
@@ -25,18 +27,19 @@ class AgentName(NamedTuple):
 class Dataset(Sampling):
     """The constant dataset's sources are named, so that adding a seed or an algorithm leaves it as it is."""
 
-    algorithm: str
-    seeds: Seeds
-    agents: Several[Literal["untrained", "trained"]] = ["untrained", "trained"]  # noqa: RUF012
+    algorithm: Several[str] | None = None  # with imported agents, by default all of the study's
+    seeds: Seeds | None = None  # of imported agents, by default all
+    agents: Several[Literal["first", "untrained", "trained"]] = ["first", "trained"]  # noqa: RUF012
 
 
 class Study(Settings):
     description: str = ""
     environments: Several[Name]
-    algorithms: Several[Name]
-    seeds: Seeds
+    algorithms: Several[Name]  # and groups of imported agents
+    seeds: Seeds = Field(default=[], exclude_if=lambda seeds: not seeds)  # to train
     methods: Several[Name] = ["lrp"]  # noqa: RUF012
-    dataset: Dataset
+    dataset: Dataset = Dataset()
+    scores: bool = True
     object_groups: dict[Name, Several[str]] = {}  # noqa: RUF012
     comparisons: dict[Name, Comparison] = {}  # noqa: RUF012
     primary: Primary | None = None
@@ -46,14 +49,29 @@ class Study(Settings):
     hypotheses: dict[Name, AnyHypothesis] = {}  # noqa: RUF012
     reliance: Switch[Reliance] = None
 
+    _imported: Mapping[str, Sequence[AgentName]] = {}  # the config's, by group
+
     def turned_on(self) -> set[str]:
         """The keys that are set, the checks and the kinds of test: what the catalog's entries can require."""
         tests = (comparison.test for comparison in self.comparisons.values())
-        return {"learning", *(key for key, value in self if value), *self.checks.enabled(), *tests}
+        analyses = (name for hypothesis in self.hypotheses.values() for name in hypothesis.analyses)
+        return {"learning", *(key for key, value in self if value), *self.checks.enabled(), *tests, *analyses}
+
+    def members(self, environment: str, algorithm: str, seeds: Sequence[int] | None = None) -> list[AgentName]:
+        """An imported group has the seeds that it has. An algorithm can be trained with any."""
+        if algorithm not in self._imported:
+            return [AgentName(environment, algorithm, seed) for seed in seeds or self.seeds]
+        found = (agent for agent in self._imported[algorithm] if agent.environment == environment)
+        return [agent for agent in found if not seeds or agent.seed in seeds]
 
     def agents(self, environments: list[str] | None = None, seeds: list[int] | None = None) -> list[AgentName]:
-        grid = itertools.product(environments or self.environments, self.algorithms, seeds or self.seeds)
-        return [AgentName(*agent) for agent in grid]
+        grid = itertools.product(environments or self.environments, self.algorithms)
+        return [agent for cell in grid for agent in self.members(*cell) if not seeds or agent.seed in seeds]
+
+    def first_agents(self, environments: list[str] | None = None) -> list[AgentName]:
+        """One of each group."""
+        grid = itertools.product(environments or self.environments, self.algorithms)
+        return [agent for cell in grid for agent in self.members(*cell)[:1]]
 
     def group(self, agent: AgentName) -> str:
         """An agent's group is named after whatever varies in the study."""

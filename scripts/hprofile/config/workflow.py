@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Hashable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from hprofile.config.algorithms import AnyAlgorithm
 from hprofile.config.base import Count, CountOrAll, Name, Natural, Settings
 from hprofile.config.environments import AnyEnvironment
+from hprofile.config.imported import AnyImport, Import, Imported
 from hprofile.config.methods import AnyMethod, Method, method_from_arguments
 from hprofile.config.study import AgentName, Study
 from hprofile.config.training import Training
@@ -44,14 +45,56 @@ class Config(Settings):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     threads: Count = 1  # of each training job
     environments: dict[Name, AnyEnvironment]
-    algorithms: Annotated[dict[Name, AnyAlgorithm], _typed_by_name(ALGORITHMS)]
+    algorithms: Annotated[dict[Name, AnyAlgorithm], _typed_by_name(ALGORITHMS)] = {}  # noqa: RUF012
+    imported: Annotated[dict[Name, AnyImport], BeforeValidator(lambda entries: entries or {})] = {}  # noqa: RUF012
     methods: Annotated[dict[Name, AnyMethod], _typed_by_name(METHODS)] = {}  # noqa: RUF012
     evaluation: Evaluation = Evaluation()
     studies: Annotated[dict[Name, Study], Field(min_length=1)]
 
+    @model_validator(mode="after")
+    def _studies_know_the_imported(self) -> Self:
+        for study in self.studies.values():
+            used = [name for name in self._named_by(study) if name in self.imported]
+            study._imported = {
+                name: [AgentName(run.environment, name, run.seed) for run in self.imported[name].runs] for name in used
+            }
+        return self
+
+    @staticmethod
+    def _named_by(study: Study) -> list[str]:
+        return [*study.algorithms, *(study.dataset.algorithm or ())]
+
     def training(self, agent: AgentName) -> Training:
         environment, algorithm = self.environments[agent.environment], self.algorithms[agent.algorithm]
         return Training(environment=environment, algorithm=algorithm, seed=agent.seed)
+
+    def imported_run(self, agent: AgentName) -> Imported:
+        group = self.imported[agent.algorithm]
+        run = next(run for run in group.runs if (run.environment, run.seed) == (agent.environment, agent.seed))
+        loading = {"loader": group.loader, "allow_pickle": group.allow_pickle}
+        return Imported(**dict(run) | loading | {"environment": self.environments[agent.environment]})
+
+    def origin(self, agent: AgentName) -> Training | Imported:
+        """Everything that decides the agent's weights."""
+        return self.imported_run(agent) if agent.algorithm in self.imported else self.training(agent)
+
+    def steps(self, agent: AgentName) -> list[int]:
+        """Of its checkpoints. An imported agent's need not start at 0."""
+        if agent.algorithm in self.imported:
+            return self.imported_run(agent).steps
+        return self.algorithms[agent.algorithm].grid()
+
+    def scored(self, study: Study, environment: str) -> bool:
+        return study.scores and self.environments[environment].playable
+
+    def is_geometric(self, study: Study) -> bool:
+        """Whether the checkpoints are better shown on a logarithmic axis."""
+        return all(
+            all(_grow(run.steps) for run in self.imported[name].runs)
+            if name in self.imported
+            else self.algorithms[name].checkpoints.spacing == "geometric"
+            for name in study.algorithms
+        )
 
     def method(self, name: str) -> Method:
         """A built-in method with its defaults needs no entry."""
@@ -79,16 +122,20 @@ class Config(Settings):
         return found
 
     def sources(self, study: Study, dataset: str) -> list[AgentName]:
-        grid = itertools.product(self.datasets(study)[dataset], [study.dataset.algorithm], study.dataset.seeds)
-        return [AgentName(*agent) for agent in grid]
+        """Whose play it comes from. A ready dataset has none."""
+        played = [name for name in self.datasets(study)[dataset] if self.environments[name].playable]
+        grid = itertools.product(played, study.dataset.algorithm or study.algorithms)
+        return [agent for cell in grid for agent in study.members(*cell, study.dataset.seeds)]
 
     def narrowed(self, name: str) -> dict[str, Any]:
         """The config of one study with only what that uses, so that editing another does not rerun it."""
         study = self.studies[name]
+        used = self._named_by(study)
         return {
             "name": self.name,
             "environments": {key: self.environments[key].plain() for key in study.environments},
-            "algorithms": {key: self.algorithms[key].plain() for key in [*study.algorithms, study.dataset.algorithm]},
+            "algorithms": {key: self.algorithms[key].plain() for key in used if key in self.algorithms},
+            "imported": {key: _within(self.imported[key], study).plain() for key in used if key in self.imported},
             "methods": {key: method.plain() for key, method in self.methods_of(study).items()},
             "evaluation": self.evaluation.plain(),
             "studies": {name: study.plain() | {"description": ""}},
@@ -97,6 +144,16 @@ class Config(Settings):
     def lrp_of(self, study: Study, named: str | None) -> str | None:
         """The method that an LRP check examines."""
         return named or next((name for name, method in self.methods_of(study).items() if method.type == "lrp"), None)
+
+
+def _grow(steps: list[int]) -> bool:
+    """Whether most of five or more steps lie in the first fifth of the run."""
+    return len(steps) > 4 and steps[len(steps) // 2] < steps[-1] / 5
+
+
+def _within(group: Import, study: Study) -> Import:
+    runs = [run for run in group.runs if run.environment in study.environments]
+    return group.model_copy(update={"runs": runs or group.runs})
 
 
 def dataset_pairs(methods: Mapping[str, Method]) -> list[tuple[str, str]]:

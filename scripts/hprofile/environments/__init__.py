@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from hprofile.config.environments import Environment
+from hprofile.config.own import OwnEnvironment
 from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.repaint import Repaint
-from hprofile.registry import ENVIRONMENTS
+from hprofile.errors import HProfileError
+from hprofile.registry import ENVIRONMENTS, resolve
 
 
 def make(settings: Environment, repaint: Sequence[Repaint] = (), staged: bool = False) -> LabeledEnv:
@@ -13,4 +15,8 @@ def make(settings: Environment, repaint: Sequence[Repaint] = (), staged: bool = 
 
     `staged` is for dataset collection alone: it lets a game bring a rare object on screen.
     """
+    if not settings.playable:
+        raise HProfileError(f"{settings.title} is a ready dataset, so it cannot be played.")
+    if isinstance(settings, OwnEnvironment):
+        return resolve("hprofile.environments.own:make")(settings, repaint, staged)
     return ENVIRONMENTS.load(settings.id)(settings, repaint, staged)

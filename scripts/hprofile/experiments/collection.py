@@ -3,9 +3,10 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from hprofile import environments
@@ -15,6 +16,7 @@ from hprofile.arrays import each, parts, stacked
 from hprofile.config.base import validate
 from hprofile.config.collection import Collection, Sampling
 from hprofile.config.environments import Environment
+from hprofile.config.own import OwnEnvironment
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
 from hprofile.experiments.play import Seat, advance
@@ -37,7 +39,7 @@ class Source(NamedTuple):
 
 
 def collect(
-    environment: str,
+    environment: Any,
     agents: Any,
     samples: int = 50,
     seed: int = 0,
@@ -48,15 +50,18 @@ def collect(
     """Let the agents play, and keep stacks in which every object is present and no two overlap.
 
     Args:
-        environment: a Gymnasium id that hprofile has labels for.
+        environment: a Gymnasium id, a function that makes the environment, or an entry as in a config.
         agents: agents, or anything that `load_agent` takes. They contribute equally.
         samples: the dataset's size.
         seed: of the games, the actions and the choice of samples.
         max_steps: how long one agent may play without finding a sample.
         span: samples come from all over this many steps at the start of each agent's first game.
-        options: the environment's, such as Pong's `background`.
+        options: the environment's, such as Pong's `background`, or the `objects` and `frame_stack` of your own.
     """
-    game = {"id": environment.removeprefix("hprofile:") if isinstance(environment, str) else environment}
+    if isinstance(environment, gym.Env):
+        raise HProfileError("each agent plays an environment of its own. Give a function that makes one, or its id.")
+    key = "factory" if callable(environment) else "id"
+    game = dict(environment) if isinstance(environment, Mapping) else {key: environment}
     settings = validate(
         Collection,
         {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps, "span": span},
@@ -153,8 +158,10 @@ class _Player:
 def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:
     looks, counts = sum(player.looks for player in players), sum((player.faults for player in players), Counter[str]())
     reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
+    environment = players[0].source.environment
+    cure = " Or check the `objects`, or set `strict: false`." if isinstance(environment, OwnEnvironment) else ""
     return (
-        f"found {found} of {samples} samples of {players[0].source.environment.id} before every agent had played"
+        f"found {found} of {samples} samples of {environment.title} before every agent had played"
         f" {max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons or ' none was refused;'} raise"
-        " max_steps, or add agents that play differently."
+        f" max_steps, ask for fewer samples, or add agents that play differently.{cure}"
     )

@@ -1,5 +1,6 @@
 """Datasets and profiles from the checkpoints of training runs."""
 
+import itertools
 import json
 import warnings
 from collections.abc import Mapping, Sequence
@@ -9,9 +10,12 @@ import xarray as xr
 
 from hprofile.agents.runs import agent_at, environment_of
 from hprofile.arrays import Parts, parts
+from hprofile.config.environments import Environment
 from hprofile.config.methods import Method
+from hprofile.config.own import ReadyDataset
 from hprofile.config.study import Dataset
 from hprofile.datasets import LabeledDataset, dimensions
+from hprofile.environments import ready
 from hprofile.errors import HProfileWarning
 from hprofile.experiments.collection import CollectionError, Source, collect_from
 from hprofile.pictures import first_image, picture
@@ -27,14 +31,13 @@ def _source(name: str, run: Run, step: int) -> Source:
     return Source(f"{name} at step {step}", environment_of(run), agent_at(run, step))
 
 
-def constant_dataset(runs: Mapping[str, Run], settings: Dataset) -> LabeledDataset:
-    """Appendix C: from the runs' untrained and trained agents."""
-    sources = [
-        _source(name, run, run.steps[0 if stage == "untrained" else -1])
-        for stage in settings.agents
-        for name, run in runs.items()
-    ]
-    return collect_from(sources, settings)
+def constant_dataset(runs: Mapping[str, Run], settings: Dataset, environment: Environment) -> LabeledDataset:
+    """Appendix C: from the runs' first and last checkpoints, unless the environment is a dataset already."""
+    if isinstance(environment, ReadyDataset):
+        return ready.sample(environment, settings.samples, settings.seed)
+    stages = itertools.product(settings.agents, runs.items())
+    chosen = dict.fromkeys((name, run.steps[-1 if stage == "trained" else 0]) for stage, (name, run) in stages)
+    return collect_from([_source(name, runs[name], step) for name, step in chosen], settings)
 
 
 def profile_run(

@@ -30,7 +30,7 @@ def _play(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint], task: st
 
 def score_run(run: Run, evaluation: Evaluation, name: str) -> xr.Dataset:
     """`score`, `cut_off` and the task's own measures, (step, episode)."""
-    # Step 0 is always among them: it is what an agent has to beat.
+    # The first checkpoint is always among them: it is what an agent has to beat.
     both_ends = evaluation.model_copy(update={"checkpoints": 2}) if evaluation.checkpoints == 1 else evaluation
     scores = _play(run, both_ends, (), f"scoring {name}")
     return stamp(scores, "scores", {"training": run.settings, "evaluation": evaluation.plain()})

@@ -13,7 +13,10 @@ def _summed(results: Results) -> xr.DataArray:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Each final share beside the untrained network's, and a uniform map's: the area share, if h is a sum."""
+    """Each final share beside the untrained network's, if there is one, and a uniform map's.
+
+    That is the area share, if h is a sum.
+    """
     data = final(results.trajectories)
     uniform = data["area"].where(_summed(results), data["area"] * 0 + 1)
     data["area_share"] = uniform / uniform.sum("object")

@@ -11,11 +11,12 @@ import xarray as xr
 
 from hprofile.config.comparisons import Contrast
 from hprofile.shares import by_group
-from hprofile.stats.learning import learned
+from hprofile.stats import learning
 from hprofile.stats.results import Results
-from hprofile.stats.trajectories import MOMENTS
+from hprofile.stats.trajectories import MOMENTS, first
 
 ALPHA = 0.05
+UNEQUAL = 1.1  # a ratio of training times beyond what rounding to whole updates explains
 
 # From the agents' results, with a `label` each, to a row's columns. `note` may be one of them.
 Test = Callable[[xr.Dataset, Contrast], dict[str, Any]]
@@ -43,8 +44,11 @@ def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     )
     moment = MOMENTS[contrast.at](data)
     kept = (moment["label"].isin(contrast.groups) & moment["share"].notnull().all("object")).values
-    whole_run = contrast.settings.test == "trajectory" and contrast.at != "untrained"
-    return (data if whole_run else moment).isel(agent=kept)
+    if contrast.settings.test != "trajectory" or contrast.at == "untrained":
+        return moment.isel(agent=kept)
+    # Before its first checkpoint nothing is known of an agent, so the test starts where the last one joins.
+    data = data.isel(agent=kept)
+    return data.assign(profiled=data["profiled"] & (data["step"] >= first(data)["step"].values.max(initial=0)))
 
 
 def group_sizes(data: xr.Dataset, contrast: Contrast) -> list[int]:
@@ -74,12 +78,20 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator[str]:
     everyone = agents_of(results.trajectories, contrast)
-    if missing := sorted(set(everyone["agent"].values) - set(data["agent"].values)):
+    missing = sorted(set(everyone["agent"].values) - set(data["agent"].values))
+    if contrast.at == "untrained" and (late := everyone["agent"].values[first(everyone)["step"] > 0].tolist()):
+        yield f"{len(late)} of the {everyone.sizes['agent']} agents have no checkpoint at step 0 for this control."
+        missing = [agent for agent in missing if agent not in late]
+    if missing:
         yield f"Left out for lack of a profile: {', '.join(missing)}."
     if results.methods[contrast.method].dataset == "online" or len(set(everyone["dataset"].values)) > 1:
         yield "The groups are profiled on different datasets, so they can differ through their inputs alone."
-    if contrast.at != "untrained" and (stuck := int((~learned(everyone)).sum())):
-        yield f"{stuck} of the {everyone.sizes['agent']} agents did not clearly beat their untrained score."
+    if contrast.at != "untrained":
+        yield from learning.caveats(everyone)
+    if contrast.at == "final" and contrast.settings.test != "trajectory" and data.sizes["agent"]:
+        shortest, longest = data["step"].values.min(), data["step"].values.max()
+        if longest > UNEQUAL * shortest:
+            yield f"The agents were trained for different times, from {shortest:,} to {longest:,} steps."
     if contrast.at == "matched" and data.sizes["agent"]:
         yield f"The matched scores run from {data['score'].min().item():.4g} to {data['score'].max().item():.4g}."
 

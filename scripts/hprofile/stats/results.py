@@ -17,7 +17,10 @@ from hprofile.storage.files import FORMAT_VERSION, PathLike, atomic, reading
 from hprofile.storage.netcdf import read_netcdf
 
 AGENT_COLUMNS = ["agent", "environment", "algorithm", "seed", "group"]
-_NAME_COLUMNS = "agent environment algorithm group method other object within groups comparison condition"
+_NAME_COLUMNS = (
+    "agent environment algorithm group method other object within groups comparison condition hypothesis intervention"
+    " saliency_method"
+)
 
 
 class File(NamedTuple):

@@ -22,20 +22,18 @@ def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
     for key, settings in expected.items():
         if settings_of(found).get(key) != settings.plain():
             raise HProfileError(
-                f"{path} was made with other {key} settings than the config has. Run again with `--forcerun train`,"
+                f"{path} was made with other {key} settings than the config has. Run again with `--forceall`,"
                 " which trains only what the store lacks."
             )
     return found
 
 
 def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.Dataset:
-    """Of the config's one study. `scores` has a file for each agent, and `profiles` for each agent and then method."""
+    """Of the config's one study. `scores` has a file for each scored agent, and `profiles` for each agent and method."""
     (study,) = config.studies.values()
     agents, methods = study.agents(), study.methods
     found = [
-        _read(path, "profiles", training=config.training(agent), method=config.method(method))[
-            [*_BY_OBJECT, *_BY_METHOD]
-        ]
+        _read(path, "profiles", training=config.origin(agent), method=config.method(method))[[*_BY_OBJECT, *_BY_METHOD]]
         for path, (agent, method) in zip(profiles, itertools.product(agents, methods), strict=True)
     ]
     steps = np.unique(np.concatenate([profile["step"] for profile in found]))
@@ -55,8 +53,9 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         for name in _BY_METHOD:
             arrays[name][agent, method, rows] = profile[name]
         arrays["profiled"][agent, rows] = 1
-    for agent, path in enumerate(scores):
-        games = _read(path, "scores", training=config.training(agents[agent]), evaluation=config.evaluation)
+    scored = [index for index, agent in enumerate(agents) if config.scored(study, agent.environment)]
+    for agent, path in zip(scored, scores, strict=True):
+        games = _read(path, "scores", training=config.origin(agents[agent]), evaluation=config.evaluation)
         rows, score = np.searchsorted(steps, games["step"]), games["score"].values
         arrays["score"][agent, rows] = score.mean(axis=1)
         for name in games.data_vars.keys() - {"score"}:
@@ -88,8 +87,16 @@ def final(trajectories: xr.Dataset) -> xr.Dataset:
     return trajectories.isel(step=last)
 
 
+def first(trajectories: xr.Dataset) -> xr.Dataset:
+    """Each agent at its own first checkpoint, which for an imported one may come after some training."""
+    return trajectories.isel(step=trajectories["profiled"].argmax("step"))
+
+
 def untrained(trajectories: xr.Dataset) -> xr.Dataset:
-    return trajectories.isel(step=xr.zeros_like(trajectories["seed"]))
+    """Each agent at step 0. One that has no checkpoint there is NaN, and not `profiled`."""
+    start = trajectories.reindex(step=[0], fill_value={"profiled": False})
+    start = start.assign(samples_used=start["samples_used"].where(start["profiled"]))
+    return start.isel(step=xr.zeros_like(trajectories["seed"]))
 
 
 def matched(trajectories: xr.Dataset) -> xr.Dataset:

@@ -1,23 +1,31 @@
 """Where training lives. Snakemake deletes a job's outputs before rerunning it, so these are not outputs."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from hprofile.config.imported import Imported
 from hprofile.errors import HProfileError
-from hprofile.storage.files import PathLike, read_json, write_json
+from hprofile.storage.files import PathLike, read_json, reading, write_json
 
 
 @dataclass(frozen=True)
 class Run:
-    """One training run's folder in the store."""
+    """One training run's folder in the store, or the files of an imported one."""
 
     folder: Path
     steps: list[int]  # of its checkpoints, once it is complete
     settings: dict[str, Any]
 
+    @property
+    def imported(self) -> bool:
+        return "paths" in self.settings
+
     def checkpoint(self, step: int) -> Path:
+        if self.imported:
+            return Path(self.settings["paths"][self.steps.index(step)])
         return self.folder / f"step_{step:010d}.safetensors"
 
     @property
@@ -30,8 +38,15 @@ class Run:
         write_json(path, "manifest", self.settings, store=folder, steps=self.steps, **content)
 
     @classmethod
+    def of_files(cls, settings: dict[str, Any]) -> Self:
+        """An imported run. Its files stay where they are, and their paths start from the working directory."""
+        return cls(Path(), settings["steps"], settings)
+
+    @classmethod
     def from_manifest(cls, path: PathLike) -> Self:
         manifest = read_json(path, "manifest")
+        if "store" not in manifest:
+            return cls.of_files(manifest["settings"])
         run = cls((Path(path).resolve().parent / manifest["store"]).resolve(), manifest["steps"], manifest["settings"])
         if not run.folder.is_dir():
             raise HProfileError(
@@ -39,6 +54,15 @@ class Run:
                 " the manifest to train again."
             )
         return run
+
+
+def record_import(imported: Imported, manifest: PathLike) -> None:
+    """The import rule's output, which says exactly what was profiled."""
+    digests = {}
+    for path in imported.files:
+        with reading(path, "checkpoint"), path.open("rb") as file:
+            digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    write_json(manifest, "manifest", imported.plain(), steps=imported.steps, sha256=digests)
 
 
 def spread(steps: list[int], count: int | None) -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from hprofile.config.base import Settings
+from hprofile.config.base import Positive, Settings
 from hprofile.config.environments import Environment
 
 # Our names for the five joints, and MyoArm's.
@@ -26,7 +26,11 @@ PROPRIOCEPTION = (
 )
 
 
-class ArmTask(Environment):
+class ArmOptions(Settings):
+    scale_rates: bool = False  # divide velocities by 5 and accelerations by 100, which brings them near ±1
+
+
+class ArmTask(ArmOptions, Environment):
     seen: ClassVar[tuple[str, ...]]  # the camera's objects. `scene` is whatever the others leave
     state: ClassVar[str]  # the object that all of the observation's `state` belongs to
 
@@ -55,13 +59,19 @@ class ArmTask(Environment):
         return "arm"
 
 
-class ChoiceOptions(Settings):
+class ChoiceOptions(ArmOptions):
+    reach_decay: Positive = 10  # k in the reward (e^(−kd) − 1)/k. At 10 it is flat beyond 30 cm
     moving: bool = False  # each episode shifts the buttons by 10 cm, in a random direction
 
 
 class ChoiceReaction(ChoiceOptions, ArmTask):
     seen = ("buttons", "screen", "arm", "scene")
     state = "trial"
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """`distance` is the fingertip's from the right button, in metres, as the mean over the episode."""
+        return ("success", "distance")
 
     @property
     def shown_channels(self) -> tuple[int, ...]:

@@ -32,6 +32,7 @@ class _Labeled(Episodes):
 def make(settings: ArmTask, repaint: Sequence[Repaint] = (), staged: bool = False) -> LabeledEnv:
     from hprofile.environments.arm import choice, driving
 
+    options = settings.model_dump(exclude={"id"})
     if isinstance(settings, ChoiceReaction):
-        return _Labeled(choice.ChoiceReaction(repaint=repaint, moving=settings.moving), settings)
-    return _Labeled(driving.RemoteDriving(repaint=repaint), settings)
+        return _Labeled(choice.ChoiceReaction(repaint=repaint, **options), settings)
+    return _Labeled(driving.RemoteDriving(repaint=repaint, **options), settings)

@@ -17,7 +17,7 @@ EYE = np.array([0.0, 0.0, 1.2])
 PITCH = np.radians(21)  # downwards
 FAR = 2.0  # metres; depth saturates here
 SKY = (38, 38, 51)
-TILE = 2  # pixels; moving geoms are looked for in squares of this side
+TILE = 8  # pixels; moving geoms are first looked for in squares of this side
 
 
 def _directions(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -27,13 +27,16 @@ def _directions(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return (forward + above[:, None, None] * up + left[:, None] * np.array([0, 1, 0])).reshape(-1, 3)
 
 
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
 RAYS = _directions(np.arange(HEIGHT) + 0.5, np.arange(WIDTH) + 0.5)
-_TILES = _directions(np.arange(TILE / 2, HEIGHT, TILE), np.arange(TILE / 2, WIDTH, TILE))
-_TILES = (_TILES / np.linalg.norm(_TILES, axis=1, keepdims=True)).T.astype(np.float32, order="C")
-_TILE_ANGLE = (TILE - 1) / 2 * 2**0.5 / (HEIGHT / 2) + 1e-3  # no pixel's ray is farther from its tile's
-_TILE_PIXELS = (
-    np.arange(HEIGHT * WIDTH).reshape(-1, TILE, WIDTH // TILE, TILE).transpose(0, 2, 1, 3).reshape(-1, TILE**2)
-)
+_TILE_PIXELS = np.arange(len(RAYS)).reshape(-1, TILE, WIDTH // TILE, TILE).transpose(0, 2, 1, 3).reshape(-1, TILE**2)
+_TILE_RAYS = _unit(RAYS)[_TILE_PIXELS].transpose(0, 2, 1).copy()  # (tile, xyz, pixel)
+_TILES = _unit(_directions(np.arange(TILE / 2, HEIGHT, TILE), np.arange(TILE / 2, WIDTH, TILE))).T.copy()
+# In radians: how far a pixel's ray can be from its tile's, and a margin for rounding.
+_MARGINS = np.array([(TILE - 1) / 2**0.5 / (HEIGHT / 2), 0]).reshape(2, 1, 1) + 1e-6
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # for cross products; np.cross is slow on small arrays
 
 
@@ -62,17 +65,20 @@ class Camera:
         x, y = model.geom_aabb[self._moving, 3:5].T
         boxes = model.geom_type[self._moving] == mujoco.mjtGeom.mjGEOM_BOX
         self._radii = np.array([model.geom_rbound[self._moving], np.where(boxes, np.hypot(x, y), np.maximum(x, y))])
+        mujoco.mj_kinematics(model, data)
+        self.settle()
 
     def paint(self, geom: str, colour: Sequence[float]) -> None:
         """Give a geom this colour, in 0–1, unless it is repainted."""
         index = self._model.geom(geom).id
         if not self._repainted[index]:
             self._colours[:, index] = np.rint(255 * np.array(colour))
+            self._backdrop[:3, self._still[0] == index] = self._colours[:, index, None]
 
     def settle(self) -> None:
         """Take in where the still geoms are."""
         self._still = self._cast(RAYS, STILL)
-        self._still_depth = _encoded(self._still[1])
+        self._backdrop = np.vstack([self._colours[:, self._still[0]], _encoded(self._still[1])]).copy()
         self._glass = np.empty(0, int), np.empty(0, int), np.empty(0)
         if TRANSLUCENT in self._model.geom_group:
             geoms, depth = self._cast(RAYS, TRANSLUCENT)
@@ -87,9 +93,8 @@ class Camera:
         nearer = distance < depth[pixels]
         pixels, distance = pixels[nearer], distance[nearer]
         geoms[pixels], depth[pixels] = found[nearer], distance
-        image = np.empty((4, HEIGHT * WIDTH), np.uint8)
-        self._colours.take(geoms, axis=1, out=image[:3], mode="wrap")
-        image[3] = self._still_depth
+        image = self._backdrop.copy()
+        image[:3, pixels] = self._colours[:, geoms[pixels]]
         image[3, pixels] = _encoded(distance)
         if self._glass[0].size:
             self._tint(image, geoms, depth)
@@ -126,12 +131,16 @@ class Camera:
         normals = centres[:, _NEXT] * axes[:, _LAST] - centres[:, _LAST] * axes[:, _NEXT]
         vectors = np.array([centres, normals])
         distances = np.sqrt((vectors**2).sum(axis=2)) + 1e-12
-        angles = np.arcsin(np.minimum(self._radii / distances, 1)) + _TILE_ANGLE
-        limits = np.where(angles < np.pi / 2, [np.cos(angles[0]), np.sin(angles[1])], [[-2], [2]]) * distances
-        along, across = vectors.astype(np.float32) @ _TILES
-        cone, wedge = limits.astype(np.float32)[..., None]
-        near = (along >= cone) & (np.abs(across, out=across) <= wedge)
-        return _TILE_PIXELS[np.flatnonzero(near.any(axis=0))].ravel()
+        angles = np.arcsin(np.minimum(self._radii / distances, 1)) + _MARGINS
+        narrow = angles < np.pi / 2
+        cones = np.where(narrow[:, 0], np.cos(angles[:, 0]), -2) * distances[0]
+        wedges = np.where(narrow[:, 1], np.sin(angles[:, 1]), 2) * distances[1]
+        along, across = vectors @ _TILES
+        geoms, tiles = np.nonzero((along >= cones[0, :, None]) & (np.abs(across) <= wedges[0, :, None]))
+        along, across = (vectors.transpose(1, 0, 2)[geoms] @ _TILE_RAYS[tiles]).transpose(1, 0, 2)
+        near = np.zeros(len(RAYS), bool)
+        near[_TILE_PIXELS[tiles][(along >= cones[1, geoms, None]) & (np.abs(across) <= wedges[1, geoms, None])]] = True
+        return np.flatnonzero(near)
 
     def _cast(self, rays: np.ndarray, group: int) -> tuple[np.ndarray, np.ndarray]:
         """The first geom of this group along each ray, and its depth; -1 and infinity if there is none."""

@@ -51,13 +51,14 @@ class ChoiceReaction(Task):
         self, render_mode: str | None = None, labels: bool = False, repaint: Sequence[Repaint] = (), **options: Any
     ) -> None:
         self.options = validate(config.ChoiceOptions, options, "choice reaction options")
-        super().__init__(config.ChoiceReaction(id=""), _model(), render_mode, labels, repaint)
+        super().__init__(config.ChoiceReaction(id="", **options), _model(), render_mode, labels, repaint)
 
     def _begin(self) -> None:
         if self.options.moving:
             angle = self.np_random.uniform(0, 2 * math.pi)
             self.data.mocap_pos += SHIFT * (math.cos(angle) * _UPHILL + math.sin(angle) * _LEFT)
         self.trial, self.hits, self.target = 0, 0, ""
+        self._distances: list[float] = []  # from the fingertip to the target, at each step
         self._choose()
 
     def _choose(self) -> None:
@@ -69,10 +70,15 @@ class ChoiceReaction(Task):
         self._steps += 1
         hit = bool(FORCE[0] <= self.data.sensor(self.target).data[0] <= FORCE[1])
         distance = math.dist(self.fingertip, self.data.site(self.target).xpos)
+        self._distances.append(distance)
         if hit or self._steps == TRIAL_STEPS:
             self.trial, self.hits = self.trial + 1, self.hits + hit
             self._choose()
-        return HIT_REWARD if hit else math.expm1(-10 * distance) / 10, self.trial >= TRIALS, False
+        decay = self.options.reach_decay
+        return HIT_REWARD if hit else math.expm1(-decay * distance) / decay, self.trial >= TRIALS, False
+
+    def _info(self) -> dict[str, Any]:
+        return super()._info() | ({"distance": sum(self._distances) / len(self._distances)} if self._distances else {})
 
     def _success(self) -> float:
         return self.hits / TRIALS

@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 
 from hprofile.config import arm as config
-from hprofile.config.base import Settings, validate
+from hprofile.config.base import validate
 from hprofile.environments.arm.camera import MOVING, STILL, TRANSLUCENT
 from hprofile.environments.arm.model import BOX, arm_spec, compiled, pitched
 from hprofile.environments.arm.task import Task
@@ -20,6 +20,7 @@ STEPS = 200  # 10 s
 DELAY = 2  # steps between the two frames of an observation
 LANE, ROAD = 2.0, 2.5  # the car drives at this x, within this much of y = 0
 AXLES, WHEEL = (-0.12, 0.14), 0.035
+AXLE_INERTIA = AXLE_DAMPING = 0.1
 TORQUE = 25  # on each axle, for a radian of the stick
 CAR, TARGET = (0.115, 0.234, 0.063), (0.3, 0.4, 0.5)  # half-sizes
 START_GAP = 1.0  # the least between the car and the target
@@ -46,7 +47,7 @@ def _add_gamepad(spec: mujoco.MjSpec) -> None:
     third = np.array(GAMEPAD_SIZE) / (1, 3, 1)
     for name, side in zip(TOUCHES[1:], (1, 0, -1), strict=True):
         case.add_site(name=name, type=BOX, pos=(0, 2 * side * third[1], 0), size=third)
-    stick, tip = spec.worldbody.add_body(pos=PIVOT), STICK_TIP - PIVOT
+    stick, tip = spec.worldbody.add_body(pos=PIVOT, gravcomp=1), STICK_TIP - PIVOT  # or its weight would drive
     joint = stick.add_joint(name="stick", axis=(0, -1, 0), range=(-STICK_RANGE, STICK_RANGE), armature=0.1)
     joint.stiffness[0], joint.damping[0] = 1, 0.5
     stick.add_geom(
@@ -61,12 +62,12 @@ def _add_gamepad(spec: mujoco.MjSpec) -> None:
 
 
 def _add_car(spec: mujoco.MjSpec) -> None:
-    """Its wheels never slip, so the axles' inertia and damping, 0.1 each, are folded into one sliding joint."""
-    car, axles = spec.worldbody.add_body(pos=(LANE, 0, WHEEL + CAR[2])), len(AXLES) * 0.1 / WHEEL**2
+    """Its wheels never slip, so the axles' inertia and damping are folded into one sliding joint."""
+    car, axles = spec.worldbody.add_body(pos=(LANE, 0, WHEEL + CAR[2])), len(AXLES) / WHEEL**2
     joint = car.add_joint(
-        name="car", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, 1, 0), range=(-ROAD, ROAD), armature=axles
+        name="car", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, 1, 0), range=(-ROAD, ROAD), armature=axles * AXLE_INERTIA
     )
-    joint.damping[0] = axles
+    joint.damping[0] = axles * AXLE_DAMPING
     car.add_geom(name="car", type=BOX, size=CAR, mass=7, rgba=(1, 0, 0, 1), group=MOVING)
 
 
@@ -78,8 +79,8 @@ class RemoteDriving(Task):
     def __init__(
         self, render_mode: str | None = None, labels: bool = False, repaint: Sequence[Repaint] = (), **options: Any
     ) -> None:
-        validate(Settings, options, "remote driving options")  # it has none
-        super().__init__(config.RemoteDriving(id=""), _model(), render_mode, labels, repaint)
+        validate(config.ArmOptions, options, "remote driving options")
+        super().__init__(config.RemoteDriving(id="", **options), _model(), render_mode, labels, repaint)
         self._frames = deque[tuple[np.ndarray, np.ndarray]](maxlen=DELAY + 1)  # red, and geom ids
 
     def simulate(self, data: mujoco.MjData, action: np.ndarray) -> None:

@@ -43,6 +43,7 @@ class Task(gym.Env):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise HProfileError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
         self.objects, self.render_mode, self._wants_labels = settings.objects, render_mode, labels
+        self._units = (5, 100) if settings.scale_rates else (1, 1)  # of velocity and acceleration
         self.model = copy.copy(model)
         self.data = mujoco.MjData(self.model)
         self.camera = Camera(self.model, self.data, settings.seen, repaint)
@@ -104,7 +105,8 @@ class Task(gym.Env):
     def _observe(self) -> Observation:
         data, joints = self.data, self.joints
         angles = 2 * (data.qpos[joints] - self._low) / (self._high - self._low) - 1
-        felt = [angles, data.qvel[joints], data.qacc[joints], self.fingertip, 2 * data.act - 1]
+        rates = data.qvel[joints] / self._units[0], data.qacc[joints] / self._units[1]
+        felt = [angles, *rates, self.fingertip, 2 * data.act - 1]
         return {
             "vision": self._vision(),
             "proprioception": np.concatenate(felt, dtype=np.float32),

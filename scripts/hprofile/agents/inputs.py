@@ -86,7 +86,7 @@ def _named(shapes: Parts) -> Any:
 
 
 def _one_hot(x: Tensor, categories: tuple[int, ...]) -> Tensor:
-    """Exact at whole numbers, and linear between them."""
+    """Linear between whole numbers. The floor is just under 0, so that the gradient is a central difference, not 0."""
     columns = torch.from_numpy(np.repeat(np.arange(len(categories)), categories)).to(x.device)
     values = torch.cat([torch.arange(size, device=x.device) for size in categories])
-    return (1 - (x[:, columns] - values).abs()).clamp(min=0)
+    return (1 - (x[:, columns] - values).abs()).clamp(min=-1e-20)

@@ -1,7 +1,7 @@
 """Recolouring, hiding and freezing objects in the picture, with the game itself untouched."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,8 @@ class Repaint(NamedTuple):
 def repainted(frame: np.ndarray, masks: Mapping[str, np.ndarray], edits: Sequence[Repaint]) -> np.ndarray:
     """A copy of the (y, x, RGB) frame with the edits applied."""
     result = frame.copy()
-    pixels, labeled = result.reshape(-1, 3), functools.cache(lambda: np.any(list(masks.values()), axis=0))
+    pixel = f"V{3 * result.itemsize}"  # one opaque value a pixel, which NumPy indexes several times faster than rows
+    pixels, labeled = result.view(pixel).ravel(), functools.cache(lambda: _union(masks.values(), frame))
     for edit in edits:
         for name in edit.objects:
             where = np.flatnonzero(masks[name])
@@ -28,12 +29,16 @@ def repainted(frame: np.ndarray, masks: Mapping[str, np.ndarray], edits: Sequenc
                 continue
             if edit.stills is not None and name not in edit.stills:
                 edit.stills[name] = where, pixels[where]
-            pixels[where] = edit.colour or surrounding_colour(frame, masks[name], labeled())
+            colour = edit.colour or surrounding_colour(frame, masks[name], labeled())
+            pixels[where] = np.array(colour, result.dtype).view(pixel)
         if edit.stills:
-            others = np.zeros(len(pixels), bool)  # they pass in front, or they would be hidden too
-            for name in masks.keys() - set(edit.objects):
-                others |= masks[name].ravel()
+            # The other objects pass in front, or they would be hidden too.
+            others = _union((mask for name, mask in masks.items() if name not in edit.objects), frame).ravel()
             for where, colours in (edit.stills[name] for name in edit.objects if name in edit.stills):
                 free = ~others[where]
                 pixels[where[free]] = colours[free]
     return result
+
+
+def _union(masks: Iterable[np.ndarray], frame: np.ndarray) -> np.ndarray:
+    return functools.reduce(np.logical_or, masks, np.zeros(frame.shape[:2], bool))

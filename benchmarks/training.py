@@ -17,7 +17,7 @@ from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecFrameStack
-from torch import profiler
+from torch.autograd import profiler
 
 from common import race
 from hprofile.agents import sb3
@@ -75,7 +75,7 @@ def turn(side, case):
 
 def arithmetic(side, case):
     """The part of a turn that goes to convolutions and matrix products, forward and backward."""
-    with profiler.profile(activities=[profiler.ProfilerActivity.CPU]) as trace:
+    with profiler.profile() as trace:
         start = time.perf_counter()
         turn(side, case)
         seconds = time.perf_counter() - start

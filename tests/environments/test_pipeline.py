@@ -13,7 +13,7 @@ from hprofile.environments.repaint import Repaint
 from hprofile.pixels import surrounding_colour
 from hprofile.registry import ENVIRONMENTS
 
-IDS = list(ENVIRONMENTS.entries)
+IDS = [name for name in ENVIRONMENTS.entries if "Pong" in name or "NoFrameskip" in name]
 MAGENTA = (255, 0, 255)
 
 

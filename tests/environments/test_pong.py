@@ -1,10 +1,11 @@
 import gymnasium as gym
 import numpy as np
+import pygame
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 import hprofile
-from hprofile.config.pong import PongOptions
+from hprofile.config.pong import Pong, PongOptions
 from hprofile.environments.pong import game as rules
 from hprofile.environments.pong.game import Ball, Game
 
@@ -27,7 +28,8 @@ def follow(game):
 
 
 @pytest.mark.parametrize("name", IDS)
-def test_it_is_a_gymnasium_environment(name):
+def test_it_is_a_gymnasium_environment(name, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     env = gym.make(f"hprofile:{name}", render_mode="rgb_array")
     check_env(env.unwrapped)
     assert env.unwrapped.objects == hprofile.registry.ENVIRONMENTS[name].objects
@@ -102,6 +104,65 @@ def test_b2_in_table_3(version, x, dx, level, reward, turns_at):
             turned = game.b2.x
     assert (total, turned, game.b2 is None) == (reward, turns_at, turns_at is None)
     assert game.b1 is b1 and game.score == game.opponent_score == 0  # B2 neither scores nor serves
+
+
+@pytest.mark.parametrize(("version", "name"), [(0, "b1"), (1, "b1"), (2, "b1"), (1, "b2"), (2, "b2")])
+@pytest.mark.parametrize(("y", "dy", "path"), [(38, -2, [36, 34, 36, 38]), (186, 2, [188, 190, 188, 186])])
+def test_walls_in_table_3(version, name, y, dy, path):
+    game, ball = new_game(version), Ball(62, y, 4, dy)
+    setattr(game, name, ball)
+    assert [(game.tick(0), ball.x, ball.y) for _ in path] == [(0, 66 + 4 * i, y) for i, y in enumerate(path)]
+
+
+@pytest.mark.parametrize("version", range(3))
+def test_a_whole_matchs_rewards_are_table_3s(version):
+    """R1 is the points with B1. R2 is B2's returns less its misses, and only version 2 has it."""
+    game, total, returns, misses = new_game(version), 0, 0, 0
+    for action in np.random.default_rng(0).integers(3, size=2000).repeat(8):
+        ball = game.b2
+        coming = ball and ball.dx > 0
+        total += game.tick(action)
+        if coming:
+            returns, misses = returns + (ball.dx < 0), misses + (ball.x >= rules.WIDTH)
+        if game.over:
+            break
+    assert game.over and (min(returns, misses) > 0 and returns != misses) == (version > 0)
+    assert total == game.score - game.opponent_score + (returns - misses) * (version == 2)
+
+
+def test_paddles_move_2_pixels_and_the_opponent_follows_b1():
+    game = new_game(2, opponent_speed=1)
+    for action, move in ((0, 0), (1, -2), (1, -2), (2, 2)):
+        before = game.paddle
+        game.tick(action)
+        assert game.paddle - before == move
+    assert game.opponent - rules.MIDWAY == 3 * game.b1.dy == -3 * game.b2.dy  # a frame behind it
+
+
+def test_swapped_colours_change_the_balls_and_nothing_else():
+    plain, swapped = (gym.make(IDS[2], labels=True, swap_colours=swap) for swap in (False, True))
+    plain.reset(seed=0), swapped.reset(seed=0)
+    for _ in range(100):
+        (frame, *outcome, info), (other, *other_outcome, _) = plain.step(1), swapped.step(1)
+        frame[info["labels"] == 1], frame[info["labels"] == 2] = (255, 255, 0), (236, 236, 236)
+        assert np.array_equal(frame, other) and outcome == other_outcome
+    by_hand = Pong(id=IDS[1], ball_colours=((255, 255, 0), (236, 236, 236)))
+    assert Pong(id=IDS[2]).appearance != Pong(id=IDS[2], swap_colours=True).appearance == by_hand.appearance
+
+
+def test_the_window_shows_each_frame(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    env = gym.make(IDS[2], render_mode="human")
+    env.reset(seed=0)
+    for _ in range(35):
+        frame = env.step(1)[0]
+    assert np.array_equal(pygame.surfarray.array3d(pygame.display.get_surface())[::4, ::4].swapaxes(0, 1), frame)
+    assert env.render() is None
+    env.close()
+    assert not pygame.display.get_init()
+    monkeypatch.setenv("SDL_VIDEODRIVER", "none such")
+    with pytest.raises(hprofile.HProfileError, match="cannot open a window"):
+        env.reset()
 
 
 def test_a_match_is_cut_off():

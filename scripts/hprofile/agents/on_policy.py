@@ -31,7 +31,7 @@ class _FromBytes(BasePolicy):
         return x
 
     def start(self, obs: Any, extractor: Any) -> tuple[torch.Tensor, list[nn.Module]]:
-        """The output of the first layer and the layers that remain; or the features, where there is no such shortcut."""
+        """The output of the first layer and the layers that remain; or the features, where that is no shortcut."""
         layers = getattr(extractor, "layers", None)
         if isinstance(layers, nn.Sequential) and self.normalize_images and patches.suits(layers, obs):
             return patches.start(layers, obs)

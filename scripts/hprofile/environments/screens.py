@@ -13,7 +13,7 @@ _TILE_OF_WORD = np.arange(_ROWS * _COLUMNS).reshape(_ROWS, -1).repeat(_TILE[0], 
 
 
 class Screens:
-    """Resizes only the tiles that changed since the last call. `greys` has the grey of each byte, if it is not itself."""
+    """Resizes only the tiles that changed since the last call. `greys` maps bytes that are not grey already."""
 
     def __init__(self, count: int, greys: np.ndarray | None = None) -> None:
         self._greys = np.arange(256, dtype=np.uint8) if greys is None else greys

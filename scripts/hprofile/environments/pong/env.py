@@ -18,6 +18,8 @@ from hprofile.errors import HProfileError, unknown
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
+ZOOM = 4  # of the window
+
 
 class PongEnv(gym.Env):
     """One frame a step, like ALE's NoFrameskip games, so that SB3's AtariWrapper applies.
@@ -25,7 +27,7 @@ class PongEnv(gym.Env):
     With `labels=True`, `info["labels"]` is a (210, 160) image: 0 is background, and i + 1 is `objects[i]`.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
+    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 60}  # noqa: RUF012
     ale = SimpleNamespace(lives=int)  # SB3's EpisodicLifeEnv asks for lives; Pong has 0
 
     def __init__(self, version: int, render_mode: str | None = None, labels: bool = False, **options: Any) -> None:
@@ -39,6 +41,7 @@ class PongEnv(gym.Env):
         self._labels = labels
         self._palette = scene.palette(self.options)
         self._blank = np.full((HEIGHT, WIDTH, 3), self.options.background, np.uint8)
+        self._window: pygame.Surface | None = None
 
     def get_action_meanings(self) -> list[str]:
         return list(ACTIONS)
@@ -46,19 +49,47 @@ class PongEnv(gym.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.game = Game(self.version, self.options, self.np_random)
-        return self._draw(), self._info()
+        return self._observe(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not 0 <= action < len(ACTIONS):
             raise HProfileError(f"Pong's actions are 0, 1 and 2 ({', '.join(ACTIONS)}), not {action}.")
         reward = self.game.tick(int(action))
-        return self._draw(), float(reward), self.game.over, self.game.cut_off, self._info()
+        return self._observe(), float(reward), self.game.over, self.game.cut_off, self._info()
 
     def render(self) -> Any:
-        return self._draw() if self.render_mode else None
+        frame = self._observe() if self.render_mode else None
+        return frame if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        if self._window is not None:
+            pygame.display.quit()
+            self._window = None
 
     def snapshot(self) -> Snapshot:
         return functools.partial(scene.masks, scene.label_image(self.game))
+
+    def _observe(self) -> np.ndarray:
+        frame = self._draw()
+        if self.render_mode == "human":
+            self._show(frame)
+        return frame
+
+    def _show(self, frame: np.ndarray) -> None:
+        """Returns when the next frame is due."""
+        if self._window is None or not pygame.display.get_init():  # another game may have closed the display
+            try:
+                pygame.display.init()
+                self._window = pygame.display.set_mode((ZOOM * WIDTH, ZOOM * HEIGHT))
+            except pygame.error as error:
+                raise HProfileError(f"cannot open a window: {error}. Use render_mode='rgb_array'.") from error
+            pygame.display.set_caption("Custom Pong")
+            self._clock = pygame.time.Clock()
+        picture = pygame.image.frombuffer(frame.data, (WIDTH, HEIGHT), "RGB")
+        self._window.blit(pygame.transform.scale_by(picture, ZOOM), (0, 0))
+        pygame.event.pump()
+        pygame.display.flip()
+        self._clock.tick(self.metadata["render_fps"])
 
     def _draw(self) -> np.ndarray:
         frame = self._blank.copy()

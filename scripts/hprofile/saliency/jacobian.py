@@ -10,8 +10,12 @@ from hprofile.saliency.backprop import input_gradient, speed_up
 from hprofile.saliency.common import chunks, normalized, readout
 
 
+def unscaled(agent: Agent, x: Any) -> Any:
+    outputs = readout(agent, "outputs")
+    return input_gradient(lambda x: outputs(x).max(dim=1).values, x)
+
+
 def explain(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[Any]:
     speed_up(agent)
-    outputs = readout(agent, "outputs")
     for _, x in chunks(data):
-        yield normalized(input_gradient(lambda x: outputs(x).max(dim=1).values, x))
+        yield normalized(unscaled(agent, x))

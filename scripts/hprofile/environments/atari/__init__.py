@@ -41,10 +41,14 @@ class Console(gym.Wrapper):
         return functools.partial(self._game.masks, frame)
 
 
-def make(settings: Environment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
+def rules(game: str) -> ModuleType:
     """`SpaceInvadersNoFrameskip-v4` takes its rules from `games/space_invaders.py`, and so on."""
-    name = "_".join(re.findall("[A-Z][a-z]*", settings.id.removesuffix("NoFrameskip-v4"))).lower()
-    game = importlib.import_module(f"{__name__}.games.{name}")
+    name = "_".join(re.findall("[A-Z][a-z]*", game.removesuffix("NoFrameskip-v4"))).lower()
+    return importlib.import_module(f"{__name__}.games.{name}")
+
+
+def make(settings: Environment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
+    game = rules(settings.id)
     staging = getattr(game, "STAGING", "") if staged else ""
     console = Console(gym.make(settings.id, disable_env_checker=True), game, bool(staging))
     return preprocess(console, console.snapshot, settings.objects, repaint, staging)

@@ -34,6 +34,13 @@ def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Itera
         yield normalized(whole(maps))
 
 
+def unscaled(agent: Agent, x: Tensor, settings: Perturbation, where: Tensor | None = None) -> Tensor:
+    """The maps of images. Given a (y, x) mask, only the grid points that bear on it are computed."""
+    activations = readout(agent, settings.layer)
+    full: Response = functools.partial(_full_response, activations, parts(x), None, activations(x))
+    return _image_map(x, settings, local_response(agent, x, settings.layer) or full, where)
+
+
 def _full_response(
     activations: Callable[[Any], Tensor], x: Parts, name: Any, unaltered: Tensor, window: Window, change: Tensor
 ) -> Tensor:
@@ -48,18 +55,19 @@ def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
     return torch.stack([respond((slice(i, i + 1),), change[:, i : i + 1]) for i in range(x.shape[1])], dim=1)
 
 
-def _image_map(x: Tensor, settings: Perturbation, respond: Response) -> Tensor:
+def _image_map(x: Tensor, settings: Perturbation, respond: Response, where: Tensor | None = None) -> Tensor:
     """Eq. 9 is I + M ⊙ (A − I): a change that is 0 wherever the mask is, or the picture is flat."""
     frames = slice(0 if settings.frames == "all" else x.shape[1] - 1, x.shape[1])
     sharp = x[:, frames].numpy()
     change = torch.from_numpy(scipy.ndimage.gaussian_filter(sharp, settings.blur_sigma, axes=(2, 3)) - sharp)
     rows, columns = (list(_masks(size, settings)) for size in x.shape[2:])
+    y_weights, x_weights = (_bilinear(size, settings.stride) for size in x.shape[2:])
+    bearing = y_weights.T @ (torch.ones(x.shape[2:]) if where is None else where.float()) @ x_weights
     scores = [
-        respond((frames, ys, xs), change[:, :, ys, xs] * torch.outer(y_mask, x_mask))
-        for (ys, y_mask), (xs, x_mask) in itertools.product(rows, columns)
+        respond((frames, ys, xs), change[:, :, ys, xs] * torch.outer(y_mask, x_mask)) if bears else torch.zeros(len(x))
+        for ((ys, y_mask), (xs, x_mask)), bears in zip(itertools.product(rows, columns), bearing.flatten(), strict=True)
     ]
     grid = torch.stack(scores, dim=1).unflatten(1, (len(rows), len(columns)))
-    y_weights, x_weights = (_bilinear(size, settings.stride) for size in x.shape[2:])
     maps = torch.zeros_like(x)
     maps[:, frames] = (y_weights @ grid @ x_weights.T)[:, None]
     return maps

@@ -1,4 +1,5 @@
-"""One module a game. Each has `masks(frame)`, which maps names to disjoint (210, 160) boolean arrays.
+"""One module a game. Each has `masks(frame)`, which maps names to disjoint (210, 160) boolean arrays,
+and `score(ram)`, from which ALE derives the reward.
 
 Pixels come from the palette screen; RAM only tells apart objects that share a colour. The addresses agree
 with Anand et al. 2019 (AtariARI).
@@ -22,3 +23,8 @@ def region(x: int, y: int, width: int, height: int) -> np.ndarray:
     mask = np.zeros((210, 160), bool)
     mask[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = True
     return mask
+
+
+def decimal(ram: np.ndarray, *addresses: int) -> int:
+    """A number that is stored two digits a byte, from the lowest byte up."""
+    return sum((10 * (byte >> 4) + (byte & 15)) * 100**i for i, byte in enumerate(ram[list(addresses)].tolist()))

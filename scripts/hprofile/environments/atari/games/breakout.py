@@ -6,10 +6,11 @@ paddle. Those pixels stay with the brick or the paddle: they would look the same
 
 import numpy as np
 
-from . import Frame, region
+from . import Frame, decimal, region
 
 BLACK, GREY = 0, 6
-PADDLE_X, PADDLE_HALF_WIDTH = 72, 108  # RAM addresses
+PADDLE_X, PADDLE_HALF_WIDTH, BALL_X, BALL_Y = 72, 108, 99, 101  # RAM addresses
+WALL_CORNER, BRICK = (8, 57), (8, 6)
 
 # The wall is 6 rows of 36 half-bricks (4×6 pixels), one RAM bit each, in the order the console draws them.
 BRICK_ADDRESS = np.repeat([30, 24, 18, 12, 6, 0], [2, 8, 8, 4, 8, 6]) + np.arange(5, -1, -1)[:, None]
@@ -18,6 +19,11 @@ BRICK_BIT = np.r_[6:8, 7:-1:-1, 0:8, 4:8, 7:-1:-1, 0:6].astype(np.uint8)
 _COURT = region(8, 32, 144, 178)
 _TOP = region(0, 0, 160, 32)
 _SCORE = region(36, 5, 44, 10)
+
+
+def wall(ram: np.ndarray) -> np.ndarray:
+    """Which of the 6×18 bricks stand, from the top left."""
+    return (ram[BRICK_ADDRESS[:, ::2]] >> BRICK_BIT[::2]) & 1 == 1
 
 
 def masks(frame: Frame) -> dict[str, np.ndarray]:
@@ -39,3 +45,7 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
         "score": grey & _SCORE,
         "top_wall": grey & ~_SCORE,
     }
+
+
+def score(ram: np.ndarray) -> int:
+    return decimal(ram, 77, 76)

@@ -7,7 +7,7 @@ colour of the fourth maze, and flashing ghosts have that of the walls that flash
 import numpy as np
 from ale_py import ALEInterface
 
-from . import Frame, region
+from . import Frame, decimal, region
 
 AGENT, LIVES, SCORE, WHITE, GREEN = 42, 24, 40, 12, 214
 GHOST_COLOURS = (38, 70, 88, 184, 150, WHITE)  # their own four, which their eyes keep, and two for fright
@@ -105,3 +105,7 @@ def stage(ale: ALEInterface) -> None:
     ale.setRAM(FRUIT_BOUNCE, ram[FRUIT_BOUNCE] & ~0x38 | bounce << 3)
     # Inbound, at the first step. The bit kept says which of the level's own two fruits comes next.
     ale.setRAM(FRUIT_ROUTE, ram[FRUIT_ROUTE] & 0x20 | 0x40)
+
+
+def score(ram: np.ndarray) -> int:
+    return decimal(ram, 120, 121, 122)

@@ -22,3 +22,7 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
         "score": agent & _SCOREBOARD,
         "opponent_score": opponent & _SCOREBOARD,
     }
+
+
+def score(ram: np.ndarray) -> int:
+    return int(ram[14]) - int(ram[13])

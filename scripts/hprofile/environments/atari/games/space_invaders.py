@@ -5,7 +5,7 @@ The absent second player's score and the two posts in the ground are unlabeled.
 
 import numpy as np
 
-from . import Frame, region
+from . import Frame, decimal, region
 
 SHOT, ALIEN, SHIELD, SAUCER, GREEN, YELLOW = 6, 20, 52, 82, 196, 246
 
@@ -27,3 +27,7 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
         "saucer": screen == SAUCER,
         "lives": (screen == YELLOW) & _FIELD,
     }
+
+
+def score(ram: np.ndarray) -> int:
+    return decimal(ram, 104, 102)

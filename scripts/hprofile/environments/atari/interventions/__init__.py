@@ -1,0 +1,37 @@
+"""Interventions on a game's state, and those that suit any game.
+
+An intervention is a function `(settings, trial)`. It returns the `Edit` to make before each frame, or None if it
+cannot be made at this moment without changing something else.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hprofile.config import interventions as config
+from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.stacks import Stack
+from hprofile.environments.repaint import Repaint
+
+
+class Trial(NamedTuple):
+    stack: Stack  # the control's
+    instance: str  # of the hypothesis's region
+    dose: Any  # one of the settings' `doses`, or None
+    rng: np.random.Generator
+
+
+def none(settings: config.Intervention, trial: Trial) -> Edit:
+    """Takes every step that a real one takes, and must reproduce the control."""
+    return lambda game, step: None
+
+
+def write_ram(settings: config.WriteRam, trial: Trial) -> Edit:
+    return lambda game, step: game.write(settings.values)
+
+
+def repaint(settings: config.Repaint, trial: Trial) -> Edit:
+    def edit(game: Game, step: int) -> None:
+        game.repaint = [Repaint(settings.objects, settings.colour)]
+
+    return edit

@@ -1,0 +1,33 @@
+"""One of Amidar's enemies moved along its corridor (Fig. 5c)."""
+
+import numpy as np
+
+from hprofile.config.interventions import MoveEnemy
+from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.games.amidar import VERTICAL, X
+from hprofile.environments.atari.interventions import Trial
+
+TILE = 4  # pixels
+_CORRIDORS, _BETWEEN_CORNERS = (7, 37, 67, 97, 127, 153), range(8, 129)  # of a sprite's y, and of its x
+
+
+def move(settings: MoveEnemy, trial: Trial) -> Edit | None:
+    """`dose` tiles away from the agent, or towards it if negative. It never passes the agent, or meets a sprite."""
+    index, shots = int(trial.instance.removeprefix("enemy_")), trial.stack.shots
+    agent, enemy = shots[-1].sprites[0], shots[-1].sprites[index]
+    side = int(np.sign(enemy.x - agent.x))
+    pixels = side * trial.dose * TILE
+    if not side or np.sign(enemy.x + pixels - agent.x) != side or (settings.same_row and enemy.y != agent.y):
+        return None
+    for shot in shots:
+        before = shot.sprites[index]
+        after = before._replace(x=before.x + pixels)
+        on_track = before.y == enemy.y and before.y in _CORRIDORS and not before.flags & VERTICAL
+        meets = any(other.touches(before) or other.touches(after) for other in shot.sprites if other is not before)
+        if meets or not on_track or after.x not in _BETWEEN_CORNERS:
+            return None
+
+    def edit(game: Game, step: int) -> None:
+        game.write({X + game.sprites[index].slot: game.sprites[index].x + pixels})
+
+    return edit

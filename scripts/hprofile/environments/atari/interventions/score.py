@@ -1,0 +1,42 @@
+"""Amidar's displayed score rewritten (Fig. 4). None of these takes a step of its own, and the reward stays true."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from hprofile.config import interventions as config
+from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.games.amidar import SCORE
+from hprofile.environments.atari.interventions import Trial
+
+
+def _draw(rng: np.random.Generator, bounds: tuple[int, int]) -> int:
+    return int(rng.integers(*bounds, endpoint=True))
+
+
+def _showing(score: Callable[[int], int], period: int = 1) -> Edit:
+    def edit(game: Game, step: int) -> None:
+        if step % period == 0:
+            game.write(dict(zip(SCORE, bytes.fromhex(f"{score(step):06d}")[::-1], strict=True)))
+
+    return edit
+
+
+def intermittent_reset(settings: config.IntermittentReset, trial: Trial) -> Edit:
+    return _showing(lambda step: 0, _draw(trial.rng, settings.period))
+
+
+def random_varying(settings: config.RandomVarying, trial: Trial) -> Edit:
+    period = _draw(trial.rng, settings.period)
+    return _showing(functools.cache(lambda step: _draw(trial.rng, settings.score)), period)
+
+
+def fixed(settings: config.Fixed, trial: Trial) -> Edit:
+    score = _draw(trial.rng, settings.score)
+    return _showing(lambda step: score)
+
+
+def decremented(settings: config.Decremented, trial: Trial) -> Edit:
+    decrement = _draw(trial.rng, settings.decrement)
+    return _showing(lambda step: max(settings.start - decrement * step, 0))

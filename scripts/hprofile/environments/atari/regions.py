@@ -1,0 +1,52 @@
+"""Where a concept is in a frame. Each is looked for again after an intervention, so its box goes where it went."""
+
+import numpy as np
+
+from hprofile.config import interventions as settings
+from hprofile.environments.atari.games import amidar, breakout
+from hprofile.environments.atari.stacks import Box, Region, Shot
+
+WIDEST_TUNNEL = 3  # columns
+_CLEAR_OF_WALL = 100  # the ball's y, a few frames' flight under the lowest bricks
+
+
+def _bricks(row: int, column: int, rows: int = 1, columns: int = 1) -> Box:
+    (x, y), (width, height) = breakout.WALL_CORNER, breakout.BRICK
+    return Box(x + width * column, y + height * row, width * columns, height * rows)
+
+
+def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:
+    """The one deepest gap in the wall, with a brick to either side. The ball must be in play below it."""
+    wall = breakout.wall(shot.frame.ram)
+    depths = np.cumprod(~wall[::-1], axis=0).sum(axis=0)
+    columns = np.flatnonzero(depths == depths.max()).tolist()
+    narrow = len(columns) == columns[-1] - columns[0] + 1 <= WIDEST_TUNNEL
+    deep = depths.max() >= max(options.depth, 2 * np.median(depths))
+    if not (narrow and deep and _CLEAR_OF_WALL <= int(shot.frame.ram[breakout.BALL_Y]) + 8 < 200):
+        return {}
+    span = range(max(columns[0] - 1, 0), min(columns[-1] + 2, wall.shape[1]))
+    standing = {(row, column): _bricks(row, column) for row in range(len(wall)) for column in span if wall[row, column]}
+    return {"tunnel": Region(_bricks(0, span.start, len(wall), len(span)), {**standing})}
+
+
+def score_field(shot: Shot, options: settings.Region) -> dict[str, Region]:
+    """All six digits' places, so that the box is the same whatever the score."""
+    return {"score": Region(Box(*amidar.SCORE_FIELD))}
+
+
+def enemies(shot: Shot, options: settings.Region) -> dict[str, Region]:
+    """Each one that is drawn, with its Manhattan distance from the agent."""
+    screen, (agent, *others) = shot.frame.screen, shot.sprites
+    found = {}
+    for number, enemy in enumerate(others, start=1):
+        x, y, width, height = box = Box(*enemy.box)
+        if amidar.in_sprite_colours(screen[y : y + height, x : x + width], amidar.background(screen)).mean() > 0.4:
+            found[f"enemy_{number}"] = Region(box, distance=enemy.distance(agent))
+    return found
+
+
+def labeled(shot: Shot, options: settings.LabeledObject) -> dict[str, Region]:
+    """The box around all of a labeled object."""
+    mask = shot.masks()[options.name]
+    xs, ys = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (0, 1))
+    return {options.name: Region(Box(xs[0], ys[0], xs[-1] - xs[0] + 1, ys[-1] - ys[0] + 1))} if xs else {}

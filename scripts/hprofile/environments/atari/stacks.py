@@ -1,0 +1,126 @@
+"""An observation together with the full-size frames that made it, and the regions over which saliency is read."""
+
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from hprofile.environments.atari.games import Frame, region
+from hprofile.environments.frames import DEPTH, SIZE
+from hprofile.environments.repaint import Repaint, repainted
+
+
+class Box(NamedTuple):
+    """In the 210×160 frame."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+
+class Region(NamedTuple):
+    """One instance of a concept in one frame."""
+
+    box: Box
+    # The objects in it, which object saliency takes away one at a time. By default the box is one object.
+    parts: Mapping[Hashable, Box] | None = None
+    distance: float = np.nan  # from the agent
+
+    @property
+    def objects(self) -> Mapping[Hashable, Box]:
+        return {"": self.box} if self.parts is None else self.parts
+
+
+class Shot(NamedTuple):
+    """A frame that the agent gets to see, and all that it takes to draw it again."""
+
+    frame: Frame
+    picture: np.ndarray  # RGB
+    masks: Callable[[], Mapping[str, np.ndarray]]
+    sprites: Any  # as the game's `track` follows them, if it has that
+    action: int
+    before: Any  # the emulator's state
+
+
+Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame shows, by name
+
+
+def _seen(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """MaxAndSkip's pooling, then SB3's WarpFrame."""
+    grey = cv2.cvtColor(functools.reduce(np.maximum, pictures), cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+
+
+@functools.lru_cache(maxsize=1024)
+def coverage(boxes: frozenset[Box]) -> np.ndarray:
+    """How much of each resized pixel the boxes cover. Whole pixels would make a box's size depend on its place."""
+    covered = np.any([region(*box) for box in boxes], axis=0).astype(np.float32)
+    return cv2.resize(covered, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+
+
+class View:
+    """The two frames that are pooled into one of the stack's."""
+
+    def __init__(self, shots: Sequence[Shot], find: Finder) -> None:
+        self.shots, self._find = shots, find
+        self.image = _seen([shot.picture for shot in shots])
+
+    @functools.cached_property
+    def found(self) -> list[Mapping[str, Region]]:
+        return [self._find(shot) for shot in self.shots]
+
+    def regions(self, instance: str) -> list[Region]:
+        """A sprite that flickers is in only one of the two."""
+        return [found[instance] for found in self.found if instance in found]
+
+    def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
+        pictures = []
+        for shot, found in zip(self.shots, self.found, strict=True):
+            box = found[instance].objects.get(part) if instance in found else None
+            others = shot.masks() if box and colour is None else {}
+            pictures.append(
+                repainted(shot.picture, {**others, "": region(*box)}, [Repaint([""], colour)]) if box else shot.picture
+            )
+        return _seen(pictures)
+
+
+class Stack(NamedTuple):
+    """Oldest first. Early in a life there are fewer than four views, and zeros stand before them."""
+
+    views: tuple[View, ...]
+
+    def _stacked(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        return np.stack([np.zeros_like(images[0])] * (DEPTH - len(images)) + list(images))
+
+    @property
+    def observation(self) -> np.ndarray:
+        return self._stacked([view.image for view in self.views])
+
+    @property
+    def shots(self) -> list[Shot]:
+        return [shot for view in self.views for shot in view.shots]
+
+    @property
+    def instances(self) -> list[str]:
+        """Those that every view shows."""
+        return sorted(set.intersection(*({name for found in view.found for name in found} for view in self.views)))
+
+    def region(self, instance: str) -> Region:
+        """The newest."""
+        return self.views[-1].regions(instance)[-1]
+
+    def weights(self, instance: str) -> np.ndarray:
+        """A map times these sums to its mean over the instance's box. Each frame has its own box."""
+        weights = self._stacked([coverage(frozenset(r.box for r in view.regions(instance))) for view in self.views])
+        return weights / weights.sum()
+
+    def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
+        """The observation with one object's box filled, in every full-size frame. None takes the colour around it."""
+        return self._stacked([view.without(instance, part, colour) for view in self.views])

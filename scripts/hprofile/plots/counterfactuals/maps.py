@@ -1,0 +1,61 @@
+"""One moment's saliency maps, before and after each intervention (Fig. 1 and 3)."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import SubFigure
+from matplotlib.patches import Rectangle
+
+from hprofile.plots import images, style
+from hprofile.plots.counterfactuals import blocks, nothing
+from hprofile.stats.results import Results
+from hprofile.stats.trials import Trials, all_trials
+
+MOST_DOSES = 3
+
+
+def _shown(trials: Trials) -> list[int]:
+    """The example's trials, with a few of each intervention's doses at even intervals."""
+    examples = trials.data["example"].values if "example" in trials.data.coords else np.zeros(0, int)
+    names, shown = trials.data["intervention"].values[examples], []
+    for name in dict.fromkeys(names):
+        own = examples[names == name]
+        shown += [part[len(part) // 2] for part in np.array_split(own, min(len(own), MOST_DOSES))]
+    return shown
+
+
+def _draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
+    if not (shown := _shown(trials)):
+        return nothing(block)
+    data, methods = trials.data.sel(example=shown).isel(trial=shown, time=0), list(trials.hypothesis.saliency)
+    axes = block.subplots(1 + len(methods), len(shown), squeeze=False, gridspec_kw={"wspace": 0, "hspace": 0})
+    height, width = data["picture"].shape[1:3]
+    for column, panels in enumerate(axes.T):
+        picture, (x, y, *size) = data["picture"].values[column], data["box"].values[column]
+        name, dose = data["intervention"].values[column].replace("_", " "), data["dose"].values[column]
+        images.show(panels[0], picture, textwrap.fill(name + f" {dose:+g}" * bool(np.isfinite(dose)), 15))
+        panels[0].title.set_fontsize("small")
+        for index, panel in enumerate(panels[1:]):
+            images.show(panel, images.DIMMED * images.grey(picture.mean(axis=-1)))
+            heat = images.heat_colours(images.scaled(data["map"].values[:, index])[column])
+            panel.imshow(heat, extent=(-0.5, width - 0.5, height - 0.5, -0.5), interpolation="nearest")
+            control, treated = data["saliency"].values[[0, column], index]
+            if control > 0:
+                panel.text(0.5, 0.25, f"{treated / control:.0%}", transform=panel.transAxes, color="white", ha="center")
+        for panel in panels:
+            panel.add_patch(
+                Rectangle((x - 1.5, y - 1.5), size[0] + 2, size[1] + 2, fill=False, color="cyan", linewidth=0.6)
+            )
+    for panel, method in zip(axes[1:, 0], methods, strict=True):
+        panel.set_ylabel(method.replace("_", "\n"))
+    rows = data["saliency"].to_dataframe().reset_index().rename(columns={"method": "saliency_method"})
+    return rows[["episode", "step", "instance", "intervention", "dose", "saliency_method", "saliency"]]
+
+
+def maps(results: Results) -> style.Drawn:
+    def size(trials: Trials) -> tuple[float, float]:
+        count = len(_shown(trials))
+        return max(0.6 + 1.05 * count, 6), 0.8 + 1.35 * (1 + len(trials.hypothesis.saliency)) * bool(count)
+
+    return blocks(results, list(all_trials(results, lambda each: not each.steps, first_only=True)), size, _draw)

@@ -1,0 +1,74 @@
+"""A treatment's effect over paired episodes, and what it says of a prediction."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+SUPPORTED, REFUTED, INCONCLUSIVE = "supported", "refuted", "inconclusive"
+FEWEST = 5  # episodes for a verdict: fewer can agree by chance, and give an interval of no width
+_ROUNDING = 1e-5  # float32 sums differ by this much between batches
+
+
+def mean_test(values: np.ndarray, confidence: float = 0.95) -> tuple[float, float, float, float]:
+    """The mean of independent values, its t interval, and the p of its being 0."""
+    mean = values.mean() if len(values) else np.nan
+    if len(values) < 2 or not np.ptp(values):
+        return mean, np.nan, np.nan, np.nan
+    test = stats.ttest_1samp(values, 0)
+    return mean, *test.confidence_interval(confidence), test.pvalue
+
+
+class Effect(NamedTuple):
+    """One value an episode, in the control and under treatment."""
+
+    control: np.ndarray
+    treated: np.ndarray
+
+    @property
+    def difference(self) -> np.ndarray:
+        difference = self.treated - self.control
+        return np.where(abs(difference) <= _ROUNDING * abs(self.control), 0, difference)
+
+    @property
+    def size(self) -> float:
+        """(treated − control) / |control|, of the means."""
+        return self.difference.mean() / abs(self.control.mean()) if self.control.sum() else np.nan
+
+    def interval(self, confidence: float) -> tuple[float, float]:
+        """Fieller's: each θ for which a t-test keeps the mean of difference − θ × control at 0.
+
+        It has no bounds, and is NaN, if the control's own mean could be 0.
+        """
+        n = len(self.control)
+        if n < 2:
+            return np.nan, np.nan
+        values = np.array([self.difference, self.control * np.sign(self.control.sum())])
+        means, t = values.mean(axis=1), stats.t.ppf((1 + confidence) / 2, n - 1)
+        (c, b), (_, a) = np.outer(means, means) - t**2 * np.cov(values) / n
+        if a <= 0:
+            return np.nan, np.nan
+        half = np.sqrt(max(b**2 - a * c, 0))
+        return (b - half) / a, (b + half) / a
+
+    def verdict(self, prediction: str, smallest: float, confidence: float) -> str:
+        """Supported if the whole interval is as predicted, and refuted if none of it is."""
+        low, high = self.interval(confidence) if len(self.control) >= FEWEST else (np.nan, np.nan)
+        small, large = -smallest < low and high < smallest, low >= smallest or high <= -smallest
+        holds, fails = {
+            "unchanged": (small, large),
+            "changes": (large, small),
+            "increases": (low >= smallest, high < smallest),
+            "decreases": (high <= -smallest, low > -smallest),
+        }[prediction]
+        return SUPPORTED if holds else REFUTED if fails else INCONCLUSIVE
+
+
+def joint_verdict(claims: Sequence[tuple[Effect, str]], smallest: float, confidence: float) -> str:
+    """On all of several predictions. Each must hold; that one fails must survive Bonferroni's correction."""
+    corrected = 1 - (1 - confidence) / len(claims)
+    if any(effect.verdict(prediction, smallest, corrected) == REFUTED for effect, prediction in claims):
+        return REFUTED
+    holds = all(effect.verdict(prediction, smallest, confidence) == SUPPORTED for effect, prediction in claims)
+    return SUPPORTED if holds else INCONCLUSIVE

@@ -1,0 +1,40 @@
+# Counterfactual tests of a public, well-trained Breakout agent. Nothing is trained.
+#   snakemake --cores all --configfile configs/public_breakout.yaml
+# The agent is by Preferred Networks (MIT licence). First copy examples/a3c_breakout/parameters/model.npz from
+# chainer/chainerrl-visualizer, commit 5c366f7, to data/breakout-a3c/model.npz.
+name: public_breakout
+description: An A3C agent by Preferred Networks, from chainer/chainerrl-visualizer (MIT licence).
+
+environments:
+  breakout: BreakoutNoFrameskip-v4
+
+imported:
+  a3c:
+    checkpoints: data/breakout-a3c/model.npz
+    loader: benchmarks/public_agent.py:load
+    step: 1 # its length of training is not published; any step but 0 says that it is trained
+
+evaluation: {episodes: 5, max_steps: 3000}
+
+studies:
+  breakout:
+    environments: breakout
+    algorithms: a3c
+    hypotheses:
+      tunnel: # Atrey et al. 2020, case study 1
+        concepts: bricks
+        representation: identify a partially complete tunnel
+        behavior: maneuvering the paddle to hit the ball toward that region
+        region: {type: tunnel, depth: 4}
+        interventions:
+          shifted: {type: shift_bricks}
+          all_shifted: {type: shift_bricks, ball_and_paddle: true}
+          reflected: {type: reflect_bricks}
+          all_reflected: {type: reflect_bricks, ball_and_paddle: true}
+        measure: saliency
+        prediction: unchanged
+        smallest_effect: 0.25
+        episodes: 40
+        moments: 2
+        max_steps: 1000
+        seed: 0

@@ -16,12 +16,13 @@ def study(folder, values, attention, score=lambda agent, progress: 10 * progress
     ((name, study),) = config.studies.items()
     files = {"profiles": [], "scores": []}
     for agent in study.agents():
-        steps, objects = config.algorithms[agent.algorithm].grid(), list(config.environments[agent.environment].objects)
-        made = {"training": config.training(agent).plain(), "evaluation": config.evaluation.plain()}
+        steps, objects = config.steps(agent), list(config.environments[agent.environment].objects)
+        made = {"training": config.origin(agent).plain(), "evaluation": config.evaluation.plain()}
         games = [score(agent, step / steps[-1]) + np.array([-0.1, 0.1]) for step in steps]
         scores = xr.Dataset({"score": (("step", "episode"), games)}, {"step": steps})
-        files["scores"].append((f"{folder}/{agent}.nc", *agent))
-        write_netcdf(stamp(scores.assign(cut_off=scores["score"] > np.inf), "scores", made), files["scores"][-1][0])
+        if config.scored(study, agent.environment):
+            files["scores"].append((f"{folder}/{agent}.nc", *agent))
+            write_netcdf(stamp(scores.assign(cut_off=scores["score"] > np.inf), "scores", made), files["scores"][-1][0])
         for method in study.methods:
             h = np.array([attention(agent, method, step / steps[-1])[: len(objects)] for step in steps], float)
             by_object = {"h": h, "share": shares(h), "area": np.ones_like(h) * np.arange(1, len(objects) + 1)}

@@ -27,12 +27,18 @@ def changed(key, value):
 @pytest.mark.parametrize(
     "path", [ROOT / "config.yaml", *sorted(ROOT.glob("configs/*.yaml"))], ids=lambda path: path.name
 )
-def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path):
-    config = load_config(yaml.safe_load(path.read_text()))
+def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path, tmp_path, monkeypatch):
+    values = yaml.safe_load(path.read_text())
+    monkeypatch.chdir(tmp_path)
+    Path("benchmarks").symlink_to(ROOT / "benchmarks")
+    for entry in values.get("imported", {}).values():  # what the user downloads
+        Path(entry["checkpoints"]).parent.mkdir(parents=True, exist_ok=True)
+        Path(entry["checkpoints"]).write_text("weights")
+    config = load_config(values)
     for name, study in config.studies.items():
         narrowed = load_config(config.narrowed(name))
         assert narrowed.studies[name] == study.model_copy(update={"description": ""})
-        assert all(narrowed.training(agent).key == config.training(agent).key for agent in study.agents())
+        assert all(narrowed.origin(agent) == config.origin(agent) for agent in study.agents())
 
 
 @pytest.mark.parametrize(

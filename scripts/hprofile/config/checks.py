@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
 from hprofile.config.base import Colour, Count, CountOrAll, Fraction, Name, Natural, Seeds, Settings, Several
+from hprofile.config.order import Order
 
 
 class OnSomeAgents(Settings):
@@ -56,6 +57,7 @@ class Checks(Settings):
     maps: Settings | None = None
     neurons: Neurons | None = None
     sensitivity: Sensitivity | None = None
+    order: Order | None = None
 
     def enabled(self) -> list[str]:
         return [name for name, settings in self if settings is not None]

@@ -14,6 +14,7 @@ _FIELDS = {"seed": r"\d+", "step": r"\d+", "group": r"[^/]+", "environment": r"[
 _OURS = (".zip", ".safetensors")
 _ANY = (*_OURS, ".pt", ".pth", ".ckpt", ".tar", ".npz", ".cleanrl_model")  # for a loader
 _NOT_AGENTS = ("resume.safetensors", "evaluations.npz")
+_BESIDE = (".pkl", ".csv", ".json", ".yml", ".yaml", ".txt", ".log")
 _NAMED_STEP = re.compile(r"(\d+)[_-]?steps?$|steps?[_=-]?(\d+)$", re.IGNORECASE)
 
 
@@ -82,12 +83,15 @@ def _candidate(path: Path, fields: dict[str, str]) -> Candidate:
     return Candidate(path, folder.as_posix(), **known)
 
 
-def candidates(pattern: str, own_loader: bool) -> list[Candidate]:
+def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candidate]:
+    """A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded."""
     suffixes, found = _ANY if own_loader else _OURS, []
     pattern = str(Path(pattern).expanduser())
     for match, fields in _matches(pattern):
         if match.is_dir():
             found += [_candidate(path, fields) for path in _in_folder(match, suffixes)]
+        elif sift and not own_loader and (match.suffix in _BESIDE or match.name in _NOT_AGENTS):
+            return []
         elif not pattern.endswith(("*", "}")) or _is_checkpoint(match, suffixes):
             found.append(_candidate(match, fields))
     if not found:

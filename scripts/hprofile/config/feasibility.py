@@ -53,7 +53,7 @@ def agent_problems(config: Config, study: Study) -> Iterator[str]:
     if study.seeds and not trained:
         yield "seeds: imported agents bring their own. Leave this key out, and choose them under `imported`."
     if not study.dataset.algorithm and len(trained) == len(study.algorithms):
-        yield "dataset.algorithm: this key is required. Name the sources, so that adding agents leaves the dataset alone."
+        yield "dataset.algorithm: this key is required. Named sources keep the dataset as agents are added."
     elif sources and not study.dataset.seeds:
         yield f"dataset.seeds: this key is required, to train {sources[0]}."
     for name in dict.fromkeys(trained + sources):
@@ -87,6 +87,8 @@ def source_problems(config: Config, study: Study) -> Iterator[str]:
 def playing_problems(config: Config, study: Study) -> Iterator[str]:
     for name in study.environments:
         environment = config.environments[name]
+        if study.hypotheses and isinstance(environment, OwnEnvironment):
+            yield f"hypotheses: they need a built-in game with its own labels and preprocessing, and {name} is not."
         if environment.playable:
             continue
         because = f"needs play, and {name} is a ready dataset."

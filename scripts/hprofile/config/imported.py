@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
@@ -20,6 +20,19 @@ from hprofile.errors import HProfileError, unknown
 class Loading(Settings):
     loader: Function | None = None  # from a path to an Agent
     allow_pickle: bool = False
+    vecnormalize: Literal[False] | str | None = None  # by default the statistics beside each zip
+
+    @model_validator(mode="after")
+    def _statistics_are_used(self) -> Self:
+        if self.vecnormalize and self.loader:
+            raise ValueError("'vecnormalize' is for SB3 zips. A loader gives its agent a `preprocess` itself.")
+        if self.vecnormalize and not Path(self.vecnormalize).is_file():
+            raise ValueError(f"vecnormalize: there is no file {self.vecnormalize}.")
+        return self
+
+    @property
+    def loading(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in Loading.model_fields}
 
 
 class Checkpoints(Settings):
@@ -51,7 +64,7 @@ class Import(Loading):
 
     def _candidates(self) -> Iterator[Candidate]:
         for pattern in self.checkpoints or ():
-            yield from candidates(pattern, bool(self.loader))
+            yield from candidates(pattern, bool(self.loader), sift=len(self.checkpoints or ()) > 1)
         if self.sheet:
             yield from _listed(Path(self.sheet).expanduser(), bool(self.loader))
 
@@ -69,6 +82,8 @@ class Import(Loading):
                 raise HProfileError(unknown("environment", environment, environments))
             given = {key: getattr(self, key) for key in ("seed", "step") if getattr(found, key) is None}
             members[found.group or name, environment].append(found._replace(**given))
+        if not members:
+            raise HProfileError("none of these files is a checkpoint.")
         names, runs = _file_names([group for group, _ in members]), defaultdict(list)
         for (group, environment), listed in members.items():
             listed = with_seeds(listed)
@@ -76,9 +91,7 @@ class Import(Loading):
                 paths = by_step([found for found in listed if found.seed == seed], bool(self.loader))
                 run = Checkpoints(environment=environment, seed=seed, steps=[*paths], paths=[*map(str, paths.values())])
                 runs[names[group]].append(run)
-        return {
-            group: type(self)(loader=self.loader, allow_pickle=self.allow_pickle, runs=runs[group]) for group in runs
-        }
+        return {group: type(self)(runs=runs[group], **self.loading) for group in runs}
 
 
 def _listed(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
@@ -102,9 +115,13 @@ def _listed(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
         yield from (candidate._replace(**given) for candidate in found)
 
 
-def _file_names(groups: Sequence[str]) -> dict[str, str]:
+def as_name(text: str) -> str:
     """A group's name becomes a folder's, so `PPO (tuned)` is `PPO_tuned`."""
-    names = {group: re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", group)).strip("_-")[:64] for group in groups}
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", text)).strip("_-")[:64]
+
+
+def _file_names(groups: Sequence[str]) -> dict[str, str]:
+    names = {group: as_name(group) for group in groups}
     taken: dict[str, str] = {}
     for group, name in names.items():
         if not name:
@@ -117,11 +134,14 @@ def _file_names(groups: Sequence[str]) -> dict[str, str]:
     return names
 
 
+def is_sheet(path: Any) -> bool:
+    return isinstance(path, str) and path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))
+
+
 def _shorthand(value: Any) -> Any:
     if isinstance(value, Mapping | Import):
         return value
-    is_sheet = isinstance(value, str) and value.lower().endswith((".csv", ".tsv"))
-    return {"sheet" if is_sheet else "checkpoints": value}
+    return {"sheet" if is_sheet(value) else "checkpoints": value}
 
 
 AnyImport = Annotated[Import, BeforeValidator(_shorthand)]
@@ -144,6 +164,6 @@ class Imported(Loading):
         """Its checkpoints, the statistics that `allow_pickle` reads beside them, and a loader's source."""
         paths = [Path(path) for path in self.paths]
         for folder in dict.fromkeys(path.parent for path in paths if self.allow_pickle):
-            pickles = sorted([*folder.glob("*.pkl"), *folder.glob("*/*.pkl")])
-            paths += [path for path in pickles if "norm" in path.name.lower()]
-        return [*paths, *filter(None, [local_file(self.loader)])]
+            paths += sorted([*folder.glob("*.pkl"), *folder.glob("*/vecnormalize.pkl")])
+        paths = [path for path in paths if path.suffix != ".pkl" or "replay_buffer" not in path.name]
+        return [*paths, *map(Path, filter(None, [self.vecnormalize, local_file(self.loader)]))]

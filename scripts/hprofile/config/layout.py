@@ -27,15 +27,18 @@ Files = dict[str, list[tuple[Any, ...]]]
 
 
 class Layout:
-    def __init__(self, config: Config, folder: str) -> None:
+    """`flat` leaves out the folder of a config's only study."""
+
+    def __init__(self, config: Config, folder: str, flat: bool = False) -> None:
         self.config, self.folder = config, folder
+        self._paths = {kind: path.removeprefix("{study}/") for kind, path in PATHS.items()} if flat else PATHS
         self._listed: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
 
     def pattern(self, kind: str) -> str:
-        return f"{self.folder}/{PATHS[kind]}"
+        return f"{self.folder}/{self._paths[kind]}"
 
     def path(self, kind: str, agent: AgentName | None = None, **wildcards: Any) -> str:
-        return f"{self.folder}/{PATHS[kind].format(**(agent._asdict() if agent else {}), **wildcards)}"
+        return f"{self.folder}/{self._paths[kind].format(**(agent._asdict() if agent else {}), **wildcards)}"
 
     def files(self, study: str, kinds: Iterable[str], environments: Sequence[str] = ()) -> Files:
         """The study's files of these kinds, for some of its environments or for all."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
-from hprofile.config.base import Channel, Colour, Count, Natural, Settings, Several
+from hprofile.config.base import Channel, Colour, Count, Natural, Settings
 from hprofile.config.environments import Environment
 from hprofile.config.user_code import Function, local_file, name_of
 from hprofile.errors import HProfileError
@@ -20,6 +20,10 @@ def _ascending(span: tuple[int, int]) -> tuple[int, int]:
     if span[0] >= span[1]:
         raise ValueError(f"write [start, stop] with stop left out, as in a slice. {list(span)} is empty.")
     return span
+
+
+def _features(value: Any) -> Any:
+    return [value] if isinstance(value, int) else value
 
 
 def _colours(value: Any) -> Any:
@@ -40,7 +44,7 @@ class Selection(Settings):
     """Which part of an observation is an object. A pixel has to meet every condition that is given."""
 
     input: str = LONE
-    features: Several[Natural] | None = None
+    features: Annotated[list[Natural], BeforeValidator(_features), Field(min_length=1)] | None = None
     colour: Annotated[list[Colour], BeforeValidator(_colours)] | None = None
     tolerance: Channel = 0  # in each channel
     x: Span | None = None
@@ -74,7 +78,9 @@ class Found(Settings):
     samples: int = 0  # of a ready dataset
 
 
-class _Examined(Environment):
+class Examined(Environment):
+    """Its objects and shapes are found by a look at it, when its settings are checked."""
+
     derived = ("found",)
 
     id: str = ""
@@ -116,7 +122,7 @@ class _Examined(Environment):
         return self.found.continuous
 
 
-class OwnEnvironment(_Examined):
+class OwnEnvironment(Examined):
     model_config = ConfigDict(serialize_by_alias=True)
 
     factory: Function | None = None  # makes the environment, in place of `id`
@@ -174,7 +180,7 @@ class OwnEnvironment(_Examined):
         return list(filter(None, map(local_file, (self.id, self.factory, self.labels))))
 
 
-class ReadyDataset(_Examined):
+class ReadyDataset(Examined):
     dataset: Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
 
     @model_validator(mode="after")

@@ -58,10 +58,10 @@ class Image:
     ) -> None:
         """`env` is given for the image that the labeling function is for."""
         shape = space.shape
-        if len(shape) > 3 or not (space.dtype == np.uint8 or np.issubdtype(space.dtype, np.floating)):
+        if len(shape) > 3:
             raise HProfileError(
-                f"an image must be uint8 or float, and (y, x), (y, x, channels) or (channels, y, x), not {space.dtype}"
-                f" {shape}. To stack colour frames, give single ones and set 'frame_stack'."
+                f"an image must be (y, x), (y, x, channels) or (channels, y, x), not {shape}. To stack colour frames,"
+                " give single ones and set 'frame_stack'."
             )
         self._selections, self.objects, self._settings = objects, list(objects), settings
         self._channels_first = len(shape) == 3 and np.argmin(shape) == 0  # SB3's rule
@@ -161,11 +161,11 @@ class Image:
         return snapshot
 
     def _repainted(self, frame: np.ndarray, masks: Mapping[str, np.ndarray], edits: Sequence[Repaint]) -> np.ndarray:
-        rgb = np.broadcast_to(np.atleast_3d(frame), (*frame.shape[:2], 3))
+        rgb = frame if frame.ndim == 3 else np.dstack([frame] * 3)
         for edit in edits:
             shade = edit.colour and np.broadcast_to(self._shade(edit.colour, frame) * self._white / 255, 3)
             colour: Any = None if shade is None else tuple(shade)
-            rgb = repainted(rgb, masks, [Repaint([name for name in edit.objects if name in masks], colour)])
+            rgb = repainted(rgb, masks, [edit._replace(objects=[n for n in edit.objects if n in masks], colour=colour)])
         return rgb if frame.ndim == 3 else np.ascontiguousarray(rgb[..., 0])
 
     def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:

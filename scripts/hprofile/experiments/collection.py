@@ -109,7 +109,7 @@ def collect_from(sources: Sequence[Source], sampling: Sampling) -> LabeledDatase
     }
     environment = sources[0].environment
     return LabeledDataset(
-        stacked(observations), stacked(labels), environment.objects, settings, environment.default_groups
+        stacked(observations), stacked(labels), environment.objects, settings, environment.default_groups, "first"
     )
 
 

@@ -29,7 +29,7 @@ def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
 
 
 def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.Dataset:
-    """Of the config's one study. `scores` has a file for each scored agent, and `profiles` for each agent and method."""
+    """Of the config's one study. `scores` has a file a scored agent, and `profiles` one an agent and method."""
     (study,) = config.studies.values()
     agents, methods = study.agents(), study.methods
     found = [

@@ -1,0 +1,39 @@
+"""From a command's arguments to what a config would say."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hprofile.agents.runs import import_agent
+from hprofile.config.base import validate
+from hprofile.config.imported import Loading
+from hprofile.errors import HProfileError
+from hprofile.registry import ENVIRONMENTS
+
+
+def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, Any] | None:
+    """`name` is an id, or a YAML file that holds an entry. `keys` go before the file's."""
+    entry: dict[str, Any] = {} if name is None else {"id": name.removeprefix("hprofile:")}
+    if name and name.lower().endswith((".yaml", ".yml")):
+        try:
+            entry = yaml.safe_load(Path(name).expanduser().read_bytes())
+        except (OSError, yaml.YAMLError) as error:
+            raise HProfileError(f"cannot read {name}: {error}") from error
+        if not isinstance(entry, dict) or "studies" in entry:
+            raise HProfileError(
+                f"{name} must hold one environment's keys, such as `id`. A config is for `hprofile run`."
+            )
+    entry |= keys
+    if keys.keys() == {"options"} and str(entry.get("id")) in ENVIRONMENTS.entries and "objects" not in entry:
+        entry |= entry.pop("options")  # a built-in environment has its options beside its id
+    return entry or None
+
+
+def agent_to_watch(checkpoint: str | None, loading: Mapping[str, Any]) -> Any:
+    """The path, if `play` can load it itself: a checkpoint of ours also tells its environment."""
+    settings = validate(Loading, loading, "arguments")
+    if checkpoint is None or (settings.loader is None and settings.vecnormalize is None):
+        return checkpoint
+    return import_agent(checkpoint, settings)

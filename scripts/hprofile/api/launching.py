@@ -1,0 +1,58 @@
+"""`hprofile init` and `hprofile run`: the workflow, from any folder."""
+
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from hprofile.errors import HProfileError
+
+_SETS_CORES = re.compile(r"-[a-zA-Z]*[cj]\w*|--(cores|jobs|profile|workflow-profile|executor)(=.*)?")
+
+
+def init(path: str = "config.yaml") -> str:
+    """Write the starter config, and say how to go on."""
+    file = Path(path).expanduser()
+    file = file / "config.yaml" if file.is_dir() or not file.suffix else file
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("xb") as new:
+            new.write(Path(__file__).with_name("starter.yaml").read_bytes())
+    except FileExistsError as error:
+        raise HProfileError(f"{error.filename} exists already. Name another file: hprofile init other.yaml") from None
+    except OSError as error:
+        raise HProfileError(f"cannot write {file}: {error.strerror}.") from error
+    return f"Wrote {file}. Next: hprofile run" + f" --configfile {file}" * (file != Path("config.yaml"))
+
+
+def snakefile() -> Path:
+    """The checkout's, or the one that the wheel installs under the environment's share/."""
+    package = Path(__file__).resolve().parents[1]
+    checkout = [package.parents[1]] if (package.parent / "library.smk").is_file() else []
+    for folder in [*checkout, *(parent / "share/hprofile" for parent in package.parents)]:
+        if (folder / "Snakefile").is_file():
+            return folder / "Snakefile"
+    raise HProfileError(f"the workflow's files are missing from the installation at {package}. Install hprofile again.")
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Snakemake's exit status. It uses every core, unless the arguments say otherwise."""
+    elsewhere = any(
+        argument.startswith(("--configfile", "--directory", "-d", "-h", "--help")) for argument in arguments
+    )
+    if not elsewhere and not Path("config.yaml").is_file():
+        raise HProfileError("there is no config.yaml here. Write one with `hprofile init`, or give --configfile FILE.")
+    cores = [] if any(map(_SETS_CORES.fullmatch, arguments)) else ["--cores", "all"]
+    command = [sys.executable, "-m", "snakemake", *cores, "--snakefile", str(snakefile()), *arguments]
+    with subprocess.Popen(command) as snakemake:
+        # Ctrl-C reaches Snakemake from the terminal, and it needs time to clean up.
+        handlers = {signal.SIGINT: signal.SIG_IGN, signal.SIGTERM: lambda *_: snakemake.terminate()}
+        before = {number: signal.signal(number, handler) for number, handler in handlers.items()}  # type: ignore[arg-type]
+        try:
+            status = snakemake.wait()
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+    return status if status >= 0 else 128 - status

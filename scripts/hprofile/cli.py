@@ -1,0 +1,169 @@
+"""The `hprofile` command. It only parses, and imports a command's code once that is chosen."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.version import __version__
+
+_ENVIRONMENT = (
+    "factory",
+    "dataset",
+    "options",
+    "objects",
+    "labels",
+    "atari",
+    "grey",
+    "resize",
+    "frame_stack",
+    "strict",
+)
+
+
+class _Pairs(argparse.Action):
+    """Gathers KEY=VALUE, with each value read as in a config."""
+
+    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
+        import yaml
+
+        key, equals, value = (part.strip() for part in text.partition("="))
+        pairs = getattr(namespace, self.dest) or {}
+        if not key or key in pairs or not (equals or self.dest == "objects"):
+            parser.error(f"{option_string} takes {self.metavar}, once for each, not {text!r}")
+        listed = f"[{value}]" if "," in value and value[0].isdigit() else value
+        try:
+            setattr(namespace, self.dest, pairs | {key: value if value.startswith("#") else yaml.safe_load(listed)})
+        except yaml.YAMLError:
+            parser.error(f"{option_string}: {value!r} is not YAML. Inside brackets a colour needs quotes")
+
+
+def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
+    group = parser.add_argument_group("the environment, as the agent saw it in training")
+    one = group.add_mutually_exclusive_group(required=required)
+    one.add_argument("--env", metavar="ID", help="a Gymnasium id or module:id, or a YAML file with a config's entry")
+    one.add_argument("--factory", metavar="MODULE:FUNCTION", help="a function that makes it")
+    if required:
+        one.add_argument("--dataset", metavar="FILE", help="a ready dataset (.nc or .npz), in place of playing")
+    add = group.add_argument
+    add("--env-option", dest="options", action=_Pairs, metavar="KEY=VALUE", help="an option of the environment")
+    add(
+        "--object",
+        dest="objects",
+        action=_Pairs,
+        metavar="NAME=WHERE",
+        help="such as pole=2,3 or 'ball=#ff0000' or 'score={y: [0, 20]}'; only NAME with --labels",
+    )
+    add("--labels", metavar="MODULE:FUNCTION", help="a function from a frame to its objects' masks")
+    add("--atari", action="store_const", const=True, help="SB3's AtariWrapper, for a game without built-in labels")
+    add("--grey", action="store_const", const=True, help="turn frames grey")
+    add("--resize", nargs=2, type=int, metavar=("HEIGHT", "WIDTH"), help="shrink frames")
+    add("--frame-stack", type=int, metavar="N", help="as VecFrameStack (default: 4 for Atari, else 1)")
+    add("--no-strict", dest="strict", action="store_const", const=False, help="keep samples that lack an object")
+
+
+def _add_agent_and_method(parser: argparse.ArgumentParser, **method: Any) -> None:
+    add = parser.add_argument
+    add("--loader", metavar="MODULE:FUNCTION", help="a function from a path to an hprofile.Agent")
+    add("--allow-pickle", action="store_true", help="read custom classes and VecNormalize files, which can run code")
+    add("--vecnormalize", metavar="FILE", help="its statistics, or `none` (default: those beside each zip)")
+    add("--method", metavar="NAME", **method)
+    add("--option", dest="method_options", action=_Pairs, metavar="KEY=VALUE", help="such as first_layer=zplus")
+    add("--seed", type=int, default=0, metavar="N", help="of the games (default: 0)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("hprofile", description="What a deep RL agent attends to as it learns.")
+    parser.add_argument("--version", action="version", version=f"hprofile {__version__}")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+
+    def command(name: str, text: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
+
+    profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")
+    add = profile.add_argument
+    add("checkpoints", nargs="+", metavar="CHECKPOINTS", help="files, folders, globs, or one sample sheet")
+    add("--out", default="results/profile", metavar="FOLDER", help="for the results (default: %(default)s)")
+    add("--samples", type=int, metavar="N", help="in the dataset (default: 50, or all of a ready one)")
+    add("--episodes", type=int, default=0, metavar="N", help="games that score each checkpoint (default: none)")
+    add("--max-steps", type=int, metavar="N", help="of each of those games (default: 27,000)")
+    add("--step", metavar="N", help="of a single checkpoint that does not tell its own")
+    _add_agent_and_method(profile, action="append", help="a saliency method; can be repeated (default: lrp)")
+    _add_environment(profile, required=True)
+
+    init = command("init", "write a commented config that runs as it is")
+    init.add_argument("path", nargs="?", default="config.yaml", metavar="FILE", help="(default: %(default)s)")
+
+    command("run", "run the workflow on config.yaml; all arguments go to Snakemake, such as -n or --configfile FILE")
+
+    play = command("play", "watch an agent play with its saliency, or play Custom Pong yourself")
+    add = play.add_argument
+    add("checkpoint", nargs="?", metavar="CHECKPOINT", help="without one, you play by keyboard")
+    add("--video", metavar="FILE", help="write a .gif or .mp4, in place of opening a window")
+    add("--steps", type=int, metavar="N", help="at most")
+    add("--fps", type=float, metavar="N", help="steps a second")
+    _add_agent_and_method(play, default="lrp", help="the saliency method (default: lrp)")
+    _add_environment(play, required=False)
+    return parser
+
+
+def _execute(given: dict[str, Any]) -> object:
+    command = given.pop("command")
+    if command == "init":
+        from hprofile.api.launching import init
+
+        return init(given["path"])
+
+    from hprofile.api.arguments import environment_entry
+
+    keys = {key: value for key in _ENVIRONMENT if (value := given.pop(key, None)) is not None}
+    environment, options = environment_entry(given.pop("env"), keys), given.pop("method_options")
+    loading = {key: given.pop(key) for key in ("loader", "allow_pickle", "vecnormalize")}
+    if str(loading["vecnormalize"]).lower() in ("none", "false") and loading["vecnormalize"]:
+        loading["vecnormalize"] = False
+    if command == "profile":
+        from hprofile.api.profiling import profile_checkpoints
+
+        methods, loading["step"] = given.pop("method") or ["lrp"], given.pop("step")
+        return profile_checkpoints(environment=environment, methods=methods, options=options, loading=loading, **given)
+
+    from hprofile.api.arguments import agent_to_watch
+    from hprofile.api.play import play
+
+    agent = agent_to_watch(given.pop("checkpoint"), loading)
+    return play(agent, environment, options=options, allow_pickle=loading["allow_pickle"], **given)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments, parser = list(sys.argv[1:] if arguments is None else arguments), _parser()
+    shown = set()
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    try:
+        if arguments[:1] == ["run"] and arguments[1:] not in (["-h"], ["--help"]):
+            from hprofile.api.launching import run
+
+            return run(arguments[1:])
+        given = vars(parser.parse_args(arguments))
+        if given["command"] is None:
+            parser.print_help(sys.stderr)
+            return 2
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", HProfileWarning)
+            warnings.showwarning = show
+            print(_execute(given), flush=True)
+    except HProfileError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # `| head` has read enough, and Python would try to flush again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

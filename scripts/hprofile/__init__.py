@@ -4,10 +4,10 @@ Names are imported on first use, so that checking a config, statistics and plots
 """
 
 import importlib
-import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.registration import register_environments
 from hprofile.version import __version__
 
 if TYPE_CHECKING:
@@ -55,13 +55,4 @@ def __dir__() -> list[str]:
     return __all__
 
 
-# gym.make("hprofile:...") only imports this module, so the ids cannot be registered any later.
-if importlib.util.find_spec("gymnasium"):
-    import gymnasium
-
-    for _version, _name in enumerate(["BaselinePong", "DistractorPong", "DualPong"]):
-        gymnasium.register(
-            f"hprofile/{_name}-v0", "hprofile.environments.pong.env:PongEnv", kwargs={"version": _version}
-        )
-    gymnasium.register("hprofile/ChoiceReaction-v0", "hprofile.environments.arm.choice:ChoiceReaction")
-    gymnasium.register("hprofile/RemoteDriving-v0", "hprofile.environments.arm.driving:RemoteDriving")
+register_environments()

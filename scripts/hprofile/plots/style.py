@@ -21,11 +21,11 @@ Drawn = tuple[Figure, pd.DataFrame]
 
 # Okabe and Ito's colours. An object has one colour everywhere, and no two objects of a game share one.
 _OBJECTS = {
-    "#D55E00": ("ball", "B1", "shots", "fruit", "buttons", "car"),
-    "#E69F00": ("B2", "shields", "screen", "target"),
-    "#009E73": ("paddle", "agent", "arm"),
     "#0072B2": ("opponent", "bricks", "aliens", "ghosts", "enemies", "gamepad"),
+    "#D55E00": ("ball", "B1", "shots", "fruit", "buttons", "car"),
+    "#009E73": ("paddle", "agent", "arm"),
     "#CC79A7": ("score",),
+    "#E69F00": ("B2", "shields", "screen", "target"),
     "#56B4E9": ("opponent_score", "lives", "scene"),
 }
 # Paul Tol's muted colours, for what is not an object.
@@ -138,16 +138,26 @@ def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> 
 
 
 def is_geometric(results: Results) -> bool:
-    trained = [results.config.algorithms.get(name) for name in results.study.algorithms]
-    return all(algorithm and algorithm.checkpoints.spacing == "geometric" for algorithm in trained)
+    return results.config.is_geometric(results.study)
+
+
+def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
+    """Where agents' steps differ, a mean of those that have each step would zigzag between them."""
+    lines = []
+    for name, mine in rows.groupby(hue, sort=False):
+        wide = mine.pivot_table(y, "step", "agent").interpolate("index", limit_area="inside")
+        lines.append(wide.stack().dropna().reset_index(name=y).assign(**{hue: name}))
+    return pd.concat(lines, ignore_index=True)
 
 
 def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
     """The mean over seeds along training, ±1 standard deviation."""
-    if rows[y].isna().all():
+    rows = rows[rows[hue].isin(list(colours))].dropna(subset=y)
+    if rows.empty:
         empty(axes)
         return
-    rows = rows[rows[hue].isin(list(colours))]
+    if "agent" in rows and rows["agent"].nunique() > 1:
+        rows = _on_common_steps(rows, y, hue)
     if rows["step"].nunique() == 1:  # a line would show nothing
         style = {"marker": "o", "err_style": "bars", "err_kws": {}} | style
     style = {"errorbar": "sd", "err_kws": {"alpha": 0.2, "linewidth": 0}, "linewidth": 1.4} | style

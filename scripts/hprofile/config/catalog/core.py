@@ -68,6 +68,7 @@ FIGURES = {
         "Learning curves",
         "Mean score of full games with unclipped rewards. Lines are means over seeds, and bands ±1 standard deviation.",
         one_per="study",
+        shows=lambda config, study, environment: config.scored(study, environment),
     ),
     "dissimilarity": Figure(
         "comparisons:dissimilarity",

@@ -89,6 +89,10 @@ def test_atari_games_equal_sb3s(game):
     assert games or game != "Breakout"  # past lost lives, and into a new game
 
 
+def test_any_other_environment_is_stepped_as_it_is():
+    assert vectorised(parse_environment("CartPole-v1"), 2).reset().shape == (2, 4)
+
+
 def test_tiles_shrink_as_the_whole_frame_does():
     rng = np.random.default_rng(0)
     for _ in range(5):

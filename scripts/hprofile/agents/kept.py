@@ -17,7 +17,7 @@ class _Known(torch.autograd.Function):
         return output.detach()
 
     @staticmethod
-    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         layer, (x, weight) = ctx.layer, ctx.saved_tensors
         if isinstance(layer, nn.Linear):
             return None, None, gradient @ weight, gradient.T @ x, gradient.sum(0)

@@ -75,7 +75,7 @@ class A2C(sb3.A2C):
     def _setup_model(self) -> None:
         self.rollout_buffer_class = _KeptRollouts if self.policy_class is _KeepingPolicy else Rollouts
         super()._setup_model()
-        if isinstance(self.rollout_buffer, _KeptRollouts):
+        if isinstance(self.rollout_buffer, _KeptRollouts) and isinstance(self.policy, _KeepingPolicy):
             self.policy.kept = self.rollout_buffer.kept
 
 

@@ -12,8 +12,9 @@ from hprofile.registry import ENVIRONMENTS
 
 def vectorised(settings: Environment, n_envs: int) -> VecEnv:
     """Plays as `n_envs` of `environments.make(settings)` would."""
-    maker = ENVIRONMENTS[settings.id].target
-    if isinstance(settings, Pong) and maker == "hprofile.environments.pong.agent_view:make":
+    entry = ENVIRONMENTS.entries.get(settings.id)
+    maker = entry.target if entry else ""  # users' environments have none
+    if maker and isinstance(settings, Pong):
         return Batched(lambda: Simulator(settings), n_envs, greys(settings))
     if type(settings) is Environment and maker == "hprofile.environments.atari:make":  # a game with no options
         from hprofile.environments.atari import unlabeled  # brings in the emulator

@@ -17,14 +17,13 @@ _TITLES = {"trained": "colours as trained", "swapped": "colours swapped"}
 
 
 def _against_attention(panel: Axes, rows: pd.DataFrame, method: str) -> None:
-    for line in (panel.axhline, panel.axvline):
-        line(0.5, color=style.GREY, linewidth=0.8, zorder=0)
     dots = {"c": "white", "edgecolor": style.INK, "linewidth": 0.8, "clip_on": False, "zorder": 3}
     panel.scatter(rows["b1_attention"], rows["b1_of_hits"], s=3 + 30 * (1 - rows["neither"]), **dots)  # type: ignore[arg-type]
     if rows[["b1_attention", "b1_of_hits"]].dropna().empty:
         style.empty(panel)
-        for line in panel.lines:
-            line.set_visible(False)
+    else:
+        for line in (panel.axhline, panel.axvline):
+            line(0.5, color=style.GREY, linewidth=0.8, zorder=0)
     panel.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel=f"B1's part of attention\nto the balls, {method}")
     panel.set(ylabel="B1's part of the hits\ncolours as trained")
     panel.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,5 +1,6 @@
 """Stable-Baselines3's models, built from our settings."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -38,6 +39,10 @@ class BoundedMeanPolicy(ActorCriticPolicy):
         super()._build(lr_schedule)
         self.action_net = nn.Sequential(self.action_net, nn.Tanh())
 
+    def start_at(self, mean: float) -> None:
+        """The last layer's initial weights are so small that its bias decides the mean."""
+        nn.init.constant_(self.action_net.get_parameter("0.bias"), math.atanh(mean))
+
 
 def shape_of(space: gym.Space) -> Any:
     return each(lambda part: part.shape, space)
@@ -50,7 +55,9 @@ def _decaying(start: float, end: float, remaining: float) -> Callable[[float], f
 
 def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
     network = settings.model_dump(include={"network", "input_gain"})
-    arguments = settings.model_dump(exclude={"type", "steps", "checkpoints", "schedule", "decay", "n_envs", *network})
+    arguments = settings.model_dump(
+        exclude={"type", "steps", "checkpoints", "schedule", "decay", "mean_init", "n_envs", *network}
+    )
     policy = {
         "features_extractor_class": Extractor,
         "features_extractor_kwargs": network,
@@ -70,6 +77,8 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
         policy["n_quantiles"] = arguments.pop("n_quantiles")
     kind = BoundedMeanPolicy if settings.network == "visuomotor" else "CnnPolicy"  # our extractor replaces the CNN
     model = ALGORITHMS.load(settings.type)(kind, env, policy_kwargs=policy, seed=seed, device=device, **arguments)
+    if isinstance(model.policy, BoundedMeanPolicy):
+        model.policy.start_at(getattr(settings, "mean_init", 0))
     _speed_up(model)
     return model
 

@@ -84,6 +84,13 @@ class OnPolicy(Algorithm):
     n_steps: Count
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
     max_grad_norm: Positive = 0.5
+    mean_init: Annotated[float, Field(gt=-1, lt=1)] = 0  # the visuomotor network's action means, before training
+
+    @model_validator(mode="after")
+    def _has_means(self) -> Self:
+        if self.mean_init and self.network != "visuomotor":
+            raise ValueError("'mean_init' only applies to `network: visuomotor`.")
+        return self
 
     @property
     def steps_per_update(self) -> int:

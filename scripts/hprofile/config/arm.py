@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from hprofile.config.base import Positive, Settings
+from hprofile.config.base import Count, Positive, Settings
 from hprofile.config.environments import Environment
 
 # Our names for the five joints, and MyoArm's.
@@ -27,6 +27,7 @@ PROPRIOCEPTION = (
 
 
 class ArmOptions(Settings):
+    action_repeat: Count = 1  # how many of the task's 50 ms steps an action is held for
     scale_rates: bool = False  # divide velocities by 5 and accelerations by 100, which brings them near ±1
 
 

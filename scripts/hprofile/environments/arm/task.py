@@ -44,6 +44,7 @@ class Task(gym.Env):
             raise HProfileError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
         self.objects, self.render_mode, self._wants_labels = settings.objects, render_mode, labels
         self._units = (5, 100) if settings.scale_rates else (1, 1)  # of velocity and acceleration
+        self._repeat = settings.action_repeat
         self.model = copy.copy(model)
         self.data = mujoco.MjData(self.model)
         self.camera = Camera(self.model, self.data, settings.seen, repaint)
@@ -76,13 +77,21 @@ class Task(gym.Env):
         action = np.asarray(action, float)
         if action.shape != (len(MUSCLES),) or not np.isfinite(action).all():
             raise HProfileError(f"the arm's action is {len(MUSCLES)} finite numbers, one a muscle, not {action}.")
+        total = 0.0
+        for _ in range(self._repeat):
+            reward, terminated, truncated = self._advance(action)
+            total += reward
+            if terminated or truncated:
+                break
+        return self._observe(), total, terminated, truncated, self._info()
+
+    def _advance(self, action: np.ndarray) -> tuple[float, bool, bool]:
         self.simulate(self.data, action)
         reward, terminated, truncated = self._judge()
         if self.data.warning.number.any():  # MuJoCo has put everything back at the origin
-            warnings.warn("the arm's physics diverged, so this episode is cut short.", HProfileWarning, stacklevel=2)
+            warnings.warn("the arm's physics diverged, so this episode is cut short.", HProfileWarning, stacklevel=3)
             truncated = True
-        reward -= EFFORT * self.data.ctrl @ self.data.ctrl
-        return self._observe(), float(reward), terminated, truncated, self._info()
+        return float(reward - EFFORT * self.data.ctrl @ self.data.ctrl), terminated, truncated
 
     def simulate(self, data: mujoco.MjData, action: np.ndarray) -> None:
         """One step of the physics alone."""

@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -85,7 +86,8 @@ def pong(tmp_path_factory):
 def arm(tmp_path_factory):
     folder, values = tmp_path_factory.mktemp("arm"), toys.config(environments="arm", comparisons={})
     values["environments"] = {"arm": "hprofile/ChoiceReaction-v0"}
-    values["algorithms"]["a2c"]["network"] = "visuomotor"
+    grid = {"count": 4, "spacing": "geometric", "first": 10}
+    values["algorithms"]["a2c"] |= {"network": "visuomotor", "checkpoints": grid}
     return changed(made(folder, values), folder, lambda data: data.assign(success=data["score"] / 40))
 
 
@@ -98,29 +100,58 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens the report of the given studies. It must give no error, and ask for no other file."""
-    page, problems = browser.new_page(), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on(
-        "request",
-        lambda request: (
-            request.url.startswith("data:") or request.is_navigation_request() or problems.append(request.url)
-        ),
-    )
+def alone(data):
+    unscored = dict.fromkeys(["score", "score_error", "cut_off"], data["score"] * np.nan)
+    return data.assign(unscored).isel(agent=[0], step=[3])
 
-    def open_report(text="", **studies):
-        report.write_report(
-            text, text, {name: (text, *study) for name, study in studies.items()}, tmp_path / "index.html"
-        )
-        page.goto((tmp_path / "index.html").as_uri())
+
+def ragged(data):
+    """v2 has only seed 1 and starts late. Seed 0 of v1 lacks a profile at step 80, and all lack a score at 120."""
+    data = data.isel(agent=[0, 1, 3])
+    data["profiled"][2, :2] = False
+    data["score"][:, 3] = data["score"][2, :2] = data["share"][2, :, :2] = data["share"][0, :, 2] = np.nan
+    return data
+
+
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory, pong, arm):
+    values = toys.config(environments="cart", comparisons={})
+    values["environments"] = {"cart": {"id": "CartPole-v1", "objects": {MARKUP: [0, 1], "__proto__": [2, 3]}}}
+    values["algorithms"]["a2c"]["network"] = "mlp"
+    others = {each.__name__: changed(pong, tmp_path_factory.mktemp("other"), each) for each in (alone, ragged)}
+    return {"pong": pong, "arm": arm, MARKUP: made(tmp_path_factory.mktemp("cart"), values), **others}
+
+
+@contextmanager
+def opened(browser, path):
+    """The page must give no error, and ask for no other file."""
+    page, problems, requests = browser.new_page(), [], []
+    page.set_default_timeout(180_000)
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    yield page
+    assert not problems and [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+
+
+@pytest.fixture(scope="module")
+def show(browser, studies, tmp_path_factory):
+    """Turns to a study's first group, seed and method, at its last step. Loading plotly.js once saves time."""
+    path = tmp_path_factory.mktemp("report") / "index.html"
+    report.write_report(MARKUP, MARKUP, {name: (MARKUP, *study) for name, study in studies.items()}, path)
+
+    def turn_to(study):
+        page.select_option("#study", study)
+        for selector in filter(page.is_enabled, ["#group", "#seed", "#method", "#measure"]):
+            page.select_option(selector, index=0)
+        if page.is_enabled("#step"):
+            page.press("#step", "Home")
+            page.press("#step", "End")
         return page
 
-    yield open_report
-    page.close()
-    assert not problems
+    with opened(browser, path) as page:
+        yield turn_to
 
 
 def bars(page):
@@ -148,8 +179,8 @@ def lines(page, chart):
     return page.evaluate("id => document.getElementById(id).data.filter(t => t.name).map(t => [t.name, t.y])", chart)
 
 
-def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(opened, pong):
-    page, results = opened(pong=pong), Results(*pong)
+def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(show, pong):
+    page, results = show("pong"), Results(*pong)
     share = results.trajectories["share"]
     assert page.inner_text("#step-text") == "Step 160" and page.inner_text("#score-text") == "Score: 15 ± 7.07"
     assert bars(page) == expected_bars(share[:2, 0, -1])
@@ -167,8 +198,9 @@ def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(opened, p
     assert page.inner_text("#frames-text") == "Seed 0 at step 80." and not page.locator(".thinned").count()
 
 
-def test_dragging_over_a_chart_the_keys_and_play_move_along_training(opened, pong):
-    page = opened(pong=pong)
+def test_dragging_over_a_chart_the_keys_and_play_move_along_training(show):
+    page = show("pong")
+    page.locator("#score-plot").scroll_into_view_if_needed()
     points = [point.bounding_box() for point in page.locator("#score-plot .point").all()]
     page.mouse.move(points[3]["x"], points[3]["y"])
     page.mouse.down()
@@ -183,42 +215,37 @@ def test_dragging_over_a_chart_the_keys_and_play_move_along_training(opened, pon
     assert page.inner_text("#step-text") == "Step 160"
 
 
-def test_the_arm_has_levels_and_a_task_measure_and_each_study_its_own_text(opened, pong, arm):
-    page, share = opened(pong=pong, arm=arm), Results(*arm).trajectories["share"][:, 0, -1]
+def test_the_arm_has_levels_and_a_task_measure_and_each_study_its_own_text(show, arm):
+    page, share = show("pong"), Results(*arm).trajectories["share"][:, 0, -1]
     text = page.inner_text(".study:visible")
     assert "Primary test, v1 vs v2" in text and "cannot reach 0.05" in text and not page.is_visible("#level")
     page.select_option("#study", "arm")
     assert bars(page) == expected_bars(share.groupby("object_group").sum())
     page.select_option("#level", "objects")
     assert bars(page) == expected_bars(share) and len(lines(page, "share-plot")) == 49
+    assert page.locator("#share-plot .xtick text").all_text_contents() == ["0", "10", "100"]
     page.select_option("#measure", "success")
     assert page.inner_text("#score-text") == "Success: 0.375 ± 0.177" and not page.is_visible("#frames-panel")
     text = page.inner_text(".study:visible")
     assert "the mean success went from 0 untrained to 0.375 at step 160" in text and "Primary test" not in text
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
+    page.set_viewport_size({"width": 1280, "height": 720})
 
 
-def test_users_text_stays_text_and_vectors_need_no_frames(opened, tmp_path):
-    values = toys.config(environments="cart", comparisons={})
-    values["environments"] = {"cart": {"id": "CartPole-v1", "objects": {MARKUP: [0, 1], "__proto__": [2, 3]}}}
-    values["algorithms"]["a2c"]["network"] = "mlp"
-    page = opened(MARKUP, **{MARKUP: made(tmp_path, values)})
+def test_users_text_stays_text_and_vectors_need_no_frames(show):
+    page = show(MARKUP)
     assert list(bars(page)) == [MARKUP, "__proto__"] and not page.is_visible("#frames-panel")
-    assert page.locator(".description, h2").all_inner_texts() == [MARKUP] * 3 and MARKUP in page.inner_text(".findings")
+    assert page.locator(".description:visible, h2:visible").all_inner_texts() == [
+        MARKUP
+    ] * 3 and MARKUP in page.inner_text(".findings:visible")
     page.locator("#share-plot .point").first.hover(force=True)
     assert MARKUP in page.locator(".hovertext").text_content()
-    assert page.evaluate("window.ran") is None and not page.locator("b").count()
+    assert page.evaluate("window.ran") is None and not page.locator("b:visible").count()
 
 
-def test_one_checkpoint_of_one_agent_without_scores(opened, pong, tmp_path):
-    def alone(data):
-        return data.isel(agent=[0], step=[3]).assign(
-            dict.fromkeys(["score", "score_error", "cut_off"], lambda d: d["score"] * np.nan)
-        )
-
-    study = changed(pong, tmp_path, alone)
-    page = opened(one=study)
+def test_one_checkpoint_of_one_agent_without_scores(show, studies):
+    page, study = show("alone"), studies["alone"]
     assert (
         page.inner_text("#step-text") == "Step 120"
         and page.is_disabled("#step")
@@ -226,20 +253,12 @@ def test_one_checkpoint_of_one_agent_without_scores(opened, pong, tmp_path):
     )
     assert bars(page) == expected_bars(Results(*study).trajectories["share"][0, 0, 0])
     assert page.locator("#share-plot .point").count() == 6
-    text = page.inner_text(".study")
+    text = page.inner_text(".study:visible")
     assert "There is no score for 1 of 1 agent" in text and "nan" not in text and "untrained" not in text
 
 
-def test_groups_with_their_own_steps_and_seeds_and_with_gaps(opened, pong, tmp_path):
-    def ragged(data):
-        """v2 has only seed 1 and starts late. Seed 0 of v1 lacks a profile at step 80, and nobody a score at 120."""
-        data = data.isel(agent=[0, 1, 3])
-        data["profiled"][2, :2] = False
-        data["score"][:, 3] = data["score"][2, :2] = data["share"][2, :, :2] = data["share"][0, :, 2] = np.nan
-        return data
-
-    study = changed(pong, tmp_path, ragged)
-    page, share = opened(pong=study), Results(*study).trajectories["share"]
+def test_groups_with_their_own_steps_and_seeds_and_with_gaps(show, studies):
+    page, share = show("ragged"), Results(*studies["ragged"]).trajectories["share"]
     page.fill("#step", "2")
     assert bars(page) == expected_bars(share[1, 0, 2]) and "1 of 2 agents" in page.inner_text("#bars-text")
     page.select_option("#seed", "0")
@@ -249,26 +268,29 @@ def test_groups_with_their_own_steps_and_seeds_and_with_gaps(opened, pong, tmp_p
     page.fill("#step", "0")
     page.select_option("#group", "v2")
     assert page.locator("#seed option").all_inner_texts() == ["1"] and page.inner_text("#step-text") == "Step 80"
-    assert "v2: the mean score went from 10 at step 80 to 20 at step 160.\n" in page.inner_text(".findings")
+    assert "v2: the mean score went from 10 at step 80 to 20 at step 160.\n" in page.inner_text(".findings:visible")
     assert "For 1 of 3 agents there is no untrained" in page.inner_text(".limits:visible")
 
 
-def test_a_page_that_is_too_large_is_thinned_and_says_how(opened, pong, tmp_path, monkeypatch):
+def test_a_page_that_is_too_large_is_thinned_and_says_how(browser, pong, tmp_path, monkeypatch):
+    path = tmp_path / "index.html"
     monkeypatch.setattr(report, "CURVES", 2200)
     monkeypatch.setattr(report, "FRAMES", 50_000)
-    opened(pong=pong)
-    monkeypatch.setattr(report, "PAGE", (tmp_path / "index.html").stat().st_size - 100_000)
-    page = opened(pong=pong)
-    assert (tmp_path / "index.html").stat().st_size <= report.PAGE
-    assert page.locator(".thinned li").all_inner_texts() == [
-        "The explorer's curves keep 3 of up to 5 checkpoints, the first and the last among them.",
-        "The saliency maps keep each group's first seed; one of 2 samples; 2 to 3 of up to 5 checkpoints.",
-        "1 of 1 figures are compressed, with some loss of detail.",
-    ]
-    page.fill("#step", "1")
-    assert page.inner_text("#frames-text") == "Seed 0 at step 0, the nearest on this page." and peak(page) == (0, 0)
-    page.select_option("#seed", "1")
-    assert not page.locator(".map").count() and "no maps of seed 1" in page.inner_text("#frames-text")
+    report.write_report("test", "", {"pong": ("", *pong)}, path)
+    monkeypatch.setattr(report, "PAGE", path.stat().st_size - 100_000)
+    report.write_report("test", "", {"pong": ("", *pong)}, path)
+    assert path.stat().st_size <= report.PAGE
+    with opened(browser, path) as page:
+        assert page.locator(".thinned li").all_inner_texts() == [
+            "The explorer's curves keep 3 of up to 5 checkpoints, the first and the last among them.",
+            "The saliency maps keep each group's first seed; one of 2 samples; 2 to 3 of up to 5 checkpoints.",
+            "1 of 1 figures are compressed, with some loss of detail.",
+        ]
+        assert page.inner_text("#frames-text") == "Seed 0 at step 160."
+        page.fill("#step", "1")
+        assert page.inner_text("#frames-text") == "Seed 0 at step 0, the nearest on this page." and peak(page) == (0, 0)
+        page.select_option("#seed", "1")
+        assert not page.locator(".map").count() and "no maps of seed 1" in page.inner_text("#frames-text")
 
 
 def test_the_browsers_overlay_is_the_figures():

@@ -65,7 +65,8 @@ class Episode:
 
     def _explained(self, looks: Sequence[_Look]) -> Iterator[Moment]:
         observations, labels = stacked([look.observation for look in looks]), stacked([look.labels for look in looks])
-        data = LabeledDataset(observations, labels, self._environment.objects, groups=self._environment.default_groups)
+        objects, groups = self._environment.objects, self._environment.default_groups
+        data = LabeledDataset(observations, labels, objects, groups=groups, channels="first")
         maps = [
             {name: np.asarray(part) for name, part in chunk.items()}
             for chunk in compute_maps(self._agent, data, self._method)

@@ -195,6 +195,8 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
         part = object_part(last.sel({"method": name})).to_series().mean()
         if method.pooling == "sum" and part < 0.5:
             yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Shares divide the rest."
+    if any(method.pooling == "sum" for method in results.methods.values()):
+        yield "A share sums over an object's features, so a large object can get a large share from its size alone."
     used = data["samples_used"].where(data["profiled"])
     if short := int((used < samples).sum()):
         at_start = int(((used < samples) & (data["step"] == 0)).sum())

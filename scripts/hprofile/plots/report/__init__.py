@@ -46,13 +46,11 @@ def _section(results: Results, description: str) -> dict[str, Any]:
     tables = [kind.removesuffix(".csv") for kind, listed in results.files.items() if kind.endswith(".csv") and listed]
     return {
         "description": description,
-        "findings": {
-            "Learning": list(findings.learning(results)),
-            "Attention": list(findings.attention(results)),
-            "Do the groups differ?": list(findings.tests(results)),
-            "Experiments": list(findings.experiments(results)),
-        },
+        "learning": list(findings.learning(results)),
+        "attention": list(findings.attention(results)),
+        "verdicts": list(findings.tests(results)),
         "tests": list(findings.every_test(results)),
+        "experiments": list(findings.experiments(results)),
         "limits": list(findings.limits(results)),
         "figures": _figures(results),
         "tables": [_table(results, name) for name in tables],

@@ -269,4 +269,5 @@ $("overlay").onchange = () => $("frames").classList.toggle("overlaid", $("overla
 $("overlay").onchange();
 $("explorer").hidden = false;
 choose();
-new ResizeObserver(drawCharts).observe($("share-plot").parentElement);
+const chart = $("share-plot").parentElement;
+new ResizeObserver(() => $("share-plot").layout.width !== chart.clientWidth && drawCharts()).observe(chart);

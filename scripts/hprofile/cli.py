@@ -1,6 +1,7 @@
 """The `hprofile` command. It only parses, and imports a command's code once that is chosen."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -139,6 +140,8 @@ def _execute(given: dict[str, Any]) -> object:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments, parser = list(sys.argv[1:] if arguments is None else arguments), _parser()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     shown = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:

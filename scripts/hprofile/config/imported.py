@@ -117,7 +117,7 @@ def _listed(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
 
 def as_name(text: str) -> str:
     """A group's name becomes a folder's, so `PPO (tuned)` is `PPO_tuned`."""
-    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", text)).strip("_-")[:64]
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFKC", text)).strip("_-")[:64]
 
 
 def _file_names(groups: Sequence[str]) -> dict[str, str]:

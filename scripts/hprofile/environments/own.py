@@ -34,7 +34,10 @@ def _bare(settings: OwnEnvironment) -> gym.Env:
         with blaming(settings.title):
             env = function_of(settings.factory)(**settings.options)
         if not isinstance(env, gym.Env):
-            raise HProfileError(f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}.")
+            raise HProfileError(
+                f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}. In place of"
+                " VecFrameStack set 'frame_stack'. VecNormalize belongs to the agent."
+            )
         return env
     if ":" in settings.id:
         module_of(settings.id)

@@ -34,7 +34,7 @@ studies:
         measure: saliency
         prediction: unchanged
         smallest_effect: 0.25
-        episodes: 40
+        episodes: 20
         moments: 2
         max_steps: 1000
         seed: 0

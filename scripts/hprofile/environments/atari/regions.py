@@ -1,5 +1,7 @@
 """Where a concept is in a frame. Each is looked for again after an intervention, so its box goes where it went."""
 
+import functools
+
 import numpy as np
 
 from hprofile.config import interventions as settings
@@ -15,18 +17,24 @@ def _bricks(row: int, column: int, rows: int = 1, columns: int = 1) -> Box:
     return Box(x + width * column, y + height * row, width * columns, height * rows)
 
 
-def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:
-    """The one deepest gap in the wall, with a brick to either side. The ball must be in play below it."""
-    wall = breakout.wall(shot.frame.ram)
+@functools.lru_cache(maxsize=64)
+def _tunnel_in(wall_ram: bytes, depth: int) -> dict[str, Region]:
+    wall = breakout.wall(np.frombuffer(wall_ram, np.uint8))
     depths = np.cumprod(~wall[::-1], axis=0).sum(axis=0)
     columns = np.flatnonzero(depths == depths.max()).tolist()
     narrow = len(columns) == columns[-1] - columns[0] + 1 <= WIDEST_TUNNEL
-    deep = depths.max() >= max(options.depth, 2 * np.median(depths))
-    if not (narrow and deep and _CLEAR_OF_WALL <= int(shot.frame.ram[breakout.BALL_Y]) + 8 < 200):
+    if not narrow or depths.max() < max(depth, 2 * np.median(depths)):
         return {}
     span = range(max(columns[0] - 1, 0), min(columns[-1] + 2, wall.shape[1]))
     standing = {(row, column): _bricks(row, column) for row in range(len(wall)) for column in span if wall[row, column]}
     return {"tunnel": Region(_bricks(0, span.start, len(wall), len(span)), {**standing})}
+
+
+def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:
+    """The one deepest gap in the wall, with a brick to either side. The ball must be in play below it."""
+    ram = shot.frame.ram
+    below = _CLEAR_OF_WALL <= int(ram[breakout.BALL_Y]) + 8 < 200
+    return _tunnel_in(ram[: breakout.BRICK_ADDRESS.max() + 1].tobytes(), options.depth) if below else {}
 
 
 def score_field(shot: Shot, options: settings.Region) -> dict[str, Region]:

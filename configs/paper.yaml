@@ -1,4 +1,4 @@
-# Case study I of Beylier et al. 2025 at full scale: 160 agents of 10M steps, and 215 GB of checkpoints.
+# Both papers at full scale: Beylier et al. 2025, then Atrey et al. 2020. Weeks of compute, and over 500 GB of checkpoints.
 #   snakemake --cores all --configfile configs/paper.yaml
 # "assumed" marks a value that the paper omits. Those for training are RL Zoo's Atari settings.
 name: paper
@@ -8,6 +8,16 @@ environments:
   pong: PongNoFrameskip-v4
   space_invaders: SpaceInvadersNoFrameskip-v4
   ms_pacman: MsPacmanNoFrameskip-v4
+  baseline: hprofile/BaselinePong-v0
+  distractor: hprofile/DistractorPong-v0
+  dual: hprofile/DualPong-v0
+  baseline_swapped: {id: hprofile/BaselinePong-v0, swap_colours: true}
+  distractor_swapped: {id: hprofile/DistractorPong-v0, swap_colours: true}
+  dual_swapped: {id: hprofile/DualPong-v0, swap_colours: true}
+  static: hprofile/ChoiceReaction-v0
+  moving: {id: hprofile/ChoiceReaction-v0, moving: true}
+  car: hprofile/RemoteDriving-v0
+  amidar: AmidarNoFrameskip-v4
 
 algorithms: # Appendix F, with Appendix E's network
   a2c:
@@ -58,6 +68,41 @@ algorithms: # Appendix F, with Appendix E's network
     exploration_fraction: 0.025
     exploration_final_eps: 0.01
     learning_starts: 50_000 # assumed
+  ppo_car: &arm # Appendix F. For the arm, what is assumed is User-in-the-Box's, or else SB3's default
+    type: ppo
+    network: visuomotor
+    steps: 200M # assumed
+    checkpoints: {count: 201} # assumed
+    n_envs: 20
+    batch_size: 1000
+    learning_rate: 5.0e-5
+    schedule: constant
+    decay: {remaining: 0.9, to: 1.0e-7}
+    n_steps: 4000 # assumed
+    target_kl: 1 # assumed
+    n_epochs: 10 # assumed
+    clip_range: 0.2 # assumed
+    gamma: 0.99 # assumed
+    ent_coef: 0 # assumed
+  ppo_choice:
+    <<: *arm
+    steps: 50M
+    n_envs: 10 # assumed
+    batch_size: 500 # assumed
+    decay: {remaining: 0.8, to: 1.0e-7} # assumed
+  a2c_baselines: # Atrey et al. 2020, Table 4. RMSprop's epsilon (1e-5) and decay (0.99) are hprofile's own too
+    type: a2c
+    steps: 40M # Table 4's "iterations", assumed to be environment steps
+    checkpoints: {count: 41} # assumed
+    learning_rate: 7.0e-4
+    schedule: linear
+    vf_coef: 0.5
+    ent_coef: 0.01 # Table 4's "policy function coefficient"
+    gamma: 0.99
+    max_grad_norm: 0.5
+    optimizer: rmsprop
+    n_envs: 16 # assumed
+    n_steps: 5 # assumed
 
 methods:
   lrp: {q: 0.9, first_layer: wsquare}
@@ -109,3 +154,110 @@ studies:
     methods: [lrp, lrp_online]
     dataset: *dataset
     checks: datasets
+
+  pong:
+    description: >-
+      Section 4.2 (Fig. 3), with Fig. 12 and the top of Fig. 15. The paper has 10 of the 50 agents in its trajectories,
+      and 20 in the dual-ball test; here all take part.
+    environments: [baseline, distractor, dual]
+    algorithms: a2c
+    seeds: 50
+    methods: [lrp, lrp_zplus]
+    dataset: {algorithm: a2c, seeds: 10, samples: 50}
+    comparisons:
+      reward: {test: anosim, by: environment, groups: [distractor, dual], permutations: 99}
+    primary: {comparison: reward, method: lrp}
+    ball_test: {trials: 100}
+    checks: [order, baselines, background]
+
+  pong_colours:
+    description: Appendix J.1 (the bottom of Fig. 15). The balls exchange their colours throughout training.
+    environments: [baseline_swapped, distractor_swapped, dual_swapped]
+    algorithms: a2c
+    seeds: 20
+    methods: [lrp, lrp_zplus]
+    dataset: {algorithm: a2c, seeds: 10, samples: 50}
+    comparisons:
+      reward: {test: anosim, by: environment, groups: [distractor_swapped, dual_swapped], permutations: 99}
+    primary: {comparison: reward, method: lrp} # assumed
+    ball_test: {trials: 100}
+
+  pong_methods:
+    description: Appendix L.3 (Fig. 22).
+    environments: [baseline, distractor, dual]
+    algorithms: a2c
+    seeds: 50
+    methods: [lrp, gradient, smoothgrad, perturbation]
+    dataset: {algorithm: a2c, seeds: 10, samples: 50}
+    checks: [background, agreement, maps]
+
+  car:
+    description: Section 4.3 and Appendix K.1 (Fig. 4a, 4c and 16a).
+    environments: car
+    algorithms: ppo_car
+    seeds: 10 # as in the caption of Fig. 4. The text has three
+    methods: [lrp, gradient]
+    dataset: {algorithm: ppo_car, seeds: 10, samples: 50}
+
+  buttons:
+    description: Section 4.3 and Appendices K and L.4 (Fig. 4b, 4d to 4g, 16b, 17 and 23).
+    environments: [static, moving]
+    algorithms: ppo_choice
+    seeds: 10
+    methods: [lrp, gradient]
+    dataset: {algorithm: ppo_choice, seeds: 10, samples: 50}
+    comparisons:
+      buttons: {test: ttest, by: environment, object: buttons}
+    primary: {comparison: buttons, method: lrp}
+
+  counterfactuals:
+    description: Atrey et al. 2020, section 5 and Appendix E (Fig. 1, 3, 4 and 5, and Table 3).
+    environments: [breakout, amidar]
+    algorithms: a2c_baselines
+    seeds: 1 # the paper has one agent a game
+    dataset: {algorithm: a2c_baselines, seeds: 1}
+    hypotheses:
+      tunnel:
+        environments: breakout
+        concepts: bricks
+        representation: identify a partially complete tunnel
+        behavior: maneuvering the paddle to hit the ball toward that region
+        region: {type: tunnel, depth: 4} # assumed
+        interventions:
+          shifted: {type: shift_bricks}
+          all_shifted: {type: shift_bricks, ball_and_paddle: true}
+          reflected: {type: reflect_bricks}
+          all_reflected: {type: reflect_bricks, ball_and_paddle: true}
+        prediction: unchanged
+        smallest_effect: 0.25 # assumed
+        episodes: 50 # assumed: the paper shows single frames
+        moments: 5 # assumed
+        max_steps: 1000 # assumed
+      score:
+        environments: amidar
+        concepts: score
+        representation: use score as a guide to traverse the board
+        behavior: successfully following similar paths in games
+        region: score_field
+        interventions: [intermittent_reset, random_varying, fixed, decremented]
+        measure: reward
+        prediction: decreases
+        smallest_effect: 0.1 # assumed
+        episodes: 50
+        moments: start
+        steps: 1000
+      enemy_distance:
+        environments: amidar
+        concepts: enemy
+        representation: identify enemies close to it
+        behavior: successful avoidance of enemy collision
+        region: enemies
+        interventions: # from 8 tiles closer to 4 farther, as in the paper's code; steps of 2 are assumed
+          closer: {type: move_enemy, doses: [-8, -6, -4, -2]}
+          farther: {type: move_enemy, doses: [2, 4], prediction: decreases}
+        prediction: increases
+        smallest_effect: 0.1 # assumed
+        episodes: 50 # assumed: the paper has one, which gives no interval
+        moments: 20 # assumed
+        max_steps: 1000
+        observe: true

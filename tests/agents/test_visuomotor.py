@@ -13,7 +13,7 @@ pytest.importorskip("mujoco")
 
 PPO = {"type": "ppo", "network": "visuomotor", "steps": 32, "checkpoints": {"count": 2}, "schedule": "constant"}
 PPO |= {"n_envs": 2, "n_steps": 8, "batch_size": 8, "n_epochs": 1, "learning_rate": 5e-5, "decay": {"remaining": 0.8}}
-SETTINGS = Training(environment="hprofile/ChoiceReaction-v0", algorithm=PPO, seed=0)
+SETTINGS = Training(environment="hprofile/ChoiceReaction-v0", algorithm=PPO | {"mean_init": -0.5}, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,7 @@ def test_a_checkpoint_holds_the_policys_gaussian(model, agent, data):
     np.testing.assert_allclose(mean, expected.loc, atol=1e-6)
     np.testing.assert_allclose(sigma, expected.scale, rtol=1e-6)
     assert mean.shape == (3, 26) and np.ptp(sigma) > 0
+    np.testing.assert_allclose(mean, -0.5, atol=0.1)
 
 
 def test_the_network_is_appendix_es(agent):

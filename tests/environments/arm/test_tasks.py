@@ -217,3 +217,14 @@ def test_without_mujoco_the_error_names_the_extra():
     code = "import sys; sys.modules['mujoco'] = None; import hprofile.environments.arm.choice"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "HProfileError: the arm's tasks need mujoco" in error and "[arm]" in error
+
+
+def test_a_held_action_is_that_action_taken_again():
+    held, single, action = ChoiceReaction(action_repeat=3), ChoiceReaction(), np.linspace(-1, 1, 26)
+    held.reset(seed=0)
+    single.reset(seed=0)
+    observation, reward, *_ = held.step(action)
+    steps = [single.step(action) for _ in range(3)]
+    assert reward == pytest.approx(sum(step[1] for step in steps))
+    for name, part in observation.items():
+        np.testing.assert_array_equal(part, steps[-1][0][name])

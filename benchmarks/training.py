@@ -1,11 +1,13 @@
 """Training's steps a second against stock Stable-Baselines3, with the same network and settings, on one thread.
 
-Each side has a process of its own, since the allocator's setting is one of ours. They take turns, and the
-fastest turn counts. An argument, such as 0.3, shortens the run.
+Each side has a process of its own, since the allocator's setting is one of ours. They take many short turns,
+so that a busy machine slows both alike, and all turns count. An argument, such as 0.3, shortens the run.
 """
 
 import functools
 import multiprocessing
+import os
+import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -30,9 +32,9 @@ A2C = {"type": "a2c", "n_envs": 16}
 PPO = {"type": "ppo", "network": "small", "schedule": "constant", "n_envs": 16, "n_steps": 32, "n_epochs": 2}
 PPO |= {"batch_size": 128, "learning_rate": 1e-3, "gamma": 0.95, "gae_lambda": 0.8}
 CASES = {  # environment, algorithm, steps a turn, least ratio
-    "Custom Pong, A2C, Nature CNN": ({"id": PONG}, A2C, 800, 1.7),
-    "Custom Pong, PPO, small network": ({"id": PONG, "background": "black"}, PPO, 1024, 1.7),
-    "Breakout, A2C, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, A2C, 800, 1.2),
+    "Custom Pong, A2C, Nature CNN": ({"id": PONG}, A2C, 160, 1.7),
+    "Custom Pong, PPO, small network": ({"id": PONG, "background": "black"}, PPO, 512, 1.7),
+    "Breakout, A2C, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, A2C, 160, 1.2),
 }
 ARITHMETIC = ("aten::convolution", "aten::convolution_backward", "aten::addmm", "aten::mm")
 
@@ -63,7 +65,7 @@ def model_of(side, case):
     environment, algorithm, steps, _ = CASES[case]
     model = side(Training(environment=environment, algorithm=algorithm, seed=0))
     model.set_logger(Logger(None, []))
-    return model.learn(steps)  # warms up, and lets the games drift apart
+    return model.learn(5 * steps)  # warms up, and lets the games drift apart
 
 
 def turn(side, case):
@@ -74,10 +76,11 @@ def turn(side, case):
 
 
 def arithmetic(side, case):
-    """The part of a turn that goes to convolutions and matrix products, forward and backward."""
+    """The part of the time that goes to convolutions and matrix products, forward and backward."""
     with profiler.profile() as trace:
         start = time.perf_counter()
-        turn(side, case)
+        for _ in range(3):
+            turn(side, case)
         seconds = time.perf_counter() - start
     return sum(event.cpu_time_total for event in trace.key_averages() if event.key in ARITHMETIC) / 1e6 / seconds
 
@@ -90,6 +93,7 @@ def play(env, frames):
 
 
 def main(length):
+    os.environ["KINETO_LOG_LEVEL"] = "6"  # silences the workers' profiler
     gym.register_envs(ale_py)
     games = {name: functools.partial(play, gym.make(name), 3000) for name in (PONG, "PongNoFrameskip-v4")}
     custom, atari = (3000 / seconds for seconds in race(3, **games)[0].values())
@@ -99,9 +103,9 @@ def main(length):
     with ProcessPoolExecutor(1, context) as first, ProcessPoolExecutor(1, context) as second:
         sides = {stock: first, ours: second}
         for case, (*_, least) in CASES.items():
-            rounds = range(max(1, round(10 * length)))
+            rounds = range(max(1, round(40 * length)))
             speeds = [[worker.submit(turn, side, case).result() for side, worker in sides.items()] for _ in rounds]
-            slow, fast = map(max, zip(*speeds, strict=True))
+            slow, fast = map(statistics.harmonic_mean, zip(*speeds, strict=True))
             parts = [worker.submit(arithmetic, side, case).result() for side, worker in sides.items()]
             print(
                 f"{case}: {fast:,.0f} steps a second against {slow:,.0f}, {fast / slow:.2f}× (at least {least}×)."

@@ -253,6 +253,7 @@ def test_one_checkpoint_of_one_agent_without_scores(show, studies):
     )
     assert bars(page) == expected_bars(Results(*study).trajectories["share"][0, 0, 0])
     assert page.locator("#share-plot .point").count() == 6
+    assert page.locator("#share-plot .ytick text").first.text_content() == "0%"
     text = page.inner_text(".study:visible")
     assert "There is no score for 1 of 1 agent" in text and "nan" not in text and "untrained" not in text
 

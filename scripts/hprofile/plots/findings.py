@@ -90,7 +90,7 @@ def attention(results: Results) -> Iterator[str]:
     for group, agents in each_group(results).items():
         data, clauses = final(by_group(agents)), []
         for method in results.methods:
-            shares = data["share"].sel({"method": method}).to_pandas().dropna(how="all")
+            shares = pd.DataFrame(data["share"].sel({"method": method}).to_pandas()).dropna(how="all")
             if len(shares):
                 top = shares.mean().idxmax()
                 agreeing = f"; first in {(shares.idxmax(axis=1) == top).sum()} of {len(shares)} agents"
@@ -177,7 +177,7 @@ def _limits_of_play(results: Results) -> Iterator[str]:
         yield f"There is no score for {count - scored} of {_counted(count, 'agent')}, so their skill is unknown."
     if unknown := scored - len(judged):
         yield (
-            f"For {unknown} of {_counted(count, 'agent')} there is no untrained and trained checkpoint to compare, so"
+            f"For {unknown} of {_counted(count, 'agent')} there is no untrained score to hold against a trained one, so"
             " nothing says how much of the score or the profile was learned."
         )
     if (seeds := int(data["group"].to_series().value_counts().min())) == 1:

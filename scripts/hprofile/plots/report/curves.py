@@ -47,7 +47,9 @@ def size(results: Results) -> int:
 
 
 def _thousandths(values: np.ndarray) -> list[Any]:
-    return np.where(np.isnan(values), None, np.nan_to_num(1000 * values).round().astype(int)).tolist()  # type: ignore[call-overload]
+    counts = np.nan_to_num(1000 * values).round().astype(int).astype(object)
+    counts[np.isnan(values)] = None
+    return counts.tolist()
 
 
 def _digits(values: np.ndarray) -> list[float | None]:

@@ -135,7 +135,7 @@ function drawCharts() {
     const sd = banded && shares.sd?.[method][i];
     return curve(name, colours[i], view.steps, shares.mean[method][i], sd, 0.001, singled !== null && name !== singled);
   });
-  plot("share-plot", traces, 320, { tickformat: ".0%", hoverformat: ".1%", rangemode: "nonnegative" });
+  plot("share-plot", traces, 320, { tickformat: ".0%", hoverformat: ".1%", autorangeoptions: { minallowed: 0 } });
   const what = view === group.mean ? `Means of ${agents(group.agents.length)}, ±1 standard deviation. ` : "";
   $("chart-note").textContent = `${what}Drag over a chart to move along training. Click an object to single it out.`;
 }

@@ -12,6 +12,7 @@ from hprofile import environments
 from hprofile.config.base import validate
 from hprofile.config.collection import Collection
 from hprofile.environments.repaint import Repaint
+from hprofile.experiments.screenshots import screenshot
 from own_games import BLUE, COLOURS, Catch
 
 CATCH = {"id": "own_games:Catch-v0", "objects": COLOURS}
@@ -118,6 +119,12 @@ def test_recolouring_and_hiding_change_only_the_object(form, white):
     np.testing.assert_array_equal(edited[:, labels == 0], plain[:, labels == 0])
     np.testing.assert_allclose(edited[:, labels == 1].T * (255 / white), [BLUE] * 4, rtol=1e-6)
     np.testing.assert_allclose(edited[:, labels == 2].T * (255 / white), [(255, 255, 0)] * 16, rtol=1e-6)
+
+
+def test_the_screenshot_is_the_full_frame_with_its_masks():
+    shot = screenshot(settings(CATCH | {"grey": True, "resize": [20, 20]}))
+    picture, (ball, paddle) = shot["picture"].values, shot["masks"].values
+    assert picture[ball].tolist() == [[255, 0, 0]] * 4 and picture[paddle].tolist() == [[0, 255, 0]] * 16
 
 
 def test_a_factorys_own_stack_is_labeled_frame_by_frame():

@@ -48,7 +48,9 @@ def profile_checkpoints(
     if episodes and not environment.playable:
         raise HProfileError("a ready dataset cannot be played, so there are no scores. Leave out --episodes.")
     place, group = as_name(environment.title.rpartition(":")[2].rpartition("/")[2]) or "game", _group(checkpoints[0])
-    source = {"sheet": checkpoints[0]} if len(checkpoints) == 1 and is_sheet(checkpoints[0]) else {}
+    source: dict[str, Any] = {"checkpoints": list(dict.fromkeys(checkpoints))}
+    if len(checkpoints) == 1 and is_sheet(checkpoints[0]):
+        source = {"sheet": checkpoints[0]}
     by_name = {as_name(name): method_from_arguments(name, dict(options or {})) for name in methods}
     dataset = _given(samples=samples, seed=seed)
     study = {"environments": place, "algorithms": group, "methods": list(by_name), "dataset": dataset}
@@ -56,7 +58,7 @@ def profile_checkpoints(
         {
             "name": group,
             "environments": {place: environment},
-            "imported": {group: (source or {"checkpoints": list(dict.fromkeys(checkpoints))}) | dict(loading or {})},
+            "imported": {group: source | dict(loading or {})},
             "methods": {name: method.plain() for name, method in by_name.items()},
             "evaluation": _given(episodes=episodes or None, max_steps=max_steps, seed=seed),
             "studies": {STUDY: study | {"scores": bool(episodes), "checks": "baselines"}},
@@ -95,7 +97,7 @@ def _measure(config: Config, layout: Layout) -> xr.Dataset:
             profiles, maps, previews = profile_run(run, method, data, str(agent))
             for kind, found in {"profiles": profiles, "maps": maps, "previews": previews}.items():
                 write_netcdf(found, layout.path(kind, agent, study=STUDY, method=key))
-        if study.scores:
+        if config.scored(study, name):
             write_netcdf(score_run(run, config.evaluation, str(agent)), layout.path("scores", agent))
     return merge(config, *(paths_in(layout.files(STUDY, [kind])) for kind in ("profiles", "scores")))
 

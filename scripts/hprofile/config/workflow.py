@@ -71,7 +71,7 @@ class Config(Settings):
     def imported_run(self, agent: AgentName) -> Imported:
         group = self.imported[agent.algorithm]
         run = next(run for run in group.runs if (run.environment, run.seed) == (agent.environment, agent.seed))
-        return Imported(**dict(run) | group.loading | {"environment": self.environments[agent.environment]})
+        return Imported.model_validate(dict(run) | group.loading | {"environment": self.environments[run.environment]})
 
     def origin(self, agent: AgentName) -> Training | Imported:
         """Everything that decides the agent's weights."""

@@ -4,6 +4,7 @@ import difflib
 import functools
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -68,7 +69,7 @@ def _selections(settings: OwnEnvironment, spaces: Mapping[str, gym.Space]) -> di
     """By default each feature of a vector is an object, and so is each image of a dict."""
     if settings.selections:
         return settings.selections
-    found = {}
+    found: dict[str, Selection] = {}
     for key, space in spaces.items():
         if not is_image(space):
             size = gym.spaces.flatdim(space)
@@ -123,8 +124,9 @@ class Own(Episodes):
             self.record.picture = self.image.picture
         spaces: dict[str, Any] = {}
         for key, view in self.inputs.items():
-            low, high = (np.concatenate([bound] * settings.depth) for bound in (view.space.low, view.space.high))
-            spaces[key] = gym.spaces.Box(low, high, dtype=view.space.dtype.type)
+            one: Any = view.space
+            low, high = (np.concatenate([bound] * settings.depth) for bound in (one.low, one.high))
+            spaces[key] = gym.spaces.Box(low, high, dtype=one.dtype)
         self.shapes = {key: space.shape for key, space in spaces.items()}
         self.observation_space = spaces[LONE] if LONE in spaces else gym.spaces.Dict(spaces)
 
@@ -211,11 +213,11 @@ def make(settings: OwnEnvironment, repaint: Sequence[Repaint], staged: bool) -> 
 
 def examine(settings: OwnEnvironment) -> Found:
     """Also finds what is wrong with the settings, before any job starts."""
-    stack = {LONE: (settings.depth, SIZE, SIZE)}
+    stack: dict[str, tuple[int, ...]] = {LONE: (settings.depth, SIZE, SIZE)}
     if settings.has_built_in_labels:
         game = Environment(id=settings.id)
         return Found(shapes=stack, objects=game.objects, paintable=game.paintable, uint8=True)
-    with Own(_bare(settings), settings, ()) as env:
+    with closing(Own(_bare(settings), settings, ())) as env:
         if settings.atari:
             ale = env.has_wrapper_attr("ale") and env.get_wrapper_attr("ale")
             if not ale or env.env.observation_space.shape != (*ale.getScreenDims(), 3):

@@ -58,7 +58,7 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         games = _read(path, "scores", training=config.origin(agents[agent]), evaluation=config.evaluation)
         rows, score = np.searchsorted(steps, games["step"]), games["score"].values
         arrays["score"][agent, rows] = score.mean(axis=1)
-        for name in games.data_vars.keys() - {"score"}:
+        for name in map(str, games.data_vars.keys() - {"score"}):
             arrays[name][agent, rows] = games[name].mean("episode")
         arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
     arrays["profiled"] = arrays["profiled"] == 1

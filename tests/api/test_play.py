@@ -1,4 +1,6 @@
 import itertools
+import os
+import shutil
 
 import cv2
 import gymnasium as gym
@@ -23,6 +25,7 @@ from hprofile.plots import video
 from hprofile.storage.tensors import write_tensors
 
 SHORT = {"id": PONG, "max_frames": 400}
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg") and os.environ.get("CI") != "true", reason="no ffmpeg")
 
 
 @pytest.fixture
@@ -80,6 +83,7 @@ def test_each_moment_has_the_saliency_and_shares_of_its_own_observation():
     assert moments[17].shares == pytest.approx(hprofile.profile(agent, data)["share"].to_series().to_dict(), rel=1e-3)
 
 
+@needs_ffmpeg
 def test_a_video_is_the_scored_game_from_its_start_to_its_end(tmp_path):
     agent = toys.untrained(3)
     played = play(agent, SHORT, method="gradient", video=tmp_path / "a: game.mp4", seed=1)
@@ -124,10 +128,14 @@ def test_a_checkpoint_cannot_name_code_to_import(tmp_path):
         play(tmp_path / "a.safetensors")
 
 
+@needs_ffmpeg
 def test_a_failure_leaves_no_video(tmp_path, monkeypatch):
     with pytest.raises(HProfileError, match="3 actions"):
         play(hprofile.Agent(nn.Flatten(), nn.Linear(4 * 84 * 84, 5)), PONG, video=tmp_path / "game.gif")
-    monkeypatch.setitem(video.FORMATS, ".mp4", "-c:v absent")
+    monkeypatch.setattr(video, "H264", "-c:v absent")
     with pytest.raises(HProfileError, match=r"ffmpeg says.*absent"):
         video.write_video(iter(np.zeros((9, 400, 400, 3), np.uint8)), tmp_path / "game.mp4", 15)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(HProfileError, match=r"needs ffmpeg.*write a \.gif"):
+        play(toys.untrained(3), PONG, video=tmp_path / "game.mp4")
     assert not list(tmp_path.iterdir())

@@ -179,7 +179,6 @@ class Counterfactuals:
 
 def intervene_run(run: Run, options: dict[str, Any], name: str) -> xr.Dataset:
     """The trials of one hypothesis, on a run's last checkpoint."""
-    counterfactuals = Counterfactuals(agent_at(run, run.steps[-1]), environment_of(run).id, validate(Protocol, options))
-    return stamp(
-        counterfactuals.run(f"intervening on {name}"), "counterfactuals", {"training": run.settings, **options}
-    )
+    agent, protocol = agent_at(run, run.steps[-1]), validate(Protocol, options["protocol"])
+    trials = Counterfactuals(agent, environment_of(run).id, protocol).run(f"intervening on {name}")
+    return stamp(trials, "counterfactuals", {"training": run.settings, **options})

@@ -6,15 +6,23 @@ from typing import Any
 from hprofile.config.base import unknown_names
 from hprofile.config.catalog.kinds import Experiment, Figure, Table
 from hprofile.config.hypotheses import Hypothesis, Protocol
+from hprofile.config.own import OwnEnvironment
 from hprofile.config.study import AgentName, Study
+from hprofile.config.user_code import local_file, stamps
 from hprofile.config.workflow import Config
 from hprofile.registry import ENVIRONMENTS
 
 _ATARI = [name for name, entry in ENVIRONMENTS.entries.items() if entry.target == "hprofile.environments.atari:make"]
 
 
+def _options(hypothesis: Hypothesis) -> dict[str, Any]:
+    """With the stamps of the user's own code, so that editing it plays again."""
+    files = (local_file(part.type) for part in (hypothesis.region, *hypothesis.interventions.values()))
+    return {"protocol": hypothesis.protocol(), "code": stamps(filter(None, files))}
+
+
 def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, dict[str, Any]]:
-    return {name: each.protocol() for name, each in study.hypotheses.items() if each.covers(agent.environment)}
+    return {name: _options(each) for name, each in study.hypotheses.items() if each.covers(agent.environment)}
 
 
 def _problems(config: Config, study: Study) -> Iterator[str]:
@@ -25,8 +33,8 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
         parts = {"region": hypothesis.region} | {f"interventions.{n}": i for n, i in hypothesis.interventions.items()}
         for environment in filter(hypothesis.covers, study.environments):
             game = config.environments[environment]
-            if game.id not in _ATARI:
-                yield f"{key}: needs one of {', '.join(_ATARI)}, which {environment} is not. {cure}"
+            if game.id not in _ATARI or isinstance(game, OwnEnvironment):
+                yield f"{key}: needs one of {', '.join(_ATARI)}, with no options, which {environment} is not. {cure}"
                 continue
             for place, part in parts.items():
                 if part.game not in ("", game.id):
@@ -36,7 +44,7 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 def _minutes(options: dict[str, Any], checkpoints: int) -> float:
     """At 300 steps and 20 readings a second."""
-    protocol = Protocol(**options)
+    protocol = Protocol(**options["protocol"])
     moments = 1 if protocol.moments == "start" else protocol.moments
     trials = moments * (1 + sum(len(each.doses or [None]) for each in protocol.interventions.values()))
     steps = protocol.max_steps + trials * protocol.steps
@@ -82,7 +90,8 @@ FIGURES = {
         "effects:doses",
         "Saliency by dose",
         "The region's saliency as a part of the control's, with its interval over episodes, for each group's first"
-        " agent (Atrey et al. 2020, Fig. 3). The grey band holds the effects too small to be of interest.",
+        " agent (Atrey et al. 2020, Fig. 3). The grey band holds the effects too small to be of interest."
+        " A hollow point rests on fewer than 5 episodes.",
         lambda hypothesis: (
             not hypothesis.steps and any(len(i.doses or ()) > 1 for i in hypothesis.interventions.values())
         ),

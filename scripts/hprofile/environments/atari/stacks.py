@@ -52,17 +52,19 @@ class Shot(NamedTuple):
 Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame shows, by name
 
 
-def _seen(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """MaxAndSkip's pooling, then SB3's WarpFrame."""
-    grey = cv2.cvtColor(functools.reduce(np.maximum, pictures), cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+def _grey(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """MaxAndSkip's pooling, then the first half of SB3's WarpFrame."""
+    return cv2.cvtColor(functools.reduce(np.maximum, pictures), cv2.COLOR_RGB2GRAY)
+
+
+def _shrunk(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
 @functools.lru_cache(maxsize=1024)
 def coverage(boxes: frozenset[Box]) -> np.ndarray:
     """How much of each resized pixel the boxes cover. Whole pixels would make a box's size depend on its place."""
-    covered = np.any([region(*box) for box in boxes], axis=0).astype(np.float32)
-    return cv2.resize(covered, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    return _shrunk(np.any([region(*box) for box in boxes], axis=0).astype(np.float32))
 
 
 class View:
@@ -70,7 +72,8 @@ class View:
 
     def __init__(self, shots: Sequence[Shot], find: Finder) -> None:
         self.shots, self._find = shots, find
-        self.image = _seen([shot.picture for shot in shots])
+        self._grey = _grey([shot.picture for shot in shots])
+        self.image = _shrunk(self._grey)
 
     @functools.cached_property
     def found(self) -> list[Mapping[str, Region]]:
@@ -81,14 +84,17 @@ class View:
         return [found[instance] for found in self.found if instance in found]
 
     def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
-        pictures = []
-        for shot, found in zip(self.shots, self.found, strict=True):
-            box = found[instance].objects.get(part) if instance in found else None
-            others = shot.masks() if box and colour is None else {}
-            pictures.append(
-                repainted(shot.picture, {**others, "": region(*box)}, [Repaint([""], colour)]) if box else shot.picture
-            )
-        return _seen(pictures)
+        boxes = [found[instance].objects.get(part) if instance in found else None for found in self.found]
+        if colour and boxes[0] and len(set(boxes)) == 1:  # it stood still, so the pooling need not be redone
+            (x, y, width, height), grey = boxes[0], self._grey.copy()
+            grey[max(y, 0) : y + height, max(x, 0) : x + width] = _grey([np.array([[colour]], np.uint8)])
+            return _shrunk(grey)
+        pictures = [shot.picture for shot in self.shots]
+        for index, (shot, box) in enumerate(zip(self.shots, boxes, strict=True)):
+            if box:
+                masks = {**({} if colour else shot.masks()), "": region(*box)}
+                pictures[index] = repainted(shot.picture, masks, [Repaint([""], colour)])
+        return _shrunk(_grey(pictures))
 
 
 class Stack(NamedTuple):

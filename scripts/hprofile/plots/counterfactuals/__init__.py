@@ -7,7 +7,7 @@ from matplotlib.figure import Figure, SubFigure
 
 from hprofile.plots import style
 from hprofile.stats.hypotheses import NOT_TESTED
-from hprofile.stats.results import AGENT_COLUMNS, Results
+from hprofile.stats.results import Results
 from hprofile.stats.trials import Trials
 
 
@@ -24,22 +24,22 @@ def blocks(
     draw: Callable[[SubFigure, Trials], pd.DataFrame],
 ) -> style.Drawn:
     """A titled block for each hypothesis and agent, one under another."""
-    widths, heights = zip(*map(size, found), strict=True)
+    filled = [trials.data.sizes["trial"] + trials.data.sizes["sighting"] > 0 for trials in found]
+    widths, heights = zip(
+        *(size(each) if some else (6, 1) for each, some in zip(found, filled, strict=True)), strict=True
+    )
     figure, tables = Figure(figsize=(max(widths), sum(heights)), layout="constrained"), []
-    for block, trials in zip(
-        figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat, found, strict=True
-    ):
-        caveat = (
-            " (has not learned: this tests nothing)" * (rows_of(results, trials)["verdict"] == NOT_TESTED).any().item()
-        )
-        block.suptitle(f"{trials.columns['hypothesis']}: {style.agent_label(results, trials.columns)}{caveat}")
-        if trials.data.sizes["trial"] or trials.data.sizes["sighting"]:
-            tables.append(draw(block, trials).assign(**trials.columns))
-        else:
-            nothing(block)
-    return figure, pd.concat(tables) if tables else pd.DataFrame(columns=AGENT_COLUMNS)
+    parts = figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat
+    for block, trials, some in zip(parts, found, filled, strict=True):
+        title = f"{trials.columns['hypothesis']}: {style.agent_label(results, trials.columns)}"
+        untested = NOT_TESTED in set(rows_of(results, trials)["verdict"])
+        block.suptitle(title + " (has not learned, so this tests nothing)" * untested)
+        tables.append((draw(block, trials) if some else nothing(block)).assign(**trials.columns))
+    return figure, pd.concat(tables)
 
 
 def nothing(block: SubFigure) -> pd.DataFrame:
-    block.text(0.5, 0.5, "No moment suited the region and all interventions.", ha="center", color="grey")
+    panel = block.subplots()
+    panel.set_axis_off()
+    panel.text(0.5, 0.5, "No moment suited the region and all interventions.", ha="center", color="grey")
     return pd.DataFrame()

@@ -1,6 +1,7 @@
 """Effects with their intervals: by intervention, and by dose."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from hprofile.config.hypotheses import REWARD
 from hprofile.plots import style
 from hprofile.plots.counterfactuals import blocks, rows_of
-from hprofile.stats.effects import INCONCLUSIVE, REFUTED, SUPPORTED
+from hprofile.stats.effects import FEWEST, INCONCLUSIVE, REFUTED, SUPPORTED
 from hprofile.stats.hypotheses import NOT_TESTED
 from hprofile.stats.results import Results
 from hprofile.stats.trials import Trials, all_trials
@@ -22,7 +23,8 @@ _MARKS = {
     INCONCLUSIVE: ("D", "#0072B2"),
     NOT_TESTED: ("s", "grey"),
 }
-_BAND = {"color": style.GREY, "alpha": 0.4, "linewidth": 0}
+_BAND: dict[str, Any] = {"color": style.GREY, "alpha": 0.4, "linewidth": 0}
+_TICK: dict[str, Any] = {"marker": "|", "color": style.INK, "alpha": 0.5, "markeredgewidth": 0.7, "zorder": 1}
 _WIDEST = 3  # an interval may run off the axis beyond this effect
 
 
@@ -37,22 +39,15 @@ def _forest(panel: Axes, rows: pd.DataFrame, names: list[str], smallest: float) 
             panel.plot([row.low, row.high], [y, y], color=colour, linewidth=1.6)
             panel.plot(row.effect, y, marker, color=colour, markersize=5)
         else:
-            panel.plot(
-                row.effect,
-                y,
-                "|",
-                color=style.INK,
-                alpha=0.4,
-                markersize=9 / len(agents) + 1,
-                markeredgewidth=0.7,
-                zorder=1,
-            )
+            panel.plot(row.effect, y, **_TICK, markersize=9 / len(agents) + 1)
     panel.axvspan(-smallest, smallest, **_BAND, zorder=0)
     panel.axvline(0, color=style.INK, linewidth=0.5, zorder=0)
     reach = 1.1 * max(_WIDEST, rows["effect"].abs().max())
     panel.set(xlim=np.clip(panel.get_xlim(), -reach, reach), ylim=(len(names) - 0.5, -0.5))
     panel.set_yticks(range(len(names)), names)
-    panel.xaxis.set(major_locator=MaxNLocator(4), major_formatter=PercentFormatter(1))
+    panel.xaxis.set(
+        major_locator=MaxNLocator(4, steps=[1, 2, 5]), major_formatter=lambda x, _: f"{100 * x:g}%".replace("-", "−")
+    )
     if rows["effect"].isna().all():
         style.empty(panel)
 
@@ -66,14 +61,12 @@ def verdicts(results: Results) -> style.Drawn:
     ]
     columns = max(table["saliency_method"].nunique(), 2)
     figure = Figure(figsize=(1.6 + 1.9 * columns, sum(heights) + 0.3), layout="constrained")
-    for block, ((name, group), rows) in zip(
-        figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat, found, strict=True
-    ):
+    parts = figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat
+    for block, ((name, group), rows) in zip(parts, found, strict=True):
         hypothesis, measures = hypotheses[name], list(rows.groupby(rows["saliency_method"].fillna(REWARD), sort=False))
         block.suptitle(f"{name}: {style.short(results, group)}")
-        for panel, (measure, some) in zip(
-            block.subplots(1, len(measures), sharey=True, squeeze=False).flat, measures, strict=True
-        ):
+        panels = block.subplots(1, len(measures), sharey=True, squeeze=False).flat
+        for panel, (measure, some) in zip(panels, measures, strict=True):
             _forest(panel, some, list(hypothesis.interventions), hypothesis.smallest_effect)
             overall = some[some["intervention"].isna()]["verdict"].value_counts()
             summary = ", ".join(f"{count} " * (overall.sum() > 1).item() + word for word, count in overall.items())
@@ -93,24 +86,25 @@ def _dosed(trials: Trials) -> list[str]:
 
 def doses(results: Results) -> style.Drawn:
     def draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
-        rows, methods, smallest = (
-            rows_of(results, trials).dropna(subset="dose"),
-            trials.hypothesis.saliency,
-            trials.hypothesis.smallest_effect,
-        )
+        rows = rows_of(results, trials).dropna(subset="dose")
+        methods, smallest = trials.hypothesis.saliency, trials.hypothesis.smallest_effect
         colours = style.category_colours(_dosed(trials))
         panels = block.subplots(1, len(methods), squeeze=False)[0]
         for (panel, method), (name, colour) in itertools.product(zip(panels, methods, strict=True), colours.items()):
             some = rows[(rows["saliency_method"] == method) & (rows["intervention"] == name)]
-            panel.plot(some["dose"], 1 + some["effect"], "o-", color=colour, markersize=3, label=name)
-            panel.fill_between(some["dose"], 1 + some["low"], 1 + some["high"], color=colour, alpha=0.2, linewidth=0)
+            panel.plot(some["dose"], 1 + some["effect"], "o", color=colour, markersize=3, markerfacecolor="white")
+            effect, low, high = (
+                1 + some[["effect", "low", "high"]].where(some["episodes"] >= FEWEST, axis=0).to_numpy().T
+            )
+            panel.plot(some["dose"], effect, "o-", color=colour, markersize=3)
+            panel.fill_between(some["dose"], low, high, color=colour, alpha=0.2, linewidth=0)
         for panel, method in zip(panels, methods, strict=True):
             panel.axhspan(1 - smallest, 1 + smallest, **_BAND, zorder=0)
             highest = np.nanmax([1 + smallest, *(1 + rows[rows["saliency_method"] == method]["effect"])])
             panel.set(title=method, xlabel="Dose", ylim=(0, min(panel.get_ylim()[1], 1.5 * highest)))
             panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             panel.yaxis.set_major_formatter(PercentFormatter(1))
-        panels[0].set_ylabel("Part of the control's saliency")
+        panels[0].set_ylabel("Saliency kept")
         block.legend(handles=style.patches(colours), loc="outside lower center", ncols=len(colours))
         return rows
 

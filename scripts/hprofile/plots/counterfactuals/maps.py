@@ -34,7 +34,9 @@ def _draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
     for column, panels in enumerate(axes.T):
         picture, (x, y, *size) = data["picture"].values[column], data["box"].values[column]
         name, dose = data["intervention"].values[column].replace("_", " "), data["dose"].values[column]
-        images.show(panels[0], picture, textwrap.fill(name + f" {dose:+g}" * bool(np.isfinite(dose)), 15))
+        images.show(
+            panels[0], picture, textwrap.fill(name + f" {dose:+g}".replace("-", "−") * bool(np.isfinite(dose)), 15)
+        )
         panels[0].title.set_fontsize("small")
         for index, panel in enumerate(panels[1:]):
             images.show(panel, images.DIMMED * images.grey(picture.mean(axis=-1)))
@@ -42,7 +44,7 @@ def _draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
             panel.imshow(heat, extent=(-0.5, width - 0.5, height - 0.5, -0.5), interpolation="nearest")
             control, treated = data["saliency"].values[[0, column], index]
             if control > 0:
-                panel.text(0.5, 0.25, f"{treated / control:.0%}", transform=panel.transAxes, color="white", ha="center")
+                panel.set_xlabel(f"{treated / control:.0%}", labelpad=1)
         for panel in panels:
             panel.add_patch(
                 Rectangle((x - 1.5, y - 1.5), size[0] + 2, size[1] + 2, fill=False, color="cyan", linewidth=0.6)
@@ -56,6 +58,6 @@ def _draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
 def maps(results: Results) -> style.Drawn:
     def size(trials: Trials) -> tuple[float, float]:
         count = len(_shown(trials))
-        return max(0.6 + 1.05 * count, 6), 0.8 + 1.35 * (1 + len(trials.hypothesis.saliency)) * bool(count)
+        return max(0.6 + 1.05 * count, 6), 0.8 + 1.5 * (1 + len(trials.hypothesis.saliency)) * bool(count)
 
     return blocks(results, list(all_trials(results, lambda each: not each.steps, first_only=True)), size, _draw)

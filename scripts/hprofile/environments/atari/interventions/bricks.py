@@ -15,7 +15,7 @@ RIGHT, LEFT = 2, 3
 COLUMNS, COURT_RIGHT = 18, 152
 
 # The ball's x and its speed take two bytes each, of which the second is a fraction.
-BALL_SPEED = 105
+BALL_SPEED, _VELOCITY = 105, slice(103, 107)
 _BALL_IN_THE_OPEN = range(61, 196)  # of BALL_X: out of reach of the side walls
 # Each frame reads the knob, and the paddle goes halfway to 235 − knob.
 KNOB, _KNOB_ZERO, _KNOB_MOST = 70, 235, 184
@@ -50,8 +50,11 @@ def _move_paddle(game: Game, move: Callable[[int], int]) -> None:
 
 
 def _fit(trial: Trial, paddle: Callable[[int], int], ball_shift: int = 0) -> bool:
-    """Whether ball and paddle stay in the court throughout the stack. A rebound cannot be shifted off its wall."""
-    for ram in (shot.frame.ram.tolist() for shot in trial.stack.shots):
+    """Whether ball and paddle stay in the court throughout the stack, and no frame of it decides a rebound."""
+    for frame in (shot.frame for shot in trial.stack.shots):
+        ram = frame.ram.tolist()
+        if ram[_VELOCITY] != frame.previous_ram[_VELOCITY].tolist():
+            return False
         before, after = ram[PADDLE_X], paddle(ram[PADDLE_X])
         rightmost = max(before, after) - 47 + 2 * ram[PADDLE_HALF_WIDTH]
         if after not in _PADDLE_RANGE or rightmost > COURT_RIGHT or not ram[BALL_Y]:

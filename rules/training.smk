@@ -30,9 +30,9 @@ rule import_agent:
         LAYOUT.pattern("manifest"),
     log:
         f"{LOGS}/import/{AGENT}.log",
-    localrule: True
     wildcard_constraints:
         algorithm=any_of(CONFIG.imported),
+    localrule: True
     conda:
         "../envs/analysis.yaml"
     threads: 1

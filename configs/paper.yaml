@@ -145,6 +145,7 @@ studies:
       algorithms: {test: anosim, by: algorithm, permutations: 99}
     primary: algorithms # assumed
     checks: [background, agreement, maps, randomization]
+    reliance: true # not in either paper
 
   breakout_datasets:
     description: Appendix C (Fig. 6).
@@ -190,6 +191,7 @@ studies:
     methods: [lrp, gradient, smoothgrad, perturbation]
     dataset: {algorithm: a2c, seeds: 10, samples: 50}
     checks: [background, agreement, maps]
+    reliance: {seeds: 10} # not in either paper
 
   car:
     description: Section 4.3 and Appendix K.1 (Fig. 4a, 4c and 16a).
@@ -209,6 +211,7 @@ studies:
     comparisons:
       buttons: {test: ttest, by: environment, object: buttons}
     primary: {comparison: buttons, method: lrp}
+    reliance: true # not in either paper
 
   counterfactuals:
     description: Atrey et al. 2020, section 5 and Appendix E (Fig. 1, 3, 4 and 5, and Table 3).

@@ -6,6 +6,7 @@ the real code, so that both compress as real ones do.
 
 import shutil
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -146,4 +147,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1] if sys.argv[1:] else scratch))

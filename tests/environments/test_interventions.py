@@ -78,7 +78,7 @@ def test_a_game_plays_as_the_training_pipeline_does(name):
     seat.start(3, 1)
     game.start(int(np.random.default_rng([3, 1]).integers(2**31)))
     lives = set()
-    for action in np.random.default_rng(0).integers(game.action_space.n, size=220):
+    for action in np.random.default_rng(0).integers(game.action_space.n, size=300):
         assert np.array_equal(seat.observation, game.stack.observation)
         seat.step(action), game.step(action)
         lives.add(game.ale.lives())

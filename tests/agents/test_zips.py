@@ -185,6 +185,12 @@ def test_categories_may_come_one_hot(tmp_path):
     np.testing.assert_array_equal(agent.outputs(np.eye(4)), agent.outputs(np.arange(4)))
 
 
+def test_a_lone_grey_frame_may_come_as_an_image(tmp_path):
+    space = Box(0, 255, (6, 5), np.uint8)
+    agent, frames = load_agent(saved(model_of(DQN, space=space), tmp_path)), samples(space)
+    np.testing.assert_allclose(agent.outputs(frames[:, None]), agent.outputs(frames), 1e-4)
+
+
 def test_observations_that_would_be_misread_are_refused(tmp_path):
     agent, images = load_agent(saved(model_of(A2C, "Cnn", IMAGE), tmp_path)), samples(IMAGE)
     np.testing.assert_allclose(agent.outputs(images / 255), agent.outputs(images), 1e-5)
@@ -316,6 +322,15 @@ def test_doubtful_statistics(normalised, tmp_path):
         load_agent(path, allow_pickle=True)
     with pytest.raises(HProfileError, match="stacked after normalising"):
         load_agent(model_of(A2C, wrap=lambda env: VecFrameStack(VecNormalize(env), 2)))
+
+
+def test_another_agents_statistics_are_not_taken_in_silence(normalised, tmp_path):
+    laid_out(normalised, tmp_path, "other.zip", "other/vecnormalize.pkl")
+    path = saved(model_of(A2C).learn(10), tmp_path)
+    assert load_agent(path).preprocess.normalization is None
+    laid_out(normalised, tmp_path, "other.zip", "vec_normalize.pkl")
+    with pytest.warns(HProfileWarning, match="no sign of VecNormalize"):
+        load_agent(path, allow_pickle=True)
 
 
 class Doubling(BaseFeaturesExtractor):

@@ -12,9 +12,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import VecNormalize
 
 import hprofile
-from hprofile import environments
-from hprofile.api.live import ProfileCallback
-from hprofile.config.environments import parse_environment
+from hprofile import ProfileCallback
 from hprofile.registry import Entry
 
 STATES = np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32)
@@ -79,10 +77,10 @@ def test_a_resumed_run_keeps_its_earlier_profiles(tmp_path):
 
 
 def test_a_dataset_is_collected_from_an_id(tmp_path):
-    env = environments.make(parse_environment("hprofile/BaselinePong-v0"))
-    callback = ProfileCallback("hprofile/BaselinePong-v0", path=tmp_path / "a.nc")
-    A2C("CnnPolicy", env, seed=0, device="cpu").learn(5, callback)
-    assert callback.profiles["object"].values.tolist() == list(env.objects)
+    callback = ProfileCallback("CartPole-v1", path=tmp_path / "a.nc")
+    model = model_of().learn(10, callback)
+    np.testing.assert_array_equal(*(m.policy.parameters_to_vector() for m in (model, model_of().learn(10))))
+    assert callback.data.observations.shape == (50, 4)
     np.testing.assert_allclose(callback.profiles["share"].sum("object"), [1, 1])
 
 

@@ -114,7 +114,8 @@ class Agent:
             if not weights.sum().isfinite():
                 raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
         arguments: dict[str, Any] = {"preprocess": self.preprocess, "act": self.act, "bound": self.bound}
-        return Agent(**arguments | dict(modules.items()))._taking(self._channel_last)
+        arguments.update(modules.items())
+        return Agent(**arguments)._taking(self._channel_last)
 
     def _taking(self, channel_last: Sequence[Any]) -> "Agent":
         agent = copy.copy(self)

@@ -61,6 +61,8 @@ class Inputs(nn.Module):
             return x
         if len(shape) == 3 and (*shape[1:], shape[0]) == space.shape:  # SB3 moves the channels of uint8 images alone
             return x.permute(0, 2, 3, 1)
+        if shape == (1, *space.shape) and len(shape) == 3:  # to SB3 a lone grey frame is no image
+            return x[:, 0] * 255 if space.dtype == "uint8" else x[:, 0]
         if len(shape) == 1 and len(space.shape) != 3 and width == space.width:
             return x.reshape(len(x), *space.shape)
         raise ValueError(f"each must be {self._expected()}.")

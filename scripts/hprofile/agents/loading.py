@@ -1,6 +1,7 @@
 """`load_agent`."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from hprofile.agents import zips
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
 from hprofile.config.zips import check_file, description
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.storage.files import PathLike
 
 Statistics = PathLike | Literal[False] | None
@@ -65,14 +66,18 @@ def _load_zip(path: Path, allow_pickle: bool, file: Statistics) -> Agent:
     steps = data.get("num_timesteps")
     if file is None:
         file = statistics.beside(path, steps)
-        # Off-policy algorithms fill this field in any case.
-        if not file and data.get("_last_original_obs") and "action_net.weight" in weights:
-            statistics.warn_of_missing(path)
+        if steps and "action_net.weight" in weights:  # off-policy algorithms fill the field below in any case
+            wrapped = bool(data.get("_last_original_obs"))
+            if wrapped and not file:
+                statistics.warn_of_missing(path)
+            elif file and allow_pickle and not wrapped:
+                message = f"{path} shows no sign of VecNormalize. If {file} is not its own, pass vecnormalize=False."
+                warnings.warn(message, HProfileWarning, stacklevel=3)
     if file and not allow_pickle:
         raise HProfileError(
             f"{path} needs the VecNormalize statistics in {file}, which is a pickle. If you trust that file, use"
-            " load_agent(path, allow_pickle=True), or `allow_pickle: true` in a config. Or pass the live model with"
-            " its environment. If the agent was trained without them, pass vecnormalize=False."
+            " load_agent(path, allow_pickle=True), --allow-pickle, or `allow_pickle: true` in a config. Or pass the"
+            " live model with its environment. If the agent was trained without them, pass vecnormalize=False."
         )
     normalization = statistics.read(Path(file), path, steps) if file else None
     try:

@@ -94,7 +94,7 @@ def _verify(agent: Agent, policy: Any) -> None:
     with torch.no_grad(), agent.evaluating():
         if isinstance(policy, ActorCriticPolicy):
             own = policy.get_distribution(x).distribution
-            sets = own if isinstance(own, list) else [own]  # MultiDiscrete actions have one each
+            sets: list[Any] = own if isinstance(own, list) else [own]  # MultiDiscrete actions have one each
             expected = torch.cat([one.logits if hasattr(one, "logits") else one.mean for one in sets], dim=1)
             if isinstance(sets[0], torch.distributions.Categorical):
                 pieces = found.split([one.logits.shape[1] for one in sets], dim=1)

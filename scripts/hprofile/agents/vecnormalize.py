@@ -25,7 +25,11 @@ def beside(path: Path, steps: Any) -> Path | None:
     found = [file for file in sorted(path.parent.glob("*.pkl")) if _holds_statistics(file)]
     stepped = {file: match for file in found if (match := _STATISTICS.fullmatch(file.name))}
     series = [file for file, match in stepped.items() if not checkpoint or match[1] == checkpoint[1]]
-    general = [file for file in found if file not in stepped] + sorted(path.parent.glob("*/vecnormalize.pkl"))
+    general = [file for file in found if file not in stepped]
+    for file in sorted(path.parent.glob("*/vecnormalize.pkl")):
+        # RL Zoo's are for its final zip, and failing better for that run's earlier ones.
+        if checkpoint or path.stem == "best_model" or not Path(f"{file.parent}.zip").exists():
+            general.append(file)
     named = [file for file in general if re.search(rf"(^|[\W_]){re.escape(path.stem)}($|[\W_])", file.stem)]
     candidates = named or general or [file for file in series if stepped[file][2] == str(steps)]
     if len(candidates) == 1:

@@ -32,7 +32,8 @@ class NeedsCode(HProfileError):
     def __init__(self, path: Path, what: str) -> None:
         super().__init__(
             f"{path} has {what}, which only its code can rebuild. Load the model with SB3 and pass that; or, if you"
-            " trust the file, use load_agent(path, allow_pickle=True), which runs the code in it."
+            " trust the file, use load_agent(path, allow_pickle=True), --allow-pickle, or `allow_pickle: true` in a"
+            " config, which runs the code in it."
         )
 
 

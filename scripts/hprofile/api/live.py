@@ -1,9 +1,8 @@
 """Profiles during any Stable-Baselines3 training run."""
 
-import numbers
 import random
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,7 +34,7 @@ class ProfileCallback(BaseCallback):
     random streams and weights stay as they would have been.
 
     Args:
-        data: a `LabeledDataset`, or an environment's id, to collect one from with the model as training starts.
+        data: a `LabeledDataset`, or an environment as `collect` takes it, to collect one from at the start.
         every: environment steps between two profiles, over all parallel environments.
         path: the netCDF file. By default `attention.nc` in the logger's folder.
         method: a saliency method, with its `options`.
@@ -43,16 +42,16 @@ class ProfileCallback(BaseCallback):
 
     def __init__(
         self,
-        data: LabeledDataset | str,
+        data: Any,
         every: int = 10_000,
         path: PathLike | None = None,
         method: str = "lrp",
         **options: Any,
     ) -> None:
         super().__init__()
-        if not isinstance(data, LabeledDataset | str):
+        if not isinstance(data, LabeledDataset | str | Mapping) and not callable(data):
             raise HProfileError(f"data must be a LabeledDataset or an environment's id, not {type(data).__name__}.")
-        if not isinstance(every, numbers.Real) or not 1 <= float(every) < np.inf:
+        if not isinstance(every, int | float | np.integer) or not 1 <= every < np.inf:
             raise HProfileError(f"every must be a number of steps, at least 1, not {every!r}.")
         self._source, self.every, self._path = data, int(every), path
         self._method = method_from_arguments(method, options)
@@ -71,7 +70,7 @@ class ProfileCallback(BaseCallback):
     def _on_training_start(self) -> None:
         self.path = Path(self._path or Path(self.logger.get_dir() or ".") / "attention.nc")
         with _random_streams_kept():
-            if isinstance(self._source, str):
+            if not isinstance(self._source, LabeledDataset):
                 self._source = collect(self._source, [as_agent(self.model)])
         self.data = self._source
         if self.num_timesteps and not self._rows and self.path.exists():

@@ -33,7 +33,7 @@ class Without(LabeledEnv):
         if intervention == "freeze":
             self._edit = self._edit._replace(stills={})
         env = environments.make(settings, [self._edit] if painted else [])
-        if intervention == "freeze" and isinstance(settings, ArmTask):
+        if painted and intervention == "freeze" and isinstance(settings, ArmTask):
             env = _FrozenInView(env, environments.make(settings), painted)
         super().__init__(env, env.record, env.objects)
         labels, self._held = [data.objects.index(name) + 1 for name in objects], {}

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from hprofile.plots import style
 from hprofile.stats.reliance import IDLE, INCONCLUSIVE, NEEDED, NOT_LEARNED, NOT_NEEDED, OVERLOOKED
@@ -35,7 +35,9 @@ def _intervals(panel: Axes, rows: pd.DataFrame, name: str, colours: dict[str, st
     """A line of marks for each object: its interventions in turn, and within each the agents."""
     objects, size = list(dict.fromkeys(rows["object"])), 4.5 if rows["agent"].nunique() == 1 else 2.5
     for y, each in enumerate(objects):
-        own = rows[rows["object"] == each].sort_values("intervention", key=lambda c: c.map(list(_INTERVENTIONS).index))
+        own = rows[rows["object"] == each].sort_values(
+            "intervention", key=lambda c: c.map(list(_INTERVENTIONS).index), kind="stable"
+        )
         for at, (_, row) in zip(np.linspace(y - 0.5, y + 0.5, len(own) + 2)[1:-1], own.iterrows(), strict=True):
             panel.hlines(at, row[f"{name}_low"], row[f"{name}_high"], colours[each], linewidth=size / 4)
             panel.plot(row[name], at, _INTERVENTIONS[row["intervention"]][1], color=colours[each], markersize=size)
@@ -61,19 +63,19 @@ def _against(panel: Axes, rows: pd.DataFrame, colours: dict[str, str], limits: A
 
 def _limits(rows: pd.DataFrame) -> tuple[float, float]:
     """From no loss to all, and further for the intervals, unless they are so wide that the marks would be lost."""
-    low = np.nanmin([0, *rows["loss"], *rows["loss_low"].clip(lower=-1)])
-    return low - 0.1, np.nanmax([1, *rows["loss"], *rows["loss_high"].clip(upper=2)]) + 0.1
+    low = np.nanmin([0, *rows["loss"], *rows["loss_low"].clip(lower=-0.5)])
+    return low - 0.1, np.nanmax([1, *rows["loss"], *rows["loss_high"].clip(upper=1.5)]) + 0.1
 
 
 def _group(results: Results, part: Any, objects: pd.DataFrame, each: pd.DataFrame, colours: dict[str, str]) -> None:
     assert results.study.reliance is not None
-    smallest, limits, methods = results.study.reliance.smallest_loss, _limits(each), list(results.methods)
+    smallest, methods = results.study.reliance.smallest_loss, list(results.methods)
     upper, lower = part.subfigures(2, 1, height_ratios=_heights(each, len(methods)))
     score, actions = upper.subplots(1, 2, sharey=True)
     _intervals(actions, each, "action_change", colours)
     continuous = results.config.environments[each["environment"].iloc[0]].continuous
     actions.set_xlabel("Mean change of an action, over its range" if continuous else "Actions that change")
-    actions.xaxis.set_major_formatter(PercentFormatter(1))
+    actions.xaxis.set_major_formatter(FuncFormatter(lambda part, _: f"{100 * part:.3g}%"))
     if each["loss"].isna().all():  # a loss is a part of what was learned
         _intervals(score, each, "score_change", colours)
         score.set_xlabel("Change in score")
@@ -81,12 +83,13 @@ def _group(results: Results, part: Any, objects: pd.DataFrame, each: pd.DataFram
         return
     _intervals(score, each, "loss", colours)
     score.axvline(smallest, **_DASHED)
-    score.set(xlabel=_LOSS, xlim=limits)
+    score.set(xlabel=_LOSS, xlim=_limits(each))
+    score.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     score.xaxis.set_major_formatter(PercentFormatter(1))
     rows = math.ceil(len(methods) / 4)
     grid = lower.subplots(rows, math.ceil(len(methods) / rows), sharey=True, squeeze=False)
     for panel, method in zip(grid.flat, methods, strict=False):
-        _against(panel, objects[objects["method"] == method], colours, limits, smallest)
+        _against(panel, objects[objects["method"] == method], colours, _limits(objects), smallest)
         panel.set_title(f"{method} (has a head start)" if results.methods[method].type == "object" else method)
     for panel in grid[:, 0]:
         panel.set_ylabel(_LOSS)
@@ -167,6 +170,8 @@ def findings(results: Results) -> Iterator[str]:
         sentence = f"{environment}: how well shares predict the loss over {rows['objects'].max()} objects: {order}."
         if len(rows) > 1 and rows["agents"].max() == 1:
             sentence += " One agent orders the methods, but does not show that they differ."
+        if table.loc[table["environment"] == environment, "verdict"].eq(INCONCLUSIVE).any():
+            sentence += " Some of the losses are inconclusive, so the order is rough."
         for method in rows.loc[rows["head_start"], "method"]:
             sentence += f" {method} has a head start: it is itself the change in outputs when an object is hidden."
         yield sentence

@@ -122,6 +122,7 @@ def methods(results: Results) -> pd.DataFrame:
             "It is itself the change in outputs when an object is hidden, so it has a head start.": head_start,
             "There is nothing to predict: that takes three objects, one of them needed.": by_agent.empty,
             "One agent orders the methods, but does not show that they differ.": len(by_agent) == 1,
+            "Some of the losses are inconclusive.": len(by_agent) and rows["verdict"].eq(INCONCLUSIVE).any(),
         }
         row = {"environment": environment, "method": method, "agents": len(by_agent), "objects": objects}
         row |= by_agent.mean().to_dict() | {"pearson_error": by_agent["pearson"].sem()}

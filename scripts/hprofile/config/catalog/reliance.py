@@ -27,7 +27,7 @@ def _named(config: Config, study: Study, environment: str) -> dict[str, list[str
 def default_objects(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
     """Every object once, alone or in its group."""
     settings, group_of = config.environments[environment], config.object_groups(study)
-    groups, found = _groups(config, study, environment), {}
+    groups, found = _groups(config, study, environment), dict[str, list[str]]()
     for name in settings.objects:
         members = groups[group_of[name]]
         together = (
@@ -98,9 +98,9 @@ FIGURES = {
         "Attention against reliance",
         "At each agent's last checkpoint. Above: what it loses when one object is hidden, recoloured or frozen, or its"
         " features are held at their means, and how far its actions change in the same states. A loss of 100% is all"
-        " that it gains over playing without skill. Bars are confidence intervals over paired games. Below: each"
-        " object's largest loss against its share. The dashed lines are the smallest loss that matters and an even"
-        " share, and a flag needs the object's whole interval inside a shaded corner.",
+        " that it gains over playing without skill. Bars are confidence intervals over paired games, and the widest"
+        " run off the axes. Below: each object's largest loss against its share. The dashed lines are the smallest"
+        " loss that matters and an even share. A flag needs the object's whole interval inside a shaded corner.",
         ("reliance.csv", "reliance_interventions.csv"),
         requires="reliance",
         shows=_is_tested,

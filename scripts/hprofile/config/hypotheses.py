@@ -56,7 +56,7 @@ class Protocol(Settings):
     region: AnyRegion
     interventions: Annotated[dict[Name, AnyIntervention], _by_name(lambda name: {"type": name}), Field(min_length=1)]
     saliency: Annotated[dict[Name, AnyMethod], _by_name(_saliency), Field(min_length=1, validate_default=True)] = (
-        dict.fromkeys(SALIENCY)  # type: ignore[arg-type]
+        dict.fromkeys(SALIENCY)  # type: ignore[assignment]
     )
     episodes: Annotated[Count, Field(ge=2)] = 50
     moments: Annotated[int | Literal["start"], BeforeValidator(_moments)] = 5  # of each episode, at most

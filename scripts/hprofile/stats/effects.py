@@ -14,10 +14,11 @@ _ROUNDING = 1e-5  # float32 sums differ by this much between batches
 def mean_test(values: np.ndarray, confidence: float = 0.95) -> tuple[float, float, float, float]:
     """The mean of independent values, its t interval, and the p of its being 0."""
     mean = values.mean() if len(values) else np.nan
-    if len(values) < 2 or not np.ptp(values):
+    if len(values) < 2 or np.ptp(values) <= 1e-12 * abs(mean):
         return mean, np.nan, np.nan, np.nan
     test = stats.ttest_1samp(values, 0)
-    return mean, *test.confidence_interval(confidence), test.pvalue
+    low, high = test.confidence_interval(confidence)
+    return mean, low, high, test.pvalue
 
 
 class Effect(NamedTuple):

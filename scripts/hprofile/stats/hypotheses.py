@@ -1,6 +1,6 @@
 """Effects and verdicts of a study's hypotheses. The episode is the unit: its steps are not independent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ def _rows(trials: Trials, measure: str) -> Iterator[dict[str, Any]]:
     hypothesis, everything = trials.hypothesis, []
     judged = (measure == REWARD) == (hypothesis.measure == REWARD)
 
-    def verdict(claims: list[tuple[Effect, str]], **columns: str) -> dict[str, Any]:
+    def verdict(claims: Sequence[tuple[Effect, str]], **columns: str) -> dict[str, Any]:
         found = joint_verdict(claims, hypothesis.smallest_effect, hypothesis.confidence)
         return columns | {"smallest_effect": hypothesis.smallest_effect, "verdict": found} if judged else {}
 

@@ -6,7 +6,7 @@ of it is in a `Moment`.
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 import numpy as np
@@ -33,7 +33,7 @@ class Game:
     """An edit may read `ram` and `sprites`, `write`, and set the frame's `action` and `repaint`."""
 
     def __init__(self, game: str, find: Finder = lambda shot: {}) -> None:
-        self._env: Any = gym.make(game, disable_env_checker=True).unwrapped
+        self._env = cast(Any, gym.make(game, disable_env_checker=True).unwrapped)
         self._rules, self._find = rules(game), find
         self.ale, self.action_space = self._env.ale, self._env.action_space
         self._env.reset()
@@ -44,7 +44,7 @@ class Game:
         self.action = NOOP
         self.repaint: Sequence[Repaint] = ()
         self.reward = 0.0  # unclipped, since the start or the moment
-        self._steps = 0
+        self._steps, self._lives = 0, 0
         self._edit: Edit | None = None
 
     @property

@@ -27,7 +27,7 @@ def _tunnel_in(wall_ram: bytes, depth: int) -> dict[str, Region]:
         return {}
     span = range(max(columns[0] - 1, 0), min(columns[-1] + 2, wall.shape[1]))
     standing = {(row, column): _bricks(row, column) for row in range(len(wall)) for column in span if wall[row, column]}
-    return {"tunnel": Region(_bricks(0, span.start, len(wall), len(span)), {**standing})}
+    return {"tunnel": Region(_bricks(0, span.start, len(wall), len(span)), dict(standing.items()))}
 
 
 def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:

@@ -25,6 +25,7 @@ def _scatter(panel: Axes, x: np.ndarray, y: np.ndarray, colour: str) -> None:
 
 def _finish(block: SubFigure, axes: np.ndarray, colours: dict[str, str]) -> None:
     for panel in axes.flat:
+        panel.locator_params(axis="x", nbins=4)
         panel.ticklabel_format(axis="y", scilimits=(-2, 4))
         if panel.axison and not panel.has_data():
             style.empty(panel)

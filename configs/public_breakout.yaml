@@ -14,6 +14,9 @@ imported:
     loader: benchmarks/public_agent.py:load
     step: 1 # its length of training is not published; any step but 0 says that it is trained
 
+methods:
+  lrp_zplus: {type: lrp, first_layer: zplus}
+
 evaluation: {episodes: 5, max_steps: 3000}
 
 studies:
@@ -38,3 +41,11 @@ studies:
         moments: 2
         max_steps: 1000
         seed: 0
+
+  reliance:
+    environments: breakout
+    algorithms: a3c
+    methods: [lrp, lrp_zplus, gradient, perturbation, object, jacobian]
+    scores: false
+    dataset: {span: 600} # the same stretch of play as the games below
+    reliance: {episodes: 8, max_steps: 600, replays: 1} # minutes; whole games take five times as long

@@ -21,6 +21,7 @@ def contact_sheet(results: Results) -> style.Drawn:
     observations, labels = first_image(data.observations), first_image(data.labels)
     channels = results.config.environments[results.environments[0]].shown_channels
     # The top row: the frames of one stack, or else the first pictures, without and with their labels.
+    top: list[tuple[int, tuple[int, ...]]]
     top = [(0, (frame,)) for frame in range(observations.shape[1])[-COLUMNS // 2 :]]
     top = [(sample, channels) for sample in range(min(len(data), COLUMNS // 2))] if channels else top
     count, aspect = min(len(data), MOST), observations.shape[2] / observations.shape[3]

@@ -34,7 +34,7 @@ def members(results: Results) -> style.Drawn:
     heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]
     height = sum(heights) / len(rows)
     figure, axes = style.grid(len(rows), len(groups), 3.4, height, sharex="col", sharey="row", height_ratios=heights)
-    lines = {}
+    lines: dict[str, str] = {}
     for panels, (name, objects) in zip(axes, rows.items(), strict=True):
         shares, mesh = table[table["object"].isin(objects)], None
         for panel, group in zip(panels, groups, strict=True):

@@ -166,4 +166,4 @@ class Imported(Loading):
         for folder in dict.fromkeys(path.parent for path in paths if self.allow_pickle):
             paths += sorted([*folder.glob("*.pkl"), *folder.glob("*/vecnormalize.pkl")])
         paths = [path for path in paths if path.suffix != ".pkl" or "replay_buffer" not in path.name]
-        return [*paths, *map(Path, filter(None, [self.vecnormalize, local_file(self.loader)]))]
+        return [*paths, *(Path(path) for path in (self.vecnormalize, local_file(self.loader)) if path)]

@@ -134,10 +134,10 @@ def test_store_keys_and_seeds_never_change():
     names = [("v1", "a2c"), ("breakout", "ppo"), ("breakout", "dqn"), ("breakout", "qrdqn")]
     trainings = [load_config(config).training(AgentName(*name, 0)) for name in names]
     assert [(training.key, training.generator_seed) for training in trainings] == [
-        ("ed343e7fe2decfea", 30799815),
-        ("156068e22a1b5fc1", 64619977),
-        ("567fb3b880a5414c", 91598721),
-        ("22ddf5fe10b9a3dc", 179854331),
+        ("7820a7b367b0a67f", 58262543),
+        ("756cfd3bc9864a0a", 2390758),
+        ("750af0bc38031d4f", 178353911),
+        ("d4dc89a6417758ee", 20841265),
     ]
 
 

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 CORES ?= all
+CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
@@ -9,7 +10,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,slurm,dev]"
 	touch $@
 
 demo: setup
@@ -22,6 +23,15 @@ quick: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The quick config with nothing installed but Snakemake and conda. CONDA can be mamba or micromamba too.
+test-conda: build/bare/bin/snakemake
+	PATH="$(CURDIR)/build/bare/bin:/usr/bin:/bin" snakemake --cores $(CORES) --rerun-incomplete --sdm conda \
+		--conda-prefix build/conda --configfile configs/quick.yaml --config name=quick_conda
+
+build/bare/bin/snakemake: envs/snakemake.yaml
+	rm -rf build/bare
+	$(CONDA) env create --yes --prefix "$(CURDIR)/build/bare" --file $<
 
 lint: setup
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ include: "rules/saliency.smk"
 include: "rules/behavior.smk"
 include: "rules/statistics.smk"
 include: "rules/figures.smk"
+include: "rules/thinning.smk"
 
 
 rule all:
@@ -25,3 +26,4 @@ rule all:
     input:
         rules.index.output,
         [path for study in STUDIES for path in products(study)],
+        thinned(),

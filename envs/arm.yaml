@@ -23,5 +23,6 @@ dependencies:
       - scipy==1.17.1
       - stable-baselines3==2.9.2
       - torch==2.14.1
+      - torchvision==0.29.1
       - xarray==2026.9.0
       - zennit==0.5.1

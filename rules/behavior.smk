@@ -9,8 +9,8 @@ rule score:
         agents_env
     threads: 1
     resources:
-        mem_mb=grown(1500),
-        runtime=grown(lambda wildcards: playing_minutes(CONFIG.evaluation.plain(), checkpoint_count(wildcards))),
+        mem_mb=memory("score"),
+        runtime=minutes("score"),
     params:
         evaluation=CONFIG.evaluation.plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
@@ -32,8 +32,8 @@ rule experiment:
         agents_env
     threads: 1
     resources:
-        mem_mb=grown(2000),
-        runtime=grown(experiment_minutes),
+        mem_mb=memory("experiment"),
+        runtime=minutes("experiment"),
     params:
         options=experiment_options,
         name=lambda wildcards: str(agent_of(wildcards)),

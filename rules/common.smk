@@ -1,18 +1,31 @@
 # The checked config, where files go, and the settings behind a job's wildcards.
 
+import contextlib
+import functools
 import re
 import sys
 
-try:
+
+@contextlib.contextmanager
+def plain_errors():
+    try:
+        yield
+    except HProfileError as error:
+        sys.exit(f"error: {error}")
+
+
+with plain_errors():
+    for path in workflow.configfiles if workflow.modifier.is_main_snakefile() else ():
+        read_config(path)
     CONFIG = load_config(config)
-except HProfileError as error:
-    sys.exit(f"error: {error}")
 
 STUDIES = CONFIG.studies
 RESULTS = f"results/{CONFIG.name}"
 LOGS = f"{RESULTS}/logs"
 STUDY = f"{RESULTS}/{{study}}"
 LAYOUT = Layout(CONFIG, RESULTS)
+# In a module with a `prefix`, Snakemake moves inputs and outputs, but not the paths that are among the params.
+DISK = Layout(CONFIG, workflow.modifier.path_modifier.replace_prefix(RESULTS))
 
 FIGURES = {name: catalog.figures(CONFIG, study) for name, study in STUDIES.items()}
 DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
@@ -53,6 +66,10 @@ def training_of(wildcards):
     return CONFIG.training(agent_of(wildcards))
 
 
+def store_of(manifest):
+    return Path(manifest).parents[4] / "store"
+
+
 def imported_of(wildcards):
     return CONFIG.imported_run(agent_of(wildcards))
 
@@ -64,7 +81,7 @@ def environments_of(wildcards):
 
 def as_inputs(files):
     """Snakemake would take braces for wildcards. Such a file is still followed through its stamp."""
-    return [str(path) for path in files if "{" not in str(path)]
+    return [local(str(path)) for path in files if "{" not in str(path)]
 
 
 def play_code(wildcards):
@@ -106,10 +123,6 @@ def checked_methods(wildcards):
     else:
         names = [CONFIG.lrp_of(study, check_of(wildcards).method)]
     return {name: CONFIG.method(name).plain() for name in names}
-
-
-def checkpoint_count(wildcards):
-    return len(CONFIG.steps(agent_of(wildcards)))
 
 
 def experiment_of(wildcards):

@@ -10,8 +10,8 @@ rule collect:
         agents_env
     threads: 1
     resources:
-        mem_mb=grown(2000),
-        runtime=grown(30),
+        mem_mb=memory("collect"),
+        runtime=minutes("collect"),
     params:
         names=lambda wildcards: [str(agent) for agent in sources_of(wildcards)],
         dataset=sampling_of,
@@ -30,8 +30,8 @@ rule screenshot:
         agents_env
     threads: 1
     resources:
-        mem_mb=grown(1500),
-        runtime=grown(5),
+        mem_mb=memory("screenshot"),
+        runtime=minutes("screenshot"),
     params:
         environment=lambda wildcards: CONFIG.environments[wildcards.environment].plain(),
         code=play_code,

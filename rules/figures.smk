@@ -16,15 +16,15 @@ rule figure:
         "../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=grown(2000),
-        runtime=grown(20),
+        mem_mb=memory("figure"),
+        runtime=minutes("figure"),
     params:
         kind=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].kind,
         title=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.title,
         caption=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.caption,
         environments=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].environments,
         config=lambda wildcards: CONFIG.narrowed(wildcards.study),
-        files=figure_files,
+        files=lambda wildcards: figure_files(wildcards, DISK),
         code=PLOTS_CODE,
     script:
         "../scripts/figure.py"
@@ -32,7 +32,7 @@ rule figure:
 
 rule index:
     input:
-        lambda wildcards: [path for study in STUDIES for path in paths_in(report_files(study))],
+        lambda wildcards: [path for study in STUDIES for path in paths_in(LAYOUT.report_files(study))],
     output:
         report(f"{RESULTS}/index.html", caption="index.rst", category="Explorer", labels={"page": "index.html"}),
     log:
@@ -41,13 +41,14 @@ rule index:
         "../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=grown(2000),
-        runtime=grown(20),
+        mem_mb=memory("index"),
+        runtime=minutes("index"),
     params:
         name=lambda wildcards: CONFIG.name,
         description=lambda wildcards: CONFIG.description,  # through a function, braces in it stay text
         studies=lambda wildcards: {
-            name: (study.description, CONFIG.narrowed(name), report_files(name)) for name, study in STUDIES.items()
+            name: (study.description, CONFIG.narrowed(name), DISK.report_files(name))
+            for name, study in STUDIES.items()
         },
         code=PLOTS_CODE,
     script:

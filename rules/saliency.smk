@@ -13,10 +13,8 @@ rule profile:
         agents_env
     threads: 1
     resources:
-        mem_mb=grown(profile_memory),
-        runtime=grown(
-            lambda wildcards: 10 + checkpoint_count(wildcards) * STUDIES[wildcards.study].dataset.samples / 200
-        ),
+        mem_mb=memory("profile"),
+        runtime=minutes("profile"),
     params:
         method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
         sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,
@@ -38,8 +36,8 @@ rule check:
         agents_env
     threads: 1
     resources:
-        mem_mb=grown(2500),
-        runtime=grown(30),
+        mem_mb=memory("check"),
+        runtime=minutes("check"),
     params:
         options=lambda wildcards: check_of(wildcards).plain() | {"seeds": None},
         methods=checked_methods,

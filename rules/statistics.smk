@@ -10,8 +10,8 @@ rule trajectories:
         "../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=grown(2000),
-        runtime=grown(20),
+        mem_mb=memory("trajectories"),
+        runtime=minutes("trajectories"),
     params:
         config=lambda wildcards: CONFIG.narrowed(wildcards.study),
         code=STATS_CODE,
@@ -30,11 +30,11 @@ rule table:
         "../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=grown(2000),
-        runtime=grown(30),
+        mem_mb=memory("table"),
+        runtime=minutes("table"),
     params:
         config=lambda wildcards: CONFIG.narrowed(wildcards.study),
-        files=table_files,
+        files=lambda wildcards: table_files(wildcards, DISK),
         code=STATS_CODE,
     script:
         "../scripts/table.py"

@@ -11,13 +11,16 @@ rule train:
         agents_env
     threads: CONFIG.threads
     resources:
-        mem_mb=grown(training_memory),
-        runtime=grown(lambda wildcards: 10 + training_of(wildcards).algorithm.steps / 150 / 60),
-        device=CONFIG.device,  # not a param: another device is no reason to run again
+        mem_mb=memory("train"),
+        runtime=minutes("train"),
+        gpu=int(CONFIG.device.startswith("cuda")),
+        # These two are not params, since a change of either is no reason to run again.
+        device=CONFIG.device,
+        torch_threads=CONFIG.threads,  # --cores can lower `threads`, and their number changes the rounding
     params:
         training=lambda wildcards: training_of(wildcards).plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
-        store=lambda wildcards, output: str(Path(output[0]).parents[4] / "store"),
+        store=lambda wildcards, output: str(store_of(output[0])),
     script:
         "../scripts/train.py"
 
@@ -37,8 +40,8 @@ rule import_agent:
         "../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=grown(500),
-        runtime=grown(10),
+        mem_mb=memory("import_agent"),
+        runtime=minutes("import_agent"),
     params:
         imported=lambda wildcards: imported_of(wildcards).plain(),
         files=lambda wildcards: stamps(imported_of(wildcards).files),

@@ -42,6 +42,12 @@ class _Pairs(argparse.Action):
             parser.error(f"{option_string}: {value!r} is not YAML. Inside brackets a colour needs quotes")
 
 
+def _cores(text: str) -> int | None:
+    if text != "all" and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"expected a positive number or `all`, not {text!r}")
+    return None if text == "all" else int(text)
+
+
 def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
     group = parser.add_argument_group("the environment, as the agent saw it in training")
     one = group.add_mutually_exclusive_group(required=required)
@@ -98,6 +104,12 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", "write a commented config that runs as it is")
     init.add_argument("path", nargs="?", default="config.yaml", metavar="FILE", help="(default: %(default)s)")
 
+    plan = command("plan", "estimate a config's agents, jobs, core-hours, memory and disk, before anything runs")
+    plan.add_argument("--configfile", default="config.yaml", metavar="FILE", help="(default: %(default)s)")
+    plan.add_argument(
+        "--cores", type=_cores, metavar="N", help="that the run will have (default: all of this machine's)"
+    )
+
     command("run", "run the workflow on config.yaml; all arguments go to Snakemake, such as -n or --configfile FILE")
 
     play = command("play", "watch an agent play with its saliency, or play Custom Pong yourself")
@@ -117,6 +129,15 @@ def _execute(given: dict[str, Any]) -> object:
         from hprofile.api.launching import init
 
         return init(given["path"])
+    if command == "plan":
+        from hprofile.config.loading import load_config
+        from hprofile.config.reading import read_config
+
+        config = load_config(read_config(given["configfile"]))  # before the slow imports
+
+        from hprofile.api.planning import plan
+
+        return plan(config, given["cores"])
 
     from hprofile.api.arguments import environment_entry
 

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+LFS_POINTER = b"version https://git-lfs"  # how one starts
+
 
 class HProfileError(Exception):
     """Something that the user can mend. The message gives the cause and the cure."""
@@ -10,6 +12,10 @@ class HProfileError(Exception):
 
 class HProfileWarning(UserWarning):
     """A result was computed, but needs a caveat."""
+
+
+def lfs_pointer(path: object, kind: str) -> HProfileError:
+    return HProfileError(f"{path} is a Git LFS pointer, not the {kind} itself. Run `git lfs pull` there.")
 
 
 def unknown(what: str, given: object, choices: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -16,13 +16,13 @@ from hprofile.errors import HProfileError
 
 
 class _Tee(io.StringIO):
-    def __init__(self, *streams: TextIO) -> None:
-        self._streams = streams
+    def __init__(self, terminal: TextIO, log: io.RawIOBase) -> None:
+        self._terminal, self._log = terminal, log
 
     def write(self, text: str) -> int:
-        for stream in self._streams:
-            stream.write(text)
-            stream.flush()
+        print(text, end="", file=self._terminal, flush=True)
+        with suppress(OSError):  # on a full disk, the error that says so must still get out
+            self._log.write(text.encode(errors="backslashreplace"))
         return len(text)
 
 
@@ -44,14 +44,14 @@ def job(log: str, threads: int) -> Iterator[None]:
         cv2.setNumThreads(1)
     name = "/".join(Path(log).with_suffix("").parts[-5:])
     warnings.showwarning = lambda message, *_, **__: print(f"warning in {name}: {message}", file=sys.stderr)
-    with Path(log).open("w", encoding="utf-8") as file, redirect_stderr(_Tee(sys.stderr, file)):
+    with Path(log).open("wb", buffering=0) as file, redirect_stderr(_Tee(sys.stderr, file)):
         try:
             yield
         except HProfileError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(1)
         except Exception:
-            traceback.print_exc(file=file)
+            file.write(traceback.format_exc().encode(errors="backslashreplace"))
             raise
 
 

@@ -1,6 +1,6 @@
 """What training needs, beyond a checkpoint, to go on after it was killed."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -18,17 +18,26 @@ from hprofile.storage.tensors import read_tensors, write_tensors
 _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num", "_n_calls", "exploration_rate")
 
 
-def save_state(path: PathLike, model: BaseAlgorithm, training: Training, resumed_at: list[int]) -> None:
+class History(NamedTuple):
+    """What a run's settings do not say of it."""
+
+    steps: list[int]  # of its checkpoints
+    device: str
+    resumed_at: list[int]
+    continues: str | None = None  # the run in the store that it took its first checkpoints from
+
+
+def save_state(path: PathLike, model: BaseAlgorithm, training: Training, history: History) -> None:
     tensors = {f"policy/{name}": weights for name, weights in model.policy.state_dict().items()}
     for index, state in model.policy.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": torch.as_tensor(value) for name, value in state.items()}
     arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
     counters = {name: getattr(model, name) for name in _COUNTERS if hasattr(model, name)}
-    write_tensors(path, "resume state", training.plain(), arrays, counters=counters, resumed_at=resumed_at)
+    write_tensors(path, "resume state", training.plain(), arrays, counters=counters, **history._asdict())
 
 
-def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> list[int]:
-    """Put the model back as it was saved, and return the steps at which its run had resumed before."""
+def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> History:
+    """Put the model back as it was saved."""
     arrays, content = read_tensors(path, "resume state")
     if content["settings"] != training.plain():
         raise HProfileError(f"{path} was made under other settings. Move its folder away to train afresh.")
@@ -48,7 +57,7 @@ def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> l
     optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
     for name, value in content["counters"].items():
         setattr(model, name, value)
-    return content["resumed_at"]
+    return History(*(content[key] for key in History._fields))
 
 
 def refill_replay_buffer(model: OffPolicyAlgorithm, name: str) -> None:

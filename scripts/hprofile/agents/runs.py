@@ -14,6 +14,8 @@ from hprofile.storage.store import Run
 def agent_at(run: Run, step: int) -> Agent:
     if run.imported:
         return import_agent(run.checkpoint(step), Loading(**{key: run.settings[key] for key in Loading.model_fields}))
+    if not run.checkpoint(step).is_file():
+        raise run.lacking(step)
     return load_checkpoint(run.checkpoint(step))
 
 

@@ -9,6 +9,8 @@ from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, d
 from hprofile.errors import unknown
 from hprofile.registry import ALGORITHMS, NETWORKS
 
+Environments = Annotated[Count, Field(le=10_000)]
+
 
 class Checkpoints(Settings):
     count: Annotated[Count, Field(ge=2, le=100_000)] = 21  # step 0 included
@@ -33,11 +35,11 @@ class Algorithm(Settings):
     type: str
     network: str = "nature"
     input_gain: Positive = 1  # multiplies the image. A few small sprites on black are too faint to learn from fast
-    steps: Count = 10_000_000  # environment steps, summed over the parallel environments
+    steps: Annotated[Count, Field(le=10**12)] = 10_000_000  # environment steps, summed over the parallel environments
     checkpoints: Checkpoints = Checkpoints()
     schedule: Literal["constant", "linear"] = "constant"  # of the learning rate, and of PPO's clip range
     decay: Decay | None = None  # of the learning rate alone, in place of a linear schedule
-    n_envs: Count
+    n_envs: Environments
     learning_rate: Positive
     gamma: Fraction = 0.99
 
@@ -67,6 +69,11 @@ class Algorithm(Settings):
     def steps_per_update(self) -> int:
         raise NotImplementedError
 
+    @property
+    def has_constant_schedules(self) -> bool:
+        """Whether nothing in training depends on the run's length."""
+        return self.schedule == "constant" and not self.decay
+
     def grid(self) -> list[int]:
         """The checkpoints' steps. Weights only change at an update, so each is rounded up to one."""
         later = self.checkpoints.count - 1
@@ -80,7 +87,7 @@ class Algorithm(Settings):
 
 
 class OnPolicy(Algorithm):
-    n_envs: Count = 100
+    n_envs: Environments = 100
     n_steps: Count
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
     max_grad_norm: Positive = 0.5
@@ -125,7 +132,7 @@ class PPO(OnPolicy):
 
 
 class DQN(Algorithm):
-    n_envs: Count = 1
+    n_envs: Environments = 1
     learning_rate: Positive = 1e-4
     buffer_size: Count = 100_000
     learning_starts: Natural = 100_000
@@ -139,6 +146,10 @@ class DQN(Algorithm):
     @property
     def steps_per_update(self) -> int:
         return self.n_envs * self.train_freq
+
+    @property
+    def has_constant_schedules(self) -> bool:
+        return False  # ε falls over a part of the run
 
     @model_validator(mode="after")
     def _learns(self) -> Self:

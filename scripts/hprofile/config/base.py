@@ -93,9 +93,11 @@ def _name(text: str) -> str:
 
 
 def _integer(value: Any) -> Any:
-    """YAML leaves 1e7 and 10M as text."""
+    """YAML leaves 1e7, 10M and 10,000 as text."""
     if isinstance(value, bool):
         raise ValueError(f"expected a number, not {value}.")
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", value):
+        return int(value.replace(",", ""))
     if isinstance(value, str) and (match := re.fullmatch(r"(\d[\d_]*(?:\.\d+)?(?:[eE]\+?\d\d?)?) ?([kKM]?)", value)):
         number = Decimal(match[1].replace("_", "")) * {"": 1, "k": 1000, "K": 1000, "M": 10**6}[match[2]]
         return int(number) if number == int(number) else value
@@ -107,9 +109,11 @@ def _several(value: Any) -> Any:
 
 
 def _distinct(values: list[T]) -> list[T]:
-    for value in values:
-        if values.count(value) > 1:
-            raise ValueError(f"{value!r} is listed twice.")
+    seen = set()
+    for text in map(repr, values):
+        if text in seen:
+            raise ValueError(f"{text} is listed twice.")
+        seen.add(text)
     return values
 
 
@@ -133,6 +137,7 @@ Name = Annotated[str, AfterValidator(_name)]
 Natural = Annotated[int, BeforeValidator(_integer), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_integer), Field(gt=0)]
 CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_some)]  # None stands for `all`
+NaturalOrAll = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_some)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Several = Annotated[list[T], BeforeValidator(_several), Field(min_length=1), AfterValidator(_distinct)]

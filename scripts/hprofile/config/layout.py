@@ -11,6 +11,7 @@ AGENT = "{environment}/{algorithm}/seed_{seed}"
 PATHS = {
     "manifest": f"agents/{AGENT}/manifest.json",
     "scores": f"agents/{AGENT}/scores.nc",
+    "thinned": f"agents/{AGENT}/thinned.json",
     "dataset": "{study}/{purpose}/{dataset}.nc",
     "screenshot": "{study}/screenshots/{environment}.nc",
     **{kind: f"{{study}}/{kind}/{AGENT}/{{method}}.nc" for kind in ("profiles", "maps", "previews")},

@@ -1,6 +1,7 @@
 """Checking a config as a whole, before any job starts."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -14,11 +15,15 @@ from hprofile.config.workflow import Config, dataset_pairs
 from hprofile.errors import HProfileError
 from hprofile.registry import METHODS
 
-RESERVED = ("agents", "store", "logs")  # folders beside the studies'
+RESERVED = ("agents", "store", "logs", "replication")  # folders beside the studies'
+MOST_ENTRIES = 1000  # in one section
+MOST_PROFILES = 200_000  # agents × methods, over all studies; the paper's config has 2,000
 
 
 def load_config(values: Any) -> Config:
-    config = _completed(validate(Config, values, "config"))
+    config = validate(Config, values, "config")
+    _refuse(list(_size_problems(config)))
+    config = _completed(config)
     _refuse(list(_problems(config)))
     return config
 
@@ -26,6 +31,15 @@ def load_config(values: Any) -> Config:
 def _refuse(problems: list[str]) -> None:
     if problems:
         raise HProfileError("invalid config:" + "".join(f"\n  {problem}" for problem in dict.fromkeys(problems)))
+
+
+def _size_problems(config: Config) -> Iterator[str]:
+    for section in ("environments", "algorithms", "imported", "methods", "studies"):
+        if len(getattr(config, section)) > MOST_ENTRIES:
+            yield f"{section}: has over {MOST_ENTRIES:,} entries, which is the most."
+    grids = (map(len, (s.environments, s.algorithms, s.seeds, s.methods)) for s in config.studies.values())
+    if (profiles := sum(map(math.prod, grids))) > MOST_PROFILES:
+        yield f"studies: agents × methods come to {profiles:,}, and the most is {MOST_PROFILES:,}. Split the config."
 
 
 def _completed(config: Config) -> Config:
@@ -64,6 +78,12 @@ def _problems(config: Config) -> Iterator[str]:
         for a, b in itertools.combinations(entries, 2):
             if entries[a] == entries[b]:
                 yield f"{section}.{b}: has the same settings as {a!r}, so their agents would be the same. Keep one."
+    named: dict[str, dict[str, Any]] = sections | {"methods": config.methods, "studies": config.studies}
+    for section, entries in named.items():
+        folders: dict[str, str] = {}
+        for name in entries:
+            if (other := folders.setdefault(name.casefold(), name)) != name:
+                yield f"{section}.{name}: differs from {other!r} only in case, which some file systems ignore."
     for name, study in config.studies.items():
         if name.lower() in RESERVED:
             yield f"studies.{name}: a folder of results has this name. Choose another."

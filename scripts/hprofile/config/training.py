@@ -25,6 +25,12 @@ class Training(Settings):
         """The run's folder in the store."""
         return _digest(self.plain())[:16]
 
+    def passes_through(self, other: dict[str, Any]) -> bool:
+        """Whether a run with those settings has the same weights at each step that both reach."""
+        free = {"checkpoints": None} | ({"steps": None} if self.algorithm.has_constant_schedules else {})
+        ours = self.plain()
+        return ours | {"algorithm": ours["algorithm"] | free} == other | {"algorithm": other["algorithm"] | free}
+
     @property
     def generator_seed(self) -> int:
         """What the random generators start from.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hprofile.config.algorithms import AnyAlgorithm
-from hprofile.config.base import Count, CountOrAll, Name, Natural, Settings
+from hprofile.config.base import Count, CountOrAll, Name, Natural, NaturalOrAll, Settings
 from hprofile.config.environments import AnyEnvironment
 from hprofile.config.imported import AnyImport, Import, Imported
 from hprofile.config.methods import AnyMethod, Method, method_from_arguments
@@ -33,7 +33,7 @@ def _typed_by_name(registry: Registry) -> BeforeValidator:
 
 
 class Evaluation(Settings):
-    episodes: Annotated[Count, Field(ge=2)] = 10  # full games at each checkpoint; one would give no error
+    episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10  # full games at each checkpoint; one would give no error
     max_steps: Count = 27_000  # a game is cut off here; ALE's own limit of 108,000 frames
     checkpoints: CountOrAll = None
     seed: Natural = 0
@@ -44,6 +44,7 @@ class Config(Settings):
     description: str = ""
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     threads: Count = 1  # of each training job
+    keep_checkpoints: NaturalOrAll = Field(default=None, exclude=True)  # of each trained agent, once it is profiled
     environments: dict[Name, AnyEnvironment]
     algorithms: Annotated[dict[Name, AnyAlgorithm], _typed_by_name(ALGORITHMS)] = {}  # noqa: RUF012
     imported: Annotated[dict[Name, AnyImport], BeforeValidator(lambda entries: entries or {})] = {}  # noqa: RUF012

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from hprofile.errors import HProfileError
+from hprofile.errors import LFS_POINTER, HProfileError, lfs_pointer
 
 LARGEST = {"data": 2**28, "policy.pth": 2**31}  # bytes, unpacked: far more than any policy needs
 
@@ -26,8 +26,8 @@ def check_file(path: str | os.PathLike[str]) -> None:
         raise HProfileError(f"cannot read the checkpoint {path}: {error.strerror}.") from error
     if not start:
         raise HProfileError(f"{path} is empty. Save or copy it again.")
-    if start.startswith(b"version https://git-lfs"):
-        raise HProfileError(f"{path} is a Git LFS pointer, not the checkpoint itself. Run `git lfs pull` there.")
+    if start.startswith(LFS_POINTER):
+        raise lfs_pointer(path, "checkpoint")
 
 
 def read_member(path: str | os.PathLike[str], name: str) -> bytes:

@@ -13,7 +13,7 @@ from hprofile.config.methods import Method
 from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config
 from hprofile.registry import resolve
-from hprofile.storage.files import FORMAT_VERSION, PathLike, atomic, reading
+from hprofile.storage.files import FORMAT_VERSION, PathLike, atomic, check_header, reading
 from hprofile.storage.netcdf import read_netcdf
 
 AGENT_COLUMNS = ["agent", "environment", "algorithm", "seed", "group"]
@@ -79,9 +79,13 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
 
 def read_table(path: PathLike) -> pd.DataFrame:
     """A name such as `NA` or `007` stays text."""
-    with reading(path, "table"):
+    with reading(path, "table", KeyError):
         names = dict.fromkeys(_NAME_COLUMNS.split(), str)
-        return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""]).drop(columns="format_version")
+        table = pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""])
+        versions = table.pop("format_version").astype(int)  # it is each row's last cell, so a cut row lacks it
+    for version in versions.unique():
+        check_header({"format": "table", "format_version": version}, "table", path)
+    return table
 
 
 def make_table(name: str, results: Results, path: PathLike) -> None:

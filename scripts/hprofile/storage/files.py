@@ -8,10 +8,11 @@ import platform
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from hprofile.errors import HProfileError
+from hprofile.errors import LFS_POINTER, HProfileError, lfs_pointer
 from hprofile.version import __version__
 
 PathLike = str | os.PathLike[str]
@@ -38,6 +39,12 @@ def atomic(path: PathLike) -> Iterator[Path]:
             temporary.unlink()
 
 
+def remove_partial(folder: Path) -> None:
+    """What `atomic` leaves when its process is killed. No other process may be writing there."""
+    for path in folder.glob(".*.partial*"):
+        path.unlink()
+
+
 @contextmanager
 def reading(path: PathLike, kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a reader's failure into an error that names the file."""
@@ -47,6 +54,9 @@ def reading(path: PathLike, kind: str, *errors: type[Exception]) -> Iterator[Non
     try:
         yield
     except failures as error:
+        with suppress(OSError), Path(path).open("rb") as file:
+            if file.read(len(LFS_POINTER)) == LFS_POINTER:
+                raise lfs_pointer(path, kind) from error
         raise HProfileError(f"cannot read {path}: it is damaged, or not an hprofile {kind} file ({error}).") from error
 
 
@@ -71,6 +81,8 @@ def header(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
 def check_header(found: Any, kind: str, path: PathLike) -> None:
     if not isinstance(found, Mapping) or found.get("format") != kind:
         raise HProfileError(f"{path} is not an hprofile {kind} file.")
+    if not isinstance(found.get("format_version"), Integral):
+        raise HProfileError(f"cannot read {path}: it is damaged, and has no format version.")
     if found["format_version"] > FORMAT_VERSION:
         raise HProfileError(
             f"{path} has format version {found['format_version']}, and this hprofile reads up to"

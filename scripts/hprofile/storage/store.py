@@ -32,6 +32,20 @@ class Run:
     def resume_state(self) -> Path:
         return self.folder / "resume.safetensors"
 
+    @property
+    def summary(self) -> Path:
+        """There once training is complete."""
+        return self.folder / "complete.json"
+
+    def missing(self) -> list[int]:
+        return [step for step in self.steps if not self.checkpoint(step).is_file()]
+
+    def lacking(self, step: int, name: str = "this job") -> HProfileError:
+        return HProfileError(
+            f"{name} needs {self.checkpoint(step)}, which was thinned or deleted. Restore it, or delete that folder"
+            " and the agent's manifest.json to train again."
+        )
+
     def write_manifest(self, path: PathLike, **content: Any) -> None:
         """The train rule's output. Its path to the store is relative, so that results can be moved."""
         folder = Path(os.path.relpath(self.folder.resolve(), Path(path).resolve().parent)).as_posix()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hprofile.config.catalog.kinds import Experiment, Figure, Table
+from hprofile.config.catalog.kinds import OVERHEAD, Experiment, Figure, Table
 from hprofile.config.pong import Pong
 from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config
@@ -25,7 +25,7 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 def _minutes(options: dict[str, Any], checkpoints: int) -> float:
     """Both colourings of a trial take well under 0.1 s."""
-    return 10 + (options["checkpoints"] or checkpoints) * options["trials"] * 0.1 / 60
+    return OVERHEAD + (options["checkpoints"] or checkpoints) * options["trials"] * 0.1 / 60
 
 
 EXPERIMENTS = {"ball_test": Experiment("ball_test:ball_test_run", "ball_test", _jobs, _problems, _minutes)}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from hprofile.config.base import unknown_names
-from hprofile.config.catalog.kinds import Experiment, Figure, Table
+from hprofile.config.catalog.kinds import OVERHEAD, SLOWEST_PLAY, Experiment, Figure, Table
 from hprofile.config.hypotheses import Hypothesis, Protocol
 from hprofile.config.own import OwnEnvironment
 from hprofile.config.study import AgentName, Study
@@ -43,13 +43,13 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 
 def _minutes(options: dict[str, Any], checkpoints: int) -> float:
-    """At 300 steps and 20 readings a second."""
+    """At 20 readings a second."""
     protocol = Protocol(**options["protocol"])
     moments = 1 if protocol.moments == "start" else protocol.moments
     trials = moments * (1 + sum(len(each.doses or [None]) for each in protocol.interventions.values()))
     steps = protocol.max_steps + trials * protocol.steps
     readings = trials + (trials * protocol.steps + protocol.observe * protocol.max_steps) / protocol.every
-    return 10 + protocol.episodes * (steps / 300 + readings / 20) / 60
+    return OVERHEAD + protocol.episodes * (steps / SLOWEST_PLAY + readings / 20) / 60
 
 
 def _figure(function: str, title: str, caption: str, suits: Callable[[Hypothesis], Any], *tables: str) -> Figure:

@@ -1,6 +1,6 @@
 """How a table, a figure or an experiment is described.
 
-`needs` names the files that it reads: see `study_files` in rules/files.smk. `requires` is the test, check or key
+`needs` names the files that it reads: see `Layout.files` in config/layout.py. `requires` is the test, check or key
 of a study that turns it on.
 """
 
@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config
+
+OVERHEAD, SLOWEST_PLAY = 10, 300  # what time limits allow for: minutes for each job, and steps a second
 
 
 class Table(NamedTuple):
@@ -41,5 +43,6 @@ class Experiment(NamedTuple):
 
 
 def playing_minutes(evaluation: dict[str, Any], checkpoints: int) -> float:
-    """If every game lasts as long as it may, at 300 steps a second."""
-    return 10 + (evaluation["checkpoints"] or checkpoints) * evaluation["episodes"] * evaluation["max_steps"] / 300 / 60
+    """If every game lasts as long as it may."""
+    games = min(evaluation["checkpoints"] or checkpoints, checkpoints) * evaluation["episodes"]
+    return OVERHEAD + games * evaluation["max_steps"] / SLOWEST_PLAY / 60

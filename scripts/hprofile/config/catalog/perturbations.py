@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hprofile.config.base import unknown_names
-from hprofile.config.catalog.kinds import Experiment, Figure, Table, playing_minutes
+from hprofile.config.catalog.kinds import OVERHEAD, Experiment, Figure, Table, playing_minutes
 from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config
 
@@ -30,7 +30,9 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 
 def _minutes(options: dict[str, Any], checkpoints: int) -> float:
-    return playing_minutes(options["evaluation"], checkpoints) * (1 + len(options["conditions"]))
+    return OVERHEAD + (playing_minutes(options["evaluation"], checkpoints) - OVERHEAD) * (
+        1 + len(options["conditions"])
+    )
 
 
 EXPERIMENTS = {"perturbations": Experiment("scores:perturb_run", "perturbation_test", _jobs, _problems, _minutes)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hprofile.config.base import unknown_names
-from hprofile.config.catalog.kinds import Experiment, Figure, Table, playing_minutes
+from hprofile.config.catalog.kinds import OVERHEAD, Experiment, Figure, Table, playing_minutes
 from hprofile.config.study import AgentName, Study
 from hprofile.config.workflow import Config
 
@@ -77,7 +77,7 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 def _minutes(options: dict[str, Any], checkpoints: int) -> float:
     games = options["evaluation"] | {"episodes": options["evaluation"]["episodes"] + options["replays"]}
-    return 10 + (playing_minutes(games, checkpoints) - 10) * (3 + len(options["conditions"]))
+    return OVERHEAD + (playing_minutes(games, checkpoints) - OVERHEAD) * (3 + len(options["conditions"]))
 
 
 def _is_tested(config: Config, study: Study, environment: str) -> bool:

@@ -1,0 +1,26 @@
+# snakemake --profile profiles/slurm, from a login node. docs/clusters.md explains it.
+executor: slurm
+jobs: 200 # in the queue at once
+local-cores: 1
+retries: 2 # each with more memory and time. Training goes on from its last checkpoint
+keep-going: true
+rerun-incomplete: true
+latency-wait: 60
+
+# Jobs of a few seconds share an allocation.
+groups:
+  screenshot: screenshots
+  table: tables
+  figure: figures
+group-components:
+  screenshots: 4
+  tables: 4
+  figures: 4
+
+# Yours to fill in, where the cluster has no defaults. With `device: cuda` in the config, training asks for one GPU.
+# default-resources:
+#   slurm_account: my_account
+#   slurm_partition: cpu
+# set-resources:
+#   train:
+#     slurm_partition: gpu

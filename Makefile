@@ -4,7 +4,7 @@ CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: setup demo quick test lint format benchmarks
+.PHONY: setup demo quick test test-workflow test-install test-slurm test-conda lint format benchmarks
 
 setup: .venv/installed
 
@@ -23,6 +23,15 @@ quick: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-workflow: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/workflow
+
+test-install: setup
+	$(BIN)/pytest tests/systems/test_install.py
+
+test-slurm: setup
+	tests/systems/one_node_slurm.sh $(BIN)/pytest tests/systems/test_slurm.py
 
 # The quick config with nothing installed but Snakemake and conda. CONDA can be mamba or micromamba too.
 test-conda: build/bare/bin/snakemake

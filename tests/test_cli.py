@@ -90,7 +90,7 @@ def test_init_writes_a_valid_config_and_overwrites_nothing(capsys):
 
 def test_the_workflow_runs_from_a_wheel(tmp_path, monkeypatch):
     source = tmp_path / "source"
-    for name in ("scripts", "rules", "envs"):
+    for name in ("scripts", "rules", "envs", "profiles"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("*.egg-info", "__pycache__"))
     for name in ("Snakefile", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)

@@ -1,14 +1,19 @@
-import re
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import yaml
+from packaging.requirements import Requirement
 
 from hprofile.progress import Progress
 
 ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def names_in(requirements):
+    return {Requirement(text).name.lower() for text in requirements}
 
 
 def imported_by(code):
@@ -18,7 +23,9 @@ def imported_by(code):
 
 def test_the_config_loads_with_nothing_but_snakemakes_own_dependencies():
     hide = "sys.modules.update(gymnasium=None, numpy=None)"
-    modules = imported_by(f"{hide}\nimport hprofile.config.loading, hprofile.config.catalog, hprofile.jobs")
+    modules = imported_by(
+        f"{hide}\nimport hprofile.config.loading, hprofile.config.resources, hprofile.storage.thinning"
+    )
     assert not modules & {"torch", "xarray", "pandas", "cv2"}
 
 
@@ -30,16 +37,22 @@ def test_gymnasium_finds_the_games_in_either_order_of_import_and_without_torch()
 
 def test_conda_envs_have_the_pinned_versions():
     pins = {line.lower() for line in (ROOT / "constraints.txt").read_text().split()}
-    for path in (ROOT / "envs").glob("*.yaml"):
-        assert {pin.lower() for pin in yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]} <= pins
+    envs = {path.stem: yaml.safe_load(path.read_text()) for path in (ROOT / "envs").glob("*.yaml")}
+    pinned = {name: {pin.lower() for pin in env["dependencies"][-1]["pip"]} for name, env in envs.items()}
+    assert set.union(*pinned.values()) <= pins
+    assert all(env["channels"] == ["conda-forge", "nodefaults"] for env in envs.values())
+
+    names = {env: names_in(packages) for env, packages in pinned.items()}
+    everywhere = names["agents"] | names["analysis"] | names["snakemake"] | {"pyyaml"}  # Snakemake brings that
+    assert everywhere - {"torchvision"} == names_in(PROJECT["dependencies"])
+    assert names["arm"] == names["agents"] | names_in(PROJECT["optional-dependencies"]["arm"])
+    assert "torch" not in names["analysis"]
 
 
 def test_every_dependency_is_pinned():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = {
-        re.split("[<>=]", name)[0].lower() for name in project["dependencies"] + project["optional-dependencies"]["dev"]
-    }
-    assert wanted <= {line.partition("==")[0].lower() for line in (ROOT / "constraints.txt").read_text().split()}
+    pins = dict(line.lower().split("==") for line in (ROOT / "constraints.txt").read_text().split())
+    for wanted in map(Requirement, sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"])):
+        assert pins[wanted.name.lower()] in wanted.specifier
 
 
 def test_progress_estimates_from_this_attempt_alone(monkeypatch, capsys):

@@ -92,9 +92,9 @@ def test_the_nature_network_starts_as_sb3s_own(pong_data):
 def test_restored_state_goes_on_exactly_as_the_original(kind, tmp_path):
     spec = settings(kind)
     original = model_of(spec).learn(48)
-    resume.save_state(tmp_path / "state", original, spec, [16])
+    resume.save_state(tmp_path / "state", original, spec, history := resume.History([0, 48], "cpu", [16]))
     restored = model_of(spec)
-    assert resume.restore_state(tmp_path / "state", restored, spec) == [16]
+    assert resume.restore_state(tmp_path / "state", restored, spec) == history
     for model in (original, restored):
         torch.manual_seed(1)
         for group in model.policy.optimizer.param_groups:

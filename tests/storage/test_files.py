@@ -1,3 +1,4 @@
+import resource
 import shutil
 
 import numpy as np
@@ -34,6 +35,35 @@ def test_a_file_that_cannot_be_trusted_is_refused_by_name(name, tmp_path, monkey
         write(path)
     with pytest.raises(HProfileError, match=r"format version 2.*Upgrade"):
         read(path, "thing")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_file_cut_anywhere_and_an_lfs_pointer_are_refused(name, tmp_path):
+    (write, read), path = FORMATS[name], tmp_path / "precious"
+    write(path)
+    content = path.read_bytes().rstrip(b"\n")
+    for length in np.random.default_rng(0).integers(len(content), size=25):
+        path.write_bytes(content[:length])
+        with pytest.raises(HProfileError, match="precious: it is damaged"):
+            read(path, "thing")
+    path.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 100\n")
+    with pytest.raises(HProfileError, match="precious is a Git LFS pointer"):
+        read(path, "thing")
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_write_that_runs_out_of_room_names_the_file_and_keeps_the_old_one(name, tmp_path):
+    (write, read), path = FORMATS[name], tmp_path / "precious"
+    write(path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size // 2, limits[1]))
+    try:
+        with pytest.raises(HProfileError, match=r"cannot write .*precious"):
+            write(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    read(path, "thing")
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -1,45 +1,18 @@
 """Real Snakemake runs, on a copy of the workflow."""
 
-import re
 import shutil
-import subprocess
-import sys
-from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-import yaml
 
 import hprofile
 import toys
 from hprofile.config import catalog
 from hprofile.config.loading import load_config
 from hprofile.storage.store import Run
-
-ROOT = Path(__file__).parents[2]
-
-
-def copy_workflow(folder):
-    for name in ("rules", "scripts", "envs", "configs"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, folder)
-    return folder
-
-
-def snakemake(folder, config, *arguments, succeeds=True):
-    (folder / "test.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2", "--configfile", "test.yaml"]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
-    return done.stdout
-
-
-def jobs(output):
-    return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+from workflows import copy_workflow, jobs, snakemake, stored
 
 
 def small():
@@ -51,10 +24,6 @@ def finished(tmp_path_factory):
     folder = copy_workflow(tmp_path_factory.mktemp("a workflow"))
     snakemake(folder, small())
     return folder
-
-
-def stored(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.glob("results/test/store/*/*.safetensors")}
 
 
 def test_the_trajectories_are_what_the_library_gives_for_each_checkpoint(finished):
@@ -125,12 +94,3 @@ def test_a_bad_config_stops_before_any_job(tmp_path):
     output = snakemake(copy_workflow(tmp_path), toys.config(metods="lrp"), succeeds=False)
     assert "studies.pong: unknown key 'metods'. Did you mean 'methods'?" in output
     assert "Traceback" not in output and not (tmp_path / "results").exists()
-
-
-@pytest.mark.parametrize("name", ["quick", "paper"])
-def test_the_presets_plan_each_of_their_agents_once(name, tmp_path):
-    values = yaml.safe_load((ROOT / f"configs/{name}.yaml").read_text())
-    config, agents = load_config(values), set()
-    for study in config.studies.values():
-        agents.update(study.agents(), *(config.sources(study, dataset) for dataset in config.datasets(study)))
-    assert jobs(snakemake(copy_workflow(tmp_path), values, "-n"))["train"] == len(agents)

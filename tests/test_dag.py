@@ -1,0 +1,28 @@
+"""What Snakemake plans, without running it."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from hprofile.config import work
+from hprofile.config.layout import Layout
+from hprofile.config.loading import load_config
+from hprofile.config.reading import read_config
+from workflows import ROOT, cart, copy_workflow, jobs, snakemake
+
+
+@pytest.mark.parametrize("name", ["quick", "paper"])
+def test_the_library_lists_the_jobs_that_snakemake_plans(name, tmp_path):
+    values = read_config(ROOT / f"configs/{name}.yaml") | {"keep_checkpoints": 2}
+    listed = work.jobs(Layout(load_config(values), f"results/{name}"))
+    output = snakemake(copy_workflow(tmp_path), values, "-n")
+    assert jobs(output) == Counter(job.rule for job in listed) + Counter(["all"])
+    assert set(listed.values()) <= set(re.findall(r"^    output: ([^,\n]+)", output, re.MULTILINE))
+
+
+@pytest.mark.parametrize(("device", "asking"), [("cuda", ["train"]), ("auto", [])])
+def test_only_training_asks_for_a_gpu(device, asking, tmp_path):
+    output = snakemake(copy_workflow(tmp_path), cart() | {"device": device}, "-n")
+    blocks = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.MULTILINE)
+    assert len(blocks) > 5 and [rule for rule, block in blocks if "gpu=1" in block] == asking

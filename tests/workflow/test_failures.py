@@ -1,0 +1,136 @@
+"""Runs that are killed, diverge, grow or are thinned, and what they then train."""
+
+import copy
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import toys
+from hprofile.storage.store import Run
+from hprofile.storage.tensors import read_tensors
+from workflows import cart, command, copy_workflow, jobs, snakemake, stored
+
+MANIFEST = "results/test/agents/cart/a2c/seed_0/manifest.json"
+TRAJECTORIES = "results/test/s/trajectories.nc"
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = copy_workflow(tmp_path_factory.mktemp("original"))
+    snakemake(folder, cart(), TRAJECTORIES)
+    return folder
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_training_killed_at_random_moments_makes_every_update_once(seed, tmp_path):
+    rng, folder = random.Random(seed), copy_workflow(tmp_path)
+    dqn = {"type": "dqn", "learning_starts": 100, "train_freq": 5, "target_update_interval": 50}
+    config = cart(steps=24_000, checkpoints={"count": 201}, schedule="linear", **(dqn if seed else {}))
+    for number in (signal.SIGKILL, signal.SIGTERM):
+        before = stored(folder)
+        arguments = command(folder, config, MANIFEST, "--rerun-incomplete", "--nolock")
+        with subprocess.Popen(arguments, cwd=folder, start_new_session=True) as process:
+            wanted = len(before) + rng.randint(3, 30)
+            while len(list(folder.glob("results/test/store/*/step_*"))) < wanted and process.poll() is None:
+                time.sleep(0.01)
+            time.sleep(rng.uniform(0, 0.05))
+            os.killpg(process.pid, number)  # as a scheduler does, to the whole job
+        assert not (folder / MANIFEST).exists()
+    settled = dict(sorted(item for item in stored(folder).items() if "step" in item[0].name)[:-1])
+    snakemake(folder, config, MANIFEST, "--rerun-incomplete", "--nolock")
+
+    run, (first, second) = (
+        Run.from_manifest(folder / MANIFEST),
+        json.loads((folder / MANIFEST).read_text())["resumed_at"],
+    )
+    assert 0 < first < second < 24_000 and settled.items() <= stored(folder).items()
+    assert all(read_tensors(run.checkpoint(step), "checkpoint")[1]["step"] == step for step in run.steps)
+    state, content = read_tensors(run.resume_state, "resume state")
+    updates = 2390 if seed else 2400
+    assert (content["counters"]["num_timesteps"], content["counters"]["_n_updates"]) == (24_000, updates)
+    assert state["optimizer/0/step"] == updates and not list(run.folder.glob(".*"))
+
+
+def test_the_others_finish_beside_a_diverged_agent(finished):
+    config = cart(seeds=2)
+    config["algorithms"]["wild"] = config["algorithms"]["a2c"] | {"type": "ppo", "learning_rate": 1e38, "n_steps": 4}
+    config["studies"]["t"] = config["studies"]["s"] | {"algorithms": "wild", "seeds": 1}
+    before = stored(finished)
+    output = snakemake(finished, config, TRAJECTORIES, "results/test/t/trajectories.nc", "--keep-going", succeeds=False)
+    assert "error: cart/wild/seed_0 diverged" in output
+    assert xr.load_dataset(finished / TRAJECTORIES).sizes["agent"] == 2
+    assert before.items() <= stored(finished).items()  # and the new seed left the old one alone
+
+
+def test_editing_every_script_and_upgrading_trains_nothing(finished):
+    before, shares = stored(finished), xr.load_dataset(finished / TRAJECTORIES)["share"]
+    for path in [*finished.glob("scripts/**/*.py"), *finished.glob("rules/*.smk"), *finished.glob("envs/*")]:
+        path.write_text(path.read_text() + "\n# edited\n")
+    (finished / "scripts/hprofile/version.py").write_text('__version__ = "99.0"\n')
+    output = snakemake(finished, cart(), TRAJECTORIES)
+    assert jobs(output)["profile"] == 1 and "already trained" in output and stored(finished) == before
+    after = xr.load_dataset(finished / TRAJECTORIES)
+    assert '"hprofile": "99.0"' in after.attrs["versions"] and after["share"].equals(shares)
+
+
+def test_editing_a_plot_redraws_only(finished):
+    (finished / "scripts/hprofile/plots/style.py").write_text("# edited")
+    assert jobs(snakemake(finished, cart(), "-n")).keys() == {"table", "figure", "index", "all"}
+
+
+def test_more_steps_continue_the_run(finished):
+    output = snakemake(finished, cart(steps=120), TRAJECTORIES)
+    assert "resuming from step 80" in output
+    assert xr.load_dataset(finished / TRAJECTORIES)["step"].values.tolist() == [0, 20, 40, 60, 80, 90, 120]
+
+
+def test_results_do_not_depend_on_the_cores(tmp_path):
+    config, found = toys.config(environments="v2", seeds=1, comparisons={}) | {"threads": 2}, []
+    for cores in (1, 2):
+        folder = copy_workflow(tmp_path / str(cores))
+        snakemake(folder, config, "results/test/pong/trajectories.nc", cores=cores)
+        weights = [read_tensors(path, "checkpoint")[0] for path in sorted(folder.glob("results/*/store/*/step_*"))]
+        found.append((weights, xr.load_dataset(folder / "results/test/pong/trajectories.nc")))
+    np.testing.assert_equal(found[0][0], found[1][0])
+    assert len(found[0][0]) == 3 and found[0][1].identical(found[1][1])
+
+
+def test_thinning_keeps_the_results_and_refuses_what_would_lose_them(finished):
+    config, profiles = cart() | {"keep_checkpoints": 2}, finished / "results/test/s/profiles/cart/a2c/seed_0/lrp.nc"
+    assert jobs(snakemake(finished, config, TRAJECTORIES, MANIFEST.replace("manifest", "thinned"))) == {"thin": 1}
+    kept, content = stored(finished), profiles.read_bytes()
+    assert sorted(path.stem for path in kept) == ["resume", "step_0000000000", "step_0000000080"]
+
+    output = snakemake(finished, config | {"methods": {"lrp": {"q": 0.5}}}, TRAJECTORIES, succeeds=False)
+    assert "from checkpoints that were thinned" in output and "Traceback" not in output
+
+    more = copy.deepcopy(config)
+    more["studies"]["t"] = more["studies"]["s"] | {"methods": "gradient"}
+    output = snakemake(finished, more, "results/test/t/trajectories.nc", succeeds=False)
+    assert "step_0000000020.safetensors, which was thinned" in output
+
+    script = finished / "scripts/hprofile/shares.py"
+    script.write_text(script.read_text() + "# upgraded\n")
+    snakemake(finished, config, TRAJECTORIES, succeeds=False)
+    snakemake(finished, config, TRAJECTORIES, "--touch")
+    assert "Nothing to be done" in snakemake(finished, config, TRAJECTORIES)
+    assert stored(finished) == kept and profiles.read_bytes() == content
+
+
+def test_a_deleted_store_is_not_trained_again_in_silence(finished):
+    shutil.rmtree(finished / "results/test/store")
+    assert "thinned or deleted" in snakemake(finished, cart(), MANIFEST, "--force", succeeds=False)
+    assert (finished / MANIFEST).exists() and not stored(finished)

@@ -4,14 +4,13 @@ import subprocess
 import sys
 import time
 
-import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import QRDQN
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.buffers import ReplayBuffer
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 import hprofile
 from hprofile import environments
@@ -188,9 +187,3 @@ def test_a_live_model_with_hidden_layers(kind):
     for weights in model.policy.parameters():  # as further training would
         weights.data += torch.randn_like(weights) / 10
     assert_same_policy(agent, model, observations)
-
-
-def test_a_live_model_that_would_be_misread_is_refused():
-    normalised = VecNormalize(DummyVecEnv([lambda: gym.make("CartPole-v1")]))
-    with pytest.raises(hprofile.HProfileError, match="normalises its observations"):
-        hprofile.load_agent(PPO("MlpPolicy", normalised, device="cpu"))

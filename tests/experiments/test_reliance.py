@@ -55,8 +55,11 @@ class Catch(gym.Env):
         return image
 
 
-gym.register("Catch-v0", Catch)
-CATCH = {"id": "Catch-v0", "objects": {"ball": "#ff0000", "paddle": "#00ff00", "lamp": "#0000ff", "ghost": "#ffff00"}}
+gym.register("RelianceCatch-v0", Catch)
+CATCH = {
+    "id": "RelianceCatch-v0",
+    "objects": {"ball": "#ff0000", "paddle": "#00ff00", "lamp": "#0000ff", "ghost": "#ffff00"},
+}
 CATCH["strict"] = False  # the ghost never shows
 
 

@@ -18,6 +18,7 @@ include: "rules/saliency.smk"
 include: "rules/behavior.smk"
 include: "rules/statistics.smk"
 include: "rules/figures.smk"
+include: "rules/replication.smk"
 include: "rules/thinning.smk"
 
 

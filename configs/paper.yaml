@@ -147,6 +147,15 @@ studies:
     checks: [background, agreement, maps, randomization]
     reliance: true # not in either paper
 
+  atari_maps:
+    description: Appendix L.1 (Table 4).
+    environments: pong
+    algorithms: a2c # assumed
+    seeds: 1
+    methods: [lrp, gradient, smoothgrad, perturbation]
+    dataset: *dataset
+    checks: maps
+
   breakout_datasets:
     description: Appendix C (Fig. 6).
     environments: breakout
@@ -184,25 +193,26 @@ studies:
     ball_test: {trials: 100}
 
   pong_methods:
-    description: Appendix L.3 (Fig. 22).
+    description: Appendices L.1 and L.3 (Fig. 18 and 22), and Appendix D (Fig. 8).
     environments: [baseline, distractor, dual]
     algorithms: a2c
     seeds: 50
     methods: [lrp, gradient, smoothgrad, perturbation]
     dataset: {algorithm: a2c, seeds: 10, samples: 50}
-    checks: [background, agreement, maps]
+    checks: [background, agreement, maps, sensitivity]
     reliance: {seeds: 10} # not in either paper
 
   car:
-    description: Section 4.3 and Appendix K.1 (Fig. 4a, 4c and 16a).
+    description: Section 4.3 and Appendix K.1 (Fig. 4a, 4c, 11b and 16a).
     environments: car
     algorithms: ppo_car
     seeds: 10 # as in the caption of Fig. 4. The text has three
     methods: [lrp, gradient]
     dataset: {algorithm: ppo_car, seeds: 10, samples: 50}
+    checks: sensitivity
 
   buttons:
-    description: Section 4.3 and Appendices K and L.4 (Fig. 4b, 4d to 4g, 16b, 17 and 23).
+    description: Section 4.3 and Appendices K and L.4 (Fig. 4b, 4d to 4g, 11a, 16b, 17 and 23).
     environments: [static, moving]
     algorithms: ppo_choice
     seeds: 10
@@ -211,6 +221,7 @@ studies:
     comparisons:
       buttons: {test: ttest, by: environment, object: buttons}
     primary: {comparison: buttons, method: lrp}
+    checks: sensitivity
     reliance: true # not in either paper
 
   counterfactuals:

@@ -14,6 +14,7 @@ dependencies:
       - pillow==13.0.0
       - plotly==7.3.0
       - pydantic==2.14.4
+      - PyYAML==6.0.5
       - scikit-bio==0.7.4
       - scipy==1.17.1
       - seaborn==0.13.2

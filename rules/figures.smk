@@ -32,7 +32,8 @@ rule figure:
 
 rule index:
     input:
-        lambda wildcards: [path for study in STUDIES for path in paths_in(LAYOUT.report_files(study))],
+        studies=lambda wildcards: [path for study in STUDIES for path in paths_in(LAYOUT.report_files(study))],
+        ledger=lambda wildcards: [LAYOUT.path("ledger")] if matching.sources_in(matching.evidence(LAYOUT)) else [],
     output:
         report(f"{RESULTS}/index.html", caption="index.rst", category="Explorer", labels={"page": "index.html"}),
     log:

@@ -3,4 +3,4 @@ from hprofile.plots.report import write_report
 
 with job(snakemake.log[0], snakemake.threads):
     params = snakemake.params
-    write_report(params.name, params.description, params.studies, snakemake.output[0])
+    write_report(params.name, params.description, params.studies, snakemake.output[0], *snakemake.input.ledger)

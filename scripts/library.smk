@@ -1,8 +1,9 @@
 # Snakemake imports from the folder of a file that it includes. This one lies beside the library, so the
 # workflow runs under a bare Snakemake, with hprofile not installed.
-from hprofile.config import catalog
+from hprofile.config import catalog, papers
 from hprofile.config.layout import AGENT, Layout, paths_in
 from hprofile.config.loading import load_config
+from hprofile.config.papers import matching
 from hprofile.config.reading import read_config
 from hprofile.config.resources import request
 from hprofile.config.study import AgentName

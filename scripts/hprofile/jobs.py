@@ -63,6 +63,6 @@ def source_digest(*parts: str) -> str:
     digest = hashlib.sha256()
     for part in (Path(__file__).parent / name for name in parts):
         for path in sorted(part.rglob("*")) if part.is_dir() else [part]:
-            if path.suffix in (".py", ".j2", ".js", ".css"):
+            if path.suffix in (".py", ".j2", ".js", ".css", ".yaml"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

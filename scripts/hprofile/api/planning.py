@@ -24,7 +24,7 @@ from hprofile.progress import Progress
 from hprofile.storage.store import Run
 
 Cell = tuple[str, str]  # an environment and an algorithm
-_ANALYSIS = ("trajectories", "table", "figure", "index", "thin", "import_agent")
+_ANALYSIS = ("trajectories", "table", "figure", "ledger", "index", "thin", "import_agent")
 _SMALL_FILE = 100_000
 
 

@@ -20,6 +20,7 @@ PATHS = {
     "trajectories": "{study}/trajectories.nc",
     "table": "{study}/stats/{table}.csv",
     "figure": "{study}/figures/{figure}.png",
+    "ledger": "replication/ledger.csv",
     "index": "index.html",
 }
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hprofile.config import catalog
 from hprofile.config.layout import Layout
+from hprofile.config.papers.matching import evidence, sources_in
 from hprofile.config.study import AgentName
 from hprofile.config.workflow import Config
 
@@ -33,6 +34,8 @@ def jobs(layout: Layout) -> dict[Job, str]:
         found[Job("train" if trained else "import_agent", agent=agent)] = layout.path("manifest", agent)
         if trained and config.keep_checkpoints is not None:
             found[Job("thin", agent=agent)] = layout.path("thinned", agent)
+    if sources_in(evidence(layout)):
+        found[Job("ledger")] = layout.path("ledger")
     return found | {Job("index"): layout.path("index")}
 
 

@@ -31,7 +31,7 @@ def _against_attention(panel: Axes, rows: pd.DataFrame, method: str) -> None:
 
 def choices(results: Results) -> style.Drawn:
     """Fig. 3e."""
-    method, table = results.study.methods[0], last_choices(results)
+    method, table = results.first_method, last_choices(results)
     table = table.assign(b1_attention=table["agent"].map(b1_attention(results, method)))
     palette = style.colours_of(["B1", "B2"]) | {"neither": style.GREY}
     groups = table.groupby("group", sort=False)

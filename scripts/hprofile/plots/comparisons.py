@@ -9,6 +9,7 @@ import xarray as xr
 from scipy.spatial.distance import pdist
 
 from hprofile.config.comparisons import Contrast
+from hprofile.errors import HProfileError
 from hprofile.plots import style
 from hprofile.stats import permutation
 from hprofile.stats.contrasts import ALPHA, agents_of, compared, group_sizes, smallest_p
@@ -17,10 +18,20 @@ from hprofile.stats.results import Results, tidy
 _MOMENTS = {"final": "final", "matched": "matched scores", "untrained": "untrained"}
 
 
-def _contrasts(results: Results, test: str) -> list[tuple[Contrast, int]]:
+def _is_shown(results: Results, contrast: Contrast) -> bool:
+    environments = contrast.groups if contrast.settings.by == "environment" else [contrast.within]
+    return (
+        contrast.role != "control" and contrast.method in results.methods and {*environments} <= {*results.environments}
+    )
+
+
+def _contrasts(results: Results, test: str, at: str | None = None) -> list[tuple[Contrast, int]]:
     """The tests of a kind other than the controls, each with its row in that kind's table."""
     contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == test]
-    return [(contrast, row) for row, contrast in enumerate(contrasts) if contrast.role != "control"]
+    shown = [(each, row) for row, each in enumerate(contrasts) if _is_shown(results, each) and at in (None, each.at)]
+    if not shown:
+        raise HProfileError(f"the study has no {test} of {', '.join(results.environments)} by {results.first_method}.")
+    return shown
 
 
 def _name(contrast: Contrast) -> dict[str, str]:
@@ -47,18 +58,18 @@ def _distances(data: xr.Dataset) -> pd.DataFrame:
     return pairs.assign(distance=pdist(data["share"].transpose("agent", "object")))
 
 
-def _whole_comparisons(results: Results) -> list[Contrast]:
+def _whole_comparisons(results: Results, at: str | None) -> list[Contrast]:
     """ANOSIM's comparisons with all their groups at once, each once."""
     found: dict[tuple[object, ...], Contrast] = {}
-    for contrast, _ in _contrasts(results, "anosim"):
+    for contrast, _ in _contrasts(results, "anosim", at):
         groups = tuple(contrast.settings.groups or results.study.axes(contrast.settings)[0])
         found.setdefault((contrast.within, contrast.method, contrast.at, groups), contrast._replace(groups=groups))
     return sorted(found.values(), key=lambda contrast: contrast.at)
 
 
-def dissimilarity(results: Results) -> style.Drawn:
+def dissimilarity(results: Results, at: str | None = None) -> style.Drawn:
     """Fig. 2e and 3d. Pairwise tests are drawn only if there is no other: `pairs` shows them better."""
-    tests, everything = results.table("anosim"), _contrasts(results, "anosim")
+    tests, everything = results.table("anosim"), _contrasts(results, "anosim", at)
     shown = [item for item in everything if not item[0].settings.pairwise] or everything
     figure, axes = style.wrapped(len(shown), width=2.1, height=2.5)
     tables, order = [], ["within", "between"]
@@ -77,9 +88,9 @@ def dissimilarity(results: Results) -> style.Drawn:
     return figure, pd.concat(tables)
 
 
-def pairs(results: Results) -> style.Drawn:
+def pairs(results: Results, at: str | None = None) -> style.Drawn:
     """Fig. 13."""
-    contrasts = _whole_comparisons(results)
+    contrasts = _whole_comparisons(results, at)
     side = 1.5 + 0.3 * max(len(contrast.groups) for contrast in contrasts)
     figure, axes = style.wrapped(len(contrasts), width=side, height=side)
     tables = []

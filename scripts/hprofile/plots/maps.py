@@ -44,7 +44,7 @@ def _colour_bar(figure: Figure, axes: np.ndarray) -> None:
 
 def along_training(results: Results) -> style.Drawn:
     files = []
-    for agent, maps in _first_seeds(results, results.study.methods[0]):
+    for agent, maps in _first_seeds(results, results.first_method):
         kept = np.linspace(0, maps.sizes["step"] - 1, MOST_STEPS).round().astype(int)
         files.append((agent, maps.isel(sample=0, step=np.unique(kept)).copy(deep=True)))
     figure, axes = style.grid(len(files), 1 + max(maps.sizes["step"] for _, maps in files), SIDE, SIDE)

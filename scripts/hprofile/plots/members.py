@@ -29,7 +29,7 @@ def _heat_map(panel: Axes, shares: pd.DataFrame, objects: list[str], most: float
 
 def members(results: Results) -> style.Drawn:
     """Fig. 16."""
-    method, groups, rows = results.study.methods[0], style.groups(results), _rows(results)
+    method, groups, rows = results.first_method, style.groups(results), _rows(results)
     table, colours = tidy(results.trajectories.sel({"method": [method]}), "share"), style.object_colours(results)
     heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]
     height = sum(heights) / len(rows)

@@ -81,7 +81,7 @@ def _sequence(rows: pd.DataFrame) -> str:
 
 
 def findings(results: Results) -> Iterator[str]:
-    table, first = results.table("order"), results.study.methods[0]
+    table, first = results.table("order"), results.first_method
     for group, rows in table.groupby("group", sort=False):
         rows = coarsest(rows)
         if (rows["onset"] == "unknown").all():

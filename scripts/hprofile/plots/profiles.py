@@ -27,7 +27,7 @@ def _panels(results: Results, table: pd.DataFrame, draw: Callable[[Axes, pd.Data
             style.slanted(panel, results.objects())
             panel.set(
                 ylabel=f"Share of attention\n{method}",
-                title=style.short(results, group) if method == results.study.methods[0] else "",
+                title=style.short(results, group) if method == results.first_method else "",
             )
             panel.label_outer()
         row[0].set_ylim(bottom=0)

@@ -2,15 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, cast
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -33,6 +35,7 @@ _OTHERS = ("#332288", "#DDCC77", "#882255", "#44AA99", "#999933", "#88CCEE", "#C
 MOST_LINES = 10  # of objects in one panel
 INK, GREY = "#222222", "#BBBBBB"
 COMPACT: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.4, "columnspacing": 0.8}  # of a panel's legend
+_PLACE: ContextVar[SubFigure | None] = ContextVar("place", default=None)
 
 
 def theme() -> Any:
@@ -90,8 +93,22 @@ def agent_label(results: Results, agent: Mapping[str, Any]) -> str:
     return f"{short(results, agent['group'])}, seed {agent['seed']}"
 
 
+@contextmanager
+def drawing_on(place: SubFigure) -> Iterator[None]:
+    """Make a figure that is drawn in this block a panel of a larger one."""
+    token = _PLACE.set(place)
+    try:
+        yield
+    finally:
+        _PLACE.reset(token)
+
+
+def canvas(width: float, height: float) -> Figure:
+    return cast(Figure, _PLACE.get() or Figure(figsize=(width, height), layout="constrained"))
+
+
 def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **shared: Any) -> tuple[Figure, np.ndarray]:
-    figure = Figure(figsize=(width * columns + 0.6, height * rows + 0.5), layout="constrained")
+    figure = canvas(width * columns + 0.6, height * rows + 0.5)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
@@ -111,7 +128,7 @@ def patches(colours: Mapping[str, str]) -> list[Patch]:
 def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: str | None = None) -> None:
     handles = [*patches(colours), *extra]
     labels = [str(handle.get_label()) for handle in handles]
-    fitting = max(int(figure.get_figwidth() / (0.45 + 0.065 * np.mean([len(label) for label in labels]))), 1)
+    fitting = max(int(figure.bbox.width / figure.dpi / (0.45 + 0.065 * np.mean([len(label) for label in labels]))), 1)
     columns = math.ceil(len(handles) / math.ceil(len(handles) / fitting))
     spacing: dict[str, Any] = {"handlelength": 1.4, "columnspacing": 1.2}
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, title=title, **spacing)

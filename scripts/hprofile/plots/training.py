@@ -1,6 +1,6 @@
 """Curves along training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import xarray as xr
@@ -49,12 +49,13 @@ def groups(results: Results) -> style.Drawn:
     return _behavior_over_attention(results, by_group(results.trajectories), style.group_colours(results))
 
 
-def scores(results: Results) -> style.Drawn:
+def scores(results: Results, measures: Sequence[str] = ()) -> style.Drawn:
     """Fig. 2d and 4g. With one algorithm, environments that look the same share a panel."""
-    study, behavior = results.study, _behavior(results) or ["score"]
+    study, behavior = results.study, measures or _behavior(results) or ["score"]
     table = tidy(results.trajectories, *behavior, "cut_off")
     panels, hue, names = {name: [name] for name in results.environments}, "algorithm", study.algorithms
-    alike = {key: envs for key, envs in results.config.datasets(study).items() if envs[0] in results.environments}
+    shared = ([name for name in names if name in panels] for names in results.config.datasets(study).values())
+    alike = {names[0]: names for names in shared if names}
     if len(names) == 1 and len(alike) < len(panels):
         panels, hue, names = alike, "environment", results.environments
     shown = [(measure, name) for measure in behavior for name in panels]

@@ -19,7 +19,7 @@ from hprofile.storage.netcdf import read_netcdf
 AGENT_COLUMNS = ["agent", "environment", "algorithm", "seed", "group"]
 _NAME_COLUMNS = (
     "agent environment algorithm group method other object within groups comparison condition hypothesis intervention"
-    " saliency_method"
+    " saliency_method published"
 )
 
 
@@ -33,14 +33,20 @@ class File(NamedTuple):
 
 
 class Results:
-    """`config` holds the one study, `files` its files by kind, and `environments` narrows it to those."""
+    """`config` holds the one study, `files` its files by kind, and the other arguments narrow it."""
 
     def __init__(
-        self, config: Mapping[str, Any], files: Mapping[str, Sequence[Any]], environments: Sequence[str] = ()
+        self,
+        config: Mapping[str, Any],
+        files: Mapping[str, Sequence[Any]],
+        environments: Sequence[str] = (),
+        methods: Sequence[str] = (),
+        hypothesis: str | None = None,
     ) -> None:
         self.config = validate(Config, config)
         self.study: Study = next(iter(self.config.studies.values()))
-        self.methods: dict[str, Method] = self.config.methods_of(self.study)
+        self.methods: dict[str, Method] = {name: self.config.method(name) for name in methods or self.study.methods}
+        self.first_method, self.hypothesis = next(iter(self.methods)), hypothesis
         self.environments = list(environments or self.study.environments)
         self.files = {kind: [File(*file) for file in listed] for kind, listed in files.items()}
 
@@ -51,10 +57,13 @@ class Results:
     @functools.cached_property
     def trajectories(self) -> xr.Dataset:
         whole = read_netcdf(self.files["trajectories"][0].path, "trajectories")
-        return whole.isel(agent=whole["environment"].isin(self.environments)).sel(object=self.objects())
+        chosen = {"object": self.objects(), "method": list(self.methods)}
+        return whole.isel(agent=whole["environment"].isin(self.environments)).sel(chosen)
 
     def table(self, name: str) -> pd.DataFrame:
         table = read_table(self.files[f"{name}.csv"][0].path)
+        if self.hypothesis and "hypothesis" in table:
+            table = table[table["hypothesis"] == self.hypothesis]
         return table[table["environment"].isin(self.environments)] if "environment" in table else table
 
     def per_agent(self, kind: str, method: str = "", part: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import pandas as pd
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import SubFigure
 
 from hprofile.plots import style
 from hprofile.stats.hypotheses import NOT_TESTED
@@ -28,7 +28,7 @@ def blocks(
     widths, heights = zip(
         *(size(each) if some else (6, 1) for each, some in zip(found, filled, strict=True)), strict=True
     )
-    figure, tables = Figure(figsize=(max(widths), sum(heights)), layout="constrained"), []
+    figure, tables = style.canvas(max(widths), sum(heights)), []
     parts = figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat
     for block, trials, some in zip(parts, found, filled, strict=True):
         title = f"{trials.columns['hypothesis']}: {style.agent_label(results, trials.columns)}"

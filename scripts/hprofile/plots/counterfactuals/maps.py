@@ -1,12 +1,14 @@
 """One moment's saliency maps, before and after each intervention (Fig. 1 and 3)."""
 
 import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import SubFigure
 from matplotlib.patches import Rectangle
 
+from hprofile.config.hypotheses import CONTROL
 from hprofile.plots import images, style
 from hprofile.plots.counterfactuals import blocks, nothing
 from hprofile.stats.results import Results
@@ -15,20 +17,20 @@ from hprofile.stats.trials import Trials, all_trials
 MOST_DOSES = 3
 
 
-def _shown(trials: Trials) -> list[int]:
+def _shown(trials: Trials, interventions: Sequence[str] | None) -> list[int]:
     """The example's trials, with a few of each intervention's doses at even intervals."""
     examples = trials.data["example"].values if "example" in trials.data.coords else np.zeros(0, int)
     names, shown = trials.data["intervention"].values[examples], []
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(names if interventions is None else names[np.isin(names, [CONTROL, *interventions])]):
         own = examples[names == name]
         shown += [part[len(part) // 2] for part in np.array_split(own, min(len(own), MOST_DOSES))]
     return shown
 
 
-def _draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
-    if not (shown := _shown(trials)):
+def _draw(block: SubFigure, trials: Trials, shown: list[int], methods: list[str]) -> pd.DataFrame:
+    if not shown:
         return nothing(block)
-    data, methods = trials.data.sel(example=shown).isel(trial=shown, time=0), list(trials.hypothesis.saliency)
+    data = trials.data.sel({"example": shown, "method": methods}).isel(trial=shown, time=0)
     axes = block.subplots(1 + len(methods), len(shown), squeeze=False, gridspec_kw={"wspace": 0, "hspace": 0})
     height, width = data["picture"].shape[1:3]
     for column, panels in enumerate(axes.T):
@@ -55,9 +57,15 @@ def _draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
     return rows[["episode", "step", "instance", "intervention", "dose", "saliency_method", "saliency"]]
 
 
-def maps(results: Results) -> style.Drawn:
-    def size(trials: Trials) -> tuple[float, float]:
-        count = len(_shown(trials))
-        return max(0.6 + 1.05 * count, 6), 0.8 + 1.5 * (1 + len(trials.hypothesis.saliency)) * bool(count)
+def maps(results: Results, interventions: Sequence[str] | None = None, saliency: Sequence[str] = ()) -> style.Drawn:
+    def methods(trials: Trials) -> list[str]:
+        return [name for name in saliency if name in trials.hypothesis.saliency] or list(trials.hypothesis.saliency)
 
-    return blocks(results, list(all_trials(results, lambda each: not each.steps, first_only=True)), size, _draw)
+    def draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
+        return _draw(block, trials, _shown(trials, interventions), methods(trials))
+
+    def size(trials: Trials) -> tuple[float, float]:
+        count = len(_shown(trials, interventions))
+        return max(0.6 + 1.05 * count, 6), 0.8 + 1.5 * (1 + len(methods(trials))) * bool(count)
+
+    return blocks(results, list(all_trials(results, lambda each: not each.steps, first_only=True)), size, draw)

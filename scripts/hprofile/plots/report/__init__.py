@@ -15,7 +15,8 @@ from hprofile.config import catalog
 from hprofile.plots import findings, images
 from hprofile.plots.report import curves, figures, frames
 from hprofile.plots.report.embedding import portions
-from hprofile.stats.results import Results
+from hprofile.stats.ledger import in_words
+from hprofile.stats.results import Results, read_table
 from hprofile.storage.files import PathLike, atomic
 from hprofile.version import __version__
 
@@ -58,7 +59,9 @@ def _section(results: Results, description: str) -> dict[str, Any]:
     }
 
 
-def write_report(name: str, description: str, studies: Mapping[str, Sequence[Any]], path: PathLike) -> None:
+def write_report(
+    name: str, description: str, studies: Mapping[str, Sequence[Any]], path: PathLike, ledger: PathLike | None = None
+) -> None:
     """`studies` gives each one's description, config and files. Of the files only `trajectories` is required."""
     every = {study: Results(config, files) for study, (_, config, files) in studies.items()}
     sections = {study: _section(results, studies[study][0]) for study, results in every.items()}
@@ -81,6 +84,7 @@ def write_report(name: str, description: str, studies: Mapping[str, Sequence[Any
         "description": description,
         "studies": sections,
         "explored": explored,
+        "ledger": in_words(read_table(ledger)) if ledger else [],
         "dimmed": images.DIMMED,
         "colour_bar": frames.colour_bar(),
         "most_tests": MOST_TESTS,

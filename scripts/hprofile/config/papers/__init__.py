@@ -1,0 +1,79 @@
+"""The two papers' figures and claims. They are data, in the YAML files here; these are their models."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hprofile.config.base import Count, Settings, Several
+
+
+class Game(Settings):
+    settings: dict[str, Any]
+    learned: float
+    measure: str = "score"
+
+
+class Scale(Settings):
+    agents: Count  # in a group
+    steps: Count
+    algorithm: str | None = None
+    also: Several[str] = []  # noqa: RUF012
+
+
+class Setups(Settings):
+    environments: dict[str, Game]
+    methods: dict[str, dict[str, Any]]
+    studies: dict[str, Scale]
+
+
+class Selection(Settings):
+    """A part of one of the papers' studies, in the names of setups.yaml."""
+
+    study: str
+    environments: Several[str]
+    algorithms: Several[str] | None = None  # by type
+    methods: Several[str] = ["lrp"]  # noqa: RUF012
+    hypothesis: str | None = None
+
+
+class Panel(Selection):
+    label: str = ""
+    figure: str | None = None
+    table: str | None = None
+    options: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Target(Settings):
+    title: str
+    rows: list[list[Panel]]
+
+
+class Claim(Selection):
+    source: str
+    claim: str
+    published: str
+    between: tuple[float | None, float | None]
+    agents: Count = 3  # that have learned, in each group
+    measure: dict[str, Any]  # `type` is a function in stats/measures.py, and the rest are its arguments
+    minus: dict[str, Several[str]] = {}  # noqa: RUF012
+
+
+def _read(name: str) -> Any:
+    return yaml.safe_load(Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8"))
+
+
+@functools.cache
+def setups() -> Setups:
+    return Setups(**_read("setups"))
+
+
+@functools.cache
+def targets() -> dict[str, Target]:
+    return {name: Target(**target) for name, target in _read("figures").items()}
+
+
+@functools.cache
+def claims() -> dict[str, Claim]:
+    return {name: Claim(**claim) for name, claim in _read("claims").items()}

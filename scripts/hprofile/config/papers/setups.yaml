@@ -1,0 +1,68 @@
+# What the papers' figures and claims refer to. A config's environments and methods are matched by these settings,
+# whatever they are called there, and its studies by name.
+
+# An agent has learned if it clearly beats its untrained score and ends above `learned`.
+environments:
+  breakout:
+    settings: {id: BreakoutNoFrameskip-v4}
+    learned: 100 # half of the lowest final score in section 4.1, DQN's
+  pong:
+    settings: {id: PongNoFrameskip-v4}
+    learned: 0 # it wins its matches
+  space_invaders:
+    settings: {id: SpaceInvadersNoFrameskip-v4}
+    learned: 450 # assumed, as the text has no score: three times random play's in Mnih et al. 2015
+  ms_pacman:
+    settings: {id: MsPacmanNoFrameskip-v4}
+    learned: 920 # assumed, likewise
+  amidar:
+    settings: {id: AmidarNoFrameskip-v4}
+    learned: 100 # assumed, as the text has no score
+  baseline:
+    settings: {id: hprofile/BaselinePong-v0, swap_colours: false}
+    learned: 0 # it wins its matches
+  distractor:
+    settings: {id: hprofile/DistractorPong-v0, swap_colours: false}
+    learned: 0
+  dual:
+    settings: {id: hprofile/DualPong-v0, swap_colours: false}
+    learned: -10.5 # by Table 3's rewards, about what returning every B2 and no B1 earns
+  baseline_swapped:
+    settings: {id: hprofile/BaselinePong-v0, swap_colours: true}
+    learned: 0
+  distractor_swapped:
+    settings: {id: hprofile/DistractorPong-v0, swap_colours: true}
+    learned: 0
+  dual_swapped:
+    settings: {id: hprofile/DualPong-v0, swap_colours: true}
+    learned: -10.5
+  static: # another reward would make the paper's scores meaningless
+    settings: {id: hprofile/ChoiceReaction-v0, moving: false, reach_decay: 10}
+    learned: 38 # half of section 4.3's 76.4
+  moving:
+    settings: {id: hprofile/ChoiceReaction-v0, moving: true, reach_decay: 10}
+    learned: -16.5 # one standard deviation under section 4.3's −4.5
+  car:
+    settings: {id: hprofile/RemoteDriving-v0}
+    learned: 0.5 # assumed, as the text has no score: it parks in most episodes
+    measure: success
+
+methods:
+  lrp: &lrp {type: lrp, first_layer: wsquare, q: 0.9, layer: features, neuron: null, pooling: sum, dataset: constant}
+  lrp_online: {<<: *lrp, dataset: online}
+  gradient: &gradient {type: gradient, layer: features, pooling: sum, dataset: constant}
+  smoothgrad: {<<: *gradient, type: smoothgrad}
+  perturbation: {<<: *gradient, type: perturbation}
+
+# The scale of each in configs/paper.yaml. A smaller config may hold it under one of the names in `also`.
+studies:
+  atari: {agents: 10, steps: 10M}
+  atari_methods: {agents: 5, steps: 10M, also: atari}
+  atari_maps: {agents: 1, steps: 10M, also: [atari_methods, atari]}
+  breakout_datasets: {agents: 10, steps: 10M, also: atari}
+  pong: {agents: 50, steps: 10M, algorithm: a2c}
+  pong_colours: {agents: 20, steps: 10M, algorithm: a2c, also: pong}
+  pong_methods: {agents: 50, steps: 10M, algorithm: a2c, also: [methods, pong]}
+  car: {agents: 10, steps: 200M, algorithm: ppo, also: arm}
+  buttons: {agents: 10, steps: 50M, algorithm: ppo, also: arm}
+  counterfactuals: {agents: 1, steps: 40M, algorithm: a2c}

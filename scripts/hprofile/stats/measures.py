@@ -1,0 +1,168 @@
+"""How the ledger measures a claim. Each function is given the agents that have learned, and no others.
+
+It returns a table with a `value` for each group, method or case that the claim is about.
+"""
+
+import fnmatch
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.spatial.distance import pdist
+
+from hprofile.config.comparisons import Comparison, Contrast
+from hprofile.stats import anosim as similarity
+from hprofile.stats import contrasts, trajectories
+from hprofile.stats.ball_test import b1_attention, last_choices
+from hprofile.stats.order import onsets
+from hprofile.stats.results import Results
+from hprofile.stats.ttest import two_sample
+
+CELL = ["environment", "algorithm", "method"]
+
+
+def _part_way(data: xr.Dataset, part: float) -> xr.Dataset:
+    """Each agent's first checkpoint after that part of its run."""
+    later = data["profiled"] & (data["step"] >= part * trajectories.final(data)["step"].drop_vars("step"))
+    return data.isel(step=later.argmax("step"))
+
+
+def _before_gains(data: xr.Dataset) -> xr.Dataset:
+    """Each agent's last checkpoint before its score has made a tenth of its rise."""
+    start, end = (moment(data)["score"].drop_vars("step") for moment in (trajectories.first, trajectories.final))
+    gained = (data["score"] > start + (end - start) / 10).cumsum("step") > 0
+    return data.isel(step=data["step"].where(data["score"].notnull() & ~gained, -1).argmax("step"))
+
+
+_MOMENTS = trajectories.MOMENTS | {
+    "before_gains": _before_gains,
+    "early": lambda data: _part_way(data, 0.1),
+    "quarter": lambda data: _part_way(data, 0.25),
+}
+
+
+def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
+    """Of the objects that have, or whose group has, one of the names. `*` stands for any text."""
+    labels = zip(data["object"].values, data["object_group"].values, strict=True)
+    wanted = [names] if isinstance(names, str) else names
+    chosen = [any(fnmatch.filter(both, name) for name in wanted) for both in labels]
+    return data["share"].isel(object=chosen).sum("object", min_count=1)
+
+
+def _means(values: xr.DataArray | pd.DataFrame, each: Sequence[str] = ()) -> pd.DataFrame:
+    """Over each group's agents. One that has no value leaves its group without."""
+    rows = values.to_dataframe("value").reset_index() if isinstance(values, xr.DataArray) else values
+    keys = [key for key in (*CELL, *each) if key in rows]
+    return rows.groupby(keys, sort=False)["value"].agg(lambda some: some.mean(skipna=False)).reset_index()
+
+
+def _table(results: Results, data: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows[rows["agent"].isin(data["agent"].values)]
+    return rows[rows["method"].isin(list(results.methods))] if "method" in rows else rows
+
+
+def share(
+    results: Results,
+    data: xr.Dataset,
+    of: Any,
+    less: Any = None,
+    absolute: bool = False,
+    at: str = "final",
+    since: str | None = None,
+) -> pd.DataFrame:
+    def level(moment: str) -> xr.DataArray:
+        then = _MOMENTS[moment](data).drop_vars("step")
+        value = _share(then, of) - (_share(then, less) if less else 0)
+        return abs(value) if absolute else value
+
+    return _means(level(at) - (level(since) if since else 0))
+
+
+def score(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    return _means(trajectories.final(data)["score"])
+
+
+def with_score(results: Results, data: xr.Dataset, of: Any) -> pd.DataFrame:
+    return _means(xr.corr(_share(data, of), data["score"], "step"))
+
+
+def dynamics(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    """Each method against the first, on the shares less their means along training."""
+    change = data["share"] - data["share"].mean("step")
+    first, others = change.isel({"method": 0}, drop=True), change.isel({"method": slice(1, None)})
+    return _means(xr.corr(others, first, ["step", "object"]))
+
+
+def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    def distance(game: xr.Dataset, moment: str) -> float:
+        profiles = _MOMENTS[moment](game)["share"].isel({"method": 0}).groupby("algorithm").mean()
+        return pdist(profiles.dropna("object", how="all").transpose("algorithm", "object")).mean()
+
+    ratios = [distance(game, "early") / distance(game, "final") for _, game in data.groupby("environment")]
+    return pd.DataFrame({"value": ratios})
+
+
+def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic", at: str = "final") -> pd.DataFrame:
+    settings, other = Comparison.model_validate({"test": "anosim", "by": by}), CELL[by == "environment"]
+    groups, values = tuple(dict.fromkeys(data[by].values)), []
+    for within, method in itertools.product(dict.fromkeys(data[other].values), results.methods):
+        contrast = Contrast("", settings, within, groups, method, at)
+        compared = contrasts.compared(data, contrast)
+        tested = min(contrasts.group_sizes(compared, contrast)) > 1
+        values.append(similarity.anosim(compared, contrast)[value] if tested else np.nan)
+    return pd.DataFrame({"value": values})
+
+
+def ttest(results: Results, data: xr.Dataset, of: Any, values: Sequence[str]) -> pd.DataFrame:
+    """The first environment against the second."""
+    found = []
+    for _, agents in _share(trajectories.final(data), of).isel({"method": 0}).groupby("algorithm"):
+        test = two_sample(*(agents.values[agents["environment"].values == name] for name in results.environments))
+        found += [test.get(name, np.nan) for name in values]
+    return pd.DataFrame({"value": found})
+
+
+def column(
+    results: Results,
+    data: xr.Dataset,
+    table: str,
+    column: str,
+    where: Mapping[str, Any] | None = None,
+    each: str | None = None,
+    largest: bool = False,
+) -> pd.DataFrame:
+    """Of one of the study's tables, at the last step. `largest` takes each agent's largest absolute value."""
+    rows = _table(results, data, results.table(table))
+    for key, wanted in (where or {}).items():
+        rows = rows[rows[key].isin(np.ravel(wanted))]
+    if "step" in rows:
+        rows = rows[rows["step"] == rows.groupby("agent")["step"].transform("max")]
+    if table == "hypotheses":  # the largest of many doses' effects, each from a few episodes, would be noise
+        rows = rows[rows["dose"].isna() & rows["intervention"].notna()]
+    rows = rows.assign(value=rows[column].astype(float))
+    if largest:
+        rows = rows.assign(value=rows["value"].abs()).sort_values("value", ascending=False).drop_duplicates("agent")
+    return _means(rows, [each] if each else ())
+
+
+def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    rows = _table(results, data, results.table("order"))
+    groups = (onsets(group) for _, group in rows[rows["level"] == "stage"].groupby(CELL))
+    return pd.DataFrame({"value": [(steps.diff(axis=1).iloc[:, 1:] > 0).all(axis=1).mean() for steps in groups]})
+
+
+def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    rows = _table(results, data, last_choices(results)).query("colours == 'trained'")
+    attention = rows["agent"].map(b1_attention(results, results.first_method))
+    return _means(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
+
+
+def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    rows = []
+    for agent, found in results.per_agent("sensitivity"):
+        few, many = (found["h"].where(draws).mean("draw") for draws in (found["N"] <= 20, found["N"] >= 100))
+        rows.append(agent | {"value": xr.corr(few, many).item()})
+    return _means(_table(results, data, pd.DataFrame(rows)))

@@ -56,4 +56,4 @@ format: setup
 	$(BIN)/snakefmt Snakefile rules scripts/library.smk
 
 benchmarks: setup
-	set -e; for name in lrp methods scaling atari training arm live command report; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in lrp methods scaling atari training arm arm_memory live command report paper_scale; do $(BIN)/python benchmarks/$$name.py; done

@@ -1,0 +1,132 @@
+"""The ledger on made-up results whose answers are known."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import synthetic
+import toys
+from hprofile.config import papers
+from hprofile.config.layout import Layout
+from hprofile.config.loading import load_config
+from hprofile.config.papers import matching
+from hprofile.config.reading import read_config
+from hprofile.stats import ledger, measures
+from hprofile.stats.results import make_table, read_table, write_table
+from hprofile.storage.netcdf import write_netcdf
+from workflows import ROOT
+
+
+def judged(folder, values, attention, score, tables=(), edit=lambda trajectories: trajectories):
+    results, layout = synthetic.study(folder, values, attention, score), Layout(load_config(values), folder)
+    (study,) = values["studies"]
+    write_netcdf(edit(results.trajectories), layout.path("trajectories", study=study))
+    for name in tables:
+        make_table(name, results, layout.path("table", study=study, table=name))
+    write_table(ledger.table(matching.evidence(layout)), layout.path("ledger"))
+    return read_table(layout.path("ledger")).set_index("name")
+
+
+def pong(agent, method, progress):
+    """B1 gains in v1, and B2 in v2."""
+    return 1 + 0.01 * agent.seed + 4 * progress * (np.arange(6) == (agent.environment == "v2"))
+
+
+def winning(agent, progress):
+    return 30 * progress - 20
+
+
+def test_verdicts_follow_the_measured_values(tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=5, checks="background"), pong, winning, ["background"])
+    gap = np.mean([4 / (10 + 0.06 * seed) for seed in range(5)])
+    assert rows.loc["b1_in_v1", "measured_low"] == pytest.approx(gap)
+    assert rows.loc["reward_r", ["measured_low", "agents", "steps"]].tolist() == [1, 10, 160]
+    assert (
+        rows.loc[["reward_r", "reward_p", "b1_in_v1", "b2_in_v2", "background_lrp"], "verdict"] == "reproduced"
+    ).all()
+    assert rows.loc["paddle_with_score", "verdict"] == "not reproduced"
+    assert "the small network" in rows.loc["reward_r", "note"]
+    untested = rows[rows["verdict"] == ledger.NOT_TESTED]
+    assert untested[["measured_low", "measured_high", "agents"]].isna().all(axis=None)
+    assert (
+        "no study 'atari'" in untested.loc["breakout_r", "note"] and "`ball_test`" in untested.loc["choice_v1", "note"]
+    )
+    words = ledger.in_words(rows)
+    assert [words[0][key] for key in ("Accepted", "Measured", "Agents × steps")] == ["0.82 to 1", "1", "10 × 160"]
+
+
+def test_agents_that_have_not_learned_are_left_out(tmp_path):
+    def attention(agent, method, progress):
+        return pong(agent, method, progress) if agent.seed else np.array([0.1, 99, 1, 1, 1, 1])
+
+    rows = judged(tmp_path, toys.config(seeds=4), attention, lambda agent, at: winning(agent, at * bool(agent.seed)))
+    assert rows.loc["b1_in_v1", ["verdict", "agents"]].tolist() == ["reproduced", 3]
+    assert rows.loc["reward_p", "note"] == "6 of 8 agents learned, and it takes 4 in each group."
+
+
+@pytest.mark.parametrize(
+    ("score", "cut_off"),
+    [(lambda agent, at: 5 * at - 20, 0), (lambda agent, at: 5, 0), (winning, 1)],
+    ids=["improves too little", "never improves", "games cut off"],
+)
+def test_without_learning_nothing_is_tested(score, cut_off, tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=5), pong, score, edit=lambda t: t.assign(cut_off=t["cut_off"] + cut_off))
+    assert set(rows["verdict"]) == {ledger.NOT_TESTED}
+
+
+def test_breakout_by_algorithm_and_method(tmp_path):
+    algorithms = ["a2c", "ppo", "dqn", "qrdqn"]
+    study = {"environments": "b", "algorithms": algorithms, "seeds": 3, "dataset": {"algorithm": "a2c", "seeds": 1}}
+    values = {
+        "name": "test",
+        "environments": {"b": "BreakoutNoFrameskip-v4"},
+        "algorithms": {name: {"steps": 1_280_000, "checkpoints": {"count": 5}} for name in algorithms},
+        "studies": {"atari": study | {"methods": ["smoothgrad", "lrp", "gradient", "perturbation"]}},
+    }
+
+    def attention(agent, method, progress):
+        bricks = {"a2c": 0.2, "ppo": 0.3, "dqn": 0.7, "qrdqn": 0.5}[agent.algorithm] + 0.1 * (method == "smoothgrad")
+        return np.array([1 - bricks, 0, bricks, 0]) if progress else np.array([0.05, 0.05, 0.9, 0])
+
+    rows = judged(tmp_path, values, attention, lambda agent, progress: 400 * max(progress - 0.25, 0) / 0.75)
+    expected = {
+        "bricks_dqn": [0.5, 0.7, "reproduced"],
+        "bricks_early": [0.2, 0.5, "reproduced"],
+        "early_shift": [0.2, 0.7, "reproduced"],
+        "smoothgrad_bricks": [0.1, 0.1, "reproduced"],
+        "score_dqn": [400, 400, "not reproduced"],
+        "breakout_r": [1, 1, "reproduced"],
+    }
+    found = rows.loc[list(expected), ["measured_low", "measured_high", "verdict"]].round(6)
+    assert found.T.to_dict("list") == expected
+    assert "lacks the environment pong" in rows.loc["atari_p", "note"]
+
+
+def test_a_column_is_read_at_the_last_step_of_the_agents_given():
+    class Results:
+        methods = ("lrp",)
+
+        def table(self, name):
+            rows = [("a", 0, "x", 9), ("a", 5, "x", -4), ("a", 5, "y", 1), ("b", 3, "x", 2), ("c", 5, "x", 50)]
+            return pd.DataFrame(rows, columns=["agent", "step", "kind", "r"]).assign(environment="e")
+
+    def values(**options):
+        return measures.column(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t", "r", **options)[
+            "value"
+        ].tolist()
+
+    assert (values(where={"kind": "x"}), values(each="kind"), values(largest=True)) == ([-1], [-1, 1], [3])
+
+
+def test_the_paper_config_covers_every_claim_at_the_stated_scale():
+    layout = Layout(load_config(read_config(ROOT / "configs/paper.yaml")), "results")
+    for name, (claim, sources) in matching.evidence(layout).items():
+        assert not isinstance(sources, str) and not sources[0].departures, (name, sources)
+        arguments = dict(claim["measure"])
+        inspect.signature(getattr(measures, arguments.pop("type"))).bind(None, None, **arguments)
+    for name, scale in papers.setups().studies.items():
+        study = layout.config.studies[name]
+        assert (len(study.seeds), layout.config.algorithms[study.algorithms[0]].steps) == (scale.agents, scale.steps)

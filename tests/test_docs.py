@@ -1,0 +1,54 @@
+import re
+
+import pytest
+
+from hprofile.config import algorithms, arm, checks, comparisons, hypotheses, imported, methods, own, pong, study
+from hprofile.config.ball_test import BallTest
+from hprofile.config.reliance import Reliance
+from hprofile.config.workflow import Config, Evaluation
+from workflows import ROOT
+
+PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+SCHEMA = {
+    "configuration.md": [
+        *(Config, Evaluation, study.Study, study.Dataset, comparisons.Comparison, methods.Method),
+        *(algorithms.A2C, algorithms.PPO, algorithms.QRDQN, algorithms.Checkpoints, algorithms.Decay),
+        *(checks.Checks, checks.Sensitivity, checks.Neurons, checks.Randomization, checks.Bootstrap),
+        *(checks.PerturbationTest, checks.Condition),
+    ],
+    "method.md": [methods.LRP, methods.SmoothGrad, methods.Perturbation, methods.Object],
+    "pong.md": [pong.PongOptions, BallTest],
+    "arm.md": [arm.ChoiceOptions],
+    "counterfactuals.md": [hypotheses.Hypothesis],
+    "reliance.md": [Reliance],
+    "own-agents.md": [own.OwnEnvironment, own.ReadyDataset, imported.Import],
+}
+
+
+@pytest.mark.parametrize("page", SCHEMA)
+def test_every_key_of_the_config_is_documented(page):
+    code = " ".join(re.findall(r"```.*?```|`[^`\n]+`", PAGES[page], re.DOTALL))
+    elsewhere = methods.Method.known_keys() if page == "method.md" else []
+    keys = {key for model in SCHEMA[page] for key in model.known_keys() if key not in (*model.derived, *elsewhere)}
+    assert keys - set(re.findall(r"\w+", code)) == set()
+
+
+def test_the_algorithms_defaults_are_as_documented():
+    models = algorithms.A2C, algorithms.PPO, algorithms.DQN, algorithms.QRDQN
+    table = PAGES["configuration.md"].partition("## Algorithms")[2].partition("## Methods")[0]
+    rows = re.findall(r"^\| `(\w+)[^|]*\|(.*)\|$", table, re.MULTILINE)
+    assert len(rows) > 20
+    for key, cells in rows:
+        for model, cell in zip(models, (cell.strip(" `") for cell in cells.split("|")), strict=True):
+            assert bool(cell) == (key in model.model_fields), (key, model)
+            if cell:
+                assert model(type="", **{key: None if cell == "none" else cell}) == model(type=""), (key, model)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    folder = ROOT if page == "README.md" else ROOT / "docs"
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        assert (folder / path).exists(), path
+        headings = re.findall(r"^#+ (.*)", (folder / (path or page)).read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], anchor

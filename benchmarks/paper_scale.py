@@ -114,6 +114,4 @@ if __name__ == "__main__":
         small, large = (analysis(factor, f"{folder}/{factor}") for factor in (1, 10))
     for stage, (seconds, gigabytes) in small.items():
         more, most = large[stage]
-        print(
-            f"{stage}: {seconds:.0f} s and {gigabytes:.1f} GB, then {more:.0f} s ({more / seconds:.1f}×) and {most:.1f} GB"
-        )
+        print(f"{stage}: {seconds:.0f} s, {gigabytes:.1f} GB; then {more:.0f} s ({more / seconds:.1f}×), {most:.1f} GB")

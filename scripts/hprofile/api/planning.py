@@ -3,7 +3,7 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,8 +81,20 @@ def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:
     return rates
 
 
-def _hours(least: float, most: float) -> str:
-    low, high = (f"{hours:,.0f}" if hours >= 100 else f"{hours:.2g}" for hours in (least / 3600, most / 3600))
+def estimate(config: Config, work: list[Job], done: Collection[AgentName] = ()) -> pd.DataFrame:
+    """Each job's seconds at least and at most, and its bytes of memory and disk. `done` need no training."""
+    rates = _measure_all(config, work)
+    light, heavy = start_up("hprofile.plots"), start_up("hprofile.agents.training")
+    rows = []
+    for job in work:
+        cost = Cost(0, size=0) if job.rule == "train" and job.agent in done else _cost(config, job, rates)
+        least = cost.seconds + (light if job.rule in _ANALYSIS else heavy)
+        rows.append((job.rule, least, least + cost.playing, request(config, job).mem_mb * 1e6, cost.size))
+    return pd.DataFrame(rows, columns=["rule", "least", "most", "memory", "size"])
+
+
+def hours(least: float, most: float) -> str:
+    low, high = (f"{float(f'{seconds / 3600:.2g}'):,.10g}" for seconds in (least, most))
     return low if low == high else f"{low} to {high}"
 
 
@@ -98,25 +110,18 @@ def plan(config: Config, cores: int | None = None) -> str:
     done = {
         agent for agent in trained if Run(Path(results, "store", config.training(agent).key), [], {}).summary.exists()
     }
-    rates = _measure_all(config, work)
-    light, heavy = start_up("hprofile.plots"), start_up("hprofile.agents.training")
-    rows = []
-    for job in work:
-        cost = Cost(0, size=0) if job.rule == "train" and job.agent in done else _cost(config, job, rates)
-        least = cost.seconds + (light if job.rule in _ANALYSIS else heavy)
-        rows.append((job.rule, least, least + cost.playing, request(config, job).mem_mb * 1e6, cost.size))
-    costs = pd.DataFrame(rows, columns=["rule", "least", "most", "memory", "size"])
+    costs = estimate(config, work, done)
     lines = [("rule", "jobs", "core-hours", "memory a job", "disk")]
     for rule, of in [*sorted(costs.groupby("rule"), key=lambda item: -item[1]["most"].sum()), ("total", costs)]:
-        hours = _hours(of["least"].sum(), of["most"].sum())
-        lines.append((str(rule), f"{len(of):,}", hours, _size(of["memory"].max()), _size(of["size"].sum())))
+        time = hours(of["least"].sum(), of["most"].sum())
+        lines.append((str(rule), f"{len(of):,}", time, _size(of["memory"].max()), _size(of["size"].sum())))
     imported = sum(job.rule == "import_agent" for job in work)
     return "\n".join(
         [
             f"{config.name}: {len(trained) + imported:,} agents. {len(trained) - len(done):,} to train,"
             f" {len(done):,} already trained, {imported:,} imported.\n",
             *("{:<13}{:>7}{:>18}{:>14}{:>11}".format(*line) for line in lines),
-            f"\nOn {cores} cores: {_hours(costs['least'].sum() / cores, costs['most'].sum() / cores)} hours, and at"
+            f"\nOn {cores} cores: {hours(costs['least'].sum() / cores, costs['most'].sum() / cores)} hours, and at"
             f" most {_size(costs['memory'].nlargest(cores).sum())} of memory at the peak.",
             "Times are scaled up from a few seconds of work on this machine. The upper ones have every game last"
             " until it is cut off." + " The disk is that before any thinning." * (config.keep_checkpoints is not None),

@@ -1,4 +1,5 @@
-# The papers' experimental claims. docs/replication.md explains the keys and the measures.
+# The papers' experimental claims. A `measure` is a function in stats/measures.py; `minus` subtracts the same measure
+# of other algorithms or methods.
 # `between` is the tolerance, and was set from the papers alone.
 
 # Beylier et al. 2025, case study I

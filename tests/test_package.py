@@ -50,7 +50,7 @@ def test_conda_envs_have_the_pinned_versions():
 
 
 def test_every_dependency_is_pinned():
-    pins = dict(line.lower().split("==") for line in (ROOT / "constraints.txt").read_text().split())
+    pins = dict(line.lower().split("==") for line in (ROOT / "constraints.txt").read_text().split() if "==" in line)
     for wanted in map(Requirement, sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"])):
         assert pins[wanted.name.lower()] in wanted.specifier
 

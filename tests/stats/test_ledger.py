@@ -107,8 +107,6 @@ def test_breakout_by_algorithm_and_method(tmp_path):
 
 def test_a_column_is_read_at_the_last_step_of_the_agents_given():
     class Results:
-        methods = ("lrp",)
-
         def table(self, name):
             rows = [("a", 0, "x", 9), ("a", 5, "x", -4), ("a", 5, "y", 1), ("b", 3, "x", 2), ("c", 5, "x", 50)]
             return pd.DataFrame(rows, columns=["agent", "step", "kind", "r"]).assign(environment="e")

@@ -24,6 +24,7 @@ def save_figure(figure: Figure, table: pd.DataFrame, png: PathLike, pdf: PathLik
 def make_figure(kind: str, results: Results, png: PathLike, pdf: PathLike, csv: PathLike) -> None:
     with theme():
         figure, table = resolve(f"hprofile.plots.{FIGURES[kind].function}")(results)
-        if len(results.environments) == 1 < len(results.study.environments):
+        named = len(results.study.algorithms) == 1 and kind != "labels"  # by its panels, whose groups are environments
+        if len(results.environments) == 1 < len(results.study.environments) and not named:
             figure.suptitle(results.environments[0], fontweight="bold")
         save_figure(figure, table, png, pdf, csv)

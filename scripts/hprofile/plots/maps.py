@@ -98,7 +98,7 @@ def neurons(results: Results) -> style.Drawn:
         )
         row[1].set(title=f"{kept.sum()} of {len(kept)} kept", xlabel="Neuron, by rank", ylabel="Relevance")
         for panel, neuron in zip(row[2:], found["top"].values, strict=True):
-            title = f"neuron {neuron}, R = {relevance[neuron]:.2g}"
+            title = f"neuron {neuron}\nR = {relevance[neuron]:.2g}"
             tables.append(_draw(panel, maps.sel(top=neuron), title, {"agent": agent["agent"], "neuron": neuron}))
             panel.title.set_fontsize("small")
     _colour_bar(figure, axes)

@@ -59,9 +59,8 @@ def _means(values: xr.DataArray | pd.DataFrame, each: Sequence[str] = ()) -> pd.
     return rows.groupby(keys, sort=False)["value"].agg(lambda some: some.mean(skipna=False)).reset_index()
 
 
-def _table(results: Results, data: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows[rows["agent"].isin(data["agent"].values)]
-    return rows[rows["method"].isin(list(results.methods))] if "method" in rows else rows
+def _of_agents(data: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["agent"].isin(data["agent"].values)]
 
 
 def share(
@@ -135,7 +134,7 @@ def column(
     largest: bool = False,
 ) -> pd.DataFrame:
     """Of one of the study's tables, at the last step. `largest` takes each agent's largest absolute value."""
-    rows = _table(results, data, results.table(table))
+    rows = _of_agents(data, results.table(table))
     for key, wanted in (where or {}).items():
         rows = rows[rows[key].isin(np.ravel(wanted))]
     if "step" in rows:
@@ -149,13 +148,13 @@ def column(
 
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    rows = _table(results, data, results.table("order"))
+    rows = _of_agents(data, results.table("order"))
     groups = (onsets(group) for _, group in rows[rows["level"] == "stage"].groupby(CELL))
     return pd.DataFrame({"value": [(steps.diff(axis=1).iloc[:, 1:] > 0).all(axis=1).mean() for steps in groups]})
 
 
 def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    rows = _table(results, data, last_choices(results)).query("colours == 'trained'")
+    rows = _of_agents(data, last_choices(results)).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
     return _means(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
 
@@ -165,4 +164,4 @@ def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:
     for agent, found in results.per_agent("sensitivity"):
         few, many = (found["h"].where(draws).mean("draw") for draws in (found["N"] <= 20, found["N"] >= 100))
         rows.append(agent | {"value": xr.corr(few, many).item()})
-    return _means(_table(results, data, pd.DataFrame(rows)))
+    return _means(_of_agents(data, pd.DataFrame(rows)))

@@ -64,7 +64,11 @@ class Results:
         table = read_table(self.files[f"{name}.csv"][0].path)
         if self.hypothesis and "hypothesis" in table:
             table = table[table["hypothesis"] == self.hypothesis]
-        return table[table["environment"].isin(self.environments)] if "environment" in table else table
+        if "environment" not in table:  # a group test, whose rows are those of the study's contrasts
+            return table
+        if "method" in table and list(self.methods) != self.study.methods:
+            table = table[table["method"].isin(list(self.methods))]
+        return table[table["environment"].isin(self.environments)]
 
     def per_agent(self, kind: str, method: str = "", part: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
         """The files of one kind, one at a time, each after the columns that identify it in a table."""

@@ -63,10 +63,10 @@ def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
 def _row(page: SubFigure, sizes: Sequence[Sequence[float]], width: float) -> list[SubFigure]:
     """A place for each panel, of the size that it has alone."""
     widths, height = [size[0] for size in sizes], max(size[1] for size in sizes)
-    spare = [width - sum(widths)] * int(sum(widths) < 0.75 * width)
+    spare = [width - sum(widths)] * int(sum(widths) < 0.6 * width)
     columns = page.subfigures(1, len(widths + spare), squeeze=False, width_ratios=widths + spare)[0]
     return [
-        column if own > 0.75 * height else column.subfigures(2, 1, height_ratios=[own, height - own])[0]
+        column if own > 0.6 * height else column.subfigures(2, 1, height_ratios=[own, height - own])[0]
         for column, (_, own) in zip(columns, sizes, strict=False)
     ]
 
@@ -88,8 +88,8 @@ def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.D
                     _draw(panel, source)[1].assign(panel=panel["label"], shows=panel["figure"] or panel["table"])
                 )
             if not panel["hypothesis"]:  # those have titles of their own
-                several = len(source.algorithms) > 1 and len(source.environments) == 1
-                place.suptitle(source.environments[0] if several and panel["figure"] != "objects" else " ")
+                unnamed = len(source.algorithms) > 1 and panel["figure"] in ("trajectories", "sensitivity")
+                place.suptitle(source.environments[0] if unnamed else " ")
             place.text(0, 1, panel["label"], va="top", fontsize=12, fontweight="bold")
     return page, pd.concat(tables)
 

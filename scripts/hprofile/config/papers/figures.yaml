@@ -131,10 +131,10 @@ counterfactual_figure_3:
       - {<<: *tunnel, label: b, options: {interventions: [all_shifted]}}
     - - {<<: *tunnel, figure: counterfactual_doses, options: {}}
 counterfactual_figure_4:
-  title: Reward (a), saliency (b) and their differences (c) when Amidar's score is rewritten
+  title: Reward and saliency (a, b, above), and their differences (c, below), when Amidar's score is rewritten
   rows: [[{figure: counterfactual_play, study: counterfactuals, environments: amidar, hypothesis: score}]]
 counterfactual_figure_5:
-  title: Enemies' distance over time (a), and saliency against it as observed (b) and as changed (c)
+  title: Enemies' distance over time (a, top), and saliency against it as observed (b, middle) and as changed (c, bottom)
   rows: [[{figure: counterfactual_distance, study: counterfactuals, environments: amidar, hypothesis: enemy_distance}]]
 counterfactual_figure_6:
   title: The methods' maps, in Amidar

@@ -52,7 +52,8 @@ def _over_time(block: SubFigure, trials: Trials) -> pd.DataFrame:
     axes[0, 0].set(xlabel="Step", ylabel="Reward")
     axes[1, 0].set(xlabel="Step", ylabel="Difference in reward")
     for method, (above, below) in zip(methods, axes.T[1:], strict=True):
-        above.set(title=method, xlabel="Step", ylabel="Saliency")
+        above.set(xlabel="Step", ylabel="Saliency")
+        above.set_title(method, y=1.1)  # clear of the axis's exponent
         below.set(xlabel="Difference in reward", ylabel="Difference in saliency")
     _finish(block, axes, colours)
     return pd.concat(tables).rename(columns={"method": "saliency_method"})

@@ -3,12 +3,14 @@
 import ctypes
 import hashlib
 import io
+import os
 import platform
 import sys
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TextIO
 
@@ -53,6 +55,14 @@ def job(log: str, threads: int) -> Iterator[None]:
         except Exception:
             file.write(traceback.format_exc().encode(errors="backslashreplace"))
             raise
+
+
+def share_this_library() -> None:
+    """Have the jobs import this copy of hprofile. Python would otherwise give them another that is installed."""
+    here = Path(__file__).resolve().parents[1]
+    elsewhere = [entry for entry in sys.path if Path(entry).resolve() != here]
+    if PathFinder.find_spec("hprofile", elsewhere):
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(here), os.environ.get("PYTHONPATH")]))
 
 
 def source_digest(*parts: str) -> str:

@@ -1,4 +1,4 @@
-# Which files a study's tables, figures and report read. The library's config/layout.py lists them.
+# Which files a job reads, or would delete. The library's config/layout.py lists them.
 
 
 def table_files(wildcards, layout=LAYOUT):
@@ -14,3 +14,43 @@ def products(study):
     """Naming them all as targets brings back any one that is deleted."""
     figures = [f"{RESULTS}/{study}/figures/{name}.{kind}" for name in FIGURES[study] for kind in ("pdf", "csv")]
     return [*figures, *paths_in(LAYOUT.report_files(study))]
+
+
+def files_of(sources):
+    return list(dict.fromkeys(path for source in sources for path in paths_in(source.files)))
+
+
+def panels_of(target, layout=LAYOUT):
+    with plain_errors():
+        return matching.panels(layout, target)
+
+
+@functools.cache
+def readers():
+    """For each agent, the outputs that are made from its checkpoints."""
+    found = {}
+    for job, output in jobs(LAYOUT).items():
+        for agent in agents_read(CONFIG, job):
+            found.setdefault(agent, []).append(output)
+    return found
+
+
+def thinned():
+    trained = [] if CONFIG.keep_checkpoints is None else [a for a in readers() if a.algorithm in CONFIG.algorithms]
+    return [LAYOUT.path("thinned", agent) for agent in trained]
+
+
+def endangered():
+    """The outputs that this run would delete, and could not make again without training a finished agent anew."""
+    manifests = {
+        DISK.path("manifest", agent): CONFIG.training(agent).key
+        for agent in readers()
+        if agent.algorithm in CONFIG.algorithms
+    }
+    lost = {manifest: key for manifest, key in manifests.items() if is_lost(manifest, key)}
+    for job in workflow.dag.needrun_jobs() if lost else ():
+        if lost.keys() & set(job.input) and "keep" not in job.params.keys():
+            yield from job.output
+        for manifest in lost.keys() & set(job.output):
+            if not Run(store_of(manifest) / lost[manifest], [], {}).summary.exists():
+                yield manifest

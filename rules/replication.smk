@@ -1,15 +1,6 @@
 # The papers' figures by name, and the ledger of their claims. Both are data, in the library's config/papers/.
 
 
-def files_of(sources):
-    return list(dict.fromkeys(path for source in sources for path in paths_in(source.files)))
-
-
-def panels_of(target, layout=LAYOUT):
-    with plain_errors():
-        return matching.panels(layout, target)
-
-
 rule paper_figure:
     input:
         lambda wildcards: files_of(source for row in panels_of(wildcards.target) for _, source in row),

@@ -1,7 +1,6 @@
 """Checking a config as a whole, before any job starts."""
 
 import itertools
-import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -37,8 +36,10 @@ def _size_problems(config: Config) -> Iterator[str]:
     for section in ("environments", "algorithms", "imported", "methods", "studies"):
         if len(getattr(config, section)) > MOST_ENTRIES:
             yield f"{section}: has over {MOST_ENTRIES:,} entries, which is the most."
-    grids = (map(len, (s.environments, s.algorithms, s.seeds, s.methods)) for s in config.studies.values())
-    if (profiles := sum(map(math.prod, grids))) > MOST_PROFILES:
+    profiles = sum(
+        len(s.environments) * len(s.algorithms) * len(s.seeds) * len(s.methods) for s in config.studies.values()
+    )
+    if profiles > MOST_PROFILES:
         yield f"studies: agents × methods come to {profiles:,}, and the most is {MOST_PROFILES:,}. Split the config."
 
 

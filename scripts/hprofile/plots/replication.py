@@ -77,7 +77,7 @@ def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.D
     footer = textwrap.wrap(" ".join(_footer(config, [panel for row in rows for panel in row])), int(width / LETTER))
     heights = [0.35, *(max(size[1] for size in row) for row in sizes), LINE * (len(footer) + 0.5)]
     page = Figure(figsize=(width, sum(heights)), layout="constrained")
-    top, *strips, bottom = page.subfigures(len(heights), height_ratios=heights)
+    top, *strips, bottom = page.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
     top.text(0, 0.5, title, va="center", fontweight="bold", wrap=True)
     bottom.text(0, 0.9, "\n".join(footer), va="top", fontsize=8)
     tables = []

@@ -9,6 +9,7 @@ if not workflow.overwrite_configfiles:
 
 
 include: "scripts/library.smk"
+include: "rules/workarounds.smk"
 include: "rules/common.smk"
 include: "rules/files.smk"
 include: "rules/resources.smk"

@@ -15,10 +15,3 @@ def memory(rule):
 
 def minutes(rule):
     return lambda wildcards, attempt: int(attempt * request(CONFIG, job_of(rule, wildcards)).runtime)
-
-
-# Under its default limit of 100 jobs a second, Snakemake 9.27 polls once more each second for every job that has
-# ended, and soon keeps a core busy. The cores, or `--jobs`, hold these jobs far below that limit anyway.
-limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None

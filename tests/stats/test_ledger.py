@@ -128,3 +128,43 @@ def test_the_paper_config_covers_every_claim_at_the_stated_scale():
     for name, scale in papers.setups().studies.items():
         study = layout.config.studies[name]
         assert (len(study.seeds), layout.config.algorithms[study.algorithms[0]].steps) == (scale.agents, scale.steps)
+
+
+def test_the_arms_claims(tmp_path):
+    values = toys.config(environments=["s", "m"], algorithms="ppo", seeds=3, comparisons={})
+    values["studies"] = {"buttons": values["studies"]["pong"] | {"dataset": {"algorithm": "ppo", "seeds": 1}}}
+    values["environments"] = {"m": {"id": (task := "hprofile/ChoiceReaction-v0"), "moving": True}, "s": task}
+    values["algorithms"] = {"ppo": {"network": "visuomotor", "steps": 128_000, "checkpoints": {"count": 11}}}
+    objects = load_config(values).environments["s"].objects
+
+    def attention(agent, method, progress):
+        buttons = 0.1 + 0.01 * agent.seed + 0.02 * (agent.environment == "m")
+        shares = {"buttons": buttons, "elbow_velocity": 0.3 * progress, "screen": 0.1 * progress}
+        shares["elbow_acceleration"] = 1 - sum(shares.values())
+        return [shares.get(name, 0) for name in objects]
+
+    rows = judged(tmp_path, values, attention, lambda agent, progress: 150 * progress - 80)
+    expected = {"buttons_d": -2, "choice_velocities": 0.3, "choice_accelerations": -0.4, "choice_vision": 0.09}
+    assert rows.loc[list(expected), "measured_low"].to_dict() == pytest.approx(expected)
+    assert rows.loc["choice_proprioception", "measured_low"] == pytest.approx(0.79 - 0.21)
+
+
+def test_measures_along_training():
+    ramp = np.linspace(0, 1, 11)
+    first = np.array([[0.5 + sign * 0.4 * ramp, 0.5 - sign * 0.4 * ramp] for sign in (1, -1)])
+    data = xr.Dataset(
+        {
+            "share": (("method", "agent", "object", "step"), [first, 1 - first]),
+            "profiled": (("agent", "step"), [ramp >= 0] * 2),
+        },
+        {
+            "method": ["a", "b"],
+            "step": 100 * ramp,
+            "algorithm": ("agent", ["x", "y"]),
+            "environment": ("agent", ["e"] * 2),
+        },
+    ).assign_coords(agent=["1", "2"])
+    assert measures.dynamics(None, data)["value"].tolist() == pytest.approx([-1, -1])
+    assert measures.early_distance(None, data.assign_coords(step=range(0, 101, 10)))["value"].item() == pytest.approx(
+        0.1
+    )

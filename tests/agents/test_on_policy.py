@@ -137,6 +137,20 @@ def test_the_buffer_holds_its_bytes_once(space):
     assert 1 < peak / (800 * 3 * 40 * 60) < 1.2
 
 
+def test_a_compressed_rollout_samples_what_a_plain_one_does(monkeypatch):
+    space, buffers = Reach.observation_space, []
+    for largest in (2**30, 10_000):
+        monkeypatch.setattr("hprofile.agents.rollouts.LARGEST_PLAIN", largest)
+        buffers.append(Rollouts(5, space, Reach.action_space, "cpu", n_envs=4))
+    assert not isinstance(buffers[1]._seen["vision"], np.ndarray)
+    for _ in range(5):
+        observations = gym.vector.utils.batch_space(space, 4).sample()
+        for buffer in buffers:
+            buffer.add(observations, np.zeros((4, 2)), np.zeros(4), np.zeros(4), torch.zeros(4), torch.zeros(4))
+    rows = np.random.default_rng(0).permutation(20)
+    torch.testing.assert_close(*(buffer._inputs(rows) for buffer in buffers), rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("count", [1, 2, 6])
 @pytest.mark.parametrize("kind", ["game", "noise", "one pixel"])
 def test_shared_patches_give_the_plain_outputs_and_gradients(kind, count, pong_data):

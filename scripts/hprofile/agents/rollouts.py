@@ -1,5 +1,7 @@
 """A rollout buffer that keeps each observation once."""
 
+import math
+import zlib
 from typing import Any
 
 import gymnasium as gym
@@ -9,9 +11,30 @@ from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
 from hprofile.arrays import each, parts
 
+LARGEST_PLAIN = 2**30  # bytes of one input over a whole rollout
+
+
+class _Packed:
+    """Rows of an array, each compressed. Pictures of flat colours shrink over tenfold."""
+
+    def __init__(self, size: int, space: gym.spaces.Box) -> None:
+        self._rows, self._space = [b""] * size, space
+
+    def __setitem__(self, rows: slice, values: np.ndarray) -> None:
+        self._rows[rows] = [zlib.compress(row.tobytes(), 1) for row in values.astype(self._space.dtype, copy=False)]
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        data = bytearray().join(zlib.decompress(self._rows[row]) for row in rows)
+        return np.frombuffer(data, self._space.dtype).reshape(-1, *self._space.shape)
+
+
+def _rows(size: int, space: gym.spaces.Box) -> np.ndarray | _Packed:
+    large = size * math.prod(space.shape) * np.dtype(space.dtype).itemsize > LARGEST_PLAIN
+    return _Packed(size, space) if large else np.zeros((size, *space.shape), space.dtype)
+
 
 class Rollouts(RolloutBuffer):
-    """Samples what SB3's buffers would, of one array or a dict of them, in half their memory.
+    """Samples what SB3's buffers would, of one array or a dict of them, in half their memory or less.
 
     SB3 allocates the observations for each rollout, and copies them to put the environment first. Here they
     lie in that order from the start, and SB3's buffer holds empty ones.
@@ -20,7 +43,7 @@ class Rollouts(RolloutBuffer):
     def __init__(self, buffer_size: int, observation_space: gym.Space, *args: Any, **kwargs: Any) -> None:
         super().__init__(buffer_size, gym.spaces.Box(0, 0, (0,)), *args, **kwargs)
         size = self.n_envs * buffer_size
-        self._seen = each(lambda space: np.zeros((size, *space.shape), space.dtype), observation_space)
+        self._seen = each(lambda space: _rows(size, space), observation_space)
 
     def add(self, obs: Any, *rest: Any) -> None:
         for name, seen in parts(self._seen).items():

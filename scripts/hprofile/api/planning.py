@@ -18,7 +18,6 @@ from hprofile.config.resources import request
 from hprofile.config.study import AgentName
 from hprofile.config.work import Job, agents_read, jobs
 from hprofile.config.workflow import Config
-from hprofile.errors import HProfileWarning
 from hprofile.jobs import keep_freed_memory
 from hprofile.progress import Progress
 from hprofile.storage.store import Run
@@ -76,7 +75,7 @@ def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:
     for cell, (agent, names) in cells.items():
         progress.update(len(rates))
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-            warnings.simplefilter("ignore", HProfileWarning)  # they would be about the throwaway agent
+            warnings.simplefilter("ignore")  # they would be about the throwaway agent
             rates[cell] = measure(config, agent, {name: config.method(name) for name in sorted(names)}, Path(folder))
     return rates
 

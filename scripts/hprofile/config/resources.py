@@ -49,7 +49,7 @@ def request(config: Config, job: Job) -> Request:
 
 
 def _training(algorithm: Algorithm) -> Request:
-    replay, rollout = 0.008 * getattr(algorithm, "buffer_size", 0), 0.04 * algorithm.steps_per_update
+    replay, rollout = 0.008 * getattr(algorithm, "buffer_size", 0), min(0.04 * algorithm.steps_per_update, 1500)
     batch = 0.5 * getattr(algorithm, "batch_size", algorithm.steps_per_update)  # A2C's is its whole rollout
     slowest = 40 if algorithm.network == "visuomotor" else 100  # steps a second
     return Request(TORCH_MB + replay + rollout + batch + 8 * algorithm.n_envs, 10 + algorithm.steps / slowest / 60)

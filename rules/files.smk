@@ -42,15 +42,14 @@ def thinned():
 
 def endangered():
     """The outputs that this run would delete, and could not make again without training a finished agent anew."""
-    manifests = {
-        DISK.path("manifest", agent): CONFIG.training(agent).key
-        for agent in readers()
-        if agent.algorithm in CONFIG.algorithms
-    }
-    lost = {manifest: key for manifest, key in manifests.items() if is_lost(manifest, key)}
+    lost = {}
+    for agent in (agent for agent in readers() if agent.algorithm in CONFIG.algorithms):
+        manifest = DISK.path("manifest", agent)
+        run = Run(store_of(manifest) / CONFIG.training(agent).key, [], {})
+        if is_lost(manifest, run.folder):
+            lost[manifest] = run
     for job in workflow.dag.needrun_jobs() if lost else ():
-        if lost.keys() & set(job.input) and "keep" not in job.params.keys():
+        reads = lost.keys() & set(job.input) and "keep" not in job.params.keys()
+        trains = any(not lost[manifest].summary.exists() for manifest in lost.keys() & set(job.output))
+        if reads or trains:
             yield from job.output
-        for manifest in lost.keys() & set(job.output):
-            if not Run(store_of(manifest) / lost[manifest], [], {}).summary.exists():
-                yield manifest

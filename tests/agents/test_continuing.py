@@ -101,14 +101,38 @@ def test_thinned_checkpoints_are_an_error_and_never_trained_again(keep, left, tr
     trained(80)
     with pytest.raises(hprofile.HProfileError, match=r"step_0000000020\.safetensors, which was thinned"):
         agent_at(Run.from_manifest(tmp_path / "manifest.json"), 20)
-    with pytest.raises(hprofile.HProfileError, match="which was thinned"):
-        trained(160)
+    for longer_finer_or_shorter in [(160,), (80, 9), (60,)]:
+        with pytest.raises(hprofile.HProfileError, match="which was thinned"):
+            trained(*longer_finer_or_shorter)
     assert not updates
 
 
+def test_a_thinned_run_is_not_passed_over_for_a_shorter_one(trained, tmp_path):
+    trained(80)
+    trained(160)
+    thin(tmp_path / "manifest.json", 2, tmp_path / "thinned.json")
+    with pytest.raises(hprofile.HProfileError, match="which was thinned"):
+        trained(320)
+
+
+def test_keeping_more_deletes_nothing(trained, tmp_path):
+    trained(120, 13)
+    for keep in (3, 4):
+        thin(tmp_path / "manifest.json", keep, tmp_path / "thinned.json")
+        assert json.loads((tmp_path / "thinned.json").read_text())["kept"] == [0, 60, 120]
+
+
+def test_a_state_beyond_the_runs_end_is_not_resumed(trained, monkeypatch):
+    trained(200)
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(sb3, "build_model", None)  # it stops with the state of step 200, and checkpoints up to 150
+        trained(600)
+    assert trained(180, 4)[1]["steps"] == [0, 60, 120, 180]
+
+
 def test_a_retry_does_not_hide_divergence(trained, updates):
-    for _ in range(2):
+    for count in (41, 41, 21):
         updates.clear()
         with pytest.raises(hprofile.HProfileError, match="agent diverged"):
-            trained(400, learning_rate=1e38, optimizer="adam")
+            trained(400, count, learning_rate=1e38, optimizer="adam")
     assert not updates

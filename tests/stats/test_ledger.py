@@ -119,6 +119,25 @@ def test_a_column_is_read_at_the_last_step_of_the_agents_given():
     assert (values(where={"kind": "x"}), values(each="kind"), values(largest=True)) == ([-1], [-1, 1], [3])
 
 
+def test_two_checkpoints_cannot_show_an_early_change(tmp_path):
+    values = toys.config(seeds=3)
+    values["algorithms"]["a2c"]["checkpoints"] = {"count": 2}
+    results = synthetic.study(tmp_path, values, pong, winning)
+    changes = [measures.share(results, results.trajectories, "B1", since=since) for since in ("untrained", "early")]
+    assert changes[0]["value"].notna().all() and changes[1]["value"].isna().all()
+
+
+def test_effects_at_two_doses_do_not_cancel():
+    class Results:
+        def table(self, name):
+            rows = [(-1, -0.5, -0.6, -0.4), (1, 0.5, 0.3, 0.7), (2, 0.9, -1, 3), (np.nan, 0, -0.1, 0.1)]
+            table = pd.DataFrame(rows, columns=["dose", "effect", "low", "high"])
+            return table.assign(agent="a", environment="e", intervention="shifted")
+
+    found = measures.column(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses", "effect", largest=True)
+    assert found["value"].item() == 0.4
+
+
 def test_the_paper_config_covers_every_claim_at_the_stated_scale():
     layout = Layout(load_config(read_config(ROOT / "configs/paper.yaml")), "results")
     for name, (claim, sources) in matching.evidence(layout).items():

@@ -117,6 +117,9 @@ def test_thinning_keeps_the_results_and_refuses_what_would_lose_them(finished):
     output = snakemake(finished, config | {"methods": {"lrp": {"q": 0.5}}}, TRAJECTORIES, succeeds=False)
     assert "from checkpoints that were thinned" in output and "Traceback" not in output
 
+    snakemake(finished, cart(steps=160), MANIFEST, succeeds=False)
+    assert (finished / MANIFEST).exists()
+
     more = copy.deepcopy(config)
     more["studies"]["t"] = more["studies"]["s"] | {"methods": "gradient"}
     output = snakemake(finished, more, "results/test/t/trajectories.nc", succeeds=False)

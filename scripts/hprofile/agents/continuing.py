@@ -16,6 +16,7 @@ from hprofile.storage.tensors import read_header, read_tensors, write_tensors
 class _Earlier(NamedTuple):
     run: Run  # with the steps that it has reached
     record: dict[str, Any]
+    reached: int  # the step of its resume state
 
 
 def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
@@ -25,36 +26,41 @@ def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
         try:
             if other.summary.is_file():
                 record = read_json(other.summary, "run")
-                reached = record["steps"]
+                reached = record["steps"][-1]
             else:
                 record = read_header(other.resume_state, "resume state")
-                reached = [step for step in record["steps"] if step <= record["counters"]["num_timesteps"]]
+                reached = record["counters"]["num_timesteps"]
         except HProfileError:  # just begun, or damaged, which its own job reports
             continue
         if training.passes_through(record["settings"]):
-            yield _Earlier(Run(folder, reached, record["settings"]), record)
+            steps = [step for step in record["steps"] if step <= reached]
+            yield _Earlier(Run(folder, steps, record["settings"]), record, reached)
 
 
 def take_over(training: Training, run: Run, name: str) -> None:
     """Give the run the checkpoints of an earlier one, and either its state to resume from or a finished summary."""
-    earlier = sorted(_alike(training, run), key=lambda each: (not each.run.missing(), each.run.steps[-1]), reverse=True)
-    for source, record in earlier:
-        if set(run.steps) <= set(source.steps):
+    earlier, end = sorted(_alike(training, run), key=lambda each: each.reached, reverse=True), run.steps[-1]
+    for source, record, _ in earlier:
+        if set(run.steps) <= set(source.steps) - set(source.missing()):
             _link(source, run, run.steps, name)
-            resumed_at = [step for step in record["resumed_at"] if step < run.steps[-1]]
+            resumed_at = [step for step in record["resumed_at"] if step < end]
             history = {"steps": run.steps, "resumed_at": resumed_at, "continues": source.folder.name}
             return write_json(run.summary, "run", run.settings, device=record["device"], **history)
-    for source, record in earlier:
-        if source.steps[-1] < run.steps[-1] and (source.resume_state.is_file() or source.missing()):
+    for source, record, reached in earlier:
+        if source.divergence.exists() and (step := read_json(source.divergence, "divergence")["step"]) <= end:
+            return write_json(run.divergence, "divergence", run.settings, step=step)
+        if reached < end and source.resume_state.is_file():
             return _continue(source, record, run, name)
+        if source.missing():  # going on from a shorter run, or from none, would train those steps again
+            raise source.lacking(source.missing()[0], name)
     return None
 
 
 def _continue(source: Run, record: dict[str, Any], run: Run, name: str) -> None:
-    if not source.resume_state.is_file():
-        raise source.lacking(source.missing()[-1], name)
     arrays, state = read_tensors(source.resume_state, "resume state")
-    reached = state["counters"]["num_timesteps"]  # it may have moved on since it was found
+    reached = state["counters"]["num_timesteps"]
+    if reached >= run.steps[-1]:  # it is still training, and has passed this run's end since it was found
+        return
     kept, wanted = ([step for step in steps if step <= reached] for steps in (record["steps"], run.steps))
     # The past cannot be checkpointed again. Where the new grid asks for other steps there, the old ones stand in.
     kept = wanted if set(wanted) <= set(kept) else kept

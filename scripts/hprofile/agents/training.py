@@ -70,7 +70,7 @@ class _DivergedError(Exception):
 
 def _learn_once(training: Training, run: Run, name: str, device: str) -> None:
     """Divergence is recorded. A scheduler's retries would otherwise go on, with new games, until one got through."""
-    verdict = run.folder / "diverged.json"
+    verdict = run.divergence
     if not verdict.exists():
         try:
             return write_json(run.summary, "run", run.settings, **_learn(training, run, name, device)._asdict())

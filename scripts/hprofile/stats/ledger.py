@@ -9,6 +9,7 @@ import xarray as xr
 
 from hprofile.config.papers import Claim
 from hprofile.config.papers.matching import Source
+from hprofile.config.study import AgentName
 from hprofile.stats import learning, measures
 from hprofile.stats.results import Results
 from hprofile.stats.trajectories import final
@@ -31,6 +32,8 @@ def _measured(claim: Claim, source: Source) -> tuple[pd.DataFrame | None, xr.Dat
     """The values, unless a group has too few agents that learned; those agents; and a note on the others."""
     results = Results(*source[:4], hypothesis=claim.hypothesis)
     everyone = results.trajectories.isel(agent=results.trajectories["algorithm"].isin(source.algorithms))
+    if checked := results.files.get("sensitivity"):  # of a few agents only
+        everyone = everyone.sel(agent=[str(AgentName(*file[1:4])) for file in checked])
     data = everyone.isel(agent=has_learned(everyone, source.learned))
     fewest = min((data["group"].values == group).sum() for group in everyone["group"].values)
     learned = f"{data.sizes['agent']} of {everyone.sizes['agent']} agents learned"
@@ -51,7 +54,7 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
         both = tables[0].merge(tables[1], on=same)
         values = both["value_x"] - both["value_y"]
     if values.empty or values.isna().any():
-        return {"note": "The results do not hold all that it is measured from."}
+        return {"note": "A value is undefined in these results, or the checkpoints are too few for it."}
     low, high = claim.between
     inside = values.round(9).between(-np.inf if low is None else low, np.inf if high is None else high).all()
     departures = f"Unlike the paper, with {sources[0].departures}." * bool(sources[0].departures)

@@ -44,6 +44,12 @@ _MOMENTS = trajectories.MOMENTS | {
 }
 
 
+def _apart(data: xr.Dataset, later: str, earlier: str) -> xr.DataArray:
+    """On a coarse grid two moments can be one checkpoint, and then show no change either way."""
+    then, before = (_MOMENTS[moment](data)["step"].drop_vars("step") for moment in (later, earlier))
+    return then > before
+
+
 def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
     """Of the objects that have, or whose group has, one of the names. `*` stands for any text."""
     labels = zip(data["object"].values, data["object_group"].values, strict=True)
@@ -77,7 +83,7 @@ def share(
         value = _share(then, of) - (_share(then, less) if less else 0)
         return abs(value) if absolute else value
 
-    return _means(level(at) - (level(since) if since else 0))
+    return _means((level(at) - level(since)).where(_apart(data, at, since)) if since else level(at))
 
 
 def score(results: Results, data: xr.Dataset) -> pd.DataFrame:
@@ -101,7 +107,7 @@ def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
         return pdist(profiles.dropna("object", how="all").transpose("algorithm", "object")).mean()
 
     ratios = [distance(game, "early") / distance(game, "final") for _, game in data.groupby("environment")]
-    return pd.DataFrame({"value": ratios})
+    return pd.DataFrame({"value": ratios if _apart(data, "final", "early").all() else [np.nan]})
 
 
 def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic", at: str = "final") -> pd.DataFrame:
@@ -139,8 +145,15 @@ def column(
         rows = rows[rows[key].isin(np.ravel(wanted))]
     if "step" in rows:
         rows = rows[rows["step"] == rows.groupby("agent")["step"].transform("max")]
-    if table == "hypotheses":  # the largest of many doses' effects, each from a few episodes, would be noise
-        rows = rows[rows["dose"].isna() & rows["intervention"].notna()]
+    if table == "hypotheses":
+        # Effects at two doses can cancel in their mean. A dose counts by the end of its interval that is nearer 0,
+        # since the largest of many estimates would be noise.
+        rows = rows.assign(
+            effect=rows["effect"].where(rows["dose"].isna(), np.clip(0, *rows[["low", "high"]].to_numpy(float).T))
+        )
+        rows = rows[rows["intervention"].notna() & (rows["dose"].isna() | largest)]
+    if column == "pooled_r":  # saliency that never varies has no correlation, and Atrey et al. give that as 0
+        rows = rows.assign(pooled_r=rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0))
     rows = rows.assign(value=rows[column].astype(float))
     if largest:
         rows = rows.assign(value=rows["value"].abs()).sort_values("value", ascending=False).drop_duplicates("agent")

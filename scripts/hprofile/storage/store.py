@@ -37,6 +37,11 @@ class Run:
         """There once training is complete."""
         return self.folder / "complete.json"
 
+    @property
+    def divergence(self) -> Path:
+        """There if training ended in NaN."""
+        return self.folder / "diverged.json"
+
     def missing(self) -> list[int]:
         return [step for step in self.steps if not self.checkpoint(step).is_file()]
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from hprofile.errors import HProfileError
@@ -12,23 +13,24 @@ from hprofile.storage.store import Run, spread
 def thin(manifest: PathLike, keep: int, record: PathLike) -> None:
     """Keep that many checkpoints, ending with the last. The run's summary stays, so that it never trains again."""
     run = Run.from_manifest(manifest)
-    kept = spread(run.steps, keep) if keep else []
+    kept = spread(sorted({*run.steps} - {*run.missing()}), keep) if keep else []
     doomed = [run.checkpoint(step) for step in run.steps if step not in kept] + [run.resume_state] * (not keep)
     for path in doomed:
         path.unlink(missing_ok=True)
-    left = [step for step in kept if run.checkpoint(step).is_file()]
-    print(f"kept {len(left)} of the {len(run.steps)} checkpoints in {run.folder}", file=sys.stderr)
-    write_json(record, "thinning", run.settings, kept=left)
+    print(f"kept {len(kept)} of the {len(run.steps)} checkpoints in {run.folder}", file=sys.stderr)
+    write_json(record, "thinning", run.settings, kept=kept)
 
 
-def is_lost(manifest: PathLike, key: str) -> bool:
-    """Whether the manifest stands for the run with that key, and any of its checkpoints is gone."""
-    try:
+def is_lost(manifest: PathLike, folder: Path) -> bool:
+    """Whether a finished run lacks checkpoints: the one in that folder, or the one that the manifest points at."""
+    runs = []
+    with suppress(HProfileError):
+        runs.append(Run(folder, read_json(Run(folder, [], {}).summary, "run")["steps"], {}))
+    with suppress(HProfileError):
         content = read_json(manifest, "manifest")
-    except HProfileError:
-        return False
-    run = Run(Path(manifest).parent / content["store"], content["steps"], content["settings"])
-    return run.folder.name == key and bool(run.missing())
+        if "store" in content:
+            runs.append(Run(Path(manifest).parent / content["store"], content["steps"], {}))
+    return any(run.missing() for run in runs)
 
 
 def refuse_to_redo(outputs: Iterable[PathLike]) -> None:
@@ -36,7 +38,8 @@ def refuse_to_redo(outputs: Iterable[PathLike]) -> None:
     if existing := sorted(str(path) for path in outputs if Path(path).exists()):
         others = f" and {len(existing) - 1:,} more files" * (len(existing) > 1)
         raise HProfileError(
-            f"{existing[0]}{others} would be made again, from checkpoints that were thinned or deleted. Nothing was"
-            " changed. Undo the change, or accept the results as they are with `--touch`. To train such an agent"
-            " again, delete its folder in the store and its manifest.json."
+            f"{existing[0]}{others} would be overwritten, and come from checkpoints that were thinned or deleted."
+            " Nothing was changed. If a setting changed, undo that or give the config another `name`. If only the"
+            " code did, `--touch` keeps the results as they are. To train such an agent again, delete its folder in"
+            " the store and its manifest.json."
         )

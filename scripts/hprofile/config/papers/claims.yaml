@@ -47,7 +47,7 @@ early_likeness:
   source: Beylier, 4.1 and I.2
   claim: Algorithms are more alike early in training than at its end (distance between their profiles, early / final)
   published: alike, then apart
-  between: [0, 1]
+  between: [0, 0.99]
   measure: {type: early_distance}
 early_shift:
   <<: *atari_r
@@ -275,9 +275,17 @@ background_lrp:
   <<: *pong
   source: Beylier, L.1
   claim: LRP puts most relevance on the objects (the background's part)
-  published: under 0.5
+  published: most on the objects
   between: [0, 0.5]
   measure: {type: column, table: background, column: on_background}
+background_least:
+  <<: *pong_methods
+  claim: LRP puts more on the objects than any other method (difference)
+  published: higher
+  between: *more
+  methods: lrp
+  minus: {methods: *others}
+  measure: {type: column, table: background, column: on_objects}
 methods_v1:
   <<: *b1
   source: Beylier, L.3

@@ -130,9 +130,23 @@ def test_a_state_beyond_the_runs_end_is_not_resumed(trained, monkeypatch):
     assert trained(180, 4)[1]["steps"] == [0, 60, 120, 180]
 
 
+def test_another_grid_does_not_hide_divergence(trained, monkeypatch):
+    update = on_policy.A2C.train
+
+    def spoil(model):
+        update(model)
+        if model.num_timesteps == 60:
+            next(model.policy.parameters()).data.fill_(np.nan)
+
+    for count, training in ((5, spoil), (3, update)):
+        monkeypatch.setattr(on_policy.A2C, "train", training)
+        with pytest.raises(hprofile.HProfileError, match="NaN by step 60"):
+            trained(80, count)
+
+
 def test_a_retry_does_not_hide_divergence(trained, updates):
-    for count in (41, 41, 21):
+    for _ in range(2):
         updates.clear()
         with pytest.raises(hprofile.HProfileError, match="agent diverged"):
-            trained(400, count, learning_rate=1e38, optimizer="adam")
+            trained(400, learning_rate=1e38, optimizer="adam")
     assert not updates

@@ -1,4 +1,4 @@
-# Both papers at full scale: Beylier et al. 2025, then Atrey et al. 2020. Weeks of compute, and over 500 GB of checkpoints.
+# Both papers at full scale: Beylier et al. 2025, then Atrey et al. 2020. docs/replication.md has the costs.
 #   snakemake --cores all --configfile configs/paper.yaml
 # "assumed" marks a value that the paper omits. Those for training are RL Zoo's Atari settings.
 name: paper

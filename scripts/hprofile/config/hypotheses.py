@@ -118,6 +118,3 @@ class Hypothesis(Protocol):
 
     def covers(self, environment: str) -> bool:
         return self.environments is None or environment in self.environments
-
-
-AnyHypothesis = Hypothesis

@@ -11,7 +11,7 @@ from hprofile.config.base import Name, Seeds, Settings, Several, Switch
 from hprofile.config.checks import AnyChecks, Checks, PerturbationTest
 from hprofile.config.collection import Sampling
 from hprofile.config.comparisons import Comparison, Contrast, Primary
-from hprofile.config.hypotheses import AnyHypothesis
+from hprofile.config.hypotheses import Hypothesis
 from hprofile.config.reliance import Reliance
 
 
@@ -46,7 +46,7 @@ class Study(Settings):
     checks: AnyChecks = Checks()
     perturbation_test: PerturbationTest | None = None
     ball_test: Switch[BallTest] = None
-    hypotheses: dict[Name, AnyHypothesis] = {}  # noqa: RUF012
+    hypotheses: dict[Name, Hypothesis] = {}  # noqa: RUF012
     reliance: Switch[Reliance] = None
 
     _imported: Mapping[str, Sequence[AgentName]] = {}  # the config's, by group

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from hprofile.config.order import STAGES
 from hprofile.plots import style
-from hprofile.stats.order import coarsest, onsets
+from hprofile.stats.order import coarsest, in_order, onsets
 from hprofile.stats.results import Results
 
 
@@ -90,8 +90,7 @@ def findings(results: Results) -> Iterator[str]:
         sentence = f"Order of attention, {group}, as medians by {first}: {_sequence(rows[rows['method'] == first])}."
         if (rows["level"] == "stage").all():
             counts = [
-                f"{(onsets(mine).diff(axis=1).iloc[:, 1:] > 0).all(axis=1).sum()} of {len(mine) // len(STAGES)} agents"
-                f" by {method}"
+                f"{in_order(mine).sum()} of {len(mine) // len(STAGES)} agents by {method}"
                 for method, mine in rows.groupby("method", sort=False)
             ]
             sentence += f" The paper's order ({', '.join(STAGES)}) holds in full in {', '.join(counts)}."

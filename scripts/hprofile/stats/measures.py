@@ -17,7 +17,7 @@ from hprofile.config.comparisons import Comparison, Contrast
 from hprofile.stats import anosim as similarity
 from hprofile.stats import contrasts, trajectories
 from hprofile.stats.ball_test import b1_attention, last_choices
-from hprofile.stats.order import onsets
+from hprofile.stats.order import in_order
 from hprofile.stats.results import Results
 from hprofile.stats.ttest import two_sample
 
@@ -162,8 +162,8 @@ def column(
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
     rows = _of_agents(data, results.table("order"))
-    groups = (onsets(group) for _, group in rows[rows["level"] == "stage"].groupby(CELL))
-    return pd.DataFrame({"value": [(steps.diff(axis=1).iloc[:, 1:] > 0).all(axis=1).mean() for steps in groups]})
+    groups = rows[rows["level"] == "stage"].groupby(CELL)
+    return pd.DataFrame({"value": [in_order(group).mean() for _, group in groups]})
 
 
 def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:

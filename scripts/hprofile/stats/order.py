@@ -73,6 +73,11 @@ def onsets(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.pivot(index="agent", columns="object", values="step")[rows["object"].unique()].astype(float)
 
 
+def in_order(rows: pd.DataFrame) -> pd.Series:
+    """By agent, whether each of the rows' objects rises strictly after the one before."""
+    return (onsets(rows).diff(axis=1).iloc[:, 1:] > 0).all(axis=1)
+
+
 def pairs_table(results: Results) -> pd.DataFrame:
     """In how many of a group's agents each object comes before each other. In Pong, the paper has `object` first."""
     found = []

@@ -3,116 +3,40 @@
 import io
 import json
 import pickle
-import re
-import shutil
 import subprocess
 import sys
 import zipfile
 
-import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from sb3_contrib import QRDQN, TQC, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
-from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 from torch import nn
 
 import hprofile
-from hprofile import HProfileError, HProfileWarning, load_agent
+from hprofile import HProfileError, load_agent
 from hprofile.agents import spaces
-from hprofile.arrays import each, parts, stacked
+from hprofile.arrays import parts
 from hprofile.config import zips
-
-pytestmark = pytest.mark.filterwarnings("error::hprofile.HProfileWarning")
-
-VECTOR, IMAGE, RGB = Box(-3, 3, (5,)), Box(0, 255, (2, 36, 44), np.uint8), Box(0, 255, (36, 44, 3), np.uint8)
-MIXED = Dict([("z", VECTOR), ("eye", RGB), ("mode", Discrete(4)), ("a", MultiDiscrete([2, 3])), ("on", MultiBinary(2))])
-CHOICES, FORCES = Discrete(3), Box(np.float32([-1, 0]), np.float32([3, 0.5]))
-
-
-class Noise(gym.Env):
-    def __init__(self, observations, actions):
-        self.observation_space, self.action_space = pickle.loads(pickle.dumps((observations, actions)))
-        self.source = pickle.loads(pickle.dumps(observations))
-        self.source.seed(0)
-
-    def reset(self, *, seed=None, options=None):
-        return self.source.sample(), {}
-
-    def step(self, action):
-        return self.source.sample(), 1.0, False, False, {}
-
-
-def model_of(kind, policy="Mlp", space=VECTOR, actions=CHOICES, wrap=lambda env: env, use_sde=False, **options):
-    arguments = {"buffer_size": 10} if kind in (DQN, QRDQN, SAC, TD3, TQC) else {}
-    arguments |= {"use_sde": True} if use_sde else {}
-    policy = f"{policy}Policy" if isinstance(policy, str) else policy
-    options |= {"ortho_init": False} if kind in (A2C, PPO) else {}
-    env = wrap(DummyVecEnv([lambda: Noise(space, actions)]))
-    model = kind(policy, env, policy_kwargs=options, seed=0, device="cpu", **arguments)
-    for weights in model.policy.parameters():  # so that no two networks, such as a target's, are equal
-        weights.data += torch.randn_like(weights) / 30
-    return model
-
-
-def samples(space, n=6):
-    env = Noise(space, CHOICES)
-    return stacked([env.reset()[0] for _ in range(n)])
-
-
-@torch.no_grad()
-def own(model, observations):
-    """The policy's outputs, and its σ."""
-    if env := model.get_vec_normalize_env():
-        observations = env.normalize_obs(observations)
-    policy, x = model.policy, model.policy.obs_to_tensor(observations)[0]
-    if isinstance(model, DQN | QRDQN):
-        return policy.q_net(x) if isinstance(model, DQN) else policy.quantile_net(x).mean(1), 0
-    if isinstance(model, TD3):
-        return policy.actor(x), 0
-    if isinstance(model, SAC | TQC):
-        policy.actor(x)
-        return policy.actor.action_dist.distribution.mean, policy.actor.action_dist.distribution.stddev
-    found = []
-    with policy.action_net.register_forward_hook(lambda *call: found.append(call[2])):
-        distribution = policy.get_distribution(x).distribution
-    return found[0], distribution.stddev if isinstance(model.action_space, Box) else 0
-
-
-def labeled(observations):
-    observations = each(lambda x: x if x.ndim == 4 else x.reshape(len(x), -1), observations)
-    labels = each(lambda x: 1 + np.indices(x.shape).sum(axis=0) % 2, observations)
-    return hprofile.LabeledDataset(observations, labels, ["even", "odd"])
-
-
-def assert_same(agent, model, observations):
-    outputs, sigma = own(model, observations)
-    np.testing.assert_allclose(agent.outputs(observations), outputs, 1e-4, 1e-5 * float(outputs.abs().max()))
-    np.testing.assert_allclose(agent.policy(labeled(observations).observations)[1], sigma, 1e-3)
-
-
-def saved(model, folder, name="model.zip"):
-    model.save(folder / name)
-    return folder / name
-
-
-def rewrite(path, **members):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()} | members
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-
-
-def torch_bytes(value, **options):
-    torch.save(value, content := io.BytesIO(), **options)
-    return content.getvalue()
-
+from sb3_models import (
+    CHOICES,
+    FORCES,
+    IMAGE,
+    MIXED,
+    RGB,
+    VECTOR,
+    assert_same,
+    labeled,
+    model_of,
+    rewrite,
+    samples,
+    saved,
+    torch_bytes,
+)
 
 SMALL = {"net_arch": [12, 9]}
 CASES = {
@@ -242,95 +166,6 @@ def test_dict_spaces_as_each_gym_printed_them(text):
 def test_a_zip_loads_without_sb3(tmp_path):
     code = "import sys, hprofile; hprofile.load_agent(sys.argv[1]); assert 'stable_baselines3' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, saved(model_of(DQN), tmp_path)], check=True)
-
-
-@pytest.mark.parametrize(
-    ("policy", "space", "wrapper", "options"),
-    [
-        ("Mlp", Box(100, 101, (5,)), {"clip_obs": 1.2}, {}),
-        ("Mlp", VECTOR, {"norm_obs": False}, {}),
-        ("Cnn", IMAGE, {}, {"normalize_images": False}),
-        ("MultiInput", MIXED, {"norm_obs_keys": ["z"]}, {}),
-    ],
-)
-def test_vecnormalize_is_applied_and_never_skipped(policy, space, wrapper, options, tmp_path):
-    model = model_of(A2C, policy, space, wrap=lambda env: VecNormalize(env, **wrapper), **options)
-    live, observations, path = load_agent(model), samples(space), tmp_path / "rl_model_11_steps.zip"
-    model.learn(10)
-    assert_same(live, model, observations)
-    callback = CheckpointCallback(1, tmp_path, save_vecnormalize=True)
-    callback.init_callback(model)
-    model.num_timesteps = 11
-    callback.on_step()
-    with pytest.raises(HProfileError, match=r"rl_model_vecnormalize_11_steps.pkl.*allow_pickle=True"):
-        load_agent(path)
-    agent = load_agent(path, allow_pickle=True)
-    assert_same(agent, model, observations)
-    h = [hprofile.profile(one, labeled(observations), alpha=2)["h"] for one in (agent, live)]
-    assert np.isfinite(h[0]).all()
-    np.testing.assert_allclose(*h, 1e-4)
-
-
-@pytest.fixture(scope="module")
-def normalised(tmp_path_factory):
-    folder, model = tmp_path_factory.mktemp("normalised"), model_of(A2C, wrap=VecNormalize).learn(10)
-    model.get_env().save(folder / "statistics")
-    return model, saved(model, folder), folder / "statistics"
-
-
-def laid_out(normalised, folder, zip_name, *names):
-    for name in names:
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copy(normalised[2], folder / name)
-    return shutil.copy(normalised[1], folder / zip_name)
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ("Walker-v4.zip", "Walker-v4/vecnormalize.pkl", "other/vecnormalize.pkl"),
-        ("best_model.zip", "Walker-v4/vecnormalize.pkl"),
-        ("rl_model_10_steps.zip", "Walker-v4/vecnormalize.pkl"),
-        ("model.zip", "vec_normalize.pkl"),
-        ("model.zip", "env.pkl"),
-        ("run1.zip", "run1_stats.pkl", "run10_stats.pkl"),
-        ("final.zip", "rl_model_vecnormalize_10_steps.pkl", "rl_model_vecnormalize_5_steps.pkl"),
-    ],
-)
-def test_statistics_are_found_beside_a_zip(names, normalised, tmp_path):
-    path = laid_out(normalised, tmp_path, *names)
-    with pytest.raises(HProfileError, match=re.escape(str(tmp_path / names[1]))):
-        load_agent(path)
-    assert_same(load_agent(path, allow_pickle=True), normalised[0], samples(VECTOR))
-
-
-def test_doubtful_statistics(normalised, tmp_path):
-    path = laid_out(normalised, tmp_path, "a_10_steps.zip", "b_vecnormalize_10_steps.pkl")
-    with pytest.warns(HProfileWarning, match="trained under VecNormalize"):
-        load_agent(path)
-    with pytest.warns(HProfileWarning, match="trained under VecNormalize"):
-        load_agent(A2C.load(path, device="cpu"))
-    laid_out(normalised, tmp_path, path.name, "a_vecnormalize_5_steps.pkl")
-    with pytest.raises(HProfileError, match="none is clearly its own"):
-        load_agent(path, allow_pickle=True)
-    assert load_agent(path, vecnormalize=False).preprocess.normalization is None
-    rewrite(path, data=json.dumps(zips.description(path) | {"num_timesteps": 50_000}))
-    with pytest.warns(HProfileWarning, match="of about step 11,"):
-        load_agent(path, allow_pickle=True, vecnormalize=normalised[2])
-    (tmp_path / "a_vecnormalize_10_steps.pkl").write_bytes(normalised[2].read_bytes()[:300])
-    with pytest.raises(HProfileError, match="damaged, or not a VecNormalize"):
-        load_agent(path, allow_pickle=True)
-    with pytest.raises(HProfileError, match="stacked after normalising"):
-        load_agent(model_of(A2C, wrap=lambda env: VecFrameStack(VecNormalize(env), 2)))
-
-
-def test_another_agents_statistics_are_not_taken_in_silence(normalised, tmp_path):
-    laid_out(normalised, tmp_path, "other.zip", "other/vecnormalize.pkl")
-    path = saved(model_of(A2C).learn(10), tmp_path)
-    assert load_agent(path).preprocess.normalization is None
-    laid_out(normalised, tmp_path, "other.zip", "vec_normalize.pkl")
-    with pytest.warns(HProfileWarning, match="no sign of VecNormalize"):
-        load_agent(path, allow_pickle=True)
 
 
 class Doubling(BaseFeaturesExtractor):

@@ -1,11 +1,8 @@
 """Imported agents beside trained ones, in an environment that hprofile does not ship, through `hprofile run`."""
 
 import os
-import re
 import shutil
-import subprocess
 import sys
-from collections import Counter
 
 import pandas as pd
 import pytest
@@ -14,6 +11,7 @@ import yaml
 
 import hprofile
 import own_games
+import workflows
 
 STUDY = {
     "environments": "cart",
@@ -34,10 +32,7 @@ TABLE = "results/test/s/stats/ttest.csv"
 
 
 def jobs(folder, *arguments):
-    command = [sys.executable, "-m", "hprofile", "run", TABLE, *arguments]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert done.returncode == 0, done.stdout[-6000:]
-    return Counter(re.findall(r"^(?:local)?rule (\w+):", done.stdout, re.MULTILINE))
+    return workflows.jobs(workflows.run(folder, sys.executable, "-m", "hprofile", "run", TABLE, *arguments))
 
 
 @pytest.fixture(scope="module")

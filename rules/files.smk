@@ -45,7 +45,7 @@ def endangered():
     lost = {}
     for agent in (agent for agent in readers() if agent.algorithm in CONFIG.algorithms):
         manifest = DISK.path("manifest", agent)
-        run = Run(store_of(manifest) / CONFIG.training(agent).key, [], {})
+        run = RunFolder(store_of(manifest) / CONFIG.training(agent).key)
         if is_lost(manifest, run.folder):
             lost[manifest] = run
     for job in workflow.dag.needrun_jobs() if lost else ():

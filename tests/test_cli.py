@@ -14,8 +14,8 @@ import own_games
 import toys
 from hprofile.cli import main
 from hprofile.config.loading import load_config
+from workflows import ROOT
 
-ROOT = Path(__file__).parents[1]
 LOADER = ["--loader", "own_games:load"]
 
 

@@ -9,8 +9,8 @@ from hprofile.config import catalog
 from hprofile.config.algorithms import DQN, PPO
 from hprofile.config.loading import load_config
 from hprofile.config.study import AgentName
+from workflows import ROOT
 
-ROOT = Path(__file__).parents[2]
 AGENT = AgentName("v1", "a2c", 0)
 
 

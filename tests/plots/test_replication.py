@@ -33,6 +33,11 @@ def test_a_target_reads_only_what_it_shows():
     assert files("figure_5") == {"results/atari/checks/neurons/breakout/a2c/seed_0.nc"}
 
 
+def test_a_figure_of_one_agent_claims_no_more():
+    ((_, source),), *_ = matching.panels(layout_of("paper"), "figure_5")
+    assert source.scale.startswith("single agents, for 10,000,000 steps")
+
+
 def test_the_error_names_the_study_that_is_lacking():
     with pytest.raises(HProfileError, match=r"figure_2 cannot .* 'test': it has no study 'atari'"):
         matching.panels(Layout(load_config(toys.config()), "results"), "figure_2")

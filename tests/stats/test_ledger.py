@@ -108,7 +108,8 @@ def test_breakout_by_algorithm_and_method(tmp_path):
 def test_a_column_is_read_at_the_last_step_of_the_agents_given():
     class Results:
         def table(self, name):
-            rows = [("a", 0, "x", 9), ("a", 5, "x", -4), ("a", 5, "y", 1), ("b", 3, "x", 2), ("c", 5, "x", 50)]
+            rows = [("a", 0, "x", 9), ("a", 5, "x", -4), ("a", 5, "y", 1), ("b", 3, "x", 2), ("b", 3, None, 7)]
+            rows.append(("c", 5, "x", 50))
             return pd.DataFrame(rows, columns=["agent", "step", "kind", "r"]).assign(environment="e")
 
     def values(**options):
@@ -116,7 +117,17 @@ def test_a_column_is_read_at_the_last_step_of_the_agents_given():
             "value"
         ].tolist()
 
-    assert (values(where={"kind": "x"}), values(each="kind"), values(largest=True)) == ([-1], [-1, 1], [3])
+    assert (values(where={"kind": "x"}), values(where={"kind": None}), values(each=["kind"])) == ([-1], [7], [-1, 1])
+
+
+def test_the_largest_correlation_is_absolute_and_a_flat_line_has_none():
+    class Results:
+        def table(self, name):
+            rows = [("a", -0.4, -2), ("a", 0.1, 1), ("b", np.nan, 0)]
+            return pd.DataFrame(rows, columns=["agent", "pooled_r", "pooled_slope"]).assign(environment="e")
+
+    found = measures.largest_correlation(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t")
+    assert found["value"].item() == 0.2
 
 
 def test_two_checkpoints_cannot_show_an_early_change(tmp_path):
@@ -134,7 +145,7 @@ def test_effects_at_two_doses_do_not_cancel():
             table = pd.DataFrame(rows, columns=["dose", "effect", "low", "high"])
             return table.assign(agent="a", environment="e", intervention="shifted")
 
-    found = measures.column(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses", "effect", largest=True)
+    found = measures.largest_effect(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses")
     assert found["value"].item() == 0.4
 
 

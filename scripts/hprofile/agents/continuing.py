@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hprofile.config.training import Training
 from hprofile.errors import HProfileError
 from hprofile.storage.files import atomic, read_json, write_json
-from hprofile.storage.store import Run
+from hprofile.storage.store import Run, RunFolder
 from hprofile.storage.tensors import read_header, read_tensors, write_tensors
 
 
@@ -22,7 +22,7 @@ class _Earlier(NamedTuple):
 def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
     """The store's other runs that pass through the same weights, as far as both go."""
     for folder in sorted(run.folder.parent.iterdir()):
-        other = Run(folder, [], {})
+        other = RunFolder(folder)
         try:
             if other.summary.is_file():
                 record = read_json(other.summary, "run")

@@ -20,7 +20,7 @@ from hprofile.config.work import Job, agents_read, jobs
 from hprofile.config.workflow import Config
 from hprofile.jobs import keep_freed_memory
 from hprofile.progress import Progress
-from hprofile.storage.store import Run
+from hprofile.storage.store import RunFolder
 
 Cell = tuple[str, str]  # an environment and an algorithm
 _ANALYSIS = ("trajectories", "table", "figure", "ledger", "index", "thin", "import_agent")
@@ -107,7 +107,7 @@ def plan(config: Config, cores: int | None = None) -> str:
     work = list(jobs(Layout(config, results)))
     trained = [job.agent for job in work if job.rule == "train" and job.agent]
     done = {
-        agent for agent in trained if Run(Path(results, "store", config.training(agent).key), [], {}).summary.exists()
+        agent for agent in trained if RunFolder(Path(results, "store", config.training(agent).key)).summary.exists()
     }
     costs = estimate(config, work, done)
     lines = [("rule", "jobs", "core-hours", "memory a job", "disk")]

@@ -22,6 +22,7 @@ from hprofile.stats.results import Results
 from hprofile.stats.ttest import two_sample
 
 CELL = ["environment", "algorithm", "method"]
+Where = Mapping[str, Any] | None  # columns, each with the value or values to keep
 
 
 def _part_way(data: xr.Dataset, part: float) -> xr.Dataset:
@@ -130,34 +131,41 @@ def ttest(results: Results, data: xr.Dataset, of: Any, values: Sequence[str]) ->
     return pd.DataFrame({"value": found})
 
 
-def column(
-    results: Results,
-    data: xr.Dataset,
-    table: str,
-    column: str,
-    where: Mapping[str, Any] | None = None,
-    each: str | None = None,
-    largest: bool = False,
-) -> pd.DataFrame:
-    """Of one of the study's tables, at the last step. `largest` takes each agent's largest absolute value."""
+def _last_rows(results: Results, data: xr.Dataset, table: str, where: Where) -> pd.DataFrame:
     rows = _of_agents(data, results.table(table))
     for key, wanted in (where or {}).items():
-        rows = rows[rows[key].isin(np.ravel(wanted))]
-    if "step" in rows:
-        rows = rows[rows["step"] == rows.groupby("agent")["step"].transform("max")]
-    if table == "hypotheses":
-        # Effects at two doses can cancel in their mean. A dose counts by the end of its interval that is nearer 0,
-        # since the largest of many estimates would be noise.
-        rows = rows.assign(
-            effect=rows["effect"].where(rows["dose"].isna(), np.clip(0, *rows[["low", "high"]].to_numpy(float).T))
-        )
-        rows = rows[rows["intervention"].notna() & (rows["dose"].isna() | largest)]
-    if column == "pooled_r":  # saliency that never varies has no correlation, and Atrey et al. give that as 0
-        rows = rows.assign(pooled_r=rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0))
-    rows = rows.assign(value=rows[column].astype(float))
-    if largest:
-        rows = rows.assign(value=rows["value"].abs()).sort_values("value", ascending=False).drop_duplicates("agent")
-    return _means(rows, [each] if each else ())
+        rows = rows[rows[key].isna() if wanted is None else rows[key].isin(np.ravel(wanted))]
+    return rows[rows["step"] == rows.groupby("agent")["step"].transform("max")] if "step" in rows else rows
+
+
+def _largest(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
+    """The mean of each agent's largest absolute value."""
+    rows = rows.assign(value=values.astype(float).abs())
+    return _means(rows.sort_values("value", ascending=False).drop_duplicates("agent"))
+
+
+def column(
+    results: Results, data: xr.Dataset, table: str, column: str, where: Where = None, each: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Of one of the study's tables, at the last step."""
+    rows = _last_rows(results, data, table, where)
+    return _means(rows.assign(value=rows[column].astype(float)), each)
+
+
+def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
+    """Effects at two doses can cancel in their mean, so the doses count too.
+
+    A dose counts by the end of its interval that is nearer 0, since the largest of many estimates would be noise.
+    """
+    rows = _last_rows(results, data, table, where).dropna(subset="intervention")
+    nearer = np.clip(0, *rows[["low", "high"]].to_numpy(float).T)
+    return _largest(rows, rows["effect"].where(rows["dose"].isna(), nearer))
+
+
+def largest_correlation(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
+    """Saliency that never varies has no correlation, and Atrey et al. give that as 0."""
+    rows = _last_rows(results, data, table, where)
+    return _largest(rows, rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0))
 
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:

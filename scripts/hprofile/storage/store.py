@@ -12,21 +12,10 @@ from hprofile.storage.files import PathLike, read_json, reading, write_json
 
 
 @dataclass(frozen=True)
-class Run:
-    """One training run's folder in the store, or the files of an imported one."""
+class RunFolder:
+    """The files in one training run's folder of the store."""
 
     folder: Path
-    steps: list[int]  # of its checkpoints, once it is complete
-    settings: dict[str, Any]
-
-    @property
-    def imported(self) -> bool:
-        return "paths" in self.settings
-
-    def checkpoint(self, step: int) -> Path:
-        if self.imported:
-            return Path(self.settings["paths"][self.steps.index(step)])
-        return self.folder / f"step_{step:010d}.safetensors"
 
     @property
     def resume_state(self) -> Path:
@@ -41,6 +30,23 @@ class Run:
     def divergence(self) -> Path:
         """There if training ended in NaN."""
         return self.folder / "diverged.json"
+
+
+@dataclass(frozen=True)
+class Run(RunFolder):
+    """A run in the store, or the files of an imported one."""
+
+    steps: list[int]  # of its checkpoints, once it is complete
+    settings: dict[str, Any]
+
+    @property
+    def imported(self) -> bool:
+        return "paths" in self.settings
+
+    def checkpoint(self, step: int) -> Path:
+        if self.imported:
+            return Path(self.settings["paths"][self.steps.index(step)])
+        return self.folder / f"step_{step:010d}.safetensors"
 
     def missing(self) -> list[int]:
         return [step for step in self.steps if not self.checkpoint(step).is_file()]

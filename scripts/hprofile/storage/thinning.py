@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hprofile.errors import HProfileError
 from hprofile.storage.files import PathLike, read_json, write_json
-from hprofile.storage.store import Run, spread
+from hprofile.storage.store import Run, RunFolder, spread
 
 
 def thin(manifest: PathLike, keep: int, record: PathLike) -> None:
@@ -25,7 +25,7 @@ def is_lost(manifest: PathLike, folder: Path) -> bool:
     """Whether a finished run lacks checkpoints: the one in that folder, or the one that the manifest points at."""
     runs = []
     with suppress(HProfileError):
-        runs.append(Run(folder, read_json(Run(folder, [], {}).summary, "run")["steps"], {}))
+        runs.append(Run(folder, read_json(RunFolder(folder).summary, "run")["steps"], {}))
     with suppress(HProfileError):
         content = read_json(manifest, "manifest")
         if "store" in content:

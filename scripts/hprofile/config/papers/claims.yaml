@@ -126,7 +126,7 @@ online_dataset:
   published: consistent
   between: [-0.1, 0.1]
   study: breakout_datasets
-  measure: {type: column, table: datasets, column: final_difference, each: object}
+  measure: {type: column, table: datasets, column: final_difference, each: [object]}
 small_dataset:
   <<: *atari_p
   source: Beylier, D
@@ -422,11 +422,9 @@ tunnel_reflected: &tunnel
   hypothesis: tunnel
   agents: 1
   measure: &effect
-    type: column
+    type: largest_effect
     table: hypotheses
-    column: effect
     where: {saliency_method: [perturbation_actor, perturbation_critic], intervention: [reflected, all_reflected]}
-    largest: true
 tunnel_shifted:
   <<: *tunnel
   source: Atrey, Fig. 3
@@ -446,8 +444,8 @@ score_reward: &score
     type: column
     table: hypotheses
     column: effect
-    where: {measure: reward, intervention: [intermittent_reset, random_varying]}
-    each: intervention
+    where: {measure: reward, intervention: [intermittent_reset, random_varying], dose: null}
+    each: [intervention]
 score_saliency:
   <<: *score
   source: Atrey, Fig. 4b
@@ -461,7 +459,7 @@ score_r_object: &correlation
   claim: Changes in reward and in object saliency are weakly correlated (largest |r|)
   published: "0.274"
   between: [0, 0.424]
-  measure: &r {type: column, table: reward_correlations, column: pooled_r, where: {saliency_method: object}, largest: true}
+  measure: &r {type: largest_correlation, table: reward_correlations, where: {saliency_method: object}}
 score_r_perturbation:
   <<: *correlation
   claim: The same for perturbation saliency

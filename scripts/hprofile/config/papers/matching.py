@@ -74,7 +74,8 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     }
     learned = {environments[each]: (game.measure, game.learned) for each, game in games.items() if each in environments}
     absent = [each for each in part.environments if each not in environments]
-    scale = _scale(config, study, part, shown, chosen) + f", without {' and '.join(absent)}" * bool(absent)
+    single = set(needs) <= {"previews", *catalog.MEASUREMENTS}  # such a figure shows agents one by one, by name
+    scale = _scale(config, study, part, shown, chosen, single) + f", without {' and '.join(absent)}" * bool(absent)
     departures = ", ".join(dict.fromkeys(_departures(config, part, shown, chosen)))
     return Source(config.narrowed(name), files, shown, [*methods.values()], chosen, learned, scale, departures)
 
@@ -88,10 +89,14 @@ def _span(numbers: list[int]) -> str:
     return " to ".join(f"{number:,}" for number in dict.fromkeys([min(numbers), max(numbers)]))
 
 
-def _scale(config: Config, study: Study, part: papers.Selection, environments: list[str], algorithms: list[str]) -> str:
+def _scale(
+    config: Config, study: Study, part: papers.Selection, environments: list[str], algorithms: list[str], single: bool
+) -> str:
     groups = [study.members(environment, algorithm) for environment in environments for algorithm in algorithms]
     steps = [config.steps(group[0])[-1] for group in groups if group] or [0]
     full = papers.setups().studies[part.study]
+    if single:
+        return f"single agents, for {_span(steps)} steps (paper scale: {full.steps:,})"
     return (
         f"n = {_span([len(group) for group in groups])} a group, for {_span(steps)} steps"
         f" (paper scale: {full.agents}, for {full.steps:,})"

@@ -35,7 +35,7 @@ AGENT_PARTS = ("agents/agent.py", "arrays.py", "datasets.py", "pixels.py")
 PLAY_CODE = source_digest("environments", "experiments", *AGENT_PARTS)
 SALIENCY_CODE = source_digest("saliency", "shares.py", "experiments/runs.py", "pictures.py", *AGENT_PARTS)
 IMPORT_CODE = source_digest("agents", "config/zips.py")
-STATS_CODE = source_digest("stats", "shares.py")
+STATS_CODE = source_digest("stats", "shares.py", "config/catalog", "config/study.py", "config/order.py")
 PLOTS_CODE = source_digest("stats", "plots", "config/catalog", "pictures.py")
 
 

@@ -10,7 +10,7 @@ from hprofile.config.study import AgentName
 from hprofile.config.user_code import stamps
 from hprofile.config.work import Job, agents_read, jobs
 from hprofile.errors import HProfileError
-from hprofile.jobs import share_this_library, source_digest
+from hprofile.source import share_this_library, source_digest
 from hprofile.storage.store import RunFolder
 from hprofile.storage.thinning import is_lost, refuse_to_redo
 

@@ -12,6 +12,7 @@ from stable_baselines3 import PPO
 import hprofile
 import own_games
 import toys
+from hprofile.api.arguments import environment_entry
 from hprofile.cli import main
 from hprofile.config.loading import load_config
 from workflows import ROOT
@@ -116,3 +117,9 @@ def test_the_workflow_runs_from_a_wheel(tmp_path, monkeypatch):
     manifest = "results/test/agents/v1/mine/seed_0/manifest.json"
     assert command("run", manifest, "--configfile", "a.yaml").returncode == 0 and Path(manifest).exists()
     assert command("run", "no_such_target").returncode == 1
+
+
+def test_options_on_the_command_line_add_to_those_of_a_file(tmp_path):
+    (tmp_path / "env.yaml").write_text("{id: Some-v0, options: {gravity: -5, wind: 1}}")
+    entry = environment_entry(str(tmp_path / "env.yaml"), {"options": {"wind": 3}})
+    assert entry == {"id": "Some-v0", "options": {"gravity": -5, "wind": 3}}

@@ -26,3 +26,12 @@ def each(function: Callable[[Any], Any], value: Any) -> Any:
 def stacked(values: Sequence[Any]) -> Any:
     """Single observations as one batch."""
     return whole({name: np.stack([parts(value)[name] for value in values]) for name in parts(values[0])})
+
+
+def joined(chunks: Sequence[Parts]) -> Parts:
+    """Consecutive batches, in any form that `np.asarray` takes, as one."""
+    return {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
+
+
+def as_bytes(observation: Any) -> bytes:
+    return b"".join(part.tobytes() for part in parts(observation).values())

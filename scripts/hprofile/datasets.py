@@ -64,7 +64,8 @@ class LabeledDataset:
         observations: (n, frames, y, x) or (n, features), or a dict of those. uint8 images are read as /255.
         labels: integers of the same shape. 0 is background, and i + 1 is `objects[i]`.
         objects: the objects' names.
-        settings: JSON data that says how the dataset was made. It is saved with it.
+        settings: JSON data that says how the dataset was made. It is saved with it. Its `frames`, if given, is
+            how many frames an image holds; otherwise three channels are one, and any other number are that many.
         groups: the objects of each group, by its name, for `hprofile.by_group`. Any other object is its own group.
         channels: "first" or "last", where the images' shape does not tell. Channel-last images and their labels
             are kept channel-first, and `channel_last` names those inputs.
@@ -90,6 +91,7 @@ class LabeledDataset:
             raise HProfileError(f"the inputs differ in their number of samples: {each(len, inputs)}.")
         self.channel_last = channel_last(inputs, channels)
         self._observations, self._labels = (_fixed_copy(x, self.channel_last) for x in (inputs, labeled))
+        self.reference = self._observations  # whose means stand in for a vector's feature that is taken away
 
     @property
     def observations(self) -> Any:
@@ -140,22 +142,13 @@ class LabeledDataset:
 
     def save(self, path: PathLike) -> None:
         """Write a netCDF file."""
-        variables, inputs = {}, parts(self.observations)
-        for index, name in enumerate(inputs):
-            # A user's key may be no valid netCDF name, so inputs are numbered.
-            suffix = "" if name is None else f"_{index}"
-            dims = dimensions(None if name is None else f"input{index}", inputs[name].ndim)
-            variables[f"observations{suffix}"] = dims, inputs[name]
-            variables[f"labels{suffix}"] = dims, parts(self.labels)[name]
-        attributes = {"inputs": json.dumps(list(inputs)), "groups": json.dumps(self.groups)}
-        attributes["channel_last"] = json.dumps(self.channel_last)
-        dataset = xr.Dataset(variables, {"object": self.objects}, attributes)
-        write_netcdf(stamp(dataset, "dataset", self.settings), path)
+        attributes = {"groups": json.dumps(self.groups), "channel_last": json.dumps(self.channel_last)}
+        write_netcdf(stamp(as_stored(self).assign_attrs(attributes), "dataset", self.settings), path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         stored = read_netcdf(path, "dataset")
-        suffixes = {name: "" if name is None else f"_{i}" for i, name in enumerate(json.loads(stored.inputs))}
+        suffixes = {name: _suffix(name, i) for i, name in enumerate(json.loads(stored.inputs))}
         observations, labels = (
             whole({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
             for variable in ("observations", "labels")
@@ -164,6 +157,20 @@ class LabeledDataset:
         data = cls(observations, labels, objects, settings_of(stored), groups, "first")
         data.channel_last = json.loads(stored.attrs.get("channel_last", "[]"))
         return data
+
+
+def as_stored(data: LabeledDataset, **more: Parts) -> xr.Dataset:
+    """As a file holds it, with `more` arrays of its shapes. Inputs are numbered, as a key may be no netCDF name."""
+    variables, inputs = {}, parts(data.observations)
+    for variable, arrays in (more | {"observations": inputs, "labels": parts(data.labels)}).items():
+        for index, name in enumerate(inputs):
+            dims = dimensions(None if name is None else f"input{index}", inputs[name].ndim)
+            variables[variable + _suffix(name, index)] = dims, arrays[name]
+    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(inputs))})
+
+
+def _suffix(name: str | None, index: int) -> str:
+    return "" if name is None else f"_{index}"
 
 
 def _checked_names(objects: Any) -> tuple[str, ...]:

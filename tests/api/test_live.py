@@ -84,6 +84,16 @@ def test_a_dataset_is_collected_from_an_id(tmp_path):
     np.testing.assert_allclose(callback.profiles["share"].sum("object"), [1, 1])
 
 
+def test_a_resumed_run_keeps_the_dataset_that_it_collected(tmp_path):
+    first, second, third = (ProfileCallback("CartPole-v1", path=tmp_path / "a.nc") for _ in range(3))
+    model = model_of().learn(20, first).learn(20, second, reset_num_timesteps=False)
+    np.testing.assert_array_equal(first.data.observations, second.data.observations)
+    np.testing.assert_array_equal(*(each.profiles["h"].sel(step=20) for each in (first, second)))
+    (tmp_path / "a_dataset.nc").unlink()
+    with pytest.warns(hprofile.HProfileWarning, match="from step 40 on have another dataset"):
+        model.learn(20, third, reset_num_timesteps=False)
+
+
 def test_a_mistake_stops_the_run_at_once_but_a_later_failure_does_not(tmp_path):
     wrong, model = hprofile.LabeledDataset(np.zeros((2, 3)), np.ones((2, 3), int), ["a"]), model_of()
     with pytest.raises(hprofile.HProfileError, match=r"each must be \(4,\)"):

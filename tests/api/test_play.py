@@ -6,6 +6,7 @@ import cv2
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from torch import nn
 
@@ -139,3 +140,32 @@ def test_a_failure_leaves_no_video(tmp_path, monkeypatch):
     with pytest.raises(HProfileError, match=r"needs ffmpeg.*write a \.gif"):
         play(toys.untrained(3), PONG, video=tmp_path / "game.mp4")
     assert not list(tmp_path.iterdir())
+
+
+class Ticking(gym.Env):
+    """A picture that never changes, beside a feature that rises."""
+
+    observation_space = gym.spaces.Dict(
+        {"image": gym.spaces.Box(0, 255, (8, 8, 1), np.uint8), "time": gym.spaces.Box(0, np.inf, (1,))}
+    )
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.time = -1
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        self.time += 1
+        return {"image": np.full((8, 8, 1), 255, np.uint8), "time": np.float32([self.time])}, 0, False, False, {}
+
+
+class Both(nn.Module):
+    def forward(self, x):
+        return torch.cat([x["image"].mean((1, 2, 3))[:, None], x["time"]], dim=1)
+
+
+def test_a_vectors_feature_is_held_against_one_mean_throughout():
+    agent, environment = hprofile.Agent(Both(), nn.Identity()), parse_environment({"factory": Ticking})
+    moments = Episode(agent, started(environment), environment, method_from_arguments("object", {"fill": 0}), 20)
+    away = abs(np.arange(20) - 9.5)
+    np.testing.assert_allclose([moment.shares["time_0"] for moment in moments], away / (away + 1), rtol=1e-5)

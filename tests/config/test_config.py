@@ -166,3 +166,11 @@ def test_the_paper_config_trains_with_appendix_f():
     }
     for name, values in published.items():
         assert (values | {"network": "nature"}).items() <= algorithms[name].plain().items()
+
+
+def test_arms_whose_rates_have_other_scales_share_no_dataset():
+    values = toys.config(algorithms="ppo", comparisons={}, dataset={"algorithm": "ppo", "seeds": 1})
+    arm = {"id": "hprofile/ChoiceReaction-v0"}
+    values["environments"] = {"v1": arm, "v2": arm | {"scale_rates": True}}
+    config = load_config(values | {"algorithms": {"ppo": {"network": "visuomotor"}}})
+    assert list(config.datasets(config.studies["pong"])) == ["v1", "v2"]

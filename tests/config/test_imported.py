@@ -61,6 +61,27 @@ def test_what_a_path_says():
     assert runs({"checkpoints": "d", "loader": "own_games:load"}) == {"mine 0": [20, 100]}
 
 
+def test_a_step_that_was_written_as_a_float():
+    files("a/m_1000000.0_steps.zip", "a/m_2e6_steps.zip", "a/m_2.5e+06_steps.zip", "b/run3e4_steps.zip")
+    assert runs("a") == {"mine 0": [1_000_000, 2_000_000, 2_500_000]} and runs("b") == {"mine 0": [4]}
+
+
+def test_a_trained_agent_at_step_0_is_pointed_out():
+    files("m_1_000_000_steps.zip", inside=1_000_000)
+    with pytest.warns(HProfileWarning, match="trained for 1,000,000 steps"):
+        runs(".")
+
+
+def test_a_folder_for_each_step_does_not_make_a_seed_of_each(tmp_path):
+    for step in (0, 100):
+        files(f"a/step_{step}/policy/m.zip", f"b/ckpt_{step}/CartPole-v0.zip", f"c/{step}/run_4/m_{step}.zip")
+    for pattern in ("a/step_{step}/policy/m.zip", "a/*/policy/m.zip", "b/ckpt_{step}", f"{tmp_path}/b/ckpt_{{step}}"):
+        assert runs(pattern) == {"mine 0": [0, 100]}, pattern
+    assert runs("c/{step}/*/m_{step}.zip") == {"mine 4": [0, 100]}
+    files("900_steps/run_2/m_5.zip", "900_steps/run_2/m_7.zip")  # a folder that is written out names no step
+    assert runs("900_steps/*") == {"mine 2": [5, 7]}
+
+
 def test_a_lone_file_of_unknown_age_is_not_taken_for_untrained():
     files("Breakout-v0.pt")
     entry = {"checkpoints": "Breakout-v0.pt", "loader": "own_games:load"}

@@ -15,11 +15,16 @@ from hprofile.config.environments import parse_environment
 from hprofile.config.pong import Pong
 from hprofile.config.training import Training
 from hprofile.environments.pong import game as rules
-from hprofile.experiments.ball_test import B1, B2, NEITHER, Trials, ball_test, design
+from hprofile.experiments.ball_test import B1, B2, NEITHER, Trials, design
 from hprofile.experiments.dispatch import run_experiment
 from hprofile.storage.netcdf import read_netcdf, write_netcdf
 
 DUAL = Pong(id="hprofile/DualPong-v0")
+
+
+def ball_test(agent, environment, trials=100, seed=0, swap=False):
+    neither, b1, b2 = np.bincount(Trials(environment, trials, seed, swap).play(agent), minlength=3) / trials
+    return {"b1": b1, "b2": b2, "neither": neither}
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ from hprofile.experiments.collection import Source, collect_from
 from hprofile.experiments.reliance import measure
 from hprofile.plots import make_figure
 from hprofile.plots import reliance as plots
-from hprofile.stats import reliance
+from hprofile.stats import effects
 from hprofile.stats.results import Results, make_table
 from hprofile.storage.netcdf import stamp, write_netcdf
 
@@ -203,7 +203,7 @@ def test_the_interval_of_a_loss_is_where_the_paired_t_test_accepts():
     rng = np.random.default_rng(0)
     gained = rng.normal(10, 4, 8)
     lost = 0.3 * gained + rng.normal(0, 2, 8)
-    for bound in reliance.ratio_interval(lost, gained, 0.9):
+    for bound in effects.ratio_interval(lost, gained, 0.9):
         assert stats.ttest_1samp(lost - bound * gained, 0).pvalue == pytest.approx(0.1)
 
 

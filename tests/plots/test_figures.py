@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
@@ -49,3 +50,13 @@ def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game
         colours = style.colours_of(parse_environment(name).objects)
         assert len(set(colours.values())) == len(colours)
         assert all(seen.setdefault(each, colour) == colour for each, colour in colours.items())
+
+
+def test_a_mean_bridges_another_grid_but_not_an_undefined_value():
+    def middle(steps, values):
+        rows = pd.DataFrame({"step": [*steps, 0, 1, 2], "y": [*values, 0, 0, 0], "hue": "x"})
+        _, ((panel,),) = style.grid(1, 1)
+        style.bands(panel, rows.assign(agent=["a"] * len(steps) + ["b"] * 3), "y", "hue", {"x": "black"})
+        return panel.lines[0].get_ydata()[1]
+
+    assert (middle([0, 2], [0, -1]), middle([0, 1, 2], [0, np.nan, -1])) == (-0.25, 0)

@@ -38,6 +38,13 @@ def test_a_figure_of_one_agent_claims_no_more():
     assert source.scale.startswith("single agents, for 10,000,000 steps")
 
 
+def test_only_the_papers_lrp_stands_for_it_and_other_options_are_named():
+    values = toys.config(comparisons={}, methods=["critic", "signed"])
+    values["methods"] = {"critic": {"type": "lrp", "target": "value"}, "signed": {"type": "lrp", "weights": "signed"}}
+    (source,) = matching.evidence(Layout(load_config(values), "results"))["reward_r"][1]
+    assert source.methods == ["signed"] and "another weights of lrp" in source.departures
+
+
 def test_the_error_names_the_study_that_is_lacking():
     with pytest.raises(HProfileError, match=r"figure_2 cannot .* 'test': it has no study 'atari'"):
         matching.panels(Layout(load_config(toys.config()), "results"), "figure_2")

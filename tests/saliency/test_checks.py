@@ -65,3 +65,23 @@ def test_the_neurons_maps_add_up_to_the_whole_map():
     found = neurons.measure(agent, data, {"lrp": parse_method("lrp")}, Neurons(count=10))
     weights = found["weight"].values[found["top"]]
     assert toys.error(np.tensordot(weights, found["saliency"], 1), hprofile.explain(agent, data)[0]) < 1e-5
+
+
+class ChannelsFirst(nn.Module):
+    def forward(self, x):
+        return x.permute(0, 3, 1, 2)
+
+
+def test_the_checks_take_what_a_profile_takes():
+    """A network for channel-last images, and a sample that lacks an object."""
+    images = np.random.default_rng(0).integers(0, 255, (6, 10, 10, 3), np.uint8)
+    labels = np.zeros_like(images)
+    labels[:, :3], labels[1:, 7:] = 1, 2
+    data = hprofile.LabeledDataset(images, labels, ["a", "b"])
+    agent = hprofile.Agent(
+        nn.Sequential(ChannelsFirst(), nn.Conv2d(3, 2, 3), nn.ReLU(), nn.Flatten()), nn.Linear(128, 2)
+    )
+    lrp = parse_method({"type": "lrp", "pooling": "mean"})
+    draw = sensitivity.measure(agent, data, {"lrp": lrp}, Sensitivity(draws=48)).isel(draw=0)
+    expected = hprofile.profile(agent, data.select(slice(draw["N"].item())), pooling="mean", q=draw["q"].item())
+    np.testing.assert_allclose(draw["h"], expected["h"], rtol=1e-4, equal_nan=False)

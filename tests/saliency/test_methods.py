@@ -174,3 +174,14 @@ def test_object(case, fill):
     spread = flat(hprofile.explain(agent, data, "object", fill=fill))[0]
     assert len(np.unique(spread[flat(data.labels)[0] == 2])) == 1
     assert not spread[flat(data.labels)[0] == 0].any()
+
+
+@pytest.mark.parametrize(
+    ("channels", "settings", "newest"), [(3, {}, 3), (4, {}, 1), (3, {"frames": 3}, 1), (6, {"frames": 2}, 3)]
+)
+def test_perturbation_blurs_every_channel_of_the_newest_frame(channels, settings, newest):
+    shape = (channels, 12, 12)
+    images = toys.images(shape=shape)
+    data = hprofile.LabeledDataset(images.observations, images.labels, images.objects, settings)
+    blurred = hprofile.explain(agent_of(shape=shape), data, "perturbation").sum(["sample", "y", "x"]) > 0
+    assert blurred.values.tolist() == [False] * (channels - newest) + [True] * newest

@@ -144,3 +144,15 @@ def test_bad_agents():
     agent.head.weight.data[0, 0] = torch.nan
     with pytest.raises(hprofile.HProfileError, match=r"head\.weight holds NaN"):
         hprofile.profile(agent, toys.images())
+
+
+def moved_channels(agent, data, settings):
+    yield torch.tensor(data.observations / 255).permute(0, 2, 3, 1)
+
+
+MOVED = Entry(f"{__name__}:moved_channels")
+
+
+def test_a_users_method_has_to_give_the_observations_shape():
+    with pytest.raises(hprofile.HProfileError, match=r"shape \(12, 12, 2\), but each must be \(2, 12, 12\)"):
+        hprofile.profile(toys.cnn(), toys.images(), f"{__name__}:MOVED")

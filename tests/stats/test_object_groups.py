@@ -7,8 +7,9 @@ import synthetic
 import toys
 from hprofile.config import catalog
 from hprofile.config.loading import load_config
-from hprofile.plots import members, training
-from hprofile.stats import anosim, ttest
+from hprofile.plots import comparisons, members, training
+from hprofile.stats import anosim, measures, ttest
+from hprofile.stats.trajectories import final
 
 GROUPS = {"balls": ["B1", "B2"], "scores": ["score", "opponent_score"]}
 COMPARISONS = {
@@ -64,3 +65,22 @@ def test_groups_bring_their_figures(results):
 def test_bad_groups_are_refused(groups, message):
     with pytest.raises(hprofile.HProfileError, match=message):
         load_config(toys.config(object_groups=groups))
+
+
+def test_tests_on_objects_and_on_groups_are_told_apart(results):
+    titles = [panel.get_title() for panel in comparisons.pairs(results)[0].axes]
+    assert ["groups of objects" in title for title in titles] == [False, True]
+
+
+def test_the_ledger_takes_a_groups_share_as_the_figures_do(results):
+    expected = final(hprofile.by_group(results.trajectories))["share"].sel(object="balls").mean().item()
+    assert measures.share(results, results.trajectories, "balls")["value"].mean() == pytest.approx(expected)
+
+
+def test_a_studys_group_replaces_the_environments_of_that_name():
+    values = toys.config(environments="arm", algorithms="ppo", comparisons={}, object_groups={"vision": "buttons"})
+    values["studies"]["pong"]["dataset"]["algorithm"] = "ppo"
+    values |= {"environments": {"arm": "hprofile/ChoiceReaction-v0"}, "algorithms": {"ppo": {"network": "visuomotor"}}}
+    config = load_config(values)
+    groups = config.object_groups(config.studies["pong"])
+    assert [groups[name] for name in ("buttons", "scene", "elbow_angle")] == ["vision", "scene", "proprioception"]

@@ -14,7 +14,7 @@ from hprofile.registry import ENVIRONMENTS
 
 
 def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, Any] | None:
-    """`name` is an id, or a YAML file that holds an entry. `keys` go before the file's."""
+    """`name` is an id, or a YAML file that holds an entry. `keys` go before the file's, and add to its mappings."""
     entry: dict[str, Any] = {} if name is None else {"id": name.removeprefix("hprofile:")}
     if name and name.lower().endswith((".yaml", ".yml")):
         try:
@@ -25,7 +25,9 @@ def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, An
             raise HProfileError(
                 f"{name} must hold one environment's keys, such as `id`. A config is for `hprofile run`."
             )
-    entry |= keys
+    for key, value in keys.items():
+        both = isinstance(value, Mapping) and isinstance(entry.get(key), Mapping)
+        entry[key] = {**entry[key], **value} if both else value
     if keys.keys() == {"options"} and str(entry.get("id")) in ENVIRONMENTS.entries and "objects" not in entry:
         entry |= entry.pop("options")  # a built-in environment has its options beside its id
     return entry or None

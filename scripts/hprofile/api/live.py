@@ -69,13 +69,26 @@ class ProfileCallback(BaseCallback):
 
     def _on_training_start(self) -> None:
         self.path = Path(self._path or Path(self.logger.get_dir() or ".") / "attention.nc")
-        with _random_streams_kept():
-            if not isinstance(self._source, LabeledDataset):
-                self._source = collect(self._source, [as_agent(self.model)])
+        resumes = bool(self.num_timesteps and not self._rows and self.path.exists())
+        if not isinstance(self._source, LabeledDataset):
+            self._source = self._collected(resumes)
         self.data = self._source
-        if self.num_timesteps and not self._rows and self.path.exists():
+        if resumes:
             self._resume()
         self._profile()  # a mistake stops the run now, when nothing is lost
+
+    def _collected(self, resumes: bool) -> LabeledDataset:
+        """It is kept beside the profiles, since one curve has to come from one dataset."""
+        kept = self.path.with_name(f"{self.path.stem}_dataset.nc")
+        if resumes and kept.exists():
+            return LabeledDataset.load(kept)
+        if resumes:
+            message = f"{kept} is missing, so the profiles from step {self.num_timesteps:,} on have another dataset."
+            warnings.warn(message, HProfileWarning, stacklevel=2)
+        with _random_streams_kept():
+            data = collect(self._source, [as_agent(self.model)])
+        data.save(kept)
+        return data
 
     def _resume(self) -> None:
         earlier = read_netcdf(self.path, "profiles")

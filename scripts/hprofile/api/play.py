@@ -82,12 +82,15 @@ def play(
         raise HProfileError("a video shows an agent's game. Give a checkpoint.")
     if environment is None:
         environment = PONG if checkpoint is None else _environment_of(checkpoint, allow_pickle)
-    game = environment.removeprefix("hprofile:") if isinstance(environment, str) else environment
-    arguments = validate(_Arguments, {"environment": game, "steps": steps, "fps": fps, "seed": seed}, "arguments")
+    arguments = validate(
+        _Arguments, {"environment": environment, "steps": steps, "fps": fps, "seed": seed}, "arguments"
+    )
     if checkpoint is None:
         return _by_keyboard(arguments)
     if not arguments.environment.has_images:
-        raise HProfileError(f"{arguments.environment.id} gives no images to lay saliency over. Use `hprofile profile`.")
+        raise HProfileError(
+            f"{arguments.environment.title} gives no images to lay saliency over. Use `hprofile profile`."
+        )
     if not arguments.environment.playable:
         raise HProfileError("a ready dataset cannot be played. Name the environment that it came from.")
     settings = method_from_arguments(method, dict(options or {}))

@@ -1,6 +1,6 @@
 """The settings and objects of the arm's two tasks (Section 3.2.3 and Appendix K)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import ClassVar
 
 from hprofile.config.base import Count, Positive, Settings
@@ -54,6 +54,13 @@ class ArmTask(ArmOptions, Environment):
     @property
     def continuous(self) -> bool:
         return True
+
+    @property
+    def appearance(self) -> Hashable:
+        return self.objects, self.scale_rates
+
+    def frames_in(self, channels: int) -> int:
+        return 1
 
     @property
     def conda_env(self) -> str:

@@ -15,7 +15,9 @@ _OURS = (".zip", ".safetensors")
 _ANY = (*_OURS, ".pt", ".pth", ".ckpt", ".tar", ".npz", ".cleanrl_model")  # for a loader
 _NOT_AGENTS = ("resume.safetensors", "evaluations.npz")
 _BESIDE = (".pkl", ".csv", ".json", ".yml", ".yaml", ".txt", ".log")
-_NAMED_STEP = re.compile(r"(\d+)[_-]?steps?$|steps?[_=-]?(\d+)$", re.IGNORECASE)
+_COUNT = r"((?<![^\W_])\d+(?:\.\d+)?e\+?0?\d|\d+(?:\.0)?)"  # Python writes a float as 1000000.0, or as 1e+06
+_NAMED_STEP = re.compile(rf"{_COUNT}[_-]?steps?$|steps?[_=-]?{_COUNT}$", re.IGNORECASE)
+_TOKEN = re.compile(r"(\{\w*\}|\*\*/|\*|\?|\[[^\]]+\])")
 
 
 class Candidate(NamedTuple):
@@ -50,13 +52,19 @@ def _in_folder(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     return found
 
 
-def _matches(pattern: str) -> Iterator[tuple[Path, dict[str, str]]]:
-    """Paths with the values of the pattern's fields."""
+class _Match(NamedTuple):
+    path: Path
+    fields: dict[str, str]
+    fixed: int  # how many of the path's parts come before the pattern's first wildcard
+    step_part: int | None = None  # which of them holds {step}
+
+
+def _matches(pattern: str) -> Iterator[_Match]:
     if Path(pattern).exists():
-        yield Path(pattern), {}
+        yield _Match(Path(pattern), {}, len(Path(pattern).parts))
         return
-    wild, exact = "", ""
-    for token in re.split(r"(\{\w*\}|\*\*/|\*|\?|\[[^\]]+\])", Path(pattern).as_posix()):
+    wild, exact, tokens = "", "", _TOKEN.split(Path(pattern).as_posix())
+    for token in tokens:
         if re.fullmatch(r"\{\w*\}", token):
             if (field := token[1:-1]) not in _FIELDS:
                 raise HProfileError(f"{pattern}: {unknown('field', field, _FIELDS)}")
@@ -68,32 +76,41 @@ def _matches(pattern: str) -> Iterator[tuple[Path, dict[str, str]]]:
             exact += special or re.escape(token)
     for path in map(Path, glob.glob(wild, recursive=True)):  # noqa: PTH207
         if match := re.fullmatch(exact, path.as_posix()):
-            yield path, match.groupdict()
+            fields = match.groupdict()
+            step_part = match.string.count("/", 0, match.start("step")) if "step" in fields else None
+            yield _Match(path, fields, tokens[0].count("/"), step_part)
 
 
-def _candidate(path: Path, fields: dict[str, str]) -> Candidate:
+def _step_of(named: re.Match[str]) -> int:
+    return round(float(named[1] or named[2]))
+
+
+def _candidate(path: Path, match: _Match) -> Candidate:
     """A run is a folder, unless each of its steps has one: `run/step_100/model.zip`."""
-    known: dict[str, Any] = {key: int(text) if key in ("seed", "step") else text for key, text in fields.items()}
-    folder = path.parent
-    if (named := _NAMED_STEP.fullmatch(folder.name)) and not _NAMED_STEP.search(path.stem):
-        known.setdefault("step", int(named[1] or named[2]))
-        folder = folder.parent
-    elif fields.get("step", "/") in folder.name and fields["step"] not in path.name:
-        folder = folder.parent
-    return Candidate(path, folder.as_posix(), **known)
+    known: dict[str, Any] = {key: int(text) if key in ("seed", "step") else text for key, text in match.fields.items()}
+    folders = dict(enumerate(path.parent.as_posix().split("/")))
+    if match.step_part in folders:
+        del folders[match.step_part]
+    elif not _NAMED_STEP.search(path.stem):
+        for part in reversed(range(min(match.fixed, len(folders) - 1), len(folders))):
+            if named := _NAMED_STEP.fullmatch(folders[part]):
+                known.setdefault("step", _step_of(named))
+                del folders[part]
+                break
+    return Candidate(path, "/".join(folders.values()), **known)
 
 
 def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candidate]:
     """A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded."""
     suffixes, found = _ANY if own_loader else _OURS, []
     pattern = str(Path(pattern).expanduser())
-    for match, fields in _matches(pattern):
-        if match.is_dir():
-            found += [_candidate(path, fields) for path in _in_folder(match, suffixes)]
-        elif sift and not own_loader and (match.suffix in _BESIDE or match.name in _NOT_AGENTS):
+    for match in _matches(pattern):
+        if match.path.is_dir():
+            found += [_candidate(path, match) for path in _in_folder(match.path, suffixes)]
+        elif sift and not own_loader and (match.path.suffix in _BESIDE or match.path.name in _NOT_AGENTS):
             return []
-        elif not pattern.endswith(("*", "}")) or _is_checkpoint(match, suffixes):
-            found.append(_candidate(match, fields))
+        elif not pattern.endswith(("*", "}")) or _is_checkpoint(match.path, suffixes):
+            found.append(_candidate(match.path, match))
     if not found:
         there = Path(pattern).is_dir()
         cure = f"It holds no {' or '.join(_OURS)} file." if there else f"Paths start from {Path.cwd()}."
@@ -150,7 +167,7 @@ def by_step(found: Sequence[Candidate], own_loader: bool) -> dict[int, Path]:
             f"{found[0].path.parent} holds several runs ({'*, '.join(prefixes[:4])}*). Pick one with a glob, or tell"
             " them apart in it with {seed} or {group}."
         )
-    steps |= {path: int(match[1] or match[2]) for path, match in named.items()}
+    steps |= {path: _step_of(match) for path, match in named.items()}
     marked = set(steps.values())
     rest = [path for path in rest if path not in named]
     counted = _counted(rest)
@@ -172,4 +189,10 @@ def by_step(found: Sequence[Candidate], own_loader: bool) -> dict[int, Path]:
                 f"{ordered[step]} and {path} are both at step {step:,} of one run. Tell them apart with a seed, a"
                 " group or a step: as {seed}, {group} or {step} in the glob, or in a sheet."
             )
+    if 0 in ordered and (trained := _step_inside(ordered[0], own_loader)):
+        message = (
+            f"{ordered[0]} is filed under step 0, and so stands for the untrained agent, but it has been trained for"
+            f" {trained:,} steps. If that is wrong, give the steps in a sheet."
+        )
+        warnings.warn(message, HProfileWarning, stacklevel=2)
     return ordered

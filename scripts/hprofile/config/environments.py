@@ -45,6 +45,10 @@ class Environment(Settings):
         """The image's red, green and blue channels, or its grey one. A stack of frames has none."""
         return ()
 
+    def frames_in(self, channels: int) -> int:
+        """How many frames an image of so many channels holds."""
+        return channels // (len(self.shown_channels) or 1)
+
     @property
     def continuous(self) -> bool:
         """Whether its actions are."""

@@ -87,8 +87,6 @@ def source_problems(config: Config, study: Study) -> Iterator[str]:
 def playing_problems(config: Config, study: Study) -> Iterator[str]:
     for name in study.environments:
         environment = config.environments[name]
-        if study.hypotheses and isinstance(environment, OwnEnvironment):
-            yield f"hypotheses: they need a built-in game with its own labels and preprocessing, and {name} is not."
         if environment.playable:
             continue
         because = f"needs play, and {name} is a ready dataset."

@@ -117,9 +117,9 @@ class Config(Settings):
         """Each object's group. The study's groups go before the environments' own, and any other object is alone."""
         environments = [self.environments[name] for name in study.environments]
         found = {name: name for environment in environments for name in environment.objects}
-        for groups in (*(environment.default_groups for environment in environments), study.object_groups):
-            found |= {name: group for group, members in groups.items() for name in members}
-        return found
+        for groups in (environment.default_groups for environment in environments):
+            found |= {name: group for group in groups if group not in study.object_groups for name in groups[group]}
+        return found | {name: group for group, members in study.object_groups.items() for name in members}
 
     def sources(self, study: Study, dataset: str) -> list[AgentName]:
         """Whose play it comes from. A ready dataset has none."""

@@ -2,6 +2,8 @@
 
 import difflib
 import functools
+import math
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -18,7 +20,7 @@ from hprofile.environments.frames import SIZE, FrameStack
 from hprofile.environments.labeled import Episodes, LabeledEnv, mask_faults
 from hprofile.environments.own_inputs import Image, Seen, Vector, is_image
 from hprofile.environments.repaint import Repaint
-from hprofile.errors import HProfileError, unknown
+from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.registry import ENVIRONMENTS
 
 MOST_ATARI_OBJECTS = 16  # frames.coverage has a bit for each
@@ -112,7 +114,7 @@ def _inputs(env: gym.Env, settings: OwnEnvironment) -> tuple[dict[str, Vector | 
 
 
 class Own(Episodes):
-    """Stacks steps along the first axis, oldest first and zeros before the first, as SB3's VecFrameStack does."""
+    """Stacks steps along the first axis, oldest first and zeros before the first, like SB3's VecFrameStack."""
 
     def __init__(self, env: gym.Env, settings: OwnEnvironment, repaint: Sequence[Repaint]) -> None:
         self.inputs, objects = _inputs(env, settings)
@@ -211,6 +213,17 @@ def make(settings: OwnEnvironment, repaint: Sequence[Repaint], staged: bool) -> 
     return Own(_bare(settings), settings, repaint)
 
 
+def _stacking_doubts(env: Own, depth: int) -> Iterator[str]:
+    """Where a network that was trained under VecFrameStack takes the stack's shape, but not its order."""
+    for key, space in _spaces(env.env).items():
+        shape, stack = space.shape or (), env.shapes[key]
+        if is_image(space):
+            if len(shape) == 3 and np.argmin(shape) != 0 and len(set(stack)) == 1:
+                yield f"its images stack to a cube, {stack}, which SB3 takes channel-last and hprofile channel-first"
+        elif depth > 1 and math.prod(shape[:-1]) > 1:
+            yield f"VecFrameStack joins observations of shape {shape} along their last axis, and hprofile end to end"
+
+
 def examine(settings: OwnEnvironment) -> Found:
     """Also finds what is wrong with the settings, before any job starts."""
     stack: dict[str, tuple[int, ...]] = {LONE: (settings.depth, SIZE, SIZE)}
@@ -228,6 +241,12 @@ def examine(settings: OwnEnvironment) -> Found:
         with blaming(f"starting {settings.title}"):
             env.reset(seed=0)
         env.labels()
+        for doubt in _stacking_doubts(env, settings.depth):
+            message = (
+                f"{settings.title}: {doubt}. An agent from SB3 would get them in the wrong order, and every result"
+                " would be wrong. For such an agent, stack and order them in a 'factory'."
+            )
+            warnings.warn(message, HProfileWarning, stacklevel=2)
         image, channels = env.image, range(0)
         if image and (image.rgb or image.space.shape[0] * settings.depth == 1):
             channels = range(image.space.shape[0] * (settings.depth - 1), image.space.shape[0] * settings.depth)

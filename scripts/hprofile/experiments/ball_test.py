@@ -84,14 +84,6 @@ class Trials:
         return np.array([B1 if b1.dx < 0 else B2 if b2.dx < 0 else NEITHER for b1, b2 in balls], np.int8)
 
 
-def ball_test(
-    agent: Agent, environment: Environment, trials: int = 100, seed: int = 0, swap: bool = False
-) -> dict[str, float]:
-    """The parts of all trials in which the agent returned `b1`, `b2` and `neither`."""
-    neither, b1, b2 = np.bincount(Trials(environment, trials, seed, swap).play(agent), minlength=3) / trials
-    return {"b1": float(b1), "b2": float(b2), "neither": float(neither)}
-
-
 def ball_test_run(run: Run, options: dict[str, Any], name: str) -> xr.Dataset:
     """`returned` (step, colours, trial): 0 is neither ball, 1 is B1 and 2 is B2."""
     test = BallTest(**options)

@@ -12,7 +12,7 @@ import numpy as np
 from hprofile import environments
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
-from hprofile.arrays import each, parts, stacked
+from hprofile.arrays import as_bytes, each, stacked
 from hprofile.config.base import validate
 from hprofile.config.collection import Collection, Sampling
 from hprofile.config.environments import Environment
@@ -20,6 +20,7 @@ from hprofile.config.own import OwnEnvironment
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
 from hprofile.experiments.play import Seat, advance
+from hprofile.pictures import first_image
 from hprofile.progress import Progress
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
@@ -107,10 +108,17 @@ def collect_from(sources: Sequence[Source], sampling: Sampling) -> LabeledDatase
         "exhausted_sources": [player.source.name for player in players if player not in active],
         "staging": players[0].seat.env.staging,
     }
-    environment = sources[0].environment
-    return LabeledDataset(
-        stacked(observations), stacked(labels), environment.objects, settings, environment.default_groups, "first"
-    )
+    return dataset_of(sources[0].environment, observations, labels, settings)
+
+
+def dataset_of(
+    environment: Environment, observations: Sequence[Any], labels: Sequence[Any], settings: Mapping[str, Any]
+) -> LabeledDataset:
+    """From single observations and their labels."""
+    batch = stacked(observations)
+    if (images := first_image(batch)) is not None:
+        settings = {**settings, "frames": environment.frames_in(images.shape[1])}
+    return LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
 
 
 class _Player:
@@ -133,7 +141,7 @@ class _Player:
         while True:
             while self.candidates:
                 sample = self.candidates.pop()
-                fingerprint = hashlib.sha256(b"".join(part.tobytes() for part in parts(sample[0]).values())).digest()
+                fingerprint = hashlib.sha256(as_bytes(sample[0])).digest()
                 if fingerprint not in self.seen:
                     self.seen.add(fingerprint)
                     self.dry_steps = 0

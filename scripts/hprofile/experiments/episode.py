@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import each, stacked
+from hprofile.arrays import each, joined, parts, stacked
 from hprofile.config.environments import Environment
 from hprofile.config.methods import Method
-from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
+from hprofile.experiments.collection import dataset_of
 from hprofile.experiments.play import Seat, advance
 from hprofile.pictures import first_image, picture
 from hprofile.progress import Progress
@@ -20,6 +20,7 @@ from hprofile.saliency.profiles import compute_maps, pool
 from hprofile.shares import by_group, shares
 
 BATCH = 8  # steps that are explained together, since each call traces the network
+OPENING = 200  # steps, whose means stand in for a vector's features. A batch's own would say nothing
 MOST_OBJECTS = 10  # past these their groups are shown
 
 
@@ -51,8 +52,11 @@ class Episode:
 
     def __iter__(self) -> Iterator[Moment]:
         looks, progress = self._looks(), Progress("playing", self._steps, "steps at most")
+        has_vectors = any(np.ndim(part) == 1 for part in parts(self._seat.observation).values())
+        opening = list(itertools.islice(looks, OPENING if has_vectors else 1))
+        looks, reference = itertools.chain(opening, looks), stacked([look.observation for look in opening])
         while batch := list(itertools.islice(looks, BATCH)):
-            yield from self._explained(batch)
+            yield from self._explained(batch, reference)
             progress.update(self.played)
 
     def _looks(self) -> Iterator[_Look]:
@@ -63,20 +67,16 @@ class Episode:
             advance(self._agent, [seat])
             self.played += 1
 
-    def _explained(self, looks: Sequence[_Look]) -> Iterator[Moment]:
-        observations, labels = stacked([look.observation for look in looks]), stacked([look.labels for look in looks])
-        objects, groups = self._environment.objects, self._environment.default_groups
-        data = LabeledDataset(observations, labels, objects, groups=groups, channels="first")
-        maps = [
-            {name: np.asarray(part) for name, part in chunk.items()}
-            for chunk in compute_maps(self._agent, data, self._method)
-        ]
+    def _explained(self, looks: Sequence[_Look], reference: Any) -> Iterator[Moment]:
+        data = dataset_of(self._environment, [look.observation for look in looks], [look.labels for look in looks], {})
+        data.reference = reference
+        maps = joined(list(compute_maps(self._agent, data, self._method)))
         # In play an object is often off the screen, and the picture shows that.
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):
-            profile = pool(maps, data, self._method.pooling)
+            profile = pool([maps], data, self._method.pooling)
         profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
-        saliency = np.abs(np.concatenate([first_image(chunk) for chunk in maps])).sum(axis=1)
+        saliency = np.abs(first_image(maps)).sum(axis=1)
         names, found = profile["object"].values.tolist(), shares(profile["sample_h"].values)
-        for look, image, heat, share in zip(looks, first_image(observations), saliency, found, strict=True):
+        for look, image, heat, share in zip(looks, first_image(data.observations), saliency, found, strict=True):
             view = picture(image, self._environment.shown_channels)
             yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)))

@@ -37,6 +37,21 @@ def advance(agent: Agent, seats: Sequence[Seat]) -> None:
         seat.step(action)
 
 
+def play_out(agent: Agent, seats: Sequence[Seat], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each seat's unclipped score over all the lives of a new game, and whether it was cut off."""
+    agent = agent.frozen()
+    for episode, seat in enumerate(seats):
+        seat.start(seed, episode)
+    for _ in range(max_steps):
+        playing = [seat for seat in seats if not seat.env.record.finished]
+        if not playing:
+            break
+        advance(agent, playing)
+    records = [seat.env.record for seat in seats]
+    scores, cut_off = zip(*(r.finished[0] if r.finished else (r.score, True) for r in records), strict=True)
+    return np.array(scores), np.array(cut_off)
+
+
 class Games:
     """A fixed set of seeded games that any number of agents can play."""
 
@@ -47,18 +62,7 @@ class Games:
         self._max_steps, self._seed = max_steps, seed
 
     def play(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
-        """Each game's unclipped score over all its lives, and whether it was cut off."""
-        agent = agent.frozen()
-        for episode, seat in enumerate(self._seats):
-            seat.start(self._seed, episode)
-        for _ in range(self._max_steps):
-            playing = [seat for seat in self._seats if not seat.env.record.finished]
-            if not playing:
-                break
-            advance(agent, playing)
-        records = [seat.env.record for seat in self._seats]
-        scores, cut_off = zip(*(r.finished[0] if r.finished else (r.score, True) for r in records), strict=True)
-        return np.array(scores), np.array(cut_off)
+        return play_out(agent, self._seats, self._seed, self._max_steps)
 
     def measures(self) -> dict[str, np.ndarray]:
         """The task's own measures at the end of each game that was last played."""

@@ -13,13 +13,13 @@ from torch import nn
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.runs import agent_at, environment_of
-from hprofile.arrays import parts
+from hprofile.arrays import as_bytes
 from hprofile.config.environments import Environment
 from hprofile.config.workflow import Evaluation
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.without import Without
-from hprofile.experiments.play import Games, Seat
+from hprofile.experiments.play import Seat, play_out
 from hprofile.progress import Progress
 from hprofile.storage.netcdf import stamp
 from hprofile.storage.store import Run, spread
@@ -53,12 +53,11 @@ class _Seat(Seat):
 
     def step(self, action: Any) -> None:
         turn = len(self.moves)
-        seen = zlib.crc32(b"".join(part.tobytes() for part in parts(self.observation).values()))
-        self.moves.append(Move(seen, action))
+        self.moves.append(Move(zlib.crc32(as_bytes(self.observation)), action))
         super().step(self.script[turn].action if turn < len(self.script) else action)
 
 
-class _Games(Games):
+class _Games:
     def __init__(self, make: Callable[[], LabeledEnv], evaluation: Evaluation) -> None:
         self._all = [_Seat(make()) for _ in range(evaluation.episodes)]
         self._seed, self._limit = evaluation.seed, evaluation.max_steps
@@ -75,11 +74,11 @@ class _Games(Games):
     def _scripted(self, agent: Agent, scripts: Sequence[Sequence[Move]], steps: int) -> tuple[np.ndarray, np.ndarray]:
         for seat, script in zip(self._all, scripts, strict=False):
             seat.script = script
-        self._seats, self._max_steps = list(self._all[: len(scripts)]), steps
-        return self.play(agent)
+        self._played = self._all[: len(scripts)]
+        return play_out(agent, self._played, self._seed, steps)
 
     def moves(self) -> list[list[Move]]:
-        return [seat.moves for seat in self._all[: len(self._seats)]]
+        return [seat.moves for seat in self._played]
 
     def close(self) -> None:
         for seat in self._all:

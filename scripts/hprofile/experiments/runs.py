@@ -1,7 +1,6 @@
 """Datasets and profiles from the checkpoints of training runs."""
 
 import itertools
-import json
 import warnings
 from collections.abc import Mapping, Sequence
 
@@ -9,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 from hprofile.agents.runs import agent_at, environment_of
-from hprofile.arrays import Parts, parts
+from hprofile.arrays import Parts, joined
 from hprofile.config.environments import Environment
 from hprofile.config.methods import Method
 from hprofile.config.own import ReadyDataset
 from hprofile.config.study import Dataset
-from hprofile.datasets import LabeledDataset, dimensions
+from hprofile.datasets import LabeledDataset, as_stored
 from hprofile.environments import ready
 from hprofile.errors import HProfileWarning
 from hprofile.experiments.collection import CollectionError, Source, collect_from
@@ -62,13 +61,13 @@ def profile_run(
         maps = list(compute_maps(source.agent, data, method))
         profiles[step] = pool(maps, data, method.pooling).assign(_areas(data))
         previews[step] = _preview(maps[0], data, source.environment.shown_channels)
-        latest = step, maps, data
+        latest = step, data, maps
         if step in mapped:
-            pictures[step] = _pictures(maps, data)
+            pictures[step] = as_stored(data, saliency=joined(maps))
     if failure and not profiles:
         raise failure
     if not pictures:  # none of the chosen checkpoints gave a dataset
-        pictures[latest[0]] = _pictures(*latest[1:])
+        pictures[latest[0]] = as_stored(latest[1], saliency=joined(latest[2]))
     origin = dataset.settings if isinstance(dataset, LabeledDataset) else dataset.plain()
     settings = {"training": run.settings, "method": method.plain(), "dataset": origin}
     return (
@@ -76,18 +75,6 @@ def profile_run(
         stamp(_along(pictures), "maps", settings),
         stamp(_along(previews), "previews", settings),
     )
-
-
-def _pictures(maps: list[Parts], data: LabeledDataset) -> xr.Dataset:
-    """The inputs of a dict are numbered, as in a dataset's file."""
-    variables = {}
-    for index, (name, observations) in enumerate(parts(data.observations).items()):
-        suffix = "" if name is None else f"_{index}"
-        dims = dimensions(None if name is None else f"input{index}", observations.ndim)
-        variables[f"saliency{suffix}"] = dims, np.concatenate([np.asarray(chunk[name]) for chunk in maps])
-        variables[f"observations{suffix}"] = dims, observations
-        variables[f"labels{suffix}"] = dims, parts(data.labels)[name]
-    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(parts(data.observations)))})
 
 
 def _preview(chunk: Parts, data: LabeledDataset, channels: Sequence[int]) -> xr.Dataset:

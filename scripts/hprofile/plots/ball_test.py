@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from hprofile.config.ball_test import COLOURS
 from hprofile.plots import style
 from hprofile.plots.profiles import bars
-from hprofile.stats.ball_test import b1_attention, last_choices
-from hprofile.stats.results import Results
+from hprofile.stats.ball_test import b1_attention
+from hprofile.stats.results import Results, last_rows
 
 _OUTCOMES = {"b1": "B1", "b2": "B2", "neither": "neither"}
 _TITLES = {"trained": "colours as trained", "swapped": "colours swapped"}
@@ -31,7 +31,7 @@ def _against_attention(panel: Axes, rows: pd.DataFrame, method: str) -> None:
 
 def choices(results: Results) -> style.Drawn:
     """Fig. 3e."""
-    method, table = results.first_method, last_choices(results)
+    method, table = results.first_method, last_rows(results.table("ball_test"))
     table = table.assign(b1_attention=table["agent"].map(b1_attention(results, method)))
     palette = style.colours_of(["B1", "B2"]) | {"neither": style.GREY}
     groups = table.groupby("group", sort=False)
@@ -72,7 +72,7 @@ def _agreement(results: Results, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def findings(results: Results) -> Iterator[str]:
-    table, last = results.table("ball_test"), last_choices(results)
+    table, last = results.table("ball_test"), last_rows(results.table("ball_test"))
     trained = last[last["colours"] == "trained"]
     for group, rows in trained.groupby("group", sort=False):
         yield f"Dual-ball test, {group}: {_returns(rows)}."

@@ -15,7 +15,7 @@ from hprofile.stats import permutation
 from hprofile.stats.contrasts import ALPHA, agents_of, compared, group_sizes, smallest_p
 from hprofile.stats.results import Results, tidy
 
-_MOMENTS = {"final": "final", "matched": "matched scores", "untrained": "untrained"}
+_MOMENTS = {"final": "final", "matched": "matched scores"}
 
 
 def _is_shown(results: Results, contrast: Contrast) -> bool:
@@ -41,7 +41,8 @@ def _name(contrast: Contrast) -> dict[str, str]:
 
 def _title(contrast: Contrast, groups: bool = False) -> str:
     first = " vs ".join(contrast.groups) + "\n" if groups else ""
-    return f"{first}{contrast.within}, {contrast.method}" + "\nat matched scores" * (contrast.at == "matched")
+    level = "\nover groups of objects" * (contrast.settings.level == "groups")
+    return f"{first}{contrast.within}, {contrast.method}{level}" + "\nat matched scores" * (contrast.at == "matched")
 
 
 def _p_text(p: float) -> str:
@@ -63,7 +64,8 @@ def _whole_comparisons(results: Results, at: str | None) -> list[Contrast]:
     found: dict[tuple[object, ...], Contrast] = {}
     for contrast, _ in _contrasts(results, "anosim", at):
         groups = tuple(contrast.settings.groups or results.study.axes(contrast.settings)[0])
-        found.setdefault((contrast.within, contrast.method, contrast.at, groups), contrast._replace(groups=groups))
+        key = contrast.within, contrast.method, contrast.at, contrast.settings.level, groups
+        found.setdefault(key, contrast._replace(groups=groups))
     return sorted(found.values(), key=lambda contrast: contrast.at)
 
 

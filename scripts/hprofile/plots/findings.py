@@ -37,21 +37,6 @@ def _steps(steps: pd.Series) -> str:
     return f"step {steps.min():,}" if steps.nunique() == 1 else f"steps {steps.min():,} to {steps.max():,}"
 
 
-def measures(results: Results, data: xr.Dataset) -> list[str]:
-    """Of the score and the task's own measures, those that a group has."""
-    names = "score", *results.config.environments[data["environment"].values[0]].measures
-    return [name for name in names if data[name].notnull().any()]
-
-
-def each_group(results: Results) -> dict[str, xr.Dataset]:
-    """Each group's agents, with the objects of its own environment."""
-    data, found = results.trajectories, {}
-    for group in dict.fromkeys(data["group"].values.tolist()):
-        agents = data.isel(agent=data["group"].values == group)
-        found[group] = agents.sel(object=results.objects([agents["environment"].values[0]]))
-    return found
-
-
 def _progress(data: xr.Dataset, measure: str) -> str:
     """From each agent's first measured checkpoint to its last."""
     agents = tidy(data, measure).groupby("agent")
@@ -72,8 +57,8 @@ def _judged(results: Results) -> pd.DataFrame:
 
 def learning(results: Results) -> Iterator[str]:
     judged = _judged(results)
-    for group, data in each_group(results).items():
-        if not (clauses := [_progress(data, measure) for measure in measures(results, data)]):
+    for group, data in results.each_group().items():
+        if not (clauses := [_progress(data, measure) for measure in results.measures(data)]):
             continue
         sentence = f"{group}: {'; '.join(clauses)}."
         if len(rows := judged[judged["group"] == group]):
@@ -87,7 +72,7 @@ def learning(results: Results) -> Iterator[str]:
 
 def attention(results: Results) -> Iterator[str]:
     """The largest final share by each method. Where objects have groups, it is a group's."""
-    for group, agents in each_group(results).items():
+    for group, agents in results.each_group().items():
         data, clauses = final(by_group(agents)), []
         for method in results.methods:
             shares = pd.DataFrame(data["share"].sel({"method": method}).to_pandas()).dropna(how="all")
@@ -115,8 +100,9 @@ def _verdict(row: Any, kind: str) -> str:
     return f"{outcome} ({numbers}; {row.group_sizes} agents).{note}"
 
 
-def _test(row: Any, kind: str) -> str:
+def _test(results: Results, row: Any, kind: str) -> str:
     what = f", in the share of {row.object}" if isinstance(getattr(row, "object", None), str) else ""
+    what = what or ", over groups of objects" * (results.study.comparisons[row.comparison].level == "groups")
     when = "along training" if kind == "trajectory" and row.at != "untrained" else _MOMENTS[row.at]
     return f"{row.groups} in {row.within} by {row.method}{what}, {when}: {_verdict(row, kind)}"
 
@@ -130,7 +116,7 @@ def tests(results: Results) -> Iterator[str]:
     tables = _test_tables(results)
     for kind, table in tables.items():
         for row in table[table["role"] == "primary"].itertuples():
-            yield f"Primary test, {_test(row, kind)}"
+            yield f"Primary test, {_test(results, row, kind)}"
             keys = ["comparison", "within", "method", "groups"]
             same = (table[keys] == [getattr(row, key) for key in keys]).all(axis=1)
             for control in table[same & (table["role"] == "control")].itertuples():
@@ -155,7 +141,7 @@ def every_test(results: Results) -> Iterator[str]:
     for kind, table in _test_tables(results).items():
         for row in table.itertuples():
             role = "Negative control" if row.role == "control" else f"{row.role.capitalize()} test"
-            yield f"{role}, {_test(row, kind)}"
+            yield f"{role}, {_test(results, row, kind)}"
 
 
 def experiments(results: Results) -> Iterator[str]:

@@ -82,7 +82,7 @@ def bootstrap(results: Results) -> style.Drawn:
                 panel.plot(x, mine["share"], "o", color=colour, markersize=size, markerfacecolor="white")
 
     figure = _panels(results, table, draw)
-    level = f"{table['confidence'].iloc[0]:.0%}"
+    level = f"{100 * table['confidence'].iloc[0]:g}%"
     style.legend(
         figure, {}, style.key(f"{level}, over samples", linewidth=0.9), style.key(f"{level}, over seeds", linewidth=3)
     )

@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from hprofile.plots import style
 from hprofile.stats.reliance import IDLE, INCONCLUSIVE, NEEDED, NOT_LEARNED, NOT_NEEDED, OVERLOOKED
-from hprofile.stats.results import Results
+from hprofile.stats.results import Results, last_rows
 
 _INTERVENTIONS = {
     "hide": ("hidden", "o"),
@@ -25,10 +25,6 @@ _CORNERS = {IDLE: "#FBEFD5", OVERLOOKED: "#E3E0F2"}
 _LOSS = "Loss of score"
 _DASHED: dict[str, Any] = {"color": "grey", "linewidth": 0.7, "linestyle": "--", "zorder": 1}
 MOST_NAMED = 6  # objects in one list of a sentence
-
-
-def _last(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["step"] == table.groupby("agent")["step"].transform("max")]
 
 
 def _intervals(panel: Axes, rows: pd.DataFrame, name: str, colours: dict[str, str]) -> None:
@@ -104,7 +100,7 @@ def _heights(each: pd.DataFrame, methods: int) -> tuple[float, float]:
 
 
 def figure(results: Results) -> style.Drawn:
-    objects, interventions = (_last(results.table(name)) for name in ("reliance", "reliance_interventions"))
+    objects, interventions = (last_rows(results.table(name)) for name in ("reliance", "reliance_interventions"))
     colours = style.group_colours(results) | style.object_colours(results)
     groups = dict(list(interventions.groupby("group", sort=False)))
     heights = [0.3 + sum(_heights(each, len(results.methods))) for each in groups.values()]
@@ -161,7 +157,8 @@ def _of_group(group: str, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def findings(results: Results) -> Iterator[str]:
-    table = _last(results.table("reliance"))
+    every_step = results.table("reliance")
+    table = last_rows(every_step)
     for group, rows in table.groupby("group", sort=False):
         yield from _of_group(str(group), rows)
     ranked = results.table("reliance_methods").dropna(subset="rank")
@@ -170,7 +167,7 @@ def findings(results: Results) -> Iterator[str]:
         sentence = f"{environment}: how well shares predict the loss over {rows['objects'].max()} objects: {order}."
         if len(rows) > 1 and rows["agents"].max() == 1:
             sentence += " One agent orders the methods, but does not show that they differ."
-        if table.loc[table["environment"] == environment, "verdict"].eq(INCONCLUSIVE).any():
+        if every_step.loc[every_step["environment"] == environment, "verdict"].eq(INCONCLUSIVE).any():
             sentence += " Some of the losses are inconclusive, so the order is rough."
         for method in rows.loc[rows["head_start"], "method"]:
             sentence += f" {method} has a head start: it is itself the change in outputs when an object is hidden."

@@ -112,9 +112,9 @@ def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **sha
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def wrapped(count: int, columns: int = 4, **options: Any) -> tuple[Figure, list[Axes]]:
-    """`count` panels in rows of at most `columns`."""
-    rows = math.ceil(count / columns)
+def wrapped(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
+    """`count` panels in rows of at most four."""
+    rows = math.ceil(count / 4)
     figure, axes = grid(rows, math.ceil(count / rows), **options)
     for unused in axes.flat[count:]:
         unused.remove()
@@ -159,23 +159,27 @@ def is_geometric(results: Results) -> bool:
 
 
 def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
-    """Where agents' steps differ, a mean of those that have each step would zigzag between them."""
+    """Where agents' steps differ, a mean of those that have each step would zigzag between them.
+
+    A value that is undefined at one of the agent's own steps stays so.
+    """
     lines = []
     for name, mine in rows.groupby(hue, sort=False):
-        wide = mine.pivot_table(y, "step", "agent").interpolate("index", limit_area="inside")
+        values = mine.groupby(["step", "agent"])[y].mean()
+        wide = values.unstack().interpolate("index", limit_area="inside").mask(values.isna().unstack(fill_value=False))
         lines.append(wide.stack().dropna().reset_index(name=y).assign(**{hue: name}))
     return pd.concat(lines, ignore_index=True)
 
 
 def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
     """The mean over seeds along training, ±1 standard deviation."""
-    rows = rows[rows[hue].isin(list(colours))].dropna(subset=y)
-    if rows.empty:
+    rows = rows[rows[hue].isin(list(colours))]
+    if rows[y].isna().all():
         empty(axes)
         return
     if "agent" in rows and rows["agent"].nunique() > 1:
         rows = _on_common_steps(rows, y, hue)
-    if rows["step"].nunique() == 1:  # a line would show nothing
+    if rows.dropna(subset=y)["step"].nunique() == 1:  # a line would show nothing
         style |= {"marker": "o", "err_style": "bars", "err_kws": {}}
     style = {"errorbar": "sd", "err_kws": {"alpha": 0.2, "linewidth": 0}, "linewidth": 1.4} | style
     sns.lineplot(rows, x="step", y=y, hue=hue, palette=dict(colours), legend=False, ax=axes, **style)

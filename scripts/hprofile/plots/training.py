@@ -11,14 +11,8 @@ from hprofile.shares import by_group
 from hprofile.stats.results import Results, tidy
 
 
-def _behavior(results: Results) -> list[str]:
-    """The score and the task's own measures, where there are any."""
-    measures = (name for each in results.environments for name in results.config.environments[each].measures)
-    return [name for name in dict.fromkeys(["score", *measures]) if results.trajectories[name].notnull().any()]
-
-
 def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mapping[str, str]) -> style.Drawn:
-    groups, behavior, shares = style.groups(results), _behavior(results), tidy(data, "share")
+    groups, behavior, shares = style.groups(results), results.measures(results.trajectories), tidy(data, "share")
     scores, shown = tidy(data, *dict.fromkeys(["score", *behavior])), style.prominent(shares, colours)
     ratios = [0.7] * len(behavior) + [1] * len(results.methods)
     figure, axes = style.grid(len(ratios), len(groups), height=1.7, sharex="col", sharey="row", height_ratios=ratios)
@@ -51,7 +45,7 @@ def groups(results: Results) -> style.Drawn:
 
 def scores(results: Results, measures: Sequence[str] = ()) -> style.Drawn:
     """Fig. 2d and 4g. With one algorithm, environments that look the same share a panel."""
-    study, behavior = results.study, measures or _behavior(results) or ["score"]
+    study, behavior = results.study, measures or results.measures(results.trajectories) or ["score"]
     table = tidy(results.trajectories, *behavior, "cut_off")
     panels, hue, names = {name: [name] for name in results.environments}, "algorithm", study.algorithms
     shared = ([name for name in names if name in panels] for names in results.config.datasets(study).values())

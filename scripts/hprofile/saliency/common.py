@@ -23,6 +23,11 @@ def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
         yield samples, as_input(each(lambda array: array[samples], data.observations))  # noqa: B023
 
 
+def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
+    """A frozen copy that takes the dataset's observations as they are kept, with their channels first."""
+    return agent.frozen().given_channel_last(data.observations, data.channel_last)
+
+
 def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
     """One value a sample, shaped to broadcast against `like`."""
     return values.reshape(-1, *[1] * (like.ndim - 1))
@@ -37,7 +42,7 @@ def normalized(maps: Any) -> Any:
 
 def feature_means(data: LabeledDataset) -> dict[Any, torch.Tensor]:
     """Each vector input's mean over the dataset: what stands in for a feature that is taken away."""
-    return {name: as_input(array).mean(0) for name, array in parts(data.observations).items() if array.ndim == 2}
+    return {name: as_input(array).mean(0) for name, array in parts(data.reference).items() if array.ndim == 2}
 
 
 def find_layer(agent: Agent, layer: str) -> nn.Module:

@@ -10,12 +10,13 @@ import xarray as xr
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
-from hprofile.arrays import Parts, each, parts
+from hprofile.arrays import Parts, each, joined, parts, whole
 from hprofile.config.methods import Method, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
+from hprofile.saliency.common import agent_for
 from hprofile.saliency.lrp.spread import Spread
 from hprofile.shares import shares
 from hprofile.storage.netcdf import stamp
@@ -27,8 +28,8 @@ def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
     A sample that the method cannot explain is NaN. docs/method.md lists the methods and their options.
     """
     settings = method_from_arguments(method, options)
-    maps = list(compute_maps(agent, data, settings))
-    return stamp(as_xarray(maps, data.channel_last), "maps", settings.plain())
+    maps = joined(list(compute_maps(agent, data, settings)))
+    return stamp(_as_xarray(maps, data.channel_last), "maps", settings.plain())
 
 
 def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> xr.Dataset:
@@ -45,24 +46,36 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
     """The maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
-    first = each(lambda array: array[:1], data.observations)
-    agent = load_agent(agent).frozen().given_channel_last(first, data.channel_last)
+    agent = agent_for(data, load_agent(agent))
     progress, done = Progress(settings.type, len(data), "samples"), 0
     try:
         for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
+            _check_shapes(parts(maps), data, settings)
             done += len(next(iter(parts(maps).values())))
             progress.update(done)
             yield parts(maps)
     except Exception:
-        agent.policy(first)  # says so if the agent and data do not fit
+        agent.policy(each(lambda array: array[:1], data.observations))  # says so if the agent and data do not fit
         raise
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
 
 
-def as_xarray(maps: Iterable[Parts], channel_last: Iterable[Any] = ()) -> Any:
-    chunks = list(maps)
-    arrays = {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
+def _check_shapes(maps: Parts, data: LabeledDataset, settings: Method) -> None:
+    """A user's method could give others, whose saliency would be pooled to the wrong objects."""
+    expected = {name: array.shape[1:] for name, array in parts(data.observations).items()}
+    found = {
+        name: expected.get(name) if isinstance(part, Spread) else tuple(np.shape(part)[1:])
+        for name, part in maps.items()
+    }
+    if found != expected:
+        raise HProfileError(
+            f"the method {settings.type} gives maps of shape {whole(found)}, but each must be {whole(expected)}, like a"
+            " sample of data.observations."
+        )
+
+
+def _as_xarray(arrays: Parts, channel_last: Iterable[Any]) -> Any:
     named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
     named |= {name: named[name].transpose(..., named[name].dims[1]) for name in channel_last}
     return named[None].rename("saliency") if None in named else xr.Dataset(named)

@@ -1,1 +1,1 @@
-"""Tests on profiles and trajectories. The agent is the unit of each, never the sample or the checkpoint."""
+"""Tables from result files. In a test between groups the agent is the unit, never the sample or the checkpoint."""

@@ -12,8 +12,8 @@ from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final
 
 
-def _correlation(a: xr.DataArray, b: xr.DataArray, dim: str) -> xr.DataArray:
-    """Pearson's r over the cells that both have; NaN where either is constant."""
+def correlation(a: xr.DataArray, b: xr.DataArray, dim: str | list[str]) -> xr.DataArray:
+    """Pearson's r over the cells that both have; NaN where either is constant, unlike `xr.corr`."""
     a, b = a.where(b.notnull()), b.where(a.notnull())
     varies = (a.max(dim) > a.min(dim)) & (b.max(dim) > b.min(dim))
     a, b = a - a.mean(dim), b - b.mean(dim)
@@ -28,7 +28,7 @@ def table(results: Results) -> pd.DataFrame:
     """Spearman's ρ between two methods' rankings of the objects, for each agent and step."""
     ranks, found = _ranks(results.trajectories["share"], "object"), []
     for method, other in itertools.combinations(results.methods, 2):
-        rho = _correlation(ranks.sel({"method": method}, drop=True), ranks.sel({"method": other}, drop=True), "object")
+        rho = correlation(ranks.sel({"method": method}, drop=True), ranks.sel({"method": other}, drop=True), "object")
         found.append(tidy(rho.to_dataset(name="rho"), "rho").assign(method=method, other=other))
     return pd.concat(found)
 
@@ -43,7 +43,7 @@ def datasets_table(results: Results) -> pd.DataFrame:
         columns = {
             "mean_absolute_difference": abs(data["difference"]).mean("step"),
             "final_difference": final(data)["difference"].drop_vars("step"),
-            "correlation": _correlation(constant, online, "step"),
+            "correlation": correlation(constant, online, "step"),
             "checkpoints": data["difference"].count("step"),
         }
         found.append(tidy(xr.Dataset(columns), *columns).assign(method=method, other=other))
@@ -63,6 +63,6 @@ def maps_table(results: Results) -> pd.DataFrame:
                 )
                 ranks[agent["method"]] = _ranks(xr.DataArray(flat, dims=("sample", "pixel")), "pixel")
         for method, other in itertools.combinations(ranks, 2):
-            rho = _correlation(ranks[method], ranks[other], "pixel").to_series()
+            rho = correlation(ranks[method], ranks[other], "pixel").to_series()
             rows.append(agent | {"method": method, "other": other, "rho": rho.mean(), "samples": rho.count()})
     return pd.DataFrame(rows)

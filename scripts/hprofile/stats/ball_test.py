@@ -38,12 +38,6 @@ def table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def last_choices(results: Results) -> pd.DataFrame:
-    """The table's rows of each agent's last checkpoint."""
-    rows = results.table("ball_test")
-    return rows[rows["step"] == rows.groupby("agent")["step"].transform("max")]
-
-
 def b1_attention(results: Results, method: str) -> pd.Series:
     """By agent, B1's part of the final attention to the two balls. NaN for one that was profiled without B2."""
     shares = final(results.trajectories)["share"].sel({"method": method}).to_pandas().reindex(columns=["B1", "B2"])

@@ -7,7 +7,8 @@ from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final, untrained
 
 
-def _summed(results: Results) -> xr.DataArray:
+def summed(results: Results) -> xr.DataArray:
+    """Along `method`, whether h is a sum."""
     pooled = [method.pooling == "sum" for method in results.methods.values()]
     return xr.DataArray(pooled, {"method": list(results.methods)})
 
@@ -18,7 +19,7 @@ def table(results: Results) -> pd.DataFrame:
     That is the area share, if h is a sum.
     """
     data = final(results.trajectories)
-    uniform = data["area"].where(_summed(results), data["area"] * 0 + 1)
+    uniform = data["area"].where(summed(results), data["area"] * 0 + 1)
     data["area_share"] = uniform / uniform.sum("object")
     data["untrained_share"] = untrained(results.trajectories)["share"].drop_vars("step")
     return tidy(data, "share", "untrained_share", "area_share")
@@ -31,7 +32,7 @@ def object_part(data: xr.Dataset) -> xr.DataArray:
 
 def background_table(results: Results) -> pd.DataFrame:
     """Fig. 18: the part of all saliency, and of all features, that the objects have at the last checkpoint."""
-    data = final(results.trajectories).isel(method=_summed(results))
+    data = final(results.trajectories).isel(method=summed(results))
     area = data["area"].sum("object")
     data = data.assign(on_objects=object_part(data), object_area=area / (area + data["background_area"]))
     return tidy(data.assign(on_background=1 - data["on_objects"]), "on_objects", "on_background", "object_area")

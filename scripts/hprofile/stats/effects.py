@@ -21,6 +21,21 @@ def mean_test(values: np.ndarray, confidence: float = 0.95) -> tuple[float, floa
     return mean, low, high, test.pvalue
 
 
+def ratio_interval(part: np.ndarray, whole: np.ndarray, confidence: float) -> tuple[float, float]:
+    """Fieller's, for a ratio of paired means: each θ for which a t-test keeps the mean of part − θ × whole at 0.
+
+    It has no bounds, and is NaN, if the whole's own mean could be 0.
+    """
+    if (n := len(whole)) < 2:
+        return np.nan, np.nan
+    means, t = np.array([part.mean(), whole.mean()]), stats.t.ppf((1 + confidence) / 2, n - 1)
+    (c, b), (_, a) = np.outer(means, means) - t**2 * np.cov(part, whole) / n
+    if a <= 0:
+        return np.nan, np.nan
+    half = np.sqrt(max(b**2 - a * c, 0))
+    return (b - half) / a, (b + half) / a
+
+
 class Effect(NamedTuple):
     """One value an episode, in the control and under treatment."""
 
@@ -38,20 +53,7 @@ class Effect(NamedTuple):
         return self.difference.mean() / abs(self.control.mean()) if self.control.sum() else np.nan
 
     def interval(self, confidence: float) -> tuple[float, float]:
-        """Fieller's: each θ for which a t-test keeps the mean of difference − θ × control at 0.
-
-        It has no bounds, and is NaN, if the control's own mean could be 0.
-        """
-        n = len(self.control)
-        if n < 2:
-            return np.nan, np.nan
-        values = np.array([self.difference, self.control * np.sign(self.control.sum())])
-        means, t = values.mean(axis=1), stats.t.ppf((1 + confidence) / 2, n - 1)
-        (c, b), (_, a) = np.outer(means, means) - t**2 * np.cov(values) / n
-        if a <= 0:
-            return np.nan, np.nan
-        half = np.sqrt(max(b**2 - a * c, 0))
-        return (b - half) / a, (b + half) / a
+        return ratio_interval(self.difference, self.control * np.sign(self.control.sum()), confidence)
 
     def verdict(self, prediction: str, smallest: float, confidence: float) -> str:
         """Supported if the whole interval is as predicted, and refuted if none of it is."""

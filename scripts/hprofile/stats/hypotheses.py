@@ -9,7 +9,7 @@ import pandas as pd
 from hprofile.config.hypotheses import REWARD, Hypothesis
 from hprofile.stats import learning
 from hprofile.stats.effects import FEWEST, Effect, joint_verdict, mean_test
-from hprofile.stats.results import AGENT_COLUMNS, Results
+from hprofile.stats.results import AGENT_COLUMNS, Results, note
 from hprofile.stats.trials import Trials, all_trials
 
 NOT_TESTED = "not tested"
@@ -53,8 +53,7 @@ def _numbers(values: pd.DataFrame, hypothesis: Hypothesis) -> dict[str, Any]:
         and len(effect.control) > 1,
         "No episode differs from its control.": not effect.difference.any(),
     }
-    note = " ".join(note for note, applies in notes.items() if applies)
-    return row | {"low": low, "high": high, "p": mean_test(effect.difference)[-1], "note": note}
+    return row | {"low": low, "high": high, "p": mean_test(effect.difference)[-1], "note": note(notes)}
 
 
 def _rows(trials: Trials, measure: str) -> Iterator[dict[str, Any]]:

@@ -14,11 +14,13 @@ import xarray as xr
 from scipy.spatial.distance import pdist
 
 from hprofile.config.comparisons import Comparison, Contrast
+from hprofile.shares import by_group
 from hprofile.stats import anosim as similarity
 from hprofile.stats import contrasts, trajectories
-from hprofile.stats.ball_test import b1_attention, last_choices
+from hprofile.stats.agreement import correlation
+from hprofile.stats.ball_test import b1_attention
 from hprofile.stats.order import in_order
-from hprofile.stats.results import Results
+from hprofile.stats.results import Results, last_rows
 from hprofile.stats.ttest import two_sample
 
 CELL = ["environment", "algorithm", "method"]
@@ -53,6 +55,8 @@ def _apart(data: xr.Dataset, later: str, earlier: str) -> xr.DataArray:
 
 def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
     """Of the objects that have, or whose group has, one of the names. `*` stands for any text."""
+    if isinstance(names, str) and names in data["object_group"].values:  # h can have both signs within it
+        return by_group(data)["share"].sel(object=names, drop=True)
     labels = zip(data["object"].values, data["object_group"].values, strict=True)
     wanted = [names] if isinstance(names, str) else names
     chosen = [any(fnmatch.filter(both, name) for name in wanted) for both in labels]
@@ -92,14 +96,14 @@ def score(results: Results, data: xr.Dataset) -> pd.DataFrame:
 
 
 def with_score(results: Results, data: xr.Dataset, of: Any) -> pd.DataFrame:
-    return _means(xr.corr(_share(data, of), data["score"], "step"))
+    return _means(correlation(_share(data, of), data["score"], "step"))
 
 
 def dynamics(results: Results, data: xr.Dataset) -> pd.DataFrame:
     """Each method against the first, on the shares less their means along training."""
     change = data["share"] - data["share"].mean("step")
     first, others = change.isel({"method": 0}, drop=True), change.isel({"method": slice(1, None)})
-    return _means(xr.corr(others, first, ["step", "object"]))
+    return _means(correlation(others, first, ["step", "object"]))
 
 
 def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
@@ -131,11 +135,11 @@ def ttest(results: Results, data: xr.Dataset, of: Any, values: Sequence[str]) ->
     return pd.DataFrame({"value": found})
 
 
-def _last_rows(results: Results, data: xr.Dataset, table: str, where: Where) -> pd.DataFrame:
+def _rows(results: Results, data: xr.Dataset, table: str, where: Where) -> pd.DataFrame:
     rows = _of_agents(data, results.table(table))
     for key, wanted in (where or {}).items():
         rows = rows[rows[key].isna() if wanted is None else rows[key].isin(np.ravel(wanted))]
-    return rows[rows["step"] == rows.groupby("agent")["step"].transform("max")] if "step" in rows else rows
+    return last_rows(rows) if "step" in rows else rows
 
 
 def _largest(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
@@ -148,7 +152,7 @@ def column(
     results: Results, data: xr.Dataset, table: str, column: str, where: Where = None, each: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Of one of the study's tables, at the last step."""
-    rows = _last_rows(results, data, table, where)
+    rows = _rows(results, data, table, where)
     return _means(rows.assign(value=rows[column].astype(float)), each)
 
 
@@ -157,14 +161,14 @@ def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where 
 
     A dose counts by the end of its interval that is nearer 0, since the largest of many estimates would be noise.
     """
-    rows = _last_rows(results, data, table, where).dropna(subset="intervention")
+    rows = _rows(results, data, table, where).dropna(subset="intervention")
     nearer = np.clip(0, *rows[["low", "high"]].to_numpy(float).T)
     return _largest(rows, rows["effect"].where(rows["dose"].isna(), nearer))
 
 
 def largest_correlation(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
     """Saliency that never varies has no correlation, and Atrey et al. give that as 0."""
-    rows = _last_rows(results, data, table, where)
+    rows = _rows(results, data, table, where)
     return _largest(rows, rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0))
 
 
@@ -175,7 +179,7 @@ def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
 
 
 def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    rows = _of_agents(data, last_choices(results)).query("colours == 'trained'")
+    rows = _of_agents(data, last_rows(results.table("ball_test"))).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
     return _means(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
 
@@ -184,5 +188,5 @@ def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:
     rows = []
     for agent, found in results.per_agent("sensitivity"):
         few, many = (found["h"].where(draws).mean("draw") for draws in (found["N"] <= 20, found["N"] >= 100))
-        rows.append(agent | {"value": xr.corr(few, many).item()})
+        rows.append(agent | {"value": correlation(few, many, "object").item()})
     return _means(_of_agents(data, pd.DataFrame(rows)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hprofile.stats.results import Results
+from hprofile.stats.results import Results, note
 
 
 def delta_r(perturbed: float, unaltered: float) -> float:
@@ -26,5 +26,5 @@ def table(results: Results) -> pd.DataFrame:
             row = {"condition": condition, "step": step, "episodes": at.sizes["episode"]}
             row |= {"unaltered": unaltered, "perturbed": perturbed, "delta_r": delta_r(perturbed, unaltered)}
             row["difference_error"] = (at["score"] - at["unaltered"]).to_series().sem()
-            rows.append(agent | row | {"note": " ".join(note for note, applies in notes.items() if applies)})
+            rows.append(agent | row | {"note": note(notes)})
     return pd.DataFrame(rows)

@@ -9,9 +9,9 @@ from scipy import stats
 
 from hprofile.config.catalog.reliance import default_objects, tested
 from hprofile.config.reliance import Reliance
-from hprofile.stats.results import AGENT_COLUMNS, Results
+from hprofile.stats.effects import FEWEST, ratio_interval
+from hprofile.stats.results import AGENT_COLUMNS, Results, note
 
-FEWEST_GAMES = 5  # a few equal scores would give an interval of no width
 NEEDED, NOT_NEEDED, INCONCLUSIVE, NOT_LEARNED = "needed", "not needed", "inconclusive", "not learned"
 IDLE, OVERLOOKED = "attended, not needed", "needed, not attended"
 
@@ -21,14 +21,6 @@ def mean_interval(values: np.ndarray, confidence: float) -> tuple[float, float]:
         return np.nan, np.nan
     margin = stats.t.ppf((1 + confidence) / 2, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
     return values.mean() - margin, values.mean() + margin
-
-
-def ratio_interval(lost: np.ndarray, gained: np.ndarray, confidence: float) -> tuple[float, float]:
-    """Fieller's: every θ for which a t-test of lost − θ·gained accepts a mean of 0. The gain must be significant."""
-    means, t = np.array([lost.mean(), gained.mean()]), stats.t.ppf((1 + confidence) / 2, len(lost) - 1)
-    (c, b), (_, a) = np.outer(means, means) - t**2 * np.cov(lost, gained) / len(lost)
-    root = np.sqrt(max(b**2 - a * c, 0))
-    return (b - root) / a, (b + root) / a
 
 
 def _intervention(games: xr.Dataset, settings: Reliance) -> dict[str, Any]:
@@ -43,7 +35,7 @@ def _intervention(games: xr.Dataset, settings: Reliance) -> dict[str, Any]:
     cut_off = int((games["cut_off"] | games["unaltered_cut_off"]).sum())
     notes = {
         "The agent does not clearly beat random and untrained play.": not learned,
-        f"A verdict needs {FEWEST_GAMES} games.": len(lost) < FEWEST_GAMES,
+        f"A verdict needs {FEWEST} games.": len(lost) < FEWEST,
         f"{cut_off} pairs had a game cut off.": cut_off,
         "A seed does not repeat this game, so actions cannot be compared.": np.isnan(changes).any(),
     }
@@ -58,8 +50,8 @@ def _intervention(games: xr.Dataset, settings: Reliance) -> dict[str, Any]:
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
     return row | {
         "input_change": games["input_change"].values.mean(),
-        "verdict": NOT_LEARNED if not learned else INCONCLUSIVE if len(lost) < FEWEST_GAMES else verdict,
-        "note": " ".join(note for note, applies in notes.items() if applies),
+        "verdict": NOT_LEARNED if not learned else INCONCLUSIVE if len(lost) < FEWEST else verdict,
+        "note": note(notes),
     }
 
 
@@ -127,7 +119,7 @@ def methods(results: Results) -> pd.DataFrame:
         row = {"environment": environment, "method": method, "agents": len(by_agent), "objects": objects}
         row |= by_agent.mean().to_dict() | {"pearson_error": by_agent["pearson"].sem()}
         row |= {"flags": rows["flag"].ne("").sum(), "head_start": head_start}
-        found.append(row | {"note": " ".join(note for note, applies in notes.items() if applies)})
+        found.append(row | {"note": note(notes)})
     ranked = pd.DataFrame(found)
     ranks = ranked["pearson"].round(9).groupby(ranked["environment"]).rank(method="min", ascending=False)
     ranked.insert(2, "rank", ranks.astype("Int64"))

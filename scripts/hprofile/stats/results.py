@@ -60,6 +60,19 @@ class Results:
         chosen = {"object": self.objects(), "method": list(self.methods)}
         return whole.isel(agent=whole["environment"].isin(self.environments)).sel(chosen)
 
+    def each_group(self) -> dict[str, xr.Dataset]:
+        """Each group's trajectories, with the objects of its own environment."""
+        data, found = self.trajectories, {}
+        for group in dict.fromkeys(data["group"].values.tolist()):
+            agents = data.isel(agent=data["group"].values == group)
+            found[group] = agents.sel(object=self.objects([agents["environment"].values[0]]))
+        return found
+
+    def measures(self, data: xr.Dataset) -> list[str]:
+        """Of the score and the tasks' own measures, those that these agents have."""
+        own = (name for each in data["environment"].values for name in self.config.environments[each].measures)
+        return [name for name in dict.fromkeys(["score", *own]) if data[name].notnull().any()]
+
     def table(self, name: str) -> pd.DataFrame:
         table = read_table(self.files[f"{name}.csv"][0].path)
         if self.hypothesis and "hypothesis" in table:
@@ -83,6 +96,16 @@ def tidy(data: xr.Dataset, *variables: str) -> pd.DataFrame:
     """Variables of the trajectories as one row for each cell in which the first exists."""
     table = data[list(variables)].to_dataframe().reset_index().dropna(subset=variables[0])
     return table[[*AGENT_COLUMNS, *(key for key in ("method", "step", "object") if key in table), *variables]]
+
+
+def last_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Those of each agent's last step."""
+    return table[table["step"] == table.groupby("agent")["step"].transform("max")]
+
+
+def note(sentences: Mapping[str, Any]) -> str:
+    """A row's note: the sentences that apply."""
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:

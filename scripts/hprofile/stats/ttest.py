@@ -10,7 +10,7 @@ from scipy import stats
 
 from hprofile.config.comparisons import Contrast
 from hprofile.stats.contrasts import ALPHA, run_tests
-from hprofile.stats.results import Results
+from hprofile.stats.results import Results, note
 
 
 def two_sample(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def two_sample(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
         "Shapiro–Wilk rejects normality.": min(row["shapiro_p_a"], row["shapiro_p_b"]) < ALPHA,
         "Levene rejects equal variances: prefer Welch's p.": row["levene_p"] < ALPHA,
     }
-    return row | {"note": " ".join(note for note, applies in notes.items() if applies)}
+    return row | {"note": note(notes)}
 
 
 def ttest(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     absent = [each for each in part.environments if each not in environments]
     single = set(needs) <= {"previews", *catalog.MEASUREMENTS}  # such a figure shows agents one by one, by name
     scale = _scale(config, study, part, shown, chosen, single) + f", without {' and '.join(absent)}" * bool(absent)
-    departures = ", ".join(dict.fromkeys(_departures(config, part, shown, chosen)))
+    departures = ", ".join(dict.fromkeys(_departures(config, part, shown, chosen, [*methods.values()])))
     return Source(config.narrowed(name), files, shown, [*methods.values()], chosen, learned, scale, departures)
 
 
@@ -104,9 +104,9 @@ def _scale(
 
 
 def _departures(
-    config: Config, part: papers.Selection, environments: list[str], algorithms: list[str]
+    config: Config, part: papers.Selection, environments: list[str], algorithms: list[str], methods: list[str]
 ) -> Iterator[str]:
-    """The larger ways in which these agents are not the paper's."""
+    """The larger ways in which these agents and methods are not the paper's."""
     for name in algorithms:
         if name in config.imported:
             yield "imported agents"
@@ -119,6 +119,9 @@ def _departures(
     for name in environments:
         changed = config.environments[name].model_dump(exclude_defaults=True, exclude={"id", "moving", "swap_colours"})
         yield from (f"another {key}" for key in changed)
+    for method in map(config.method, methods):
+        changed = method.model_dump(exclude_defaults=True, exclude={"type", "dataset", "maps", "engine", "seed"})
+        yield from (f"another {key} of {method.type}" for key in changed)
 
 
 def _find(layout: Layout, part: papers.Selection, needs: list[str], *keys: str) -> Source:

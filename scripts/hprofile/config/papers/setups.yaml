@@ -48,7 +48,7 @@ environments:
     measure: success
 
 methods:
-  lrp: &lrp {type: lrp, first_layer: wsquare, q: 0.9, layer: features, neuron: null, pooling: sum, dataset: constant}
+  lrp: &lrp {type: lrp, target: outputs, first_layer: wsquare, q: 0.9, layer: features, neuron: null, pooling: sum, dataset: constant}
   lrp_online: {<<: *lrp, dataset: online}
   gradient: &gradient {type: gradient, layer: features, pooling: sum, dataset: constant}
   smoothgrad: {<<: *gradient, type: smoothgrad}

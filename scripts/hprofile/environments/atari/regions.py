@@ -26,8 +26,8 @@ def _tunnel_in(wall_ram: bytes, depth: int) -> dict[str, Region]:
     if not narrow or depths.max() < max(depth, 2 * np.median(depths)):
         return {}
     span = range(max(columns[0] - 1, 0), min(columns[-1] + 2, wall.shape[1]))
-    standing = {(row, column): _bricks(row, column) for row in range(len(wall)) for column in span if wall[row, column]}
-    return {"tunnel": Region(_bricks(0, span.start, len(wall), len(span)), dict(standing.items()))}
+    cells = [(row, column) for row in range(len(wall)) for column in span if wall[row, column]]
+    return {"tunnel": Region(_bricks(0, span.start, len(wall), len(span)), {cell: _bricks(*cell) for cell in cells})}
 
 
 def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:

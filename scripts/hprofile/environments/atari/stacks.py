@@ -46,7 +46,7 @@ class Shot(NamedTuple):
     masks: Callable[[], Mapping[str, np.ndarray]]
     sprites: Any  # as the game's `track` follows them, if it has that
     action: int
-    before: Any  # the emulator's state
+    before: Any  # the emulator's state, with the sprites
 
 
 Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame shows, by name

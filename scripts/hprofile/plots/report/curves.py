@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from hprofile.plots import findings, style
+from hprofile.plots import style
 from hprofile.shares import by_group
-from hprofile.stats.baselines import object_part
+from hprofile.stats.baselines import object_part, summed
 from hprofile.stats.results import Results
 from hprofile.storage.store import spread
 
@@ -33,16 +33,13 @@ def _sizes(results: Results, data: xr.Dataset) -> tuple[np.ndarray, int]:
     if len(counts) > 1:  # the mean, and its deviation
         counts = np.append(counts, [data["profiled"].any("agent").sum()] * 2)
     objects = data.sizes["object"] + len(set(data["object_group"].values)) * _has_groups(data)
-    return counts, PER_SHARE * (objects + 1) * data.sizes["method"] + PER_SCORE * (
-        1 + len(findings.measures(results, data))
-    )
+    return counts, PER_SHARE * (objects + 1) * data.sizes["method"] + PER_SCORE * (1 + len(results.measures(data)))
 
 
 def size(results: Results) -> int:
     """In bytes, about, without thinning."""
     return sum(
-        counts.sum() * cost
-        for counts, cost in (_sizes(results, data) for data in findings.each_group(results).values())
+        counts.sum() * cost for counts, cost in (_sizes(results, data) for data in results.each_group().values())
     )
 
 
@@ -78,10 +75,9 @@ def _kept(present: np.ndarray, most: int) -> list[int]:
 
 
 def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str, Any]:
-    levels, measures = _levels(results, data), findings.measures(results, data)
+    levels, measures = _levels(results, data), results.measures(data)
     shares = [share.transpose("agent", "method", "object", "step").values for share, _ in levels.values()]
-    summed = xr.DataArray([method.pooling == "sum" for method in results.methods.values()], dims="method")
-    background = (1 - object_part(data)).where(summed).transpose("agent", "method", "step").values
+    background = (1 - object_part(data)).where(summed(results)).transpose("agent", "method", "step").values
     steps, profiled, scores = data["step"].values, data["profiled"].values, [data[key].values for key in measures]
 
     def view(agents: slice) -> dict[str, Any]:
@@ -117,7 +113,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
 
 def groups(results: Results, budget: float) -> tuple[list[dict[str, Any]], list[str]]:
     """What the page's script draws, with as many checkpoints as the bytes allow, and a sentence if that is not all."""
-    every = findings.each_group(results)
+    every = results.each_group()
     sizes = [_sizes(results, data) for data in every.values()]
     most = longest = int(max(counts.max() for counts, _ in sizes))
     while most > 2 and sum(np.minimum(counts, most).sum() * cost for counts, cost in sizes) > budget:

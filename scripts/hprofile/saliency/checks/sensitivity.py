@@ -41,7 +41,7 @@ def measure(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], sett
         per_sample = torch.einsum("sk,sko->so", weights, scores).double()
         for draw in np.flatnonzero(q == value):
             kept = weights[: size[draw]] != 0
-            outputs[draw] = *per_sample[: size[draw]][kept.any(dim=1)].mean(0), kept.sum()
+            outputs[draw] = *per_sample[: size[draw]][kept.any(dim=1)].nanmean(0), kept.sum()
 
     with warnings.catch_warnings(action="ignore"):  # an output that never varies has no indices
         # SALib takes a seed of 0 for none.

@@ -9,14 +9,14 @@ from hprofile.arrays import parts
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.progress import Progress
-from hprofile.saliency.common import chunks
+from hprofile.saliency.common import agent_for, chunks
 from hprofile.saliency.lrp import Stages
 from hprofile.saliency.lrp.rules import Backward
 
 
 def neuron_scores(agent: Agent, data: LabeledDataset, settings: LRP) -> tuple[Tensor, Tensor]:
     """R_k^(output) as (sample, neuron), and Eq. 2's R_j^(k) as (sample, neuron, 1 + objects), background first."""
-    agent, stages, found = agent.frozen(), None, []
+    agent, stages, found = agent_for(data, agent), None, []
     for samples, x in chunks(data):
         stages = stages or Stages(agent, x, settings)
         relevance, to_input = stages(x)

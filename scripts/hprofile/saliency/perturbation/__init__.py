@@ -30,8 +30,17 @@ def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Itera
             if name in means:
                 maps[name] = _vector_map(part, means[name], respond)
             else:
-                maps[name] = _image_map(part, settings, local_response(agent, x, settings.layer) or respond)
+                respond = local_response(agent, x, settings.layer) or respond
+                maps[name] = _image_map(part, settings, respond, newest=_frame_channels(data, part.shape[1]))
         yield normalized(whole(maps))
+
+
+def _frame_channels(data: LabeledDataset, channels: int) -> int:
+    """How many of an image's channels are one frame: all of a colour's, and a camera's depth with them."""
+    frames = data.settings.get("frames")
+    if not isinstance(frames, int) or frames < 1:  # the settings may be a user's, who means something else by it
+        return 3 if channels == 3 else 1
+    return max(channels // frames, 1)
 
 
 def unscaled(agent: Agent, x: Tensor, settings: Perturbation, where: Tensor | None = None) -> Tensor:
@@ -55,9 +64,11 @@ def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
     return torch.stack([respond((slice(i, i + 1),), change[:, i : i + 1]) for i in range(x.shape[1])], dim=1)
 
 
-def _image_map(x: Tensor, settings: Perturbation, respond: Response, where: Tensor | None = None) -> Tensor:
+def _image_map(
+    x: Tensor, settings: Perturbation, respond: Response, where: Tensor | None = None, newest: int = 1
+) -> Tensor:
     """Eq. 9 is I + M ⊙ (A − I): a change that is 0 wherever the mask is, or the picture is flat."""
-    frames = slice(0 if settings.frames == "all" else x.shape[1] - 1, x.shape[1])
+    frames = slice(0 if settings.frames == "all" else x.shape[1] - newest, x.shape[1])
     sharp = x[:, frames].numpy()
     change = torch.from_numpy(scipy.ndimage.gaussian_filter(sharp, settings.blur_sigma, axes=(2, 3)) - sharp)
     rows, columns = (list(_masks(size, settings)) for size in x.shape[2:])

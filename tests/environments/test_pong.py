@@ -5,6 +5,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import hprofile
+from hprofile import environments
 from hprofile.config.pong import Pong, PongOptions
 from hprofile.environments.pong import game as rules
 from hprofile.environments.pong.game import Ball, Game
@@ -174,3 +175,12 @@ def test_a_match_is_cut_off():
 def test_bad_options():
     with pytest.raises(hprofile.HProfileError, match="Did you mean 'background'"):
         gym.make(IDS[0], backround="black")
+
+
+def test_a_ball_that_agents_cannot_see_is_pointed_out():
+    with pytest.warns(hprofile.HProfileWarning, match=r"cannot see a moving ball of colour \[0, 0, 0\]"):
+        env = environments.make(Pong(id=IDS[1], ball_colours=["white", "black"]))
+    env.reset(seed=0)
+    for _ in range(10):
+        observation, *_ = env.step(0)
+    assert set(observation[-1][env.labels()[-1] == env.objects.index("B2") + 1]) == {87}  # the background's grey

@@ -24,6 +24,11 @@ def test_the_paper_config_has_every_target_and_the_docs_list_them():
     assert all(f"`{target}`" in page for target in papers.targets())
 
 
+def test_the_laptop_config_has_the_pong_figures():
+    expected = ["figure_3", "figure_12", "figure_18", "figure_22"]
+    assert matching.possible_targets(layout_of("laptop")) == expected
+
+
 def test_a_target_reads_only_what_it_shows():
     def files(target):
         rows = matching.panels(layout_of("paper"), target)

@@ -6,6 +6,7 @@ from matplotlib.colors import to_hex
 import synthetic
 import toys
 from hprofile.config.environments import parse_environment
+from hprofile.config.loading import load_config
 from hprofile.plots import comparisons, profiles, style, training
 from hprofile.registry import ENVIRONMENTS
 from hprofile.stats import anosim
@@ -50,6 +51,18 @@ def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game
         colours = style.colours_of(parse_environment(name).objects)
         assert len(set(colours.values())) == len(colours)
         assert all(seen.setdefault(each, colour) == colour for each, colour in colours.items())
+
+
+def test_the_largest_of_many_objects_get_colours_of_the_palette():
+    names = [f"feature_{i}" for i in range(40)]
+    shown = style.prominent(pd.DataFrame({"object": names, "share": range(40)}), style.colours_of(names))
+    assert shown == style.colours_of(names[30:]) and len(set(shown.values())) == 10
+
+
+def test_b2_follows_b1_beside_a_game_without_it():
+    values = toys.config(environments=["v0", "v1"], comparisons={})
+    values["environments"]["v0"] = "hprofile/BaselinePong-v0"
+    assert Results(load_config(values).narrowed("pong"), {}).objects()[:3] == ["B1", "B2", "paddle"]
 
 
 def test_a_mean_bridges_another_grid_but_not_an_undefined_value():

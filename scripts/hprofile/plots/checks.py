@@ -34,10 +34,10 @@ def sensitivity(results: Results) -> style.Drawn:
     files, colours = list(results.per_agent("sensitivity")), style.object_colours(results)
     parameters = style.category_colours(["q", "N"])
     figure, axes = style.grid(len(files), 4, height=2.3)
-    tables, drawn = [], dict[str, str]()
+    sizes = pd.concat(abs(found["h"]).to_dataframe("share").reset_index() for _, found in files)
+    tables, drawn = [], style.prominent(sizes, colours)
     for (by_size, by_q, cost, indices), (agent, found) in zip(axes, files, strict=True):
-        shown = style.prominent(abs(found["h"]).to_dataframe("share").reset_index(), colours)
-        drawn |= shown
+        shown = {name: colour for name, colour in drawn.items() if name in found["object"]}
         dots = {"s": 1.5, "linewidth": 0, "rasterized": True}
         for panel, parameter, label in ((by_size, "N", "Samples, N"), (by_q, "q", "Relevance kept, q")):
             for name, colour in shown.items():

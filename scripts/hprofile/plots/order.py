@@ -46,7 +46,7 @@ def rises(results: Results) -> style.Drawn:
     groups, colours = style.groups(results), style.object_colours(results) | style.group_colours(results)
     table = _shown(results.table("order"))
     names, stages = table["object"].unique().tolist(), table.loc[table["level"] == "stage", "object"].unique()
-    height = 0.5 + 0.19 * len(names)
+    height = 0.9 + 0.17 * len(names)
     figure, axes = style.grid(len(results.methods), len(groups), height=height, sharex="col", sharey=True)
     for column, group in zip(axes.T, groups, strict=True):
         mine, data = table[table["group"] == group], results.trajectories

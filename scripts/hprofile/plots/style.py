@@ -71,9 +71,14 @@ def group_colours(results: Results) -> dict[str, str]:
 
 
 def prominent(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str]:
-    """The colours of as many objects as one panel can hold: those with the largest mean shares."""
+    """The colours of as many objects as one panel can hold: those with the largest mean shares.
+
+    They are coloured anew, since some of any ten among dozens of hues look alike.
+    """
+    if len(colours) <= MOST_LINES:
+        return dict(colours)
     largest = shares.groupby("object")["share"].mean().nlargest(MOST_LINES).index
-    return {name: colour for name, colour in colours.items() if len(colours) <= MOST_LINES or name in largest}
+    return colours_of([name for name in colours if name in largest])
 
 
 def category_colours(names: Iterable[str]) -> dict[str, str]:

@@ -51,8 +51,10 @@ class Results:
         self.files = {kind: [File(*file) for file in listed] for kind, listed in files.items()}
 
     def objects(self, environments: Sequence[str] = ()) -> list[str]:
-        listed = (self.config.environments[name].objects for name in environments or self.environments)
-        return list(dict.fromkeys(name for objects in listed for name in objects))
+        """A game whose objects are all among another's leaves their order to that one, so B2 follows B1."""
+        listed = [self.config.environments[name].objects for name in environments or self.environments]
+        whole = (objects for objects in listed if not any(set(objects) < set(other) for other in listed))
+        return list(dict.fromkeys(name for objects in whole for name in objects))
 
     @functools.cached_property
     def trajectories(self) -> xr.Dataset:

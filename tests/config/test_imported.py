@@ -79,7 +79,7 @@ def test_a_folder_for_each_step_does_not_make_a_seed_of_each(tmp_path):
         assert runs(pattern) == {"mine 0": [0, 100]}, pattern
     assert runs("c/{step}/*/m_{step}.zip") == {"mine 4": [0, 100]}
     files("900_steps/run_2/m_5.zip", "900_steps/run_2/m_7.zip")  # a folder that is written out names no step
-    assert runs("900_steps/*") == {"mine 2": [5, 7]}
+    assert runs("900_steps/*") == {"mine 2": [5, 7]} and runs("{group}/run_2") == {"900_steps 2": [5, 7]}
 
 
 def test_a_lone_file_of_unknown_age_is_not_taken_for_untrained():

@@ -92,7 +92,8 @@ def _candidate(path: Path, match: _Match) -> Candidate:
     if match.step_part in folders:
         del folders[match.step_part]
     elif not _NAMED_STEP.search(path.stem):
-        for part in reversed(range(min(match.fixed, len(folders) - 1), len(folders))):
+        wild = [part for part, name in folders.items() if part >= match.fixed and name not in match.fields.values()]
+        for part in reversed([*wild, len(folders) - 1]):
             if named := _NAMED_STEP.fullmatch(folders[part]):
                 known.setdefault("step", _step_of(named))
                 del folders[part]

@@ -72,7 +72,8 @@ def _agreement(results: Results, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def findings(results: Results) -> Iterator[str]:
-    table, last = results.table("ball_test"), last_rows(results.table("ball_test"))
+    table = results.table("ball_test")
+    last = last_rows(table)
     trained = last[last["colours"] == "trained"]
     for group, rows in trained.groupby("group", sort=False):
         yield f"Dual-ball test, {group}: {_returns(rows)}."

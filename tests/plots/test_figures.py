@@ -1,17 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from matplotlib.colors import to_hex
 
 import synthetic
 import toys
 from hprofile.config.environments import parse_environment
 from hprofile.config.loading import load_config
-from hprofile.plots import comparisons, profiles, style, training
+from hprofile.plots import checks, comparisons, profiles, style, training
 from hprofile.registry import ENVIRONMENTS
 from hprofile.stats import anosim
 from hprofile.stats.results import Results, write_table
 from hprofile.stats.trajectories import final
+from hprofile.storage.netcdf import stamp, write_netcdf
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,29 @@ def test_dissimilarity_shows_every_pair_of_agents_once(results, tmp_path):
     figure, table = comparisons.dissimilarity(results)
     assert table["pair"].value_counts().to_dict() == {"between": 9, "within": 6}
     assert figure.axes[0].get_xlabel().startswith("R = 1.00")
+
+
+@pytest.mark.filterwarnings("error:constrained_layout")
+def test_the_arms_long_names_leave_room_for_the_sobol_indices(tmp_path):
+    values = toys.config(environments="car", algorithms="ppo", dataset={"algorithm": "ppo", "seeds": 1}, comparisons={})
+    values["environments"]["car"] = "hprofile/RemoteDriving-v0"
+    values["algorithms"] = {"ppo": {"network": "visuomotor"}}
+    config = load_config(values)
+    objects = list(config.environments["car"].objects)
+    outputs = [*(f"h({name})" for name in objects), "cost"]
+    found = xr.Dataset(
+        {"h": (("draw", "object"), [[len(name) for name in objects]] * 2)}
+        | dict.fromkeys(("N", "q", "cost"), ("draw", [1, 2]))
+        | dict.fromkeys(("ST", "ST_conf"), (("parameter", "output"), np.ones((2, len(outputs))))),
+        {"object": objects, "parameter": ["q", "N"], "output": outputs},
+    )
+    write_netcdf(stamp(found, "sensitivity", {}), tmp_path / "found.nc")
+    with style.theme():
+        figure, _ = checks.sensitivity(
+            Results(config.plain(), {"sensitivity": [(tmp_path / "found.nc", "car", "ppo")]})
+        )
+        figure.draw_without_rendering()
+    assert figure.axes[3].bbox.height / figure.dpi > 0.8  # inches
 
 
 def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game():

@@ -33,9 +33,10 @@ def sensitivity(results: Results) -> style.Drawn:
     """Fig. 8–11."""
     files, colours = list(results.per_agent("sensitivity")), style.object_colours(results)
     parameters = style.category_colours(["q", "N"])
-    figure, axes = style.grid(len(files), 4, height=2.3)
     sizes = pd.concat(abs(found["h"]).to_dataframe("share").reset_index() for _, found in files)
     tables, drawn = [], style.prominent(sizes, colours)
+    longer = max(max(map(len, drawn)) - 10, 0)  # the arm's names would leave no room for the bars above them
+    figure, axes = style.grid(len(files), 4, width=2.7 + 0.03 * longer, height=2.3 + 0.08 * longer)
     for (by_size, by_q, cost, indices), (agent, found) in zip(axes, files, strict=True):
         shown = {name: colour for name, colour in drawn.items() if name in found["object"]}
         dots = {"s": 1.5, "linewidth": 0, "rasterized": True}

@@ -1,6 +1,7 @@
 """The group tests."""
 
 import itertools
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,8 @@ def _name(contrast: Contrast) -> dict[str, str]:
 def _title(contrast: Contrast, groups: bool = False) -> str:
     first = " vs ".join(contrast.groups) + "\n" if groups else ""
     level = "\nover groups of objects" * (contrast.settings.level == "groups")
-    return f"{first}{contrast.within}, {contrast.method}{level}" + "\nat matched scores" * (contrast.at == "matched")
+    name = textwrap.fill(f"{contrast.within}, {contrast.method}", 24, break_long_words=False)
+    return f"{first}{name}{level}" + "\nat matched scores" * (contrast.at == "matched")
 
 
 def _p_text(p: float) -> str:

@@ -57,7 +57,7 @@ def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
             text = source.scale + f", with {source.departures}" * bool(source.departures)
             labels.setdefault(text, []).extend(filter(None, [panel["label"]]))
     named = (f"{', '.join(which)}: " * bool(which and len(labels) > 1) + f"{text}." for text, which in labels.items())
-    return [f"Made from the config {config}.", *named]
+    return [f"Made from the config {config}" + (":" if len(labels) == 1 else "."), *named]
 
 
 def _row(page: SubFigure, sizes: Sequence[Sequence[float]], width: float) -> list[SubFigure]:

@@ -1,9 +1,11 @@
 import re
 
 import pytest
+import yaml
 
 from hprofile.config import algorithms, arm, checks, comparisons, hypotheses, imported, methods, own, pong, study
 from hprofile.config.ball_test import BallTest
+from hprofile.config.loading import load_config
 from hprofile.config.reliance import Reliance
 from hprofile.config.workflow import Config, Evaluation
 from workflows import ROOT
@@ -43,6 +45,11 @@ def test_the_algorithms_defaults_are_as_documented():
             assert bool(cell) == (key in model.model_fields), (key, model)
             if cell:
                 assert model(type="", **{key: None if cell == "none" else cell}) == model(type=""), (key, model)
+
+
+def test_the_pong_page_starts_with_a_whole_config():
+    block = re.findall(r"```yaml\n(.*?)```", PAGES["pong.md"], re.DOTALL)[0]
+    assert len(load_config(yaml.safe_load(block)).studies["pong"].agents()) == 15
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -58,6 +58,15 @@ def test_verdicts_follow_the_measured_values(tmp_path):
     assert [words[0][key] for key in ("Accepted", "Measured", "Agents × steps")] == ["0.82 to 1", "1", "10 × 160"]
 
 
+def test_a_claim_that_holds_before_training_says_so(tmp_path):
+    def bright_b1(agent, method, progress):
+        return pong(agent._replace(seed=0), method, progress) + 2 * (np.arange(6) == 0)
+
+    rows = judged(tmp_path, toys.config(seeds=3), bright_b1, winning).loc[["b1_in_v1", "b2_in_v2"]]
+    assert rows["verdict"].tolist() == ["reproduced"] * 2
+    assert rows["note"].str.startswith("The untrained networks pass too, with 0.25.").tolist() == [True, False]
+
+
 def test_agents_that_have_not_learned_are_left_out(tmp_path):
     def attention(agent, method, progress):
         return pong(agent, method, progress) if agent.seed else np.array([0.1, 99, 1, 1, 1, 1])

@@ -68,13 +68,26 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
     }
 
 
+def _without_training(claim: Claim, sources: Sequence[Source]) -> str:
+    """Any network favours large, bright objects, so a claim about a share can hold before anything is learned."""
+    if claim.measure["type"] != "share" or "since" in claim.measure:
+        return ""
+    before = _judged(claim.model_copy(update={"measure": claim.measure | {"at": "untrained"}}), sources)
+    if before.get("verdict") != REPRODUCED:
+        return ""
+    return f"The untrained networks pass too, with {_range(before['measured_low'], before['measured_high'])}."
+
+
 def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Source] | str]]) -> pd.DataFrame:
     """A claim is reproduced if every one of its values lies between `low` and `high`."""
     rows = []
     for name, (settings, sources) in evidence.items():
         claim = Claim(**settings)
         row = {"name": name, "low": claim.between[0], "high": claim.between[1], "verdict": NOT_TESTED}
-        found = {"note": sources} if isinstance(sources, str) else _judged(claim, sources)
+        if isinstance(sources, str):
+            found = {"note": sources}
+        elif (found := _judged(claim, sources)).get("verdict") == REPRODUCED:
+            found["note"] = f"{_without_training(claim, sources)} {found['note']}".strip()
         rows.append(row | claim.model_dump(include={"source", "claim", "published"}) | found)
     return pd.DataFrame(rows, columns=COLUMNS.split()).astype({"agents": "Int64", "steps": "Int64"})
 

@@ -1,13 +1,18 @@
 import re
 
+import pandas as pd
 import pytest
 import yaml
 
 from hprofile.config import algorithms, arm, checks, comparisons, hypotheses, imported, methods, own, pong, study
 from hprofile.config.ball_test import BallTest
+from hprofile.config.layout import Layout
 from hprofile.config.loading import load_config
+from hprofile.config.papers import matching
+from hprofile.config.reading import read_config
 from hprofile.config.reliance import Reliance
 from hprofile.config.workflow import Config, Evaluation
+from hprofile.stats import ledger
 from workflows import ROOT
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -50,6 +55,20 @@ def test_the_algorithms_defaults_are_as_documented():
 def test_the_pong_page_starts_with_a_whole_config():
     block = re.findall(r"```yaml\n(.*?)```", PAGES["pong.md"], re.DOTALL)[0]
     assert len(load_config(yaml.safe_load(block)).studies["pong"].agents()) == 15
+
+
+def test_the_published_ledger_follows_from_the_laptop_runs_results():
+    folder = ROOT / "docs/results/laptop"
+    layout = Layout(load_config(read_config(ROOT / "configs/laptop.yaml")), str(folder))
+    measured = ledger.table(matching.evidence(layout))
+    rows = ledger.in_words(measured)
+    assert rows == ledger.in_words(pd.read_csv(folder / "replication/ledger.csv"))
+
+    page = PAGES["replication.md"]
+    tested = [[cell for key, cell in row.items() if key != "Note"] for row in rows if row["Measured"]]
+    assert re.findall(r"^\| (.* reproduced) \|$", page, re.MULTILINE) == [" | ".join(cells) for cells in tested]
+    counts = measured["verdict"].value_counts()[[ledger.REPRODUCED, ledger.NOT_REPRODUCED, ledger.NOT_TESTED]]
+    assert f"(pong.md#the-laptop-run) | {' | '.join(map(str, counts))} |" in page
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -1,19 +1,17 @@
 import re
 
-import pandas as pd
 import pytest
 import yaml
 
 from hprofile.config import algorithms, arm, checks, comparisons, hypotheses, imported, methods, own, pong, study
 from hprofile.config.ball_test import BallTest
-from hprofile.config.layout import Layout
 from hprofile.config.loading import load_config
 from hprofile.config.papers import matching
-from hprofile.config.reading import read_config
 from hprofile.config.reliance import Reliance
 from hprofile.config.workflow import Config, Evaluation
 from hprofile.stats import ledger
-from workflows import ROOT
+from hprofile.stats.results import read_table
+from workflows import ROOT, layout_of
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 SCHEMA = {
@@ -59,10 +57,9 @@ def test_the_pong_page_starts_with_a_whole_config():
 
 def test_the_published_ledger_follows_from_the_laptop_runs_results():
     folder = ROOT / "docs/results/laptop"
-    layout = Layout(load_config(read_config(ROOT / "configs/laptop.yaml")), str(folder))
-    measured = ledger.table(matching.evidence(layout))
+    measured = ledger.table(matching.evidence(layout_of("laptop", folder)))
     rows = ledger.in_words(measured)
-    assert rows == ledger.in_words(pd.read_csv(folder / "replication/ledger.csv"))
+    assert rows == ledger.in_words(read_table(folder / "replication/ledger.csv"))
 
     page = PAGES["replication.md"]
     tested = [[cell for key, cell in row.items() if key != "Note"] for row in rows if row["Measured"]]

@@ -9,7 +9,15 @@ from pathlib import Path
 
 import yaml
 
+from hprofile.config.layout import Layout
+from hprofile.config.loading import load_config
+from hprofile.config.reading import read_config
+
 ROOT = Path(__file__).parents[1]
+
+
+def layout_of(name, folder="results"):
+    return Layout(load_config(read_config(ROOT / f"configs/{name}.yaml")), str(folder))
 
 
 def copy_workflow(folder):

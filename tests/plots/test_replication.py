@@ -8,14 +8,9 @@ from hprofile.config import papers
 from hprofile.config.layout import Layout, paths_in
 from hprofile.config.loading import load_config
 from hprofile.config.papers import matching
-from hprofile.config.reading import read_config
 from hprofile.plots import replication
 from hprofile.storage.netcdf import write_netcdf
-from workflows import ROOT
-
-
-def layout_of(name):
-    return Layout(load_config(read_config(ROOT / f"configs/{name}.yaml")), "results")
+from workflows import ROOT, layout_of
 
 
 def test_the_paper_config_has_every_target_and_the_docs_list_them():

@@ -13,11 +13,10 @@ from hprofile.config import papers
 from hprofile.config.layout import Layout
 from hprofile.config.loading import load_config
 from hprofile.config.papers import matching
-from hprofile.config.reading import read_config
 from hprofile.stats import ledger, measures
 from hprofile.stats.results import make_table, read_table, write_table
 from hprofile.storage.netcdf import write_netcdf
-from workflows import ROOT
+from workflows import layout_of
 
 
 def judged(folder, values, attention, score, tables=(), edit=lambda trajectories: trajectories):
@@ -159,7 +158,7 @@ def test_effects_at_two_doses_do_not_cancel():
 
 
 def test_the_paper_config_covers_every_claim_at_the_stated_scale():
-    layout = Layout(load_config(read_config(ROOT / "configs/paper.yaml")), "results")
+    layout = layout_of("paper")
     for name, (claim, sources) in matching.evidence(layout).items():
         assert not isinstance(sources, str) and not sources[0].departures, (name, sources)
         arguments = dict(claim["measure"])

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecFrameStack
 
 import common
 import hprofile
-from hprofile.api.live import ProfileCallback
+from hprofile.callback import ProfileCallback
 
 STEPS = 20_480
 

@@ -14,17 +14,18 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from hprofile.config import catalog
-from hprofile.config.layout import Layout, paths_in
-from hprofile.config.loading import load_config
+from hprofile.analyses import catalog
+from hprofile.analyses.outputs import make_figure, make_table
 from hprofile.config.reading import read_config
-from hprofile.config.resources import request
-from hprofile.config.work import Job
-from hprofile.plots import make_figure
+from hprofile.layout import Layout
 from hprofile.shares import shares
-from hprofile.stats.results import Results, make_table
+from hprofile.stats.results import Results
 from hprofile.stats.trajectories import merge
-from hprofile.storage.netcdf import stamp, write_netcdf
+from hprofile.storage.netcdf import with_header, write_netcdf
+from hprofile.storage.records import paths_in
+from hprofile.workflow.jobs import Job
+from hprofile.workflow.loading import load_config
+from hprofile.workflow.resources import request
 
 ROOT, STUDY = Path(__file__).parents[1], "atari"
 
@@ -38,7 +39,9 @@ def write_inputs(layout):
         made = {"training": config.origin(agent).plain(), "evaluation": config.evaluation.plain()}
         games = rng.random((len(steps[::2]), config.evaluation.episodes)).cumsum(0)
         scores = xr.Dataset({"score": (("step", "episode"), games)}, {"step": steps[::2]})
-        write_netcdf(stamp(scores.assign(cut_off=scores["score"] < 0), "scores", made), layout.path("scores", agent))
+        write_netcdf(
+            with_header(scores.assign(cut_off=scores["score"] < 0), "scores", made), layout.path("scores", agent)
+        )
         for method in study.methods:
             sample_h = rng.random((len(steps), study.dataset.samples, len(objects)), np.float32)
             h = sample_h.mean(axis=1)
@@ -49,7 +52,7 @@ def write_inputs(layout):
                 ["background", "background_area", "total", "samples_used"], ("step", 9 * h[:, 0])
             )
             profiles = xr.Dataset(variables | {"sample_h": (("step", "sample", "object"), sample_h)})
-            profiles = stamp(
+            profiles = with_header(
                 profiles.assign_coords(step=steps, object=objects),
                 "profiles",
                 made | {"method": config.method(method).plain()},
@@ -63,18 +66,18 @@ def merged(config, profiles, scores, path):
 
 def work(layout):
     """The jobs that read nothing but those files, and each other's."""
-    config, narrowed = layout.config, layout.config.narrowed(STUDY)
+    config, study_config = layout.config, layout.config.for_study(STUDY)
     inputs = (paths_in(layout.files(STUDY, [kind])) for kind in ("profiles", "scores"))
-    yield "merging", merged, (narrowed, *inputs, layout.path("trajectories", study=STUDY))
+    yield "merging", merged, (study_config, *inputs, layout.path("trajectories", study=STUDY))
     there = {"trajectories", "profiles"}
-    for name in catalog.tables(config.studies[STUDY]):
-        if there >= set(needs := catalog.TABLES[name].needs):
-            results = Results(narrowed, layout.files(STUDY, needs))
+    for name, table in catalog.tables(config.studies[STUDY]).items():
+        if there >= set(needs := table.needs):
+            results = Results(study_config, layout.files(STUDY, needs))
             yield "statistics", make_table, (name, results, layout.path("table", study=STUDY, table=name))
             there.add(f"{name}.csv")
     for name, drawing in catalog.figures(config, config.studies[STUDY]).items():
         if there >= set(needs := drawing.figure.needs) and drawing.subtitle in ("", "space_invaders"):
-            results = Results(narrowed, layout.files(STUDY, needs, drawing.environments), drawing.environments)
+            results = Results(study_config, layout.files(STUDY, needs, drawing.environments), drawing.environments)
             paths = (f"{layout.folder}/{name}.{kind}" for kind in ("png", "pdf", "csv"))
             yield "figures", make_figure, (drawing.kind, results, *paths)
 

@@ -12,11 +12,11 @@ from torch import nn
 
 import hprofile
 from hprofile.agents.networks import small
+from hprofile.analyses.perturbation_test.tables import delta_r
 from hprofile.config.environments import parse_environment
 from hprofile.environments.repaint import Repaint
-from hprofile.experiments.play import Games
+from hprofile.play.games import Games
 from hprofile.shares import shares
-from hprofile.stats.perturbations import delta_r
 
 BREAKOUT = "BreakoutNoFrameskip-v4"
 

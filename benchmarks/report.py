@@ -15,14 +15,15 @@ import xarray as xr
 
 import hprofile
 from common import setting
-from hprofile.config import catalog
-from hprofile.config.loading import load_config
+from hprofile.analyses import catalog
+from hprofile.analyses.outputs import make_figure, make_table
 from hprofile.pictures import picture
-from hprofile.plots import make_figure
-from hprofile.plots.report import write_report
+from hprofile.report import write_report
 from hprofile.shares import shares
-from hprofile.stats.results import Results, make_table
-from hprofile.storage.netcdf import stamp, write_netcdf
+from hprofile.stats.results import Results
+from hprofile.storage.netcdf import with_header, write_netcdf
+from hprofile.storage.records import ResultFile
+from hprofile.workflow.loading import load_config
 
 STEPS = np.arange(201) * 50_000
 METHODS = ["lrp", "gradient", "smoothgrad", "perturbation", "jacobian"]
@@ -93,7 +94,7 @@ def trajectories(config, study):
     coords |= {key: ("agent", values) for key, values in along.items()} | {
         "object_group": ("object", [*groups.values()])
     }
-    return stamp(xr.Dataset(variables, coords), "trajectories", {})
+    return with_header(xr.Dataset(variables, coords), "trajectories", {})
 
 
 def write_previews(folder):
@@ -105,38 +106,42 @@ def write_previews(folder):
         maps = maps * rng.uniform(0.9, 1.1, (len(STEPS), *maps.shape)).astype(np.float32)
         dims = "step", "sample", "y", "x"
         previews = xr.Dataset({"saliency": (dims, maps), "picture": ((*dims, "channel"), pictures)}, {"step": STEPS})
-        write_netcdf(stamp(previews, "previews", {}), folder / f"{method}.nc")
+        write_netcdf(with_header(previews, "previews", {}), folder / f"{method}.nc")
 
 
 def write_study(folder, config, name):
     """Its description, config and files, as the workflow gives them."""
-    study, narrowed = config.studies[name], config.narrowed(name)
-    files = {"trajectories": [(folder / name / "trajectories.nc",)], "figures": []}
-    files["previews"] = [(folder / f"{m}.nc", *agent, m) for agent in study.agents() for m in study.methods]
-    write_netcdf(trajectories(config, study), files["trajectories"][0][0])
+    study, study_config = config.studies[name], config.for_study(name)
+    files = {"trajectories": [ResultFile(folder / name / "trajectories.nc")], "figures": []}
+    files["previews"] = [ResultFile(folder / f"{m}.nc", agent, m) for agent in study.agents() for m in study.methods]
+    write_netcdf(trajectories(config, study), files["trajectories"][0].path)
     for table in catalog.tables(study):
-        if catalog.TABLES[table].needs == ("trajectories",):
-            files[f"{table}.csv"] = [(folder / name / f"{table}.csv",)]
-            make_table(table, Results(narrowed, files), files[f"{table}.csv"][0][0])
+        if catalog.tables(study)[table].needs == ("trajectories",):
+            files[f"{table}.csv"] = [ResultFile(folder / name / f"{table}.csv")]
+            make_table(table, Results(study_config, files), files[f"{table}.csv"][0].path)
     for index, (figure, drawing) in enumerate(catalog.figures(config, study).items()):
         kind = drawing.kind if drawing.kind in DRAWN else DRAWN[index % len(DRAWN)]
         drawn = folder / f"{kind}.png"
         if not drawn.exists():
             first = files | {
-                "previews": [file for file in files["previews"] if file[1] == study.environments[0] and not file[3]]
+                "previews": [
+                    file
+                    for file in files["previews"]
+                    if file.agent.environment == study.environments[0] and not file.agent.seed
+                ]
             }
             make_figure(
-                kind, Results(narrowed, first, study.environments[:1]), drawn, folder / "x.pdf", folder / "x.csv"
+                kind, Results(study_config, first, study.environments[:1]), drawn, folder / "x.pdf", folder / "x.csv"
             )
-        files["figures"].append((shutil.copy(drawn, folder / name / f"{figure}.png"),))
-    return "Made-up results.", narrowed, files
+        files["figures"].append(ResultFile(shutil.copy(drawn, folder / name / f"{figure}.png")))
+    return "Made-up results.", study_config, files
 
 
 def main(folder):
     config = paper_scale()
     write_previews(folder)
     studies = {name: write_study(folder, config, name) for name in config.studies}
-    figures = [path for *_, files in studies.values() for (path,) in files["figures"]]
+    figures = [file.path for *_, files in studies.values() for file in files["figures"]]
     print(f"agents: {[len(study.agents()) for study in config.studies.values()]}, {len(STEPS)} checkpoints")
     print(f"{len(figures)} figures, {sum(Path(path).stat().st_size for path in figures) / 1e6:.1f} MB as PNG")
     start = time.process_time()

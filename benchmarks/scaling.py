@@ -6,10 +6,10 @@ from pathlib import Path
 
 import hprofile
 from common import race, setting
-from hprofile.config.checks import Sensitivity
+from hprofile.analyses.sensitivity import measure as sensitivity
+from hprofile.analyses.sensitivity.settings import Sensitivity
 from hprofile.config.methods import parse_method
 from hprofile.registry import METHODS
-from hprofile.saliency.checks import sensitivity
 
 
 def megabytes(field):

@@ -6,12 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hprofile.api.planning import estimate, hours
-from hprofile.config import papers
-from hprofile.config.layout import Layout
-from hprofile.config.loading import load_config
+from hprofile.commands.plan import estimate, hours
 from hprofile.config.reading import read_config
-from hprofile.config.work import jobs
+from hprofile.layout import Layout
+from hprofile.replication import papers
+from hprofile.workflow.jobs import jobs
+from hprofile.workflow.loading import load_config
 
 ROOT = Path(__file__).parents[1]
 config = load_config(read_config(ROOT / "configs/paper.yaml"))

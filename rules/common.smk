@@ -30,13 +30,8 @@ DISK = Layout(CONFIG, workflow.modifier.path_modifier.replace_prefix(RESULTS))
 FIGURES = {name: catalog.figures(CONFIG, study) for name, study in STUDIES.items()}
 DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
 
-# Mending the library's analysis redoes what it produced. Training depends on no code.
-AGENT_PARTS = ("agents/agent.py", "arrays.py", "datasets.py", "pixels.py")
-PLAY_CODE = source_digest("environments", "experiments", *AGENT_PARTS)
-SALIENCY_CODE = source_digest("saliency", "shares.py", "experiments/runs.py", "pictures.py", *AGENT_PARTS)
-IMPORT_CODE = source_digest("agents", "config/zips.py")
-STATS_CODE = source_digest("stats", "shares.py", "config/catalog", "config/study.py", "config/order.py")
-PLOTS_CODE = source_digest("stats", "plots", "config/catalog", "pictures.py")
+PLAY_CODE = SALIENCY_CODE = IMPORT_CODE = 1
+STATS_CODE = PLOTS_CODE = source_digest()
 
 
 def any_of(names):
@@ -51,10 +46,10 @@ wildcard_constraints:
     method=any_of(name for study in STUDIES.values() for name in study.methods),
     dataset=any_of(name for names in DATASETS.values() for name in names),
     figure=any_of(name for names in FIGURES.values() for name in names),
-    table=any_of(catalog.TABLES),
-    purpose="datasets|pools",
-    check=any_of(catalog.MEASUREMENTS),
-    experiment=any_of(catalog.EXPERIMENTS),
+    table=any_of(name for study in STUDIES.values() for name in catalog.tables(study)),
+    purpose=any_of(name for study in STUDIES.values() for name in catalog.dataset_uses(study)),
+    check=any_of(name for study in STUDIES.values() for name in catalog.measurements(study)),
+    experiment=any_of(name for study in STUDIES.values() for name in catalog.measurements(study)),
     part=r"[\w-]+",
 
 
@@ -86,7 +81,7 @@ def as_inputs(files):
 
 def play_code(wildcards):
     """With the user's own environment, labeling function or dataset."""
-    return [PLAY_CODE, *stamps(path for environment in environments_of(wildcards) for path in environment.files)]
+    return [PLAY_CODE, *fingerprints(path for environment in environments_of(wildcards) for path in environment.files)]
 
 
 def sources_of(wildcards):
@@ -94,45 +89,38 @@ def sources_of(wildcards):
 
 
 def sampling_of(wildcards):
-    """The sensitivity analysis has a pool of its own, from the same sources as the constant dataset."""
     study = STUDIES[wildcards.study]
-    sampling = study.dataset.plain()
-    if wildcards.purpose == "pools":
-        sampling |= {"samples": study.checks.sensitivity.pool, "seed": study.dataset.seed + 1}
-    return sampling
+    return catalog.dataset_uses(study)[wildcards.purpose].settings(study).plain()
 
 
 def is_online(wildcards):
     return CONFIG.method(wildcards.method).dataset == "online"
 
 
-def constant_dataset(wildcards):
-    purpose = "pools" if wildcards.get("check") == "sensitivity" else "datasets"
+def dataset_path(wildcards, purpose="datasets"):
     name = CONFIG.dataset_of(STUDIES[wildcards.study], wildcards.environment)
     return LAYOUT.path("dataset", study=wildcards.study, purpose=purpose, dataset=name)
 
 
-def check_of(wildcards):
-    return getattr(STUDIES[wildcards.study].checks, wildcards.check)
-
-
-def checked_methods(wildcards):
-    study = STUDIES[wildcards.study]
-    if wildcards.check == "randomization":
-        names = [name for name in study.methods if CONFIG.method(name).dataset == "constant"]
-    else:
-        names = [CONFIG.lrp_of(study, check_of(wildcards).method)]
-    return {name: CONFIG.method(name).plain() for name in names}
-
-
-def experiment_of(wildcards):
-    return catalog.EXPERIMENTS[wildcards.experiment]
-
-
-def experiment_options(wildcards):
-    return experiment_of(wildcards).jobs(CONFIG, STUDIES[wildcards.study], agent_of(wildcards))[wildcards.part]
+def job_of(rule, wildcards):
+    named = dict(wildcards.items())
+    if "seed" in named:
+        named |= {"agent": agent_of(wildcards), "environment": ""}
+    named["measurement"] = named.get("check") or named.get("experiment", "")
+    return Job(rule, **{key: value for key, value in named.items() if key in Job._fields})
 
 
 def agents_env(wildcards):
     """The conda env of a job that runs an environment or an agent."""
     return f"../envs/{environments_of(wildcards)[0].conda_env}.yaml"
+
+
+def measurement_dataset(wildcards):
+    dataset = measurement_of(CONFIG, job_of("check", wildcards)).dataset
+    return dataset_path(wildcards, dataset.folder) if dataset else []
+
+
+def analysis_of(wildcards):
+    measurement = measurement_of(CONFIG, job_of("check", wildcards))
+    analyses = catalog.analyses(STUDIES[wildcards.study])
+    return next(name for name, analysis in analyses.items() if analysis.measurement is measurement)

@@ -23,7 +23,7 @@ rule figure:
         title=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.title,
         caption=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].figure.caption,
         environments=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].environments,
-        config=lambda wildcards: CONFIG.narrowed(wildcards.study),
+        config=lambda wildcards: CONFIG.for_study(wildcards.study),
         files=lambda wildcards: figure_files(wildcards, DISK),
         code=PLOTS_CODE,
     script:
@@ -48,7 +48,7 @@ rule index:
         name=lambda wildcards: CONFIG.name,
         description=lambda wildcards: CONFIG.description,  # through a function, braces in it stay text
         studies=lambda wildcards: {
-            name: (study.description, CONFIG.narrowed(name), DISK.report_files(name))
+            name: (study.description, CONFIG.for_study(name), DISK.report_files(name))
             for name, study in STUDIES.items()
         },
         code=PLOTS_CODE,

@@ -1,8 +1,8 @@
-# Which files a job reads, or would delete. The library's config/layout.py lists them.
+# Which files a job reads, or would delete. The library's layout.py lists them.
 
 
 def table_files(wildcards, layout=LAYOUT):
-    return layout.files(wildcards.study, catalog.TABLES[wildcards.table].needs)
+    return layout.files(wildcards.study, catalog.tables(STUDIES[wildcards.study])[wildcards.table].needs)
 
 
 def figure_files(wildcards, layout=LAYOUT):
@@ -40,7 +40,7 @@ def thinned():
     return [LAYOUT.path("thinned", agent) for agent in trained]
 
 
-def endangered():
+def irreplaceable_outputs():
     """The outputs that this run would delete, and could not make again without training a finished agent anew."""
     lost = {}
     for agent in (agent for agent in readers() if agent.algorithm in CONFIG.algorithms):

@@ -1,4 +1,4 @@
-# The papers' figures by name, and the ledger of their claims. Both are data, in the library's config/papers/.
+# The papers' figures by name, and the ledger of their claims. Both are data, in the library's replication/.
 
 
 rule paper_figure:

@@ -1,11 +1,4 @@
-# Megabytes and minutes for a scheduler. The library's config/resources.py works them out from a job's size.
-
-
-def job_of(rule, wildcards):
-    named = dict(wildcards.items())
-    what = [named.get(key) for key in ("method", "check", "experiment", "dataset", "table", "figure")]
-    agent = agent_of(wildcards) if "seed" in named else None
-    return Job(rule, named.get("study", ""), agent, next(filter(None, what), ""), named.get("part", ""))
+# Megabytes and minutes for a scheduler. The library's workflow/resources.py works them out from a job's size.
 
 
 def memory(rule):

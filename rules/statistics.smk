@@ -13,7 +13,7 @@ rule trajectories:
         mem_mb=memory("trajectories"),
         runtime=minutes("trajectories"),
     params:
-        config=lambda wildcards: CONFIG.narrowed(wildcards.study),
+        config=lambda wildcards: CONFIG.for_study(wildcards.study),
         code=STATS_CODE,
     script:
         "../scripts/merge.py"
@@ -33,7 +33,7 @@ rule table:
         mem_mb=memory("table"),
         runtime=minutes("table"),
     params:
-        config=lambda wildcards: CONFIG.narrowed(wildcards.study),
+        config=lambda wildcards: CONFIG.for_study(wildcards.study),
         files=lambda wildcards: table_files(wildcards, DISK),
         code=STATS_CODE,
     script:

@@ -24,4 +24,4 @@ rule thin:
 onstart:
     if not workflow.touch:
         with plain_errors():
-            refuse_to_redo(endangered())
+            refuse_to_redo(irreplaceable_outputs())

@@ -44,7 +44,7 @@ rule import_agent:
         runtime=minutes("import_agent"),
     params:
         imported=lambda wildcards: imported_of(wildcards).plain(),
-        files=lambda wildcards: stamps(imported_of(wildcards).files),
+        files=lambda wildcards: fingerprints(imported_of(wildcards).files),
         code=IMPORT_CODE,
     script:
         "../scripts/import_agent.py"

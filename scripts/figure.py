@@ -1,6 +1,6 @@
-from hprofile.jobs import job
-from hprofile.plots import make_figure
+from hprofile.analyses.outputs import make_figure
 from hprofile.stats.results import Results
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     params, output = snakemake.params, snakemake.output

@@ -1,5 +1,5 @@
-from hprofile.jobs import job
-from hprofile.plots.report import write_report
+from hprofile.report import write_report
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     params = snakemake.params

@@ -1,6 +1,6 @@
-from hprofile.jobs import job
-from hprofile.stats import ledger
+from hprofile.replication import ledger
 from hprofile.stats.results import write_table
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     write_table(ledger.table(snakemake.params.evidence), snakemake.output[0])

@@ -1,7 +1,7 @@
-from hprofile.config.workflow import Config
-from hprofile.jobs import job
+from hprofile.config.root import Config
 from hprofile.stats.trajectories import merge
 from hprofile.storage.netcdf import write_netcdf
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     trajectories = merge(Config(**snakemake.params.config), snakemake.input.profiles, snakemake.input.scores)

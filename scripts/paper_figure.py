@@ -1,5 +1,5 @@
-from hprofile.jobs import job
-from hprofile.plots.replication import make_target
+from hprofile.replication.figures import make_target
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     params, output = snakemake.params, snakemake.output

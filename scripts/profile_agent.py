@@ -1,14 +1,14 @@
 from hprofile.config.methods import parse_method
-from hprofile.config.study import Dataset
+from hprofile.config.sampling import DatasetSettings
 from hprofile.datasets import LabeledDataset
-from hprofile.experiments.runs import profile_run
-from hprofile.jobs import job
+from hprofile.play.profiling import profile_run
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     run, params = Run.from_manifest(snakemake.input.manifest), snakemake.params
-    dataset = Dataset(**params.sampling) if params.sampling else LabeledDataset.load(snakemake.input.dataset)
+    dataset = DatasetSettings(**params.sampling) if params.sampling else LabeledDataset.load(snakemake.input.dataset)
     profiles, maps, previews = profile_run(run, parse_method(params.method), dataset, params.name)
     write_netcdf(profiles, snakemake.output.profiles)
     write_netcdf(maps, snakemake.output.maps)

@@ -1,8 +1,8 @@
-from hprofile.config.workflow import Evaluation
-from hprofile.experiments.scores import score_run
-from hprofile.jobs import job
+from hprofile.config.sampling import Evaluation
+from hprofile.play.scores import score_run
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     run, params = Run.from_manifest(snakemake.input[0]), snakemake.params

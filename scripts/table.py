@@ -1,5 +1,6 @@
-from hprofile.jobs import job
-from hprofile.stats.results import Results, make_table
+from hprofile.analyses.outputs import make_table
+from hprofile.stats.results import Results
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.threads):
     results = Results(snakemake.params.config, snakemake.params.files)

@@ -1,6 +1,6 @@
-from hprofile.agents.training import train
 from hprofile.config.training import Training
-from hprofile.jobs import job
+from hprofile.training.train import train
+from hprofile.workflow.running import job
 
 with job(snakemake.log[0], snakemake.resources.torch_threads):
     params = snakemake.params

@@ -14,7 +14,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import hprofile
-from hprofile.arrays import each, stacked
+from hprofile.arrays import map_inputs, stacked
 
 pytestmark = pytest.mark.filterwarnings("error::hprofile.HProfileWarning")
 
@@ -73,8 +73,8 @@ def own(model, observations):
 
 
 def labeled(observations):
-    observations = each(lambda x: x if x.ndim == 4 else x.reshape(len(x), -1), observations)
-    labels = each(lambda x: 1 + np.indices(x.shape).sum(axis=0) % 2, observations)
+    observations = map_inputs(lambda x: x if x.ndim == 4 else x.reshape(len(x), -1), observations)
+    labels = map_inputs(lambda x: 1 + np.indices(x.shape).sum(axis=0) % 2, observations)
     return hprofile.LabeledDataset(observations, labels, ["even", "odd"])
 
 

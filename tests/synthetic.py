@@ -3,11 +3,12 @@
 import numpy as np
 import xarray as xr
 
-from hprofile.config.loading import load_config
 from hprofile.shares import shares
 from hprofile.stats.results import Results
 from hprofile.stats.trajectories import merge
-from hprofile.storage.netcdf import stamp, write_netcdf
+from hprofile.storage.netcdf import with_header, write_netcdf
+from hprofile.storage.records import ResultFile
+from hprofile.workflow.loading import load_config
 
 
 def study(folder, values, attention, score=lambda agent, progress: 10 * progress):
@@ -21,22 +22,25 @@ def study(folder, values, attention, score=lambda agent, progress: 10 * progress
         games = [score(agent, step / steps[-1]) + np.array([-0.1, 0.1]) for step in steps]
         scores = xr.Dataset({"score": (("step", "episode"), games)}, {"step": steps})
         if config.scored(study, agent.environment):
-            files["scores"].append((f"{folder}/{agent}.nc", *agent))
-            write_netcdf(stamp(scores.assign(cut_off=scores["score"] > np.inf), "scores", made), files["scores"][-1][0])
+            files["scores"].append(ResultFile(f"{folder}/{agent}.nc", agent))
+            write_netcdf(
+                with_header(scores.assign(cut_off=scores["score"] > np.inf), "scores", made), files["scores"][-1].path
+            )
         for method in study.methods:
             h = np.array([attention(agent, method, step / steps[-1])[: len(objects)] for step in steps], float)
             by_object = {"h": h, "share": shares(h), "area": np.ones_like(h) * np.arange(1, len(objects) + 1)}
             by_step = {"background": 1.0, "background_area": 79.0, "total": 2.0, "samples_used": 6}
             variables = {key: (("step", "object"), array) for key, array in by_object.items()}
             variables |= {key: ("step", [value] * len(steps)) for key, value in by_step.items()}
-            files["profiles"].append((f"{folder}/{agent}_{method}.nc", *agent, method))
+            files["profiles"].append(ResultFile(f"{folder}/{agent}_{method}.nc", agent, method))
             profiles = xr.Dataset(variables, {"step": steps, "object": objects})
             write_netcdf(
-                stamp(profiles, "profiles", made | {"method": config.method(method).plain()}), files["profiles"][-1][0]
+                with_header(profiles, "profiles", made | {"method": config.method(method).plain()}),
+                files["profiles"][-1].path,
             )
-    merged = merge(config, *([file[0] for file in files[kind]] for kind in ("profiles", "scores")))
+    merged = merge(config, *([file.path for file in files[kind]] for kind in ("profiles", "scores")))
     write_netcdf(merged, folder / "trajectories.nc")
-    return Results(config.narrowed(name), files | {"trajectories": [(folder / "trajectories.nc",)]})
+    return Results(config.for_study(name), files | {"trajectories": [ResultFile(folder / "trajectories.nc")]})
 
 
 def diverging(seed=0):

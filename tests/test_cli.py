@@ -12,9 +12,9 @@ from stable_baselines3 import PPO
 import hprofile
 import own_games
 import toys
-from hprofile.api.arguments import environment_entry
 from hprofile.cli import main
-from hprofile.config.loading import load_config
+from hprofile.commands.arguments import environment_entry
+from hprofile.workflow.loading import load_config
 from workflows import ROOT
 
 LOADER = ["--loader", "own_games:load"]
@@ -103,7 +103,7 @@ def test_the_workflow_runs_from_a_wheel(tmp_path, monkeypatch):
     def command(*arguments):
         return subprocess.run([sys.executable, "site/bin/hprofile", *arguments], capture_output=True, text=True)
 
-    where = [sys.executable, "-c", "from hprofile.api.launching import snakefile; print(snakefile())"]
+    where = [sys.executable, "-c", "from hprofile.commands.run import snakefile; print(snakefile())"]
     assert subprocess.check_output(where, text=True).strip() == str(tmp_path / "site/share/hprofile/Snakefile")
     assert command("init").returncode == 0
     planned = command("run", "-n")

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from hprofile.config import work
-from hprofile.config.layout import Layout
-from hprofile.config.loading import load_config
 from hprofile.config.reading import read_config
+from hprofile.layout import Layout
+from hprofile.workflow import jobs as work
+from hprofile.workflow.loading import load_config
 from workflows import ROOT, cart, copy_workflow, jobs, snakemake
 
 

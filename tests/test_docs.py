@@ -3,30 +3,36 @@ import re
 import pytest
 import yaml
 
-from hprofile.config import algorithms, arm, checks, comparisons, hypotheses, imported, methods, own, pong, study
-from hprofile.config.ball_test import BallTest
-from hprofile.config.loading import load_config
-from hprofile.config.papers import matching
-from hprofile.config.reliance import Reliance
-from hprofile.config.workflow import Config, Evaluation
-from hprofile.stats import ledger
+from hprofile.analyses.ball_test.settings import BallTest
+from hprofile.analyses.bootstrap.settings import Bootstrap
+from hprofile.analyses.counterfactuals import settings as hypotheses
+from hprofile.analyses.neurons.settings import Neurons
+from hprofile.analyses.perturbation_test.settings import Condition, PerturbationTest
+from hprofile.analyses.randomization.settings import Randomization
+from hprofile.analyses.reliance.settings import Reliance
+from hprofile.analyses.sensitivity.settings import Sensitivity
+from hprofile.config import algorithms, arm, comparisons, imported, methods, pong, study
+from hprofile.config import custom as own
+from hprofile.config.root import Config
+from hprofile.config.sampling import DatasetSettings, Evaluation
+from hprofile.replication import ledger, matching
 from hprofile.stats.results import read_table
+from hprofile.workflow.loading import load_config
 from workflows import ROOT, layout_of
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 SCHEMA = {
     "configuration.md": [
-        *(Config, Evaluation, study.Study, study.Dataset, comparisons.Comparison, methods.Method),
+        *(Config, Evaluation, study.Study, DatasetSettings, comparisons.Comparison, methods.Method),
         *(algorithms.A2C, algorithms.PPO, algorithms.QRDQN, algorithms.Checkpoints, algorithms.Decay),
-        *(checks.Checks, checks.Sensitivity, checks.Neurons, checks.Randomization, checks.Bootstrap),
-        *(checks.PerturbationTest, checks.Condition),
+        *(Sensitivity, Neurons, Randomization, Bootstrap, PerturbationTest, Condition),
     ],
     "method.md": [methods.LRP, methods.SmoothGrad, methods.Perturbation, methods.Object],
     "pong.md": [pong.PongOptions, BallTest],
     "arm.md": [arm.ChoiceOptions],
     "counterfactuals.md": [hypotheses.Hypothesis],
     "reliance.md": [Reliance],
-    "own-agents.md": [own.OwnEnvironment, own.ReadyDataset, imported.Import],
+    "own-agents.md": [own.CustomEnvironment, own.ReadyDataset, imported.Import],
 }
 
 

@@ -12,7 +12,7 @@ import torch
 import xarray as xr
 
 import hprofile
-from hprofile.config.user_code import module_of
+from hprofile.user_code import module_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 

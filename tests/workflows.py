@@ -9,9 +9,9 @@ from pathlib import Path
 
 import yaml
 
-from hprofile.config.layout import Layout
-from hprofile.config.loading import load_config
 from hprofile.config.reading import read_config
+from hprofile.layout import Layout
+from hprofile.workflow.loading import load_config
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,9 +13,9 @@ from hprofile.version import __version__
 if TYPE_CHECKING:
     from hprofile.agents.agent import Agent
     from hprofile.agents.loading import load_agent
-    from hprofile.api.live import ProfileCallback
+    from hprofile.callback import ProfileCallback
     from hprofile.datasets import LabeledDataset
-    from hprofile.experiments.collection import collect
+    from hprofile.play.collection import collect
     from hprofile.saliency.profiles import explain, profile
     from hprofile.shares import by_group
 
@@ -36,9 +36,9 @@ __all__ = [
 _MODULES = {
     "Agent": "agents.agent",
     "LabeledDataset": "datasets",
-    "ProfileCallback": "api.live",
+    "ProfileCallback": "callback",
     "by_group": "shares",
-    "collect": "experiments.collection",
+    "collect": "play.collection",
     "explain": "saliency.profiles",
     "load_agent": "agents.loading",
     "profile": "saliency.profiles",

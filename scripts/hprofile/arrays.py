@@ -6,32 +6,32 @@ from typing import Any
 import numpy as np
 
 # The inputs by name. A lone array has the name None.
-Parts = dict[Any, Any]
+NamedInputs = dict[Any, Any]
 
 
-def parts(value: Any) -> Parts:
+def as_dict(value: Any) -> NamedInputs:
     return dict(value) if isinstance(value, Mapping) else {None: value}
 
 
-def whole(named: Parts) -> Any:
+def from_dict(named: NamedInputs) -> Any:
     """The inverse of `parts`."""
     return named.get(None, named)
 
 
-def each(function: Callable[[Any], Any], value: Any) -> Any:
+def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
     """Apply `function` to the array, or to every array of the dict."""
-    return whole({name: function(part) for name, part in parts(value).items()})
+    return from_dict({name: function(part) for name, part in as_dict(value).items()})
 
 
 def stacked(values: Sequence[Any]) -> Any:
     """Single observations as one batch."""
-    return whole({name: np.stack([parts(value)[name] for value in values]) for name in parts(values[0])})
+    return from_dict({name: np.stack([as_dict(value)[name] for value in values]) for name in as_dict(values[0])})
 
 
-def joined(chunks: Sequence[Parts]) -> Parts:
+def joined(chunks: Sequence[NamedInputs]) -> NamedInputs:
     """Consecutive batches, in any form that `np.asarray` takes, as one."""
     return {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
 
 
 def as_bytes(observation: Any) -> bytes:
-    return b"".join(part.tobytes() for part in parts(observation).values())
+    return b"".join(part.tobytes() for part in as_dict(observation).values())

@@ -126,20 +126,20 @@ def _parser() -> argparse.ArgumentParser:
 def _execute(given: dict[str, Any]) -> object:
     command = given.pop("command")
     if command == "init":
-        from hprofile.api.launching import init
+        from hprofile.commands.init import init
 
         return init(given["path"])
     if command == "plan":
-        from hprofile.config.loading import load_config
         from hprofile.config.reading import read_config
+        from hprofile.workflow.loading import load_config
 
         config = load_config(read_config(given["configfile"]))  # before the slow imports
 
-        from hprofile.api.planning import plan
+        from hprofile.commands.plan import plan
 
         return plan(config, given["cores"])
 
-    from hprofile.api.arguments import environment_entry
+    from hprofile.commands.arguments import environment_entry
 
     keys = {key: value for key in _ENVIRONMENT if (value := given.pop(key, None)) is not None}
     environment, options = environment_entry(given.pop("env"), keys), given.pop("method_options")
@@ -147,13 +147,13 @@ def _execute(given: dict[str, Any]) -> object:
     if str(loading["vecnormalize"]).lower() in ("none", "false") and loading["vecnormalize"]:
         loading["vecnormalize"] = False
     if command == "profile":
-        from hprofile.api.profiling import profile_checkpoints
+        from hprofile.commands.profile import profile_checkpoints
 
         methods, loading["step"] = given.pop("method") or ["lrp"], given.pop("step")
         return profile_checkpoints(environment=environment, methods=methods, options=options, loading=loading, **given)
 
-    from hprofile.api.arguments import agent_to_watch
-    from hprofile.api.play import play
+    from hprofile.commands.arguments import agent_to_watch
+    from hprofile.commands.play import play
 
     agent = agent_to_watch(given.pop("checkpoint"), loading)
     return play(agent, environment, options=options, allow_pickle=loading["allow_pickle"], **given)
@@ -172,7 +172,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     try:
         if arguments[:1] == ["run"] and arguments[1:] not in (["-h"], ["--help"]):
-            from hprofile.api.launching import run
+            from hprofile.commands.run import run
 
             return run(arguments[1:])
         given = vars(parser.parse_args(arguments))

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from hprofile.arrays import Parts, each, parts, whole
+from hprofile.arrays import NamedInputs, as_dict, from_dict, map_inputs
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.storage.files import PathLike
-from hprofile.storage.netcdf import read_netcdf, settings_of, stamp, write_netcdf
+from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
 
 
 def dimensions(name: str | None, ndim: int) -> list[str]:
@@ -25,7 +25,7 @@ def channel_last(observations: Any, channels: str | None) -> list[Any]:
     """The names of the inputs that are (n, y, x, channels). Unless `channels` says, their shapes do."""
     if channels not in (None, "first", "last"):
         raise HProfileError(unknown("channels", channels, ["first", "last"]))
-    shapes = {name: tuple(array.shape) for name, array in parts(observations).items() if array.ndim == 4}
+    shapes = {name: tuple(array.shape) for name, array in as_dict(observations).items() if array.ndim == 4}
     if channels:
         return list(shapes) if channels == "last" else []
     found = []
@@ -50,11 +50,11 @@ def _array(values: Any) -> np.ndarray:
         raise HProfileError(f"observations and labels must be arrays: {error}") from error
 
 
-def _fixed_copy(arrays: Parts, moved: Sequence[Any]) -> Any:
+def _fixed_copy(arrays: NamedInputs, moved: Sequence[Any]) -> Any:
     copies = {name: (np.moveaxis(x, 3, 1) if name in moved else x).copy(order="C") for name, x in arrays.items()}
     for array in copies.values():
         array.flags.writeable = False  # what is derived from it is cached
-    return whole(copies)
+    return from_dict(copies)
 
 
 class LabeledDataset:
@@ -82,13 +82,13 @@ class LabeledDataset:
     ) -> None:
         self._objects = _checked_names(objects)
         self.settings, self.groups = dict(settings or {}), _checked_groups(groups or {}, self._objects)
-        inputs, labeled = parts(each(_array, observations)), parts(each(_array, labels))
+        inputs, labeled = as_dict(map_inputs(_array, observations)), as_dict(map_inputs(_array, labels))
         if not inputs or inputs.keys() != labeled.keys():
             raise HProfileError("observations and labels must be two arrays, or two dicts with the same keys.")
         for name, array in inputs.items():
             _check_input(array, labeled[name], len(self._objects), "" if name is None else f"[{name!r}]")
         if len({len(array) for array in inputs.values()}) > 1:
-            raise HProfileError(f"the inputs differ in their number of samples: {each(len, inputs)}.")
+            raise HProfileError(f"the inputs differ in their number of samples: {map_inputs(len, inputs)}.")
         self.channel_last = channel_last(inputs, channels)
         self._observations, self._labels = (_fixed_copy(x, self.channel_last) for x in (inputs, labeled))
         self.reference = self._observations  # whose means stand in for a vector's feature that is taken away
@@ -110,22 +110,22 @@ class LabeledDataset:
         return {"object": self.objects, "object_group": ("object", [group_of.get(name, name) for name in self.objects])}
 
     def __len__(self) -> int:
-        return len(next(iter(parts(self.observations).values())))
+        return len(next(iter(as_dict(self.observations).values())))
 
     def __repr__(self) -> str:
-        return f"LabeledDataset({each(np.shape, self.observations)}, objects={self.objects})"
+        return f"LabeledDataset({map_inputs(np.shape, self.observations)}, objects={self.objects})"
 
     def select(self, samples: slice | Sequence[int]) -> Self:
-        observations, labels = (each(lambda array: array[samples], x) for x in (self.observations, self.labels))
+        observations, labels = (map_inputs(lambda array: array[samples], x) for x in (self.observations, self.labels))
         selected = type(self)(observations, labels, self.objects, self.settings, self.groups, "first")
         selected.channel_last = self.channel_last
         return selected
 
     @functools.cached_property
-    def labeled_features(self) -> Parts:
+    def labeled_features(self) -> NamedInputs:
         """For each input, the flat indices of its labeled features and their cells in a table like `areas`."""
         found = {}
-        for name, labels in parts(self.labels).items():
+        for name, labels in as_dict(self.labels).items():
             where = np.flatnonzero(labels)
             cells = where // labels[0].size * (len(self._objects) + 1) + labels.ravel()[where].astype(np.int64)
             found[name] = where, cells
@@ -137,20 +137,20 @@ class LabeledDataset:
         counts = np.zeros((len(self), len(self._objects) + 1), np.int64)
         for _, cells in self.labeled_features.values():
             counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
-        counts[:, 0] = sum(labels[0].size for labels in parts(self.labels).values()) - counts.sum(axis=1)
+        counts[:, 0] = sum(labels[0].size for labels in as_dict(self.labels).values()) - counts.sum(axis=1)
         return counts
 
     def save(self, path: PathLike) -> None:
         """Write a netCDF file."""
         attributes = {"groups": json.dumps(self.groups), "channel_last": json.dumps(self.channel_last)}
-        write_netcdf(stamp(as_stored(self).assign_attrs(attributes), "dataset", self.settings), path)
+        write_netcdf(with_header(as_stored(self).assign_attrs(attributes), "dataset", self.settings), path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         stored = read_netcdf(path, "dataset")
         suffixes = {name: _suffix(name, i) for i, name in enumerate(json.loads(stored.inputs))}
         observations, labels = (
-            whole({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
+            from_dict({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
             for variable in ("observations", "labels")
         )
         objects, groups = stored["object"].values.tolist(), json.loads(stored.attrs["groups"])
@@ -159,10 +159,10 @@ class LabeledDataset:
         return data
 
 
-def as_stored(data: LabeledDataset, **more: Parts) -> xr.Dataset:
+def as_stored(data: LabeledDataset, **more: NamedInputs) -> xr.Dataset:
     """As a file holds it, with `more` arrays of its shapes. Inputs are numbered, as a key may be no netCDF name."""
-    variables, inputs = {}, parts(data.observations)
-    for variable, arrays in (more | {"observations": inputs, "labels": parts(data.labels)}).items():
+    variables, inputs = {}, as_dict(data.observations)
+    for variable, arrays in (more | {"observations": inputs, "labels": as_dict(data.labels)}).items():
         for index, name in enumerate(inputs):
             dims = dimensions(None if name is None else f"input{index}", inputs[name].ndim)
             variables[variable + _suffix(name, index)] = dims, arrays[name]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hprofile.arrays import parts
+from hprofile.arrays import as_dict
 
 
 def first_image(observations: Any) -> Any:
     """Of a batch of observations, or of their labels or maps: the first input that is an image, or else None."""
-    return next((part for part in parts(observations).values() if np.ndim(part) == 4), None)
+    return next((part for part in as_dict(observations).values() if np.ndim(part) == 4), None)
 
 
 def picture(image: np.ndarray, channels: Sequence[int] = ()) -> np.ndarray:

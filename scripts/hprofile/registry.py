@@ -1,19 +1,10 @@
 """Names mapped to import paths, so that a config can be checked without importing torch or a game."""
 
-import importlib
 from dataclasses import dataclass
 from typing import Any
 
 from hprofile.errors import HProfileError, unknown
-
-
-def resolve(path: str) -> Any:
-    """Import `module:attribute`."""
-    module, _, attribute = path.partition(":")
-    try:
-        return getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise HProfileError(f"cannot import {path!r}: {error}. Is its package installed?") from error
+from hprofile.user_code import resolve
 
 
 @dataclass(frozen=True)
@@ -24,6 +15,7 @@ class Entry:
     settings: str = ""  # module:attribute of the model of its config entry, if it adds options
     objects: tuple[str, ...] = ()  # an environment's labeled objects, in order
     scenery: tuple[str, ...] = ()  # and what can be repainted in it, but counts as background
+    atari: bool = False  # whether it is a shipped Atari game, whose emulator can be saved, edited and restored
 
 
 class Registry:
@@ -50,7 +42,7 @@ def _pong(*balls: str) -> Entry:
 
 
 def _atari(*objects: str, scenery: tuple[str, ...] = ()) -> Entry:
-    return Entry("hprofile.environments.atari:make", objects=objects, scenery=scenery)
+    return Entry("hprofile.environments.atari:make", objects=objects, scenery=scenery, atari=True)
 
 
 ENVIRONMENTS = Registry(
@@ -74,8 +66,8 @@ ENVIRONMENTS = Registry(
 ALGORITHMS = Registry(
     "algorithm",
     {
-        "a2c": Entry("hprofile.agents.on_policy:A2C", "hprofile.config.algorithms:A2C"),
-        "ppo": Entry("hprofile.agents.on_policy:PPO", "hprofile.config.algorithms:PPO"),
+        "a2c": Entry("hprofile.training.on_policy:A2C", "hprofile.config.algorithms:A2C"),
+        "ppo": Entry("hprofile.training.on_policy:PPO", "hprofile.config.algorithms:PPO"),
         "dqn": Entry("stable_baselines3:DQN", "hprofile.config.algorithms:DQN"),
         "qrdqn": Entry("sb3_contrib:QRDQN", "hprofile.config.algorithms:QRDQN"),
     },
@@ -102,3 +94,32 @@ METHODS = Registry(
         "jacobian": Entry("hprofile.saliency.jacobian:explain"),
     },
 )
+
+# By its key in a study, the descriptor of each analysis. Tables and figures appear in this order.
+ANALYSES = {
+    "overview": "hprofile.analyses.overview:ANALYSIS",
+    "comparisons": "hprofile.analyses.comparisons:ANALYSIS",
+    "baselines": "hprofile.analyses.baselines:ANALYSIS",
+    "background": "hprofile.analyses.background:ANALYSIS",
+    "bootstrap": "hprofile.analyses.bootstrap:ANALYSIS",
+    "randomization": "hprofile.analyses.randomization:ANALYSIS",
+    "datasets": "hprofile.analyses.datasets:ANALYSIS",
+    "agreement": "hprofile.analyses.agreement:ANALYSIS",
+    "maps": "hprofile.analyses.maps:ANALYSIS",
+    "neurons": "hprofile.analyses.neurons:ANALYSIS",
+    "sensitivity": "hprofile.analyses.sensitivity:ANALYSIS",
+    "perturbation_test": "hprofile.analyses.perturbation_test:ANALYSIS",
+    "ball_test": "hprofile.analyses.ball_test:ANALYSIS",
+    "order": "hprofile.analyses.order:ANALYSIS",
+    "hypotheses": "hprofile.analyses.counterfactuals:ANALYSIS",
+    "reliance": "hprofile.analyses.reliance:ANALYSIS",
+}
+ALWAYS_ON = ("overview", "comparisons")
+
+
+def load_analysis(name: str) -> Any:
+    """Give the descriptor of a built-in analysis, or of a user's own that is named as `file.py:NAME`."""
+    analysis = resolve(ANALYSES.get(name, name))
+    if not isinstance(analysis, resolve("hprofile.analyses.descriptor:Analysis")):
+        raise HProfileError(f"{name!r} must be an hprofile.analyses.descriptor.Analysis.")
+    return analysis

@@ -7,7 +7,7 @@ from torch import nn
 
 import hprofile
 import toys
-from hprofile.arrays import each
+from hprofile.arrays import map_inputs
 
 
 def test_uint8_images_are_divided_by_255_and_nothing_else_is():
@@ -59,12 +59,12 @@ def last(array):
 @pytest.mark.parametrize("case", ["image", "dict"])
 def test_channel_last_floats_give_what_the_standard_form_does(case, method):
     agent, standard = (build() for build in toys.CASES[case])
-    given = each(lambda x: last(x / 255) if x.ndim == 4 else x, standard.observations)
-    data = hprofile.LabeledDataset(given, each(last, standard.labels), standard.objects)
+    given = map_inputs(lambda x: last(x / 255) if x.ndim == 4 else x, standard.observations)
+    data = hprofile.LabeledDataset(given, map_inputs(last, standard.labels), standard.objects)
     np.testing.assert_allclose(agent.outputs(given), agent.outputs(standard.observations), 1e-5)
     np.testing.assert_allclose(*(hprofile.profile(agent, d, method)["h"] for d in (data, standard)), 1e-4)
     maps, expected = (hprofile.explain(agent, d, method) for d in (data, standard))
-    assert toys.error(toys.flat(maps), toys.flat(each(lambda part: last(part.values), expected))) < 1e-4
+    assert toys.error(toys.flat(maps), toys.flat(map_inputs(lambda part: last(part.values), expected))) < 1e-4
 
 
 @pytest.mark.filterwarnings("error::hprofile.HProfileWarning")

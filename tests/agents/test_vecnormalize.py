@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import hprofile
 from hprofile import HProfileError, HProfileWarning, load_agent
-from hprofile.config import zips
+from hprofile.importing import zips
 from sb3_models import IMAGE, MIXED, VECTOR, assert_same, labeled, model_of, rewrite, samples, saved
 
 

@@ -6,8 +6,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import hprofile
 import toys
 from hprofile import environments
-from hprofile.agents import sb3, training
 from hprofile.config.training import Training
+from hprofile.training import models as sb3
+from hprofile.training import train as training
 
 pytest.importorskip("mujoco")
 

@@ -19,9 +19,9 @@ from torch import nn
 
 import hprofile
 from hprofile import HProfileError, load_agent
-from hprofile.agents import spaces
-from hprofile.arrays import parts
-from hprofile.config import zips
+from hprofile.agents.sb3 import spaces
+from hprofile.arrays import as_dict
+from hprofile.importing import zips
 from sb3_models import (
     CHOICES,
     FORCES,
@@ -175,7 +175,7 @@ class Doubling(BaseFeaturesExtractor):
         super().__init__(space, 5)
 
     def forward(self, x):
-        return 2 * next(iter(parts(x).values()))
+        return 2 * next(iter(as_dict(x).values()))
 
 
 class Swish(nn.Module):

@@ -5,10 +5,10 @@ import yaml
 
 import toys
 from hprofile import HProfileError
-from hprofile.config import catalog
+from hprofile.analyses import catalog
 from hprofile.config.algorithms import DQN, PPO
-from hprofile.config.loading import load_config
 from hprofile.config.study import AgentName
+from hprofile.workflow.loading import load_config
 from workflows import ROOT
 
 AGENT = AgentName("v1", "a2c", 0)
@@ -36,7 +36,7 @@ def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path, tmp_p
         Path(entry["checkpoints"]).write_text("weights")
     config = load_config(values)
     for name, study in config.studies.items():
-        narrowed = load_config(config.narrowed(name))
+        narrowed = load_config(config.for_study(name))
         assert narrowed.studies[name] == study.model_copy(update={"description": ""})
         assert all(narrowed.origin(agent) == config.origin(agent) for agent in study.agents())
 
@@ -111,7 +111,7 @@ def test_numbers_as_people_type_them(typed):
 )
 def test_ways_to_turn_a_check_on(checks):
     config = load_config(changed("study.checks", checks))
-    assert catalog.tables(config.studies["pong"]) == ["learning", "anosim", "bootstrap"]
+    assert list(catalog.tables(config.studies["pong"])) == ["learning", "anosim", "bootstrap"]
 
 
 def test_grids_start_at_0_and_land_on_updates():

@@ -5,8 +5,8 @@ import yaml
 
 import toys
 from hprofile import HProfileError
-from hprofile.config.loading import load_config
 from hprofile.config.reading import read_config
+from hprofile.workflow.loading import load_config
 from workflows import ROOT
 
 DEMO = (ROOT / "config.yaml").read_text()

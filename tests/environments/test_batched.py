@@ -6,12 +6,12 @@ import pytest
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from hprofile.agents.vectorised import vectorised
 from hprofile.config.environments import parse_environment
 from hprofile.config.pong import Pong
 from hprofile.environments.pong import scene
 from hprofile.environments.pong.agent_view import greys
-from hprofile.environments.screens import Screens
+from hprofile.environments.resizing import TileResizer
+from hprofile.training.vectorised import vectorised
 
 IDS = ["hprofile/BaselinePong-v0", "hprofile/DistractorPong-v0", "hprofile/DualPong-v0"]
 
@@ -97,7 +97,7 @@ def test_tiles_shrink_as_the_whole_frame_does():
     rng = np.random.default_rng(0)
     for _ in range(5):
         settings = Pong(id=IDS[0], **random_options(rng))
-        screens, colours = Screens(8, greys(settings)), np.array(scene.palette(settings), np.uint8)
+        screens, colours = TileResizer(8, greys(settings)), np.array(scene.palette(settings), np.uint8)
         images = rng.integers(8, size=(2, 8, 210, 160), dtype=np.uint8)
         for _ in range(3):
             for frame, rgb in zip(screens.draw(images[0] * 16 + images[1]), colours[images].max(axis=0), strict=True):

@@ -14,7 +14,7 @@ from hprofile.environments.atari.branching import Game
 from hprofile.environments.atari.games import amidar, breakout, region
 from hprofile.environments.atari.interventions import Trial
 from hprofile.environments.atari.stacks import Box
-from hprofile.experiments.play import Seat
+from hprofile.play.games import SeededGame
 
 WALL, COURT = np.s_[57:93, 8:152], np.s_[93:210, 8:152]
 SCORE_INTERVENTIONS = ["intermittent_reset", "random_varying", "fixed", "decremented"]
@@ -73,7 +73,7 @@ def maze():
 
 @pytest.mark.parametrize("name", [BREAKOUT, AMIDAR])
 def test_a_game_plays_as_the_training_pipeline_does(name):
-    seat, game = Seat(environments.make(parse_environment(name))), Game(name)
+    seat, game = SeededGame(environments.make(parse_environment(name))), Game(name)
     game.start(0), game.step(1)  # what came before does not matter
     seat.start(3, 1)
     game.start(int(np.random.default_rng([3, 1]).integers(2**31)))

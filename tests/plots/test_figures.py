@@ -6,14 +6,20 @@ from matplotlib.colors import to_hex
 
 import synthetic
 import toys
+from hprofile.analyses.comparisons import figures as comparisons
+from hprofile.analyses.overview.figures import curves as training
+from hprofile.analyses.overview.figures import profiles
+from hprofile.analyses.sensitivity.figures import sensitivity
 from hprofile.config.environments import parse_environment
-from hprofile.config.loading import load_config
-from hprofile.plots import checks, comparisons, profiles, style, training
+from hprofile.config.study import AgentName
+from hprofile.plots import style
 from hprofile.registry import ENVIRONMENTS
 from hprofile.stats import anosim
 from hprofile.stats.results import Results, write_table
 from hprofile.stats.trajectories import final
-from hprofile.storage.netcdf import stamp, write_netcdf
+from hprofile.storage.netcdf import with_header, write_netcdf
+from hprofile.storage.records import ResultFile
+from hprofile.workflow.loading import load_config
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +47,7 @@ def test_bars_are_the_final_shares_in_the_objects_colours(results):
 
 def test_dissimilarity_shows_every_pair_of_agents_once(results, tmp_path):
     write_table(anosim.table(results), tmp_path / "anosim.csv")
-    results = Results(results.config.plain(), results.files | {"anosim.csv": [(tmp_path / "anosim.csv",)]})
+    results = Results(results.config.plain(), results.files | {"anosim.csv": [ResultFile(tmp_path / "anosim.csv")]})
     figure, table = comparisons.dissimilarity(results)
     assert table["pair"].value_counts().to_dict() == {"between": 9, "within": 6}
     assert figure.axes[0].get_xlabel().startswith("R = 1.00")
@@ -61,10 +67,10 @@ def test_the_arms_long_names_leave_room_for_the_sobol_indices(tmp_path):
         | dict.fromkeys(("ST", "ST_conf"), (("parameter", "output"), np.ones((2, len(outputs))))),
         {"object": objects, "parameter": ["q", "N"], "output": outputs},
     )
-    write_netcdf(stamp(found, "sensitivity", {}), tmp_path / "found.nc")
+    write_netcdf(with_header(found, "sensitivity", {}), tmp_path / "found.nc")
     with style.theme():
-        figure, _ = checks.sensitivity(
-            Results(config.plain(), {"sensitivity": [(tmp_path / "found.nc", "car", "ppo")]})
+        figure, _ = sensitivity(
+            Results(config.plain(), {"sensitivity": [ResultFile(tmp_path / "found.nc", AgentName("car", "ppo", 0))]})
         )
         figure.draw_without_rendering()
     assert figure.axes[3].bbox.height / figure.dpi > 0.8  # inches
@@ -87,7 +93,7 @@ def test_the_largest_of_many_objects_get_colours_of_the_palette():
 def test_b2_follows_b1_beside_a_game_without_it():
     values = toys.config(environments=["v0", "v1"], comparisons={})
     values["environments"]["v0"] = "hprofile/BaselinePong-v0"
-    assert Results(load_config(values).narrowed("pong"), {}).objects()[:3] == ["B1", "B2", "paddle"]
+    assert Results(load_config(values).for_study("pong"), {}).objects()[:3] == ["B1", "B2", "paddle"]
 
 
 def test_a_mean_bridges_another_grid_but_not_an_undefined_value():

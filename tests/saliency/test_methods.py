@@ -11,7 +11,7 @@ from zennit import attribution
 import hprofile
 import toys
 from hprofile.agents.agent import as_input
-from hprofile.arrays import each, parts, whole
+from hprofile.arrays import as_dict, from_dict, map_inputs
 from toys import agent_of, error, flat
 
 
@@ -22,8 +22,8 @@ def scaled(maps):
 
 def differences(function, x, step=1e-6):
     """∂function/∂x by central differences, as (sample, feature)."""
-    x, columns = each(torch.Tensor.double, x), []
-    for part in parts(x).values():
+    x, columns = map_inputs(torch.Tensor.double, x), []
+    for part in as_dict(x).values():
         for feature in part.view(len(part), -1).T:
             feature += step
             above = function(x)
@@ -62,7 +62,9 @@ def test_smoothgrad(case):
     agent, data = case
     features, generator = exact(agent).features, torch.Generator().manual_seed(3)
     noisy = lambda part: part + 0.3 * torch.randn(part.shape, generator=generator)  # noqa: E731
-    total = sum(differences(lambda x: features(x).sum(1), each(noisy, as_input(data.observations))) for _ in range(3))
+    total = sum(
+        differences(lambda x: features(x).sum(1), map_inputs(noisy, as_input(data.observations))) for _ in range(3)
+    )
     found = hprofile.explain(agent, data, "smoothgrad", samples=3, sigma=0.3, seed=3)
     assert error(flat(found), scaled(total)) < 1e-4
     assert error(flat(hprofile.explain(agent, data, "smoothgrad", samples=3, sigma=0.3)), scaled(total)) > 0.01
@@ -88,10 +90,12 @@ def test_smoothgrad_converges_to_zennits():
 @torch.no_grad()
 def by_position(function, data, mask_sigma=5, blur_sigma=3, stride=5, frames="newest"):
     """Eq. 9–10 with whole masks and a whole forward pass for each position."""
-    x, maps = parts(as_input(data.observations)), {}
+    x, maps = as_dict(as_input(data.observations)), {}
 
     def score(name, altered):
-        return (function(whole(x | {name: altered})) - function(whole(x))).flatten(1).square().sum(1).numpy() / 2
+        return (function(from_dict(x | {name: altered})) - function(from_dict(x))).flatten(1).square().sum(
+            1
+        ).numpy() / 2
 
     for name, part in x.items():
         maps[name] = np.zeros(part.shape)
@@ -161,14 +165,14 @@ def test_perturbation_with_its_defaults_on_game_frames(pong_data):
 @pytest.mark.parametrize("fill", [None, 0])
 def test_object(case, fill):
     agent, data = case
-    x, labels = parts(as_input(data.observations)), parts(data.labels)
+    x, labels = as_dict(as_input(data.observations)), as_dict(data.labels)
     changes = []
     for label in range(1, len(data.objects) + 1):
         stand_in = {
             name: part.mean(0) if part.ndim == 2 else 40 / 255 if fill is None else 0 for name, part in x.items()
         }
         without = {name: torch.where(torch.tensor(labels[name] == label), stand_in[name], x[name]) for name in x}
-        changes.append(np.linalg.norm(agent.outputs(whole(without)) - agent.outputs(whole(x)), axis=1))
+        changes.append(np.linalg.norm(agent.outputs(from_dict(without)) - agent.outputs(from_dict(x)), axis=1))
     result = hprofile.profile(agent, data, "object", fill=fill)
     np.testing.assert_allclose(result["sample_h"], scaled(np.transpose(changes)), rtol=1e-3)
     spread = flat(hprofile.explain(agent, data, "object", fill=fill))[0]

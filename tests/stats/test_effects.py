@@ -5,11 +5,11 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from hprofile.config.hypotheses import Hypothesis
-from hprofile.stats import regressions
+from hprofile.analyses.counterfactuals import regressions
+from hprofile.analyses.counterfactuals.settings import Hypothesis
+from hprofile.analyses.counterfactuals.tables import verdicts
+from hprofile.analyses.counterfactuals.trials import Trials
 from hprofile.stats.effects import Effect, joint_verdict
-from hprofile.stats.hypotheses import verdicts
-from hprofile.stats.trials import Trials
 
 
 def effect(size, noise=0.01, n=20):

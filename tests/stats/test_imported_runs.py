@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import synthetic
-from hprofile.stats import anosim, baselines, learning, permutation
+from hprofile.analyses.baselines import tables as baselines
+from hprofile.stats import anosim, learning, permutation
 from hprofile.stats.trajectories import untrained
 
 

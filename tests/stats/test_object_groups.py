@@ -5,11 +5,14 @@ from scipy import stats
 import hprofile
 import synthetic
 import toys
-from hprofile.config import catalog
-from hprofile.config.loading import load_config
-from hprofile.plots import comparisons, members, training
-from hprofile.stats import anosim, measures, ttest
+from hprofile.analyses import catalog
+from hprofile.analyses.comparisons import figures as comparisons
+from hprofile.analyses.overview.figures import curves as training
+from hprofile.analyses.overview.figures import members
+from hprofile.replication import measures
+from hprofile.stats import anosim, ttest
 from hprofile.stats.trajectories import final
+from hprofile.workflow.loading import load_config
 
 GROUPS = {"balls": ["B1", "B2"], "scores": ["score", "opponent_score"]}
 COMPARISONS = {

@@ -7,13 +7,13 @@ import xarray as xr
 
 from hprofile import HProfileError
 from hprofile.storage import files
-from hprofile.storage.netcdf import read_netcdf, stamp, write_netcdf
-from hprofile.storage.store import Run, spread
+from hprofile.storage.netcdf import read_netcdf, with_header, write_netcdf
+from hprofile.storage.store import Run, evenly_spaced
 from hprofile.storage.tensors import read_tensors, write_tensors
 
 FORMATS = {
     "json": (lambda path: files.write_json(path, "thing", {}), files.read_json),
-    "netcdf": (lambda path: write_netcdf(stamp(xr.Dataset({"a": ("x", [1.0])}), "thing", {}), path), read_netcdf),
+    "netcdf": (lambda path: write_netcdf(with_header(xr.Dataset({"a": ("x", [1.0])}), "thing", {}), path), read_netcdf),
     "tensors": (lambda path: write_tensors(path, "thing", {}, {"a": np.ones(9)}), read_tensors),
 }
 
@@ -93,4 +93,4 @@ def test_results_can_be_moved(tmp_path):
 
 def test_spread():
     steps = [0, 10, 20, 30, 40]
-    assert [spread(steps, count) for count in (1, 3, 9, None)] == [[40], [0, 20, 40], steps, steps]
+    assert [evenly_spaced(steps, count) for count in (1, 3, 9, None)] == [[40], [0, 20, 40], steps, steps]

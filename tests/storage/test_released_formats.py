@@ -9,8 +9,6 @@ import pandas as pd
 import pytest
 
 import hprofile
-from hprofile.agents.training import train
-from hprofile.config.loading import load_config
 from hprofile.config.reading import read_config
 from hprofile.config.study import AgentName
 from hprofile.stats import learning
@@ -18,7 +16,10 @@ from hprofile.stats.results import Results, read_table
 from hprofile.stats.trajectories import merge
 from hprofile.storage.files import read_json
 from hprofile.storage.netcdf import read_netcdf
+from hprofile.storage.records import ResultFile
 from hprofile.storage.store import Run
+from hprofile.training.train import train
+from hprofile.workflow.loading import load_config
 
 OLD = Path(__file__).parents[1] / "fixtures/format_1"
 AGENT = AgentName("cart", "a2c", 0)
@@ -49,7 +50,7 @@ def test_the_checkpoints_and_the_dataset_still_give_the_stored_profiles():
 
 
 def test_the_jobs_files_still_merge_and_tabulate_as_stored():
-    results = Results(CONFIG.narrowed("s"), {"trajectories": [(OLD / "s/trajectories.nc",)]})
+    results = Results(CONFIG.for_study("s"), {"trajectories": [ResultFile(OLD / "s/trajectories.nc")]})
     assert merge(CONFIG, [PROFILES], [SCORES])["share"].equals(results.trajectories["share"])
     pd.testing.assert_frame_equal(learning.table(results), read_table(OLD / "s/stats/learning.csv"), check_dtype=False)
 

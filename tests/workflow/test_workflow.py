@@ -9,9 +9,9 @@ import xarray as xr
 
 import hprofile
 import toys
-from hprofile.config import catalog
-from hprofile.config.loading import load_config
+from hprofile.analyses import catalog
 from hprofile.storage.store import Run
+from hprofile.workflow.loading import load_config
 from workflows import copy_workflow, jobs, snakemake, stored
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from hprofile.agents.networks import Constant
-from hprofile.arrays import each, parts, whole
+from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.datasets import channel_last
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 
@@ -30,12 +30,12 @@ def as_input(observations: Any) -> Any:
             raise HProfileError(f"images must be uint8 (which is divided by 255) or floats, not {tensor.dtype}.")
         return tensor.to(torch.float32, copy=True)  # a network may work in place
 
-    return each(convert, observations)
+    return map_inputs(convert, observations)
 
 
 def _moved(x: Any, names: Sequence[Any], source: int, destination: int) -> Any:
-    return whole(
-        {name: part.movedim(source, destination) if name in names else part for name, part in parts(x).items()}
+    return from_dict(
+        {name: part.movedim(source, destination) if name in names else part for name, part in as_dict(x).items()}
     )
 
 
@@ -129,7 +129,7 @@ class Agent:
         """
         if not names:
             return self
-        fitting, sample = [], each(lambda part: part[:1], observations)
+        fitting, sample = [], map_inputs(lambda part: part[:1], observations)
         for agent in (self, self._taking(names)):
             with suppress(HProfileError):
                 fitting.append((agent, agent.policy(sample)[0]))
@@ -144,21 +144,21 @@ class Agent:
 
     def prepare(self, x: Any) -> Any:
         """`preprocess`, back in the input's type: normalisation statistics are often float64."""
-        dtype = next(iter(parts(x).values())).dtype
+        dtype = next(iter(as_dict(x).values())).dtype
         x = _moved(x, self._channel_last, 1, 3)
-        return x if self.preprocess is None else each(lambda part: part.to(dtype), self.preprocess(x))
+        return x if self.preprocess is None else map_inputs(lambda part: part.to(dtype), self.preprocess(x))
 
     def outputs(self, observations: Any, channels: str | None = None) -> np.ndarray:
         """Logits, Q-values or action means, (n, actions). `channels` is as for a `LabeledDataset`."""
         x = as_input(observations)
         names = channel_last(x, channels)
-        x = each(torch.Tensor.contiguous, _moved(x, names, 3, 1)) if names else x
+        x = map_inputs(torch.Tensor.contiguous, _moved(x, names, 3, 1)) if names else x
         return self.given_channel_last(x, names).policy(x)[0]
 
     def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
         """For channel-first observations, the outputs and the σ of the noise that a continuous action gets."""
         weights = next(self.modules().parameters(), torch.zeros(0))
-        x = each(lambda part: part.to(weights), as_input(observations))
+        x = map_inputs(lambda part: part.to(weights), as_input(observations))
         with torch.no_grad(), self.evaluating():
             try:
                 hidden = self.features(self.prepare(x))
@@ -166,9 +166,9 @@ class Agent:
                 sigma = self.log_std(hidden).exp() if self.log_std and self.act == "sample" else torch.zeros(1)
             except (RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
                 refuse_memory(self.modules())
-                shapes = each(lambda part: tuple(part.shape), x)
+                shapes = map_inputs(lambda part: tuple(part.shape), x)
                 raise HProfileError(f"the agent cannot take observations of shape {shapes}: {error}") from error
-        samples = len(next(iter(parts(x).values())))
+        samples = len(next(iter(as_dict(x).values())))
         if not isinstance(outputs, torch.Tensor) or outputs.ndim != 2 or len(outputs) != samples:
             got = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
             raise HProfileError(f"the agent's head must return a ({samples}, actions) tensor, not {got}.")

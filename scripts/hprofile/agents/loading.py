@@ -5,12 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Any, Literal
 
-from hprofile.agents import vecnormalize as statistics
-from hprofile.agents import zips
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
-from hprofile.config.zips import check_file, description
+from hprofile.agents.sb3 import vecnormalize as statistics
+from hprofile.agents.sb3 import zips
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.importing.zips import check_file, description
 from hprofile.storage.files import PathLike
 
 Statistics = PathLike | Literal[False] | None
@@ -36,7 +36,7 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
     if isinstance(source, Agent):
         return source
 
-    from hprofile.agents import policies  # slow to import, and files do without it
+    from hprofile.agents.sb3 import policies  # slow to import, and files do without it
 
     if not isinstance(source, policies.BaseAlgorithm):
         raise HProfileError(
@@ -86,6 +86,6 @@ def _load_zip(path: Path, allow_pickle: bool, file: Statistics) -> Agent:
         if not allow_pickle:
             raise
 
-    from hprofile.agents import policies, unpickling
+    from hprofile.agents.sb3 import policies, unpickling
 
     return policies.view(unpickling.unpickle_policy(path, data, weights), normalization)

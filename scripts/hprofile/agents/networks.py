@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from hprofile.arrays import each
+from hprofile.arrays import map_inputs
 from hprofile.registry import NETWORKS
 
 
@@ -53,7 +53,7 @@ def build(name: str, shape: Any, input_gain: float) -> nn.Module:
 
 def width(layers: nn.Module, shape: Any) -> int:
     with torch.no_grad():
-        return layers(each(lambda sizes: torch.zeros(1, *sizes), shape)).shape[1]
+        return layers(map_inputs(lambda sizes: torch.zeros(1, *sizes), shape)).shape[1]
 
 
 def _cnn(shape: tuple[int, ...], convolutions: list[tuple[int, int, int]], units: int) -> nn.Sequential:

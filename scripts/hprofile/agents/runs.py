@@ -5,10 +5,10 @@ from hprofile.agents.checkpoints import load_checkpoint
 from hprofile.agents.loading import load_agent
 from hprofile.config.environments import Environment, parse_environment
 from hprofile.config.imported import Loading
-from hprofile.config.user_code import blaming, function_of, name_of
 from hprofile.errors import HProfileError
 from hprofile.storage.files import PathLike
 from hprofile.storage.store import Run
+from hprofile.user_code import name_of, reporting_errors_of, resolve
 
 
 def agent_at(run: Run, step: int) -> Agent:
@@ -23,8 +23,8 @@ def import_agent(path: PathLike, how: Loading) -> Agent:
     """A user's loader gives an `Agent`, or an SB3 model."""
     if how.loader is None:
         return load_agent(path, how.allow_pickle, how.vecnormalize)
-    with blaming(f"{name_of(how.loader)}({str(path)!r})"):
-        loaded = function_of(how.loader)(str(path))
+    with reporting_errors_of(f"{name_of(how.loader)}({str(path)!r})"):
+        loaded = resolve(how.loader)(str(path))
     if not isinstance(loaded, Agent) and not hasattr(loaded, "policy"):
         raise HProfileError(
             f"{name_of(how.loader)} must return hprofile.Agent(features, head) or an SB3 model, not a"

@@ -9,7 +9,8 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from hprofile.errors import HProfileError, unknown
-from hprofile.registry import Registry, resolve
+from hprofile.registry import Registry
+from hprofile.user_code import resolve
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Settings")

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter
 
 from hprofile.config.base import Settings, dispatch
-from hprofile.registry import ENVIRONMENTS, resolve
+from hprofile.registry import ENVIRONMENTS
+from hprofile.user_code import resolve
 
 
 class Environment(Settings):
@@ -55,6 +56,11 @@ class Environment(Settings):
         return False
 
     @property
+    def can_branch(self) -> bool:
+        """Whether a moment of play can be saved, edited and played on from, as counterfactual tests need."""
+        return ENVIRONMENTS[self.id].atari
+
+    @property
     def playable(self) -> bool:
         return True
 
@@ -90,8 +96,8 @@ def _build(values: Any) -> Any:
     if not isinstance(values, Mapping):
         return values
     if "dataset" in values:
-        return resolve("hprofile.config.own:ReadyDataset").model_validate(values)
-    name, own = values.get("id"), resolve("hprofile.config.own:OwnEnvironment")
+        return resolve("hprofile.config.custom:ReadyDataset").model_validate(values)
+    name, own = values.get("id"), resolve("hprofile.config.custom:CustomEnvironment")
     if isinstance(name, str):
         values = {**values, "id": (name := name.removeprefix("hprofile:"))}
     built_in = isinstance(name, str) and name in ENVIRONMENTS.entries

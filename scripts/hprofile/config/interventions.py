@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from hprofile.config.base import Channel, Colour, Count, Settings, Several, dispatch
-from hprofile.config.user_code import local_file, module_of
 from hprofile.registry import Entry, Registry
+from hprofile.user_code import local_file, module_of
 
 BREAKOUT, AMIDAR = "BreakoutNoFrameskip-v4", "AmidarNoFrameskip-v4"
 

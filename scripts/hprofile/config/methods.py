@@ -1,12 +1,15 @@
 """An entry under `methods`: a saliency method, its options and its kind of dataset. See docs/method.md."""
 
+import itertools
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, SerializeAsAny, TypeAdapter
 
 from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, dispatch, validate
 from hprofile.errors import HProfileError
-from hprofile.registry import METHODS, resolve
+from hprofile.registry import METHODS
+from hprofile.user_code import resolve
 
 
 class Method(Settings):
@@ -61,3 +64,13 @@ def method_from_arguments(name: str, options: dict[str, Any]) -> Method:
         raise HProfileError(f"{extra.pop()!r} is a key of the workflow's config, not an option of {name}.")
     entry = METHODS[name]
     return validate(resolve(entry.settings) if entry.settings else Method, {"type": name, **options}, f"{name} options")
+
+
+def dataset_pairs(methods: Mapping[str, Method]) -> list[tuple[str, str]]:
+    """The constant and online methods that differ in nothing else."""
+    options = {name: {**method.plain(), "dataset": None, "maps": None} for name, method in methods.items()}
+    return [
+        (a, b)
+        for a, b in itertools.permutations(methods, 2)
+        if (methods[a].dataset, methods[b].dataset) == ("constant", "online") and options[a] == options[b]
+    ]

@@ -2,17 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from hprofile.config.ball_test import BallTest
-from hprofile.config.base import Name, Seeds, Settings, Several, Switch
-from hprofile.config.checks import AnyChecks, Checks, PerturbationTest
-from hprofile.config.collection import Sampling
+from hprofile.config.analyses import OWN_KEYS, parse_checks, settings_of
+from hprofile.config.base import Name, S, Seeds, Settings, Several, Switch
 from hprofile.config.comparisons import Comparison, Contrast, Primary
-from hprofile.config.hypotheses import Hypothesis
-from hprofile.config.reliance import Reliance
+from hprofile.config.sampling import DatasetSettings
 
 
 class AgentName(NamedTuple):
@@ -24,38 +21,38 @@ class AgentName(NamedTuple):
         return f"{self.environment}/{self.algorithm}/seed_{self.seed}"
 
 
-class Dataset(Sampling):
-    """The constant dataset's sources are named, so that adding a seed or an algorithm leaves it as it is."""
-
-    algorithm: Several[str] | None = None  # with imported agents, by default all of the study's
-    seeds: Seeds | None = None  # of imported agents, by default all
-    agents: Several[Literal["first", "untrained", "trained"]] = ["first", "trained"]  # noqa: RUF012
-
-
 class Study(Settings):
     description: str = ""
     environments: Several[Name]
     algorithms: Several[Name]  # and groups of imported agents
     seeds: Seeds = Field(default=[], exclude_if=lambda seeds: not seeds)  # to train
     methods: Several[Name] = ["lrp"]  # noqa: RUF012
-    dataset: Dataset = Dataset()
+    dataset: DatasetSettings = DatasetSettings()
     scores: bool = True
     object_groups: dict[Name, Several[str]] = {}  # noqa: RUF012
     comparisons: dict[Name, Comparison] = {}  # noqa: RUF012
     primary: Primary | None = None
-    checks: AnyChecks = Checks()
-    perturbation_test: PerturbationTest | None = None
-    ball_test: Switch[BallTest] = None
-    hypotheses: dict[Name, Hypothesis] = {}  # noqa: RUF012
-    reliance: Switch[Reliance] = None
+    checks: Annotated[dict[str, SerializeAsAny[Settings]], BeforeValidator(parse_checks)] = {}  # noqa: RUF012
+    perturbation_test: Annotated[SerializeAsAny[Settings], settings_of("perturbation_test")] | None = None
+    ball_test: Switch[Annotated[Settings, settings_of("ball_test")]] = None
+    hypotheses: dict[Name, Annotated[SerializeAsAny[Settings], settings_of("hypotheses")]] = {}  # noqa: RUF012
+    reliance: Switch[Annotated[Settings, settings_of("reliance")]] = None
 
     _imported: Mapping[str, Sequence[AgentName]] = {}  # the config's, by group
 
-    def turned_on(self) -> set[str]:
-        """The keys that are set, the checks and the kinds of test: what the catalog's entries can require."""
-        tests = (comparison.test for comparison in self.comparisons.values())
-        analyses = (name for hypothesis in self.hypotheses.values() for name in hypothesis.analyses)
-        return {"learning", *(key for key, value in self if value), *self.checks.enabled(), *tests, *analyses}
+    @property
+    def analyses(self) -> dict[str, Any]:
+        """The settings of each analysis that the study turns on, by its name."""
+        return self.checks | {key: getattr(self, key) for key in OWN_KEYS if getattr(self, key)}
+
+    def key_of(self, analysis: str) -> str:
+        """Give the place of an analysis in the study, as a message names it."""
+        return f"checks.{analysis}" if analysis in self.checks else analysis
+
+    def options(self, model: type[S]) -> S:
+        """Give the study's settings of the analysis that has this model."""
+        (settings,) = (settings for settings in self.analyses.values() if type(settings) is model)
+        return settings
 
     def members(self, environment: str, algorithm: str, seeds: Sequence[int] | None = None) -> list[AgentName]:
         """An imported group has the seeds that it has. An algorithm can be trained with any."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from hprofile.config.custom import CustomEnvironment
 from hprofile.config.environments import Environment
-from hprofile.config.own import OwnEnvironment
 from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError
-from hprofile.registry import ENVIRONMENTS, resolve
+from hprofile.registry import ENVIRONMENTS
+from hprofile.user_code import resolve
 
 
 def make(settings: Environment, repaint: Sequence[Repaint] = (), staged: bool = False) -> LabeledEnv:
@@ -17,6 +18,6 @@ def make(settings: Environment, repaint: Sequence[Repaint] = (), staged: bool = 
     """
     if not settings.playable:
         raise HProfileError(f"{settings.title} is a ready dataset, so it cannot be played.")
-    if isinstance(settings, OwnEnvironment):
-        return resolve("hprofile.environments.own:make")(settings, repaint, staged)
+    if isinstance(settings, CustomEnvironment):
+        return resolve("hprofile.environments.custom:make")(settings, repaint, staged)
     return ENVIRONMENTS.load(settings.id)(settings, repaint, staged)

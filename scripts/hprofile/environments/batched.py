@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from hprofile.environments.frames import DEPTH, SIZE
-from hprofile.environments.screens import Screens
+from hprofile.environments.resizing import TileResizer
 
 
 class Batched(DummyVecEnv):
@@ -20,7 +20,7 @@ class Batched(DummyVecEnv):
     def __init__(self, make: Callable[[], gym.Env], count: int, greys: np.ndarray | None = None) -> None:
         super().__init__([make] * count)
         self.observation_space = gym.spaces.Box(0, 255, (DEPTH, SIZE, SIZE), np.uint8)
-        self._screens = Screens(count, greys)
+        self._screens = TileResizer(count, greys)
 
     def reset(self) -> np.ndarray:
         self._stacks = np.zeros((self.num_envs, DEPTH, SIZE, SIZE), np.uint8)

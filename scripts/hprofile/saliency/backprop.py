@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import each, parts, whole
+from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.errors import HProfileError
 from hprofile.saliency.layers import Affine
 
@@ -40,11 +40,11 @@ def speed_up(agent: Agent) -> None:
 
 def input_gradient(function: Callable[[Any], Tensor], x: Any) -> Any:
     """∂(Σ function(x))/∂x. Samples are independent, so each gets its own gradient."""
-    inputs = parts(each(lambda part: part.detach().requires_grad_(), x))
+    inputs = as_dict(map_inputs(lambda part: part.detach().requires_grad_(), x))
     with torch.enable_grad():
         try:
-            total = function(whole(inputs)).sum()
+            total = function(from_dict(inputs)).sum()
             gradients = torch.autograd.grad(total, list(inputs.values()), materialize_grads=True)
         except RuntimeError as error:
             raise HProfileError(f"cannot take this network's gradient; `perturbation` needs none. {error}") from error
-    return whole(dict(zip(inputs, gradients, strict=True)))
+    return from_dict(dict(zip(inputs, gradients, strict=True)))

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from hprofile.agents.agent import Agent, as_input
-from hprofile.arrays import each, parts
+from hprofile.arrays import as_dict, map_inputs
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, unknown
 
@@ -17,10 +17,10 @@ CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: memory does not grow with the dat
 
 def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
     """Consecutive slices of the dataset, each with its network input."""
-    size = max(CHUNK_FEATURES // sum(array[0].size for array in parts(data.observations).values()), 1)
+    size = max(CHUNK_FEATURES // sum(array[0].size for array in as_dict(data.observations).values()), 1)
     for start in range(0, len(data), size):
         samples = slice(start, min(start + size, len(data)))
-        yield samples, as_input(each(lambda array: array[samples], data.observations))  # noqa: B023
+        yield samples, as_input(map_inputs(lambda array: array[samples], data.observations))  # noqa: B023
 
 
 def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
@@ -35,14 +35,14 @@ def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
 
 def normalized(maps: Any) -> Any:
     """Appendix B: absolute values that sum to 1 over all of a sample's inputs. An empty map becomes NaN."""
-    maps = each(torch.abs, maps)
-    total = torch.stack([part.flatten(1).sum(1) for part in parts(maps).values()]).sum(0)
-    return each(lambda part: part.div_(per_sample(total, part)), maps)
+    maps = map_inputs(torch.abs, maps)
+    total = torch.stack([part.flatten(1).sum(1) for part in as_dict(maps).values()]).sum(0)
+    return map_inputs(lambda part: part.div_(per_sample(total, part)), maps)
 
 
 def feature_means(data: LabeledDataset) -> dict[Any, torch.Tensor]:
     """Each vector input's mean over the dataset: what stands in for a feature that is taken away."""
-    return {name: as_input(array).mean(0) for name, array in parts(data.reference).items() if array.ndim == 2}
+    return {name: as_input(array).mean(0) for name, array in as_dict(data.reference).items() if array.ndim == 2}
 
 
 def find_layer(agent: Agent, layer: str) -> nn.Module:
@@ -78,6 +78,6 @@ def readout(agent: Agent, layer: str) -> Callable[[Any], torch.Tensor]:
     """The function from inputs to `layer`'s activations, (n, units). It leaves its argument unchanged."""
 
     def activations(x: Any) -> torch.Tensor:
-        return forward(agent, each(torch.clone, x), [layer], lambda out: out.reshape(len(out), -1).clone())[0]
+        return forward(agent, map_inputs(torch.clone, x), [layer], lambda out: out.reshape(len(out), -1).clone())[0]
 
     return activations

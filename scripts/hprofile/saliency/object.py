@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import parts, whole
+from hprofile.arrays import as_dict, from_dict
 from hprofile.config.methods import Object
 from hprofile.datasets import LabeledDataset
 from hprofile.pixels import surrounding_colour
@@ -27,7 +27,7 @@ def explain(agent: Agent, data: LabeledDataset, settings: Object) -> Iterator[An
     """‖Δoutputs‖₂, spread evenly over the object's features. A vector's features are set to their means."""
     outputs, means = readout(agent, settings.layer), feature_means(data)
     for samples, x in chunks(data):
-        labels = {name: array[samples].astype(np.int64) for name, array in parts(data.labels).items()}
+        labels = {name: array[samples].astype(np.int64) for name, array in as_dict(data.labels).items()}
         unaltered = outputs(x)
         change = torch.zeros(len(unaltered), len(data.objects) + 1)
         for label in range(1, len(data.objects) + 1):
@@ -35,12 +35,12 @@ def explain(agent: Agent, data: LabeledDataset, settings: Object) -> Iterator[An
                 name: torch.where(torch.from_numpy(labels[name] == label), means[name], part)
                 if name in means
                 else _hidden(part, labels[name], label, settings.fill)
-                for name, part in parts(x).items()
+                for name, part in as_dict(x).items()
             }
-            change[:, label] = (outputs(whole(without)) - unaltered).norm(dim=1)
+            change[:, label] = (outputs(from_dict(without)) - unaltered).norm(dim=1)
         per_feature = change / torch.from_numpy(data.areas[samples]).clamp(min=1)
         maps = {
             name: per_feature.gather(1, torch.from_numpy(array).flatten(1)).reshape(array.shape)
             for name, array in labels.items()
         }
-        yield normalized(whole(maps))
+        yield normalized(from_dict(maps))

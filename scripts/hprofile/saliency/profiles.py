@@ -10,16 +10,16 @@ import xarray as xr
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
-from hprofile.arrays import Parts, each, joined, parts, whole
+from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
 from hprofile.config.methods import Method, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
 from hprofile.saliency.common import agent_for
-from hprofile.saliency.lrp.spread import Spread
+from hprofile.saliency.lrp.deferred import DeferredMaps
 from hprofile.shares import shares
-from hprofile.storage.netcdf import stamp
+from hprofile.storage.netcdf import with_header
 
 
 def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> Any:
@@ -29,7 +29,7 @@ def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
     """
     settings = method_from_arguments(method, options)
     maps = joined(list(compute_maps(agent, data, settings)))
-    return stamp(_as_xarray(maps, data.channel_last), "maps", settings.plain())
+    return with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
 
 
 def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> xr.Dataset:
@@ -39,10 +39,10 @@ def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
     `total`, the mean sum of a map; and each sample's `sample_h` and `sample_background`.
     """
     settings = method_from_arguments(method, options)
-    return stamp(pool(compute_maps(agent, data, settings), data, settings.pooling), "profile", settings.plain())
+    return with_header(pool(compute_maps(agent, data, settings), data, settings.pooling), "profile", settings.plain())
 
 
-def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[Parts]:
+def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[NamedInputs]:
     """The maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
@@ -50,44 +50,44 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
     progress, done = Progress(settings.type, len(data), "samples"), 0
     try:
         for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
-            _check_shapes(parts(maps), data, settings)
-            done += len(next(iter(parts(maps).values())))
+            _check_shapes(as_dict(maps), data, settings)
+            done += len(next(iter(as_dict(maps).values())))
             progress.update(done)
-            yield parts(maps)
+            yield as_dict(maps)
     except Exception:
-        agent.policy(each(lambda array: array[:1], data.observations))  # says so if the agent and data do not fit
+        agent.policy(map_inputs(lambda array: array[:1], data.observations))  # says so if the agent and data do not fit
         raise
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
 
 
-def _check_shapes(maps: Parts, data: LabeledDataset, settings: Method) -> None:
+def _check_shapes(maps: NamedInputs, data: LabeledDataset, settings: Method) -> None:
     """A user's method could give others, whose saliency would be pooled to the wrong objects."""
-    expected = {name: array.shape[1:] for name, array in parts(data.observations).items()}
+    expected = {name: array.shape[1:] for name, array in as_dict(data.observations).items()}
     found = {
-        name: expected.get(name) if isinstance(part, Spread) else tuple(np.shape(part)[1:])
+        name: expected.get(name) if isinstance(part, DeferredMaps) else tuple(np.shape(part)[1:])
         for name, part in maps.items()
     }
     if found != expected:
         raise HProfileError(
-            f"the method {settings.type} gives maps of shape {whole(found)}, but each must be {whole(expected)}, like a"
-            " sample of data.observations."
+            f"the method {settings.type} gives maps of shape {from_dict(found)}, but each must be"
+            f" {from_dict(expected)}, like a sample of data.observations."
         )
 
 
-def _as_xarray(arrays: Parts, channel_last: Iterable[Any]) -> Any:
+def _as_xarray(arrays: NamedInputs, channel_last: Iterable[Any]) -> Any:
     named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
     named |= {name: named[name].transpose(..., named[name].dims[1]) for name in channel_last}
     return named[None].rename("saliency") if None in named else xr.Dataset(named)
 
 
-def _sums(maps: Iterable[Parts], data: LabeledDataset) -> np.ndarray:
+def _sums(maps: Iterable[NamedInputs], data: LabeledDataset) -> np.ndarray:
     """Eq. 2: each sample's saliency summed by label, (sample, 1 + objects)."""
     sums, start = np.zeros(data.areas.shape), 0
     for chunk in maps:
         for name, part in chunk.items():
             stop = start + len(part)
-            if isinstance(part, Spread):
+            if isinstance(part, DeferredMaps):
                 sums[start:stop] += part.sums(data, start)
                 continue
             array = np.asarray(part).reshape(len(part), -1)
@@ -102,7 +102,7 @@ def _sums(maps: Iterable[Parts], data: LabeledDataset) -> np.ndarray:
     return sums
 
 
-def pool(maps: Iterable[Parts], data: LabeledDataset, pooling: str) -> xr.Dataset:
+def pool(maps: Iterable[NamedInputs], data: LabeledDataset, pooling: str) -> xr.Dataset:
     sums = _sums(maps, data)
     used = np.isfinite(sums).all(axis=1)
     sums[~used] = np.nan

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import each, parts, whole
+from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.config.methods import SmoothGrad
 from hprofile.datasets import LabeledDataset
 from hprofile.saliency.backprop import input_gradient, speed_up
@@ -25,8 +25,8 @@ def explain(agent: Agent, data: LabeledDataset, settings: SmoothGrad) -> Iterato
         return torch.randn(part.shape, generator=generator).mul_(settings.sigma).add_(part)
 
     for _, x in chunks(data):
-        total = parts(each(torch.zeros_like, x))
+        total = as_dict(map_inputs(torch.zeros_like, x))
         for _ in range(settings.samples):
-            for name, gradient in parts(input_gradient(activations, each(noisy, x))).items():
+            for name, gradient in as_dict(input_gradient(activations, map_inputs(noisy, x))).items():
                 total[name] += gradient
-        yield normalized(whole(total))  # the absolute value comes last, so that noise cancels
+        yield normalized(from_dict(total))  # the absolute value comes last, so that noise cancels

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import each, parts
+from hprofile.arrays import as_dict, map_inputs
 from hprofile.errors import HProfileError
 from hprofile.saliency import layers
 from hprofile.saliency.calls import UNCHANGED, Call, folded, layers_of
@@ -86,10 +86,10 @@ def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
 
     They are read off the first samples of x alone, so `verify` what they give.
     """
-    example = each(lambda part: part[:2].clone(), x)
+    example = map_inputs(lambda part: part[:2].clone(), x)
     recorder = _Recorder()
-    inputs = {name: Node("the input") for name in parts(example)}
-    recorder.nodes = {id(part): (part, inputs[name]) for name, part in parts(example).items()}
+    inputs = {name: Node("the input") for name in as_dict(example)}
+    recorder.nodes = {id(part): (part, inputs[name]) for name, part in as_dict(example).items()}
     with ExitStack() as hooks, torch.no_grad():
         for name, module in agent.modules().named_modules():
             label = f"{name} ({type(module).__name__})"
@@ -105,7 +105,7 @@ def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
 
 def verify(agent: Agent, x: Any, layer: str, found: Tensor) -> None:
     """Check what traced networks gave for x against the agent's own `layer`, on the last samples."""
-    expected = readout(agent, layer)(each(lambda part: part[-2:], x))
+    expected = readout(agent, layer)(map_inputs(lambda part: part[-2:], x))
     if (found[-2:].reshape(expected.shape) - expected).norm() > 1e-4 * expected.norm() + 1e-6:
         raise HProfileError(
             "the layers read from the network do not reproduce its outputs: it is random, or its forward"

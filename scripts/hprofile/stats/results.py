@@ -2,19 +2,18 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from hprofile.config.base import validate
-from hprofile.config.catalog import TABLES
 from hprofile.config.methods import Method
-from hprofile.config.study import AgentName, Study
-from hprofile.config.workflow import Config
-from hprofile.registry import resolve
+from hprofile.config.root import Config
+from hprofile.config.study import Study
 from hprofile.storage.files import FORMAT_VERSION, PathLike, atomic, check_header, reading
 from hprofile.storage.netcdf import read_netcdf
+from hprofile.storage.records import Files
 
 AGENT_COLUMNS = ["agent", "environment", "algorithm", "seed", "group"]
 _NAME_COLUMNS = (
@@ -23,22 +22,13 @@ _NAME_COLUMNS = (
 )
 
 
-class File(NamedTuple):
-    path: str
-    environment: str = ""
-    algorithm: str = ""
-    seed: int = 0
-    method: str = ""
-    part: str = ""  # of an experiment
-
-
 class Results:
     """`config` holds the one study, `files` its files by kind, and the other arguments narrow it."""
 
     def __init__(
         self,
         config: Mapping[str, Any],
-        files: Mapping[str, Sequence[Any]],
+        files: Files,
         environments: Sequence[str] = (),
         methods: Sequence[str] = (),
         hypothesis: str | None = None,
@@ -48,7 +38,7 @@ class Results:
         self.methods: dict[str, Method] = {name: self.config.method(name) for name in methods or self.study.methods}
         self.first_method, self.hypothesis = next(iter(self.methods)), hypothesis
         self.environments = list(environments or self.study.environments)
-        self.files = {kind: [File(*file) for file in listed] for kind, listed in files.items()}
+        self.files = {kind: list(listed) for kind, listed in files.items()}
 
     def objects(self, environments: Sequence[str] = ()) -> list[str]:
         """A game whose objects are all among another's leaves their order to that one, so B2 follows B1."""
@@ -88,8 +78,7 @@ class Results:
     def per_agent(self, kind: str, method: str = "", part: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
         """The files of one kind, one at a time, each after the columns that identify it in a table."""
         for file in self.files[kind]:
-            if method in ("", file.method) and part in ("", file.part):
-                agent = AgentName(file.environment, file.algorithm, file.seed)
+            if (agent := file.agent) and method in ("", file.method) and part in ("", file.part):
                 columns = {"agent": str(agent), **agent._asdict(), "group": self.study.group(agent)}
                 yield columns | ({"method": file.method} if file.method else {}), read_netcdf(file.path, kind)
 
@@ -126,5 +115,5 @@ def read_table(path: PathLike) -> pd.DataFrame:
     return table
 
 
-def make_table(name: str, results: Results, path: PathLike) -> None:
-    write_table(resolve(f"hprofile.stats.{TABLES[name].function}")(results), path)
+def with_agent_columns(tables: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:
+    return pd.concat([rows.assign(**agent)[[*agent, *rows.columns]] for agent, rows in tables])

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from hprofile.config.base import Settings
-from hprofile.config.workflow import Config
+from hprofile.config.root import Config
 from hprofile.errors import HProfileError
-from hprofile.storage.netcdf import read_netcdf, settings_of, stamp
+from hprofile.storage.netcdf import read_netcdf, settings_of, with_header
 
 _BY_OBJECT = ("h", "share", "area")
 _BY_METHOD = ("background", "background_area", "total", "samples_used")
@@ -76,7 +76,7 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         "dataset": ("agent", [config.dataset_of(study, agent.environment) for agent in agents]),
         "object_group": ("object", [config.object_groups(study)[name] for name in objects]),
     }
-    return stamp(
+    return with_header(
         xr.Dataset({name: (layout[name], arrays[name]) for name in layout}, coords), "trajectories", config.plain()
     )
 

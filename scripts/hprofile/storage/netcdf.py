@@ -9,7 +9,7 @@ import xarray as xr
 from hprofile.storage.files import PathLike, atomic, check_header, header, reading
 
 
-def stamp(dataset: xr.Dataset, kind: str, settings: Mapping[str, Any]) -> xr.Dataset:
+def with_header(dataset: xr.Dataset, kind: str, settings: Mapping[str, Any]) -> xr.Dataset:
     """Add the header. netCDF attributes are flat, so nested values are JSON text."""
     fields = header(kind, settings).items()
     return dataset.assign_attrs({k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields})

@@ -90,7 +90,7 @@ def record_import(imported: Imported, manifest: PathLike) -> None:
     write_json(manifest, "manifest", imported.plain(), steps=imported.steps, sha256=digests)
 
 
-def spread(steps: list[int], count: int | None) -> list[int]:
+def evenly_spaced(steps: list[int], count: int | None) -> list[int]:
     """`count` of the steps at even intervals along the list, ending with the last. None keeps all."""
     if count is None or count >= len(steps):
         return steps

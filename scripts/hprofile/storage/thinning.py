@@ -7,13 +7,13 @@ from pathlib import Path
 
 from hprofile.errors import HProfileError
 from hprofile.storage.files import PathLike, read_json, write_json
-from hprofile.storage.store import Run, RunFolder, spread
+from hprofile.storage.store import Run, RunFolder, evenly_spaced
 
 
 def thin(manifest: PathLike, keep: int, record: PathLike) -> None:
     """Keep that many checkpoints, ending with the last. The run's summary stays, so that it never trains again."""
     run = Run.from_manifest(manifest)
-    kept = spread(sorted({*run.steps} - {*run.missing()}), keep) if keep else []
+    kept = evenly_spaced(sorted({*run.steps} - {*run.missing()}), keep) if keep else []
     doomed = [run.checkpoint(step) for step in run.steps if step not in kept] + [run.resume_state] * (not keep)
     for path in doomed:
         path.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from stable_baselines3.common import atari_wrappers
 
 from hprofile.environments.frames import SKIP
 from hprofile.environments.preprocessing import EpisodicLife
-from hprofile.environments.screens import SHAPE
+from hprofile.environments.resizing import SHAPE
 
 
 class _Pooled(gym.Wrapper):

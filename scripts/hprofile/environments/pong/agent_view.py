@@ -14,7 +14,7 @@ from hprofile.environments.labeled import Record
 from hprofile.environments.pong import scene
 from hprofile.environments.pong.game import ACTIONS, HEIGHT, OPENING_PAUSE, WIDTH, Game
 from hprofile.environments.repaint import Repaint
-from hprofile.environments.screens import Screens
+from hprofile.environments.resizing import TileResizer
 
 
 def version_of(settings: Pong) -> int:
@@ -73,7 +73,7 @@ def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack
 
         game = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(exclude={"id"}))
         return preprocess(game, game.get_wrapper_attr("snapshot"), settings.objects, repaint)
-    simulator, screens = Simulator(settings), Screens(1, greys(settings))
+    simulator, screens = Simulator(settings), TileResizer(1, greys(settings))
     frame = gym.spaces.Box(0, 255, (SIZE, SIZE), np.uint8)
     drawn: gym.Env = gym.wrappers.TransformObservation(simulator, lambda pooled: screens.draw(pooled[None])[0], frame)
     return FrameStack(drawn, simulator.record, settings.objects)

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import parts, whole
+from hprofile.arrays import as_dict, from_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
 from hprofile.saliency import layers
 from hprofile.saliency.common import chunks
 from hprofile.saliency.lrp import rules
-from hprofile.saliency.lrp.spread import Spread, entry_convolution
+from hprofile.saliency.lrp.deferred import DeferredMaps, entry_convolution
 from hprofile.saliency.network import Network, Node
 from hprofile.saliency.tracing import trace, verify
 
@@ -28,13 +28,13 @@ class Stages:
         self.features, self.head = trace(agent, x, settings.layer, self.last_layer)
         if not self.head.nodes and settings.layer != "features":
             raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
-        first = rules.first_layers(self.features, parts(x))
+        first = rules.first_layers(self.features, as_dict(x))
         self.squared = first if settings.first_layer == "wsquare" else {}
 
         nodes = self.features.nodes + self.head.nodes
         hidden = nodes[next((i for i, node in enumerate(nodes) if node in first), 0) :]  # past preprocessing
         rectified = not any(isinstance(node.layer, layers.Activation) for node in hidden)
-        images = all(part.ndim == 4 for part in parts(x).values())
+        images = all(part.ndim == 4 for part in as_dict(x).values())
         self.alpha = settings.alpha or (1 if images and rectified else 2)
 
         supported = rules.supports(self.features) and rules.supports(self.head)
@@ -52,7 +52,7 @@ class Stages:
         if deferred and self.fast and (entry := entry_convolution(self.features, self.squared)):
             hidden, to_input = self._deferring(entry, x)
         else:
-            hidden, to_input = self.propagate(self.features, parts(x), self.alpha, self.squared)
+            hidden, to_input = self.propagate(self.features, as_dict(x), self.alpha, self.squared)
         outputs, to_hidden = self.propagate(self.head, {None: hidden}, self.alpha, {})
         verify(self.agent, x, self.last_layer, outputs)
         if self.target == "action":
@@ -64,7 +64,7 @@ class Stages:
         convolved = Network(self.features.inputs, entry).run({None: x})[entry]
         rest = Network({None: entry}, self.features.output)
         hidden, to_entry = self.propagate(rest, {None: convolved}, self.alpha, {})
-        return hidden, lambda relevance: {None: Spread(entry.layer, x, to_entry(relevance)[None])}
+        return hidden, lambda relevance: {None: DeferredMaps(entry.layer, x, to_entry(relevance)[None])}
 
 
 def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
@@ -92,4 +92,4 @@ def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
             raise HProfileError(f"neuron is {settings.neuron}, but F_c has neurons 0 to {relevance.shape[1] - 1}.")
         # With β = 0, outputs that have no positive contribution pass no relevance to F_c.
         weights[~weights.any(dim=1)] = torch.nan
-        yield whole(to_input(weights))
+        yield from_dict(to_input(weights))

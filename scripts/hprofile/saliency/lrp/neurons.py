@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import parts
+from hprofile.arrays import as_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.progress import Progress
@@ -20,7 +20,9 @@ def neuron_scores(agent: Agent, data: LabeledDataset, settings: LRP) -> tuple[Te
     for samples, x in chunks(data):
         stages = stages or Stages(agent, x, settings)
         relevance, to_input = stages(x)
-        labels = {name: torch.from_numpy(array[samples].astype(np.int64)) for name, array in parts(data.labels).items()}
+        labels = {
+            name: torch.from_numpy(array[samples].astype(np.int64)) for name, array in as_dict(data.labels).items()
+        }
         pool = _by_adjoint if stages.fast else _by_neuron
         found.append((relevance, pool(to_input, relevance, labels, len(data.objects) + 1)))
     relevances, scores = zip(*found, strict=True)

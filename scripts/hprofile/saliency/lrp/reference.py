@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from zennit import rules
 from zennit.core import Composite, Hook
 
-from hprofile.arrays import Parts
+from hprofile.arrays import NamedInputs
 from hprofile.errors import HProfileError
 from hprofile.saliency import layers
 from hprofile.saliency.lrp.rules import STABILIZER, Backward
@@ -28,10 +28,10 @@ def _rule(node: Node, alpha: float, squared: dict[Node, Tensor]) -> Hook | None:
     return None  # the gradient routes relevance, and gives it to the winner of a max
 
 
-def propagate(network: Network, x: Parts, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
+def propagate(network: Network, x: NamedInputs, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
     """As `rules.propagate`."""
 
-    def backward(relevance: Tensor) -> Parts:
+    def backward(relevance: Tensor) -> NamedInputs:
         hooks = {node.layer: _rule(node, alpha, squared) for node in network.nodes}
         composite = Composite(module_map=lambda _, __, module: hooks.get(module))
         inputs = {name: part.detach().requires_grad_() for name, part in x.items()}

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from hprofile.arrays import Parts
+from hprofile.arrays import NamedInputs
 from hprofile.saliency import layers
 from hprofile.saliency.network import Network, Node
 
 STABILIZER = 1e-6
 
 # From the relevance of a network's output to the relevance of its inputs. It is linear.
-Backward = Callable[[Tensor], Parts]
+Backward = Callable[[Tensor], NamedInputs]
 
 
 def alpha_beta(layer: layers.Affine, a: Tensor, relevance: Tensor, alpha: float) -> Tensor:
@@ -51,7 +51,7 @@ def w_square(layer: layers.Affine, a: Tensor, relevance: Tensor, connected: Tens
     return spread if connected.all() else spread * connected
 
 
-def first_layers(network: Network, x: Parts) -> dict[Node, Tensor]:
+def first_layers(network: Network, x: NamedInputs) -> dict[Node, Tensor]:
     """The first affine layer of each input branch, and which of its inputs padding or a mask has not fixed."""
     connected = {node: torch.ones_like(x[name][:1]) for name, node in network.inputs.items()}
     found = {}
@@ -72,7 +72,7 @@ def supports(network: Network) -> bool:
     return not any(isinstance(node.layer, layers.MaxPool | layers.SumPool) for node in network.nodes)
 
 
-def propagate(network: Network, x: Parts, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
+def propagate(network: Network, x: NamedInputs, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
     """The network's output, and its backward pass: ω² in the layers of `squared`, and αβ in the others."""
     values = network.run(x)
 
@@ -90,7 +90,7 @@ def propagate(network: Network, x: Parts, alpha: float, squared: dict[Node, Tens
             return [layers.pull_back(layer, a, relevance)]
         return [relevance.to(a.dtype)]
 
-    def backward(relevance: Tensor) -> Parts:
+    def backward(relevance: Tensor) -> NamedInputs:
         arrived = {network.output: relevance}
         for node in reversed(network.nodes):
             for parent, part in zip(node.parents, through(node, arrived.pop(node)), strict=True):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import Parts, parts, whole
+from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import Perturbation
 from hprofile.datasets import LabeledDataset
 from hprofile.saliency.common import chunks, feature_means, normalized, readout
@@ -25,14 +25,14 @@ def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Itera
     means, activations = feature_means(data), readout(agent, settings.layer)
     for _, x in chunks(data):
         maps, unaltered = {}, activations(x)
-        for name, part in parts(x).items():
-            respond: Response = functools.partial(_full_response, activations, parts(x), name, unaltered)
+        for name, part in as_dict(x).items():
+            respond: Response = functools.partial(_full_response, activations, as_dict(x), name, unaltered)
             if name in means:
                 maps[name] = _vector_map(part, means[name], respond)
             else:
                 respond = local_response(agent, x, settings.layer) or respond
                 maps[name] = _image_map(part, settings, respond, newest=_frame_channels(data, part.shape[1]))
-        yield normalized(whole(maps))
+        yield normalized(from_dict(maps))
 
 
 def _frame_channels(data: LabeledDataset, channels: int) -> int:
@@ -46,16 +46,16 @@ def _frame_channels(data: LabeledDataset, channels: int) -> int:
 def unscaled(agent: Agent, x: Tensor, settings: Perturbation, where: Tensor | None = None) -> Tensor:
     """The maps of images. Given a (y, x) mask, only the grid points that bear on it are computed."""
     activations = readout(agent, settings.layer)
-    full: Response = functools.partial(_full_response, activations, parts(x), None, activations(x))
+    full: Response = functools.partial(_full_response, activations, as_dict(x), None, activations(x))
     return _image_map(x, settings, local_response(agent, x, settings.layer) or full, where)
 
 
 def _full_response(
-    activations: Callable[[Any], Tensor], x: Parts, name: Any, unaltered: Tensor, window: Window, change: Tensor
+    activations: Callable[[Any], Tensor], x: NamedInputs, name: Any, unaltered: Tensor, window: Window, change: Tensor
 ) -> Tensor:
     altered = x[name].clone()
     altered[:, *window] += change
-    return (activations(whole(x | {name: altered})) - unaltered).square().sum(1) / 2
+    return (activations(from_dict(x | {name: altered})) - unaltered).square().sum(1) / 2
 
 
 def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:

@@ -1,0 +1,26 @@
+"""Our networks as SB3's feature extractors."""
+
+from typing import Any
+
+import gymnasium as gym
+import torch
+from stable_baselines3.common import torch_layers
+
+from hprofile.agents import networks
+from hprofile.arrays import map_inputs
+
+
+class Extractor(torch_layers.BaseFeaturesExtractor):
+    """One of our networks, in the form that SB3 takes."""
+
+    def __init__(self, space: gym.Space, network: str, input_gain: float) -> None:
+        layers = networks.build(network, shape_of(space), input_gain)
+        super().__init__(space, networks.width(layers, shape_of(space)))
+        self.layers = layers
+
+    def forward(self, x: Any) -> torch.Tensor:
+        return self.layers(x)
+
+
+def shape_of(space: gym.Space) -> Any:
+    return map_inputs(lambda part: part.shape, space)

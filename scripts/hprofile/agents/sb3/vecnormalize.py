@@ -1,0 +1,104 @@
+"""The VecNormalize file that belongs to an SB3 zip. An agent that was trained with one is wrong without it."""
+
+import pickle
+import re
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hprofile.agents.sb3.inputs import Normalization, normalization_of
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.importing.zips import check_file
+
+_CHECKPOINT = re.compile(r"(.*)_(\d+)_steps\.zip")
+_STATISTICS = re.compile(r"(.*)_vecnormalize_(\d+)_steps\.pkl")
+
+
+def beside(path: Path, steps: Any) -> Path | None:
+    """The statistics of this zip, as CheckpointCallback, RL Zoo or a script of one's own leaves them."""
+    checkpoint = _CHECKPOINT.fullmatch(path.name)
+    if checkpoint and (own := path.with_name("{}_vecnormalize_{}_steps.pkl".format(*checkpoint.groups()))).exists():
+        return own
+    if (zoo := path.with_suffix("") / "vecnormalize.pkl").exists():
+        return zoo
+    found = [file for file in sorted(path.parent.glob("*.pkl")) if _holds_statistics(file)]
+    stepped = {file: match for file in found if (match := _STATISTICS.fullmatch(file.name))}
+    series = [file for file, match in stepped.items() if not checkpoint or match[1] == checkpoint[1]]
+    general = [file for file in found if file not in stepped]
+    for file in sorted(path.parent.glob("*/vecnormalize.pkl")):
+        # RL Zoo's are for its final zip, and failing better for that run's earlier ones.
+        if checkpoint or path.stem == "best_model" or not Path(f"{file.parent}.zip").exists():
+            general.append(file)
+    named = [file for file in general if re.search(rf"(^|[\W_]){re.escape(path.stem)}($|[\W_])", file.stem)]
+    candidates = named or general or [file for file in series if stepped[file][2] == str(steps)]
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates or series:
+        raise HProfileError(
+            f"VecNormalize statistics lie beside {path}, such as {(candidates or series)[-1].name}, but none is clearly"
+            " its own. Name the file with load_agent(path, allow_pickle=True, vecnormalize=file), or move it to"
+            f" {zoo}. If the agent was trained without them, pass vecnormalize=False."
+        )
+    return None
+
+
+def _holds_statistics(file: Path) -> bool:
+    if re.search(r"vec[\W_]?norm", file.name, re.IGNORECASE):
+        return True
+    with suppress(OSError), file.open("rb") as content:
+        return b"VecNormalize" in content.read(200)  # a pickle starts with its class
+    return False
+
+
+class _Fields:
+    """Stands for any class in the pickle, and keeps its attributes."""
+
+    def __init__(self, *_: Any) -> None:
+        pass
+
+    def __setstate__(self, state: Any) -> None:
+        self.__dict__.update(state if isinstance(state, dict) else {})
+
+
+class _Reader(pickle.Unpickler):
+    """Builds only arrays and dicts, so an old file needs no `gym`."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        arrays = module.split(".")[0] == "numpy" and name in (
+            "ndarray",
+            "dtype",
+            "scalar",
+            "_reconstruct",
+            "_frombuffer",
+        )
+        if arrays or (module, name) in (("collections", "OrderedDict"), ("_codecs", "encode")):
+            return super().find_class(module.replace("numpy.core", "numpy._core"), name)
+        return _Fields
+
+
+def read(file: Path, path: Path, steps: Any) -> Normalization | None:
+    """The statistics in `file`, for the zip at `path`."""
+    check_file(file)
+    try:
+        with file.open("rb") as content:
+            normalization = normalization_of(_Reader(content).load())
+        seen = max(float(statistics.count) for statistics in normalization.statistics.values()) if normalization else 0
+    except Exception as error:  # a damaged pickle can raise anything
+        raise HProfileError(f"{file} is damaged, or not a VecNormalize file ({error}). Save it again.") from error
+    if normalization and isinstance(steps, int) and abs(seen - steps) > 0.1 * steps + 1000:
+        message = (
+            f"the statistics in {file} are of about step {seen:,.0f}, but {path.name} is of step {steps:,}, so it gets"
+            " other inputs than it did then. CheckpointCallback(save_vecnormalize=True) saves each checkpoint's own."
+        )
+        warnings.warn(message, HProfileWarning, stacklevel=4)
+    return normalization
+
+
+def warn_of_missing(agent: object) -> None:
+    message = (
+        f"{agent} was trained under VecNormalize, and its statistics are not to be found. Unless it normalised only"
+        " rewards, every result is wrong. Give them with load_agent(path, allow_pickle=True, vecnormalize=file), or"
+        " pass a model that has its environment. For rewards only, pass vecnormalize=False."
+    )
+    warnings.warn(message, HProfileWarning, stacklevel=4)

@@ -1,0 +1,20 @@
+"""The part of all saliency that falls on objects (Fig. 18)."""
+
+from hprofile.plots import style
+from hprofile.plots.profiles import bars
+from hprofile.stats.results import Results
+
+
+def background(results: Results) -> style.Drawn:
+    """Fig. 18."""
+    table, groups = results.table("background"), style.groups(results)
+    colours = dict.fromkeys((name for name, m in results.methods.items() if m.pooling == "sum"), style.GREY)
+    figure, axes = style.wrapped(len(groups), width=max(2.2, 0.42 * len(colours)), height=2.4, sharey=True)
+    for panel, group in zip(axes, groups, strict=True):
+        rows = table[table["group"] == group]
+        bars(panel, rows, "method", "on_objects", colours)
+        panel.axhline(rows["object_area"].mean(), color=style.INK, linestyle="--", linewidth=0.9)
+        style.slanted(panel, list(colours))
+        panel.set(title=style.short(results, group), ylabel="Saliency on objects", ylim=(0, 1.02))
+    style.legend(figure, {}, style.key("objects' part of the area", linestyle="--", linewidth=0.9))
+    return figure, table

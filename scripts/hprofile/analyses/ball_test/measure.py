@@ -1,0 +1,99 @@
+"""The dual-ball discrimination test (section 3.2.2): which ball an agent returns when it cannot return both."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from hprofile import environments
+from hprofile.agents.agent import Agent
+from hprofile.analyses.ball_test.settings import COLOURS, BallTest
+from hprofile.analyses.descriptor import Options
+from hprofile.analyses.subject import Subject
+from hprofile.config.base import validate
+from hprofile.config.environments import Environment
+from hprofile.config.pong import Pong
+from hprofile.environments.frames import DEPTH, SKIP
+from hprofile.environments.pong import game as rules
+from hprofile.errors import HProfileError
+from hprofile.play.games import SeededGame, advance
+from hprofile.progress import Progress
+from hprofile.storage.store import evenly_spaced
+
+NEITHER, B1, B2 = range(3)
+FLIGHTS = range(24, 30)  # frames. The longest starts just clear of the opponent
+NEAREST = 24  # pixels from the middle, where the paddle starts. It covers 9 to either side
+
+
+class Trial(NamedTuple):
+    """How B1 arrives at the paddle's column. B2 is its mirror image about the middle of the court."""
+
+    above: bool
+    rising: bool
+    offset: int  # pixels from the middle
+    flight: int  # frames
+
+    def ball(self, mirrored: bool) -> rules.Ball:
+        """At the start, found by playing its flight backwards."""
+        side, direction = (1 if up == mirrored else -1 for up in (self.above, self.rising))
+        y = rules.CENTRE_Y - rules.BALL_HEIGHT // 2 + side * self.offset
+        ball = rules.Ball(rules.PADDLE_X - rules.BALL_WIDTH, y, -rules.BALL_DX, -direction * rules.BALL_DY)
+        for _ in range(self.flight):
+            y = ball.y
+            ball.move()
+        return rules.Ball(ball.x, ball.y, rules.BALL_DX, y - ball.y)
+
+
+def design(count: int, seed: int) -> list[Trial]:
+    """Blocks of B1's two positions and two directions. Trials 2i and 2i + 1 differ only in which ball is B1."""
+    rng, trials = np.random.default_rng(seed), []
+    for _ in range(count // 4):
+        flight = int(rng.choice(FLIGHTS))
+        reach = rules.PADDLE_SPEED * (flight - SKIP)  # the paddle is held for one step
+        offset = int(rng.choice(range(NEAREST, reach, rules.BALL_DY)))
+        trials += [Trial(above, above == apart, offset, flight) for apart in (True, False) for above in (True, False)]
+    return trials
+
+
+class Trials:
+    """A fixed set of trials that any number of agents can take, in the look of the game that they trained in."""
+
+    def __init__(self, environment: Environment, count: int = 100, seed: int = 0, swap: bool = False) -> None:
+        if not isinstance(environment, Pong):
+            raise HProfileError(f"the dual-ball test is for Custom Pong, not {environment.id}.")
+        validate(BallTest, {"trials": count, "seed": seed}, "dual-ball test")
+        # The opponent is parked: it follows B1, and would give it away.
+        changes = {"id": "hprofile/DualPong-v0", "opponent_speed": 0, "swap_colours": environment.swap_colours != swap}
+        self.trials, self._seed = design(count, seed), seed
+        self.seats = [SeededGame(environments.make(environment.model_copy(update=changes))) for _ in self.trials]
+
+    def play(self, agent: Agent) -> np.ndarray:
+        """NEITHER, B1 or B2 for each trial."""
+        agent, balls = agent.frozen(), []
+        for index, (seat, trial) in enumerate(zip(self.seats, self.trials, strict=True)):
+            seat.start(self._seed, index // 2)  # with the same draws, a pair differs only if the colours matter
+            game = seat.env.get_wrapper_attr("game")
+            game.b1, game.b2, game.opponent = trial.ball(False), trial.ball(True), rules.MIDWAY
+            balls.append((game.b1, game.b2))
+            # As at a match's start, the scene stands still while it fills the stack. One step then shows the motion.
+            game.frame = rules.OPENING_PAUSE - DEPTH * SKIP
+            for _ in range(DEPTH + 1):
+                seat.step(0)
+        for _ in range(SKIP, max(FLIGHTS), SKIP):
+            advance(agent, self.seats)
+        return np.array([B1 if b1.dx < 0 else B2 if b2.dx < 0 else NEITHER for b1, b2 in balls], np.int8)
+
+
+def measure(subject: Subject, options: Options) -> xr.Dataset:
+    """`returned` (step, colours, trial): 0 is neither ball, 1 is B1 and 2 is B2."""
+    test = BallTest(**options["ball_test"])
+    tests = [Trials(subject.environment, test.trials, test.seed, colours == "swapped") for colours in COLOURS]
+    steps, returned = evenly_spaced(subject.steps, test.checkpoints), []
+    progress = Progress(f"{subject.name}, dual-ball test", len(steps), "checkpoints")
+    for step in steps:
+        agent = subject.agent(step)
+        returned.append([trials.play(agent) for trials in tests])
+        progress.update(len(returned))
+    coords: dict[str, Any] = {"step": steps, "colours": list(COLOURS)}
+    coords |= {field: ("trial", [getattr(trial, field) for trial in tests[0].trials]) for field in Trial._fields}
+    return xr.Dataset({"returned": (("step", "colours", "trial"), np.array(returned))}, coords)

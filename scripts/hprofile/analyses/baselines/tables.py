@@ -1,0 +1,19 @@
+"""What a share would be without any learning."""
+
+import pandas as pd
+
+from hprofile.stats.background import summed
+from hprofile.stats.results import Results, tidy
+from hprofile.stats.trajectories import final, untrained
+
+
+def table(results: Results) -> pd.DataFrame:
+    """Each final share beside the untrained network's, if there is one, and a uniform map's.
+
+    That is the area share, if h is a sum.
+    """
+    data = final(results.trajectories)
+    uniform = data["area"].where(summed(results), data["area"] * 0 + 1)
+    data["area_share"] = uniform / uniform.sum("object")
+    data["untrained_share"] = untrained(results.trajectories)["share"].drop_vars("step")
+    return tidy(data, "share", "untrained_share", "area_share")

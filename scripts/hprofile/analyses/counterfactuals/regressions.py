@@ -1,0 +1,78 @@
+"""The counterfactual paper's Table 3 and Appendix E, with a test over episodes beside each pooled one.
+
+A pooled test takes every step for independent, so its p is too small.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from hprofile.analyses.counterfactuals.trials import Trials, all_trials
+from hprofile.stats.effects import mean_test
+from hprofile.stats.results import AGENT_COLUMNS, Results
+
+ALL = "all"
+
+
+def fit(x: Any, y: Any) -> dict[str, float]:
+    """Least squares over the points that exist. r is undefined if y never varies."""
+    x, y = np.array([x, y], float).reshape(2, -1)[:, np.isfinite(np.ravel(x)) & np.isfinite(np.ravel(y))]
+    found = {"n": len(x)} | dict.fromkeys(["slope", "intercept", "r", "p"], np.nan)
+    if len(x) < 2 or not np.ptp(x):
+        return found
+    line = stats.linregress(x, y)
+    found |= {"slope": line.slope, "intercept": line.intercept}
+    return found | {"r": line.rvalue, "p": line.pvalue} if np.ptp(y) and len(x) > 2 else found
+
+
+def _beside(pooled: dict[str, float], episodes: Iterable[dict[str, float]], key: str, trials: Trials) -> dict[str, Any]:
+    """The pooled fit, and a t-test on the `key` of each episode's own."""
+    values, confidence = np.array([each[key] for each in episodes]), trials.hypothesis.confidence
+    values = values[np.isfinite(values)]
+    test = zip([key, "low", "high", "p"], mean_test(values, confidence), strict=True)
+    row = {f"pooled_{name}": pooled[name] for name in ("n", "slope", "r", "p")} | {"episodes": len(values)}
+    return trials.columns | row | {f"episode_{name}": value for name, value in test} | {"confidence": confidence}
+
+
+def correlations(trials: Trials) -> Iterator[dict[str, Any]]:
+    """Appendix E.1: Pearson's r between the differences from the control in reward and in saliency.
+
+    The pooled r is over the steps of the mean curves. An episode's is over the steps at which both its games go on.
+    """
+    for name in trials.hypothesis.interventions:
+        (control, treated), (mean_control, mean_treated) = trials.paired(name), trials.means_over_time(name)
+        reward, episode = treated["reward"].values - control["reward"].values, treated["episode"].values
+        means = mean_treated - mean_control
+        for index, method in enumerate(trials.hypothesis.saliency):
+            saliency = (treated["saliency"].values - control["saliency"].values)[..., index]
+            episodes = (fit(reward[episode == each], saliency[episode == each]) for each in np.unique(episode))
+            pooled = fit(means["reward"], means["saliency"].sel({"method": method}))
+            yield {"intervention": name, "saliency_method": method} | _beside(pooled, episodes, "r", trials)
+
+
+def regressions(trials: Trials) -> Iterator[dict[str, Any]]:
+    """Table 3 and Appendix E.2: saliency on distance, for each instance and for all together."""
+    for method in trials.hypothesis.saliency:
+        for design, points in trials.by_distance(method).groupby("design", sort=False):
+            for instance, some in [*points.groupby("instance"), (ALL, points)]:
+                episodes = (fit(each["distance"], each["saliency"]) for _, each in some.groupby("episode"))
+                row = _beside(fit(some["distance"], some["saliency"]), episodes, "slope", trials)
+                yield {"saliency_method": method, "design": design, "instance": instance} | row
+
+
+def _table(rows: Iterable[dict[str, Any]], names: str, key: str) -> pd.DataFrame:
+    numbers = f"pooled_n pooled_slope pooled_r pooled_p episodes episode_{key} episode_low episode_high episode_p"
+    return pd.DataFrame(rows, columns=[*AGENT_COLUMNS, *f"hypothesis {names} {numbers} confidence".split()])
+
+
+def reward_correlations(results: Results) -> pd.DataFrame:
+    found = all_trials(results, lambda hypothesis: hypothesis.steps)
+    return _table((row for trials in found for row in correlations(trials)), "intervention saliency_method", "r")
+
+
+def distance_regressions(results: Results) -> pd.DataFrame:
+    found = all_trials(results, lambda hypothesis: hypothesis.region.has_distance)
+    return _table((row for trials in found for row in regressions(trials)), "saliency_method design instance", "slope")

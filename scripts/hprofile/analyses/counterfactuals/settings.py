@@ -1,0 +1,120 @@
+"""An entry under a study's `hypotheses` (Atrey et al. 2020, section 4). See docs/counterfactuals.md."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self, cast
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hprofile.config.base import Count, Name, Natural, Positive, Settings, Several
+from hprofile.config.interventions import AnyIntervention, AnyRegion, Prediction
+from hprofile.config.methods import AnyMethod
+from hprofile.config.study import Study
+from hprofile.errors import unknown
+
+CONTROL, REWARD = "control", "reward"
+
+_PERTURBATION = {"type": "perturbation", "mask_sigma": 2, "frames": "all"}
+SALIENCY: dict[str, dict[str, Any]] = {
+    "jacobian": {"type": "jacobian"},
+    "perturbation_actor": _PERTURBATION | {"layer": "outputs"},
+    "perturbation_critic": _PERTURBATION | {"layer": "value"},
+    "object": {"type": "object", "fill": 0},
+}
+
+
+def _by_name(defaults: Callable[[str], Mapping[str, Any]]) -> BeforeValidator:
+    """A name, a list of names, or names with their options. An entry starts from the defaults of its name."""
+
+    def complete(entries: Any) -> Any:
+        entries = [entries] if isinstance(entries, str) else entries
+        if isinstance(entries, list):
+            entries = dict.fromkeys(map(str, entries))
+        if not isinstance(entries, Mapping):
+            return entries
+        completed = dict(entries)
+        for name, entry in entries.items():
+            if entry is None or isinstance(entry, Mapping):
+                base, entry = defaults(name), entry or {}
+                completed[name] = {**base, **entry} if entry.get("type", base["type"]) == base["type"] else entry
+        return completed
+
+    return BeforeValidator(complete)
+
+
+def _saliency(name: str) -> Mapping[str, Any]:
+    return SALIENCY.get(name, {"type": name})
+
+
+def _moments(value: Any) -> Any:
+    if value != "start" and (type(value) is not int or value < 1):
+        raise ValueError(f"write `start`, or how many to draw from each episode, not {value!r}.")
+    return value
+
+
+class Protocol(Settings):
+    """What is played and read: all that the experiment's job depends on."""
+
+    region: AnyRegion
+    interventions: Annotated[dict[Name, AnyIntervention], _by_name(lambda name: {"type": name}), Field(min_length=1)]
+    saliency: Annotated[dict[Name, AnyMethod], _by_name(_saliency), Field(min_length=1, validate_default=True)] = (
+        dict.fromkeys(SALIENCY)  # type: ignore[assignment]
+    )
+    episodes: Annotated[Count, Field(ge=2)] = 50
+    moments: Annotated[int | Literal["start"], BeforeValidator(_moments)] = 5  # of each episode, at most
+    max_steps: Count = 1000  # of an episode, among which the moments are drawn
+    steps: Natural = 0  # played on after a moment
+    every: Count = 1  # steps between two readings
+    observe: bool = False  # also read each instance along the unaltered episodes
+    seed: Natural = 0
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if CONTROL in self.interventions or REWARD in self.saliency:
+            raise ValueError(f"no intervention may be called {CONTROL!r}, and no saliency method {REWARD!r}.")
+        types = dict.fromkeys(method["type"] for method in SALIENCY.values())
+        for name, method in self.saliency.items():
+            if method.type not in types:
+                raise ValueError(f"saliency.{name}: {unknown('type', method.type, types)}")
+        for name, intervention in self.interventions.items():
+            if intervention.region not in ("", self.region.type):
+                raise ValueError(f"interventions.{name}: {intervention.type} needs `region: {intervention.region}`.")
+        if self.observe and not self.region.has_distance:
+            raise ValueError(f"observe: it sets saliency against distance, which a {self.region.type} region lacks.")
+        return self
+
+
+class Hypothesis(Protocol):
+    concepts: str
+    representation: str
+    behavior: str
+    measure: Literal["saliency", "reward"] = "saliency"
+    prediction: Prediction
+    smallest_effect: Positive  # of interest, as a part of the control's value
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    environments: Several[str] | None = None  # by default all of the study's
+
+    @model_validator(mode="after")
+    def _can_be_measured(self) -> Self:
+        if self.measure == REWARD and not self.steps:
+            raise ValueError("steps: `measure: reward` needs some steps to be played after the intervention.")
+        return self
+
+    @property
+    def statement(self) -> str:
+        return (
+            f"{{{self.concepts}}} salient ⟹ the agent has learned to {{{self.representation}}},"
+            f" resulting in {{{self.behavior}}}"
+        )
+
+    def protocol(self) -> dict[str, Any]:
+        """Rewording a hypothesis, or changing what it predicts, plays nothing again."""
+        judged = {"interventions": {"__all__": {"kind", "prediction"}}}
+        return self.model_dump(mode="json", include=set(Protocol.model_fields), exclude=judged)
+
+    def covers(self, environment: str) -> bool:
+        return self.environments is None or environment in self.environments
+
+
+def hypotheses_of(study: Study) -> Mapping[str, Hypothesis]:
+    """Give the study's hypotheses, by name."""
+    return cast(Mapping[str, Hypothesis], study.hypotheses)

@@ -1,0 +1,62 @@
+"""The counterfactual experiment's files, with each treatment beside its control."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hprofile.analyses.counterfactuals.settings import CONTROL, Hypothesis, hypotheses_of
+from hprofile.stats.results import Results
+
+
+class Trials(NamedTuple):
+    """Of one hypothesis and one agent."""
+
+    columns: dict[str, Any]  # that name them in a table
+    hypothesis: Hypothesis
+    data: xr.Dataset
+
+    def paired(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
+        """Each of the intervention's trials' control, and those trials."""
+        data = self.data[["reward", "over", "distance", "saliency"]]
+        controls, treated = (data.isel(trial=data["intervention"].values == name) for name in (CONTROL, intervention))
+        return controls.isel(trial=np.searchsorted(controls["pair"], treated["pair"].values)), treated
+
+    def means_over_time(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
+        """As in Fig. 4, a game that is over has a saliency of 0."""
+        control, treated = (
+            each.assign(saliency=each["saliency"].where(~each["over"], 0))[["reward", "saliency"]].mean("trial")
+            for each in self.paired(intervention)
+        )
+        return control, treated
+
+    def by_distance(self, method: str) -> pd.DataFrame:
+        """Saliency and distance as observed; and as changes from the control, which is itself a point at 0."""
+        data = self.data.sel({"method": method})
+        observed = {
+            key: data[f"observed_{key}"].values for key in ("episode", "step", "instance", "distance", "saliency")
+        }
+        first = pd.DataFrame({key: data[key].values for key in ("episode", "step", "instance", "pair")})
+        for key in ("distance", "saliency"):
+            values = data[key].isel(time=0).values
+            first[key] = values - values[data["intervention"].values == CONTROL][first["pair"]]
+        moved = first["distance"].abs() > 0
+        controls = (data["intervention"].values == CONTROL) & first["pair"].isin(first["pair"][moved])
+        designs = {
+            "observational": pd.DataFrame(observed),
+            "interventional": first[moved | controls].drop(columns="pair"),
+        }
+        return pd.concat([rows.assign(design=name) for name, rows in designs.items()]).dropna(subset="saliency")
+
+
+def all_trials(
+    results: Results, suits: Callable[[Hypothesis], Any] = bool, first_only: bool = False
+) -> Iterator[Trials]:
+    """`first_only` keeps one agent of each group."""
+    firsts = set(map(str, results.study.first_agents()))
+    for name, hypothesis in hypotheses_of(results.study).items():
+        for agent, data in results.per_agent("counterfactuals", part=name) if suits(hypothesis) else ():
+            if not first_only or agent["agent"] in firsts:
+                yield Trials(agent | {"hypothesis": name}, hypothesis, data)

@@ -1,0 +1,28 @@
+"""Shares on constant and on online datasets (Fig. 6)."""
+
+from hprofile.config.methods import dataset_pairs
+from hprofile.plots import style
+from hprofile.stats.results import Results, tidy
+
+
+def datasets(results: Results) -> style.Drawn:
+    """Fig. 6."""
+    groups, colours, pairs = style.groups(results), style.object_colours(results), dataset_pairs(results.methods)
+    shares = tidy(results.trajectories, "share")
+    shares = shares[shares["method"].isin([method for pair in pairs for method in pair])]
+    colours = style.prominent(shares, colours)
+    figure, axes = style.grid(len(pairs), len(groups), height=2.2, sharex="col", sharey="row")
+    for column, group in zip(axes.T, groups, strict=True):
+        mine = shares[shares["group"] == group]
+        for panel, pair in zip(column, pairs, strict=True):
+            for method, line in zip(pair, ("-", "--"), strict=True):
+                style.bands(
+                    panel, mine[mine["method"] == method], "share", "object", colours, errorbar=None, linestyle=line
+                )
+            panel.set(ylabel=f"Share of attention\n{pair[0]}")
+        column[0].set(title=style.short(results, group))
+        style.step_axis(column[-1], mine["step"], style.is_geometric(results))
+    for panel in axes[:, 0]:
+        panel.set_ylim(bottom=0)
+    style.legend(figure, colours, style.key("constant"), style.key("online", linestyle="--"))
+    return figure, shares

@@ -1,0 +1,28 @@
+"""The `neurons` check: the two stages of LRP on one sample (Fig. 5)."""
+
+from hprofile.analyses.descriptor import CONSTANT_DATASET, Analysis, Figure, Measurement, Options, Table, has_images
+from hprofile.analyses.neurons.settings import Neurons
+from hprofile.config.root import Config
+from hprofile.config.study import AgentName, Study
+
+
+def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
+    return study.options(Neurons).lrp_jobs(config, study, agent)
+
+
+ANALYSIS = Analysis(
+    settings=Neurons,
+    measurement=Measurement("neurons", f"{__name__}.measure:measure", _jobs, dataset=CONSTANT_DATASET),
+    tables={"neurons": Table(f"{__name__}.tables:table", needs=("neurons",))},
+    figures={
+        "neurons": Figure(
+            f"{__name__}.figures:neurons",
+            "LRP neuron by neuron",
+            "The two stages on one sample: the relevance of F_c's neurons, with the kept ones dark, and the input"
+            " maps of the most relevant.",
+            needs=("neurons",),
+            shows=has_images,
+        ),
+    },
+    problems=lambda config, study: study.options(Neurons).problems(config, study),
+)

@@ -1,0 +1,62 @@
+"""Curves along training."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import xarray as xr
+
+from hprofile.plots import style
+from hprofile.shares import by_group
+from hprofile.stats.results import Results, tidy
+
+
+def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mapping[str, str]) -> style.Drawn:
+    groups, behavior, shares = style.groups(results), results.measures(results.trajectories), tidy(data, "share")
+    scores, shown = tidy(data, *dict.fromkeys(["score", *behavior])), style.prominent(shares, colours)
+    ratios = [0.7] * len(behavior) + [1] * len(results.methods)
+    figure, axes = style.grid(len(ratios), len(groups), height=1.7, sharex="col", sharey="row", height_ratios=ratios)
+    for column, group in zip(axes.T, groups, strict=True):
+        mine = shares[shares["group"] == group]
+        column[0].set(title=f"{style.short(results, group)} (n = {(data['group'] == group).sum().item()})")
+        for panel, name in zip(column, behavior, strict=False):
+            style.bands(panel, scores[scores["group"] == group], name, "group", {group: style.INK})
+            panel.set(ylabel=name.capitalize())
+        for panel, method in zip(column[len(behavior) :], results.methods, strict=True):
+            style.bands(panel, mine[mine["method"] == method], "share", "object", shown)
+            panel.set(ylabel=f"Share of attention\n{method}")
+        steps = pd.concat([scores.loc[scores["group"] == group, "step"], mine["step"]])
+        style.step_axis(column[-1], steps, style.is_geometric(results))
+    for panel in axes[len(behavior) :, 0]:
+        panel.set_ylim(0, min(panel.get_ylim()[1], 1.02))
+    style.legend(figure, shown, title=f"The largest {len(shown)} of {len(colours)}" if shown != colours else None)
+    return figure, shares.merge(scores, how="outer")
+
+
+def trajectories(results: Results) -> style.Drawn:
+    """Fig. 2b, 3a, 14, 20 and 21."""
+    return _behavior_over_attention(results, results.trajectories, style.object_colours(results))
+
+
+def groups(results: Results) -> style.Drawn:
+    """Fig. 4c and d."""
+    return _behavior_over_attention(results, by_group(results.trajectories), style.group_colours(results))
+
+
+def scores(results: Results, measures: Sequence[str] = ()) -> style.Drawn:
+    """Fig. 2d and 4g. With one algorithm, environments that look the same share a panel."""
+    study, behavior = results.study, measures or results.measures(results.trajectories) or ["score"]
+    table = tidy(results.trajectories, *behavior, "cut_off")
+    panels, hue, names = {name: [name] for name in results.environments}, "algorithm", study.algorithms
+    shared = ([name for name in names if name in panels] for names in results.config.datasets(study).values())
+    alike = {names[0]: names for names in shared if names}
+    if len(names) == 1 and len(alike) < len(panels):
+        panels, hue, names = alike, "environment", results.environments
+    shown = [(measure, name) for measure in behavior for name in panels]
+    colours, (figure, axes) = style.category_colours(names), style.wrapped(len(shown))
+    for panel, (measure, name) in zip(axes, shown, strict=True):
+        rows = table[table["environment"].isin(panels[name])]
+        style.bands(panel, rows, measure, hue, colours)
+        style.step_axis(panel, rows["step"], style.is_geometric(results))
+        panel.set(title=", ".join(panels[name]), ylabel=measure.capitalize())
+    style.legend(figure, colours)
+    return figure, table

@@ -1,0 +1,30 @@
+"""A study's `perturbation_test`."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from hprofile.config.base import Colour, CountOrAll, Name, Settings, Several
+
+
+class Condition(Settings):
+    objects: Several[str]
+    colour: Colour | None = None
+    hide: bool = False
+    environments: Several[str] | None = None  # by default all of the study's
+
+    @model_validator(mode="after")
+    def _one_edit(self) -> Self:
+        if self.hide == (self.colour is not None):
+            raise ValueError("give either a 'colour' or `hide: true`.")
+        return self
+
+
+class PerturbationTest(Settings):
+    conditions: Annotated[dict[Name, Condition], Field(min_length=1)]
+    checkpoints: CountOrAll = 11
+
+    def conditions_of(self, environment: str) -> dict[str, Condition]:
+        return {
+            name: c for name, c in self.conditions.items() if c.environments is None or environment in c.environments
+        }

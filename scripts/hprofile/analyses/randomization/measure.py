@@ -1,0 +1,70 @@
+"""Cascading weight randomization (Adebayo et al. 2018): does a profile depend on what was learned?"""
+
+import warnings
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import torch
+import xarray as xr
+from torch import nn
+
+from hprofile.agents.agent import Agent
+from hprofile.analyses.descriptor import Options
+from hprofile.analyses.randomization.settings import Randomization
+from hprofile.analyses.subject import Subject
+from hprofile.config.methods import Method, parse_method
+from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileWarning
+from hprofile.progress import Progress
+from hprofile.saliency.profiles import compute_maps, pool
+
+
+def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Agent]]:
+    """A copy of the agent, again after each layer from the output down gets He's initial weights."""
+    agent = agent.frozen()
+
+    def redraw(module: nn.Module) -> bool:
+        weights = list(module.parameters(recurse=False))
+        if not any(weight.ndim > 1 for weight in weights):
+            return False
+        for weight in weights:
+            weight.data = torch.zeros(weight.shape)
+            if weight.ndim > 1:
+                nn.init.kaiming_normal_(weight, generator=generator)
+        return True
+
+    for module in agent.value.modules() if agent.value else ():
+        redraw(module)
+    for name, module in reversed(list(agent.modules().named_modules())):
+        if name.startswith(("features", "head")) and redraw(module):
+            yield name, agent
+
+
+def measure_agent(
+    agent: Agent, data: LabeledDataset, methods: Mapping[str, Method], settings: Randomization
+) -> xr.Dataset:
+    """Shares of the `trained` agent, along one `cascade`, and of `repeats` wholly `random` networks."""
+
+    def shares(agent: Agent) -> list[np.ndarray]:
+        with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # NaN shares are reported
+            return [pool(compute_maps(agent, data, m), data, m.pooling)["share"].values for m in methods.values()]
+
+    generator = torch.Generator().manual_seed(settings.seed)
+    cascading = {name: shares(partly) for name, partly in cascade(agent, generator)}
+    progress, random = Progress("randomizing", settings.repeats, "networks"), list(cascading.values())[-1:]
+    while len(random) < settings.repeats:
+        *_, (_, wholly) = cascade(agent, generator)
+        random.append(shares(wholly))
+        progress.update(len(random))
+    variables = {
+        "trained": (("method", "object"), shares(agent)),
+        "cascade": (("layer", "method", "object"), list(cascading.values())),
+        "random": (("repeat", "method", "object"), random),
+    }
+    return xr.Dataset(variables, {"layer": list(cascading), "method": list(methods), "object": data.objects})
+
+
+def measure(subject: Subject, options: Options) -> xr.Dataset:
+    """Examine the subject's last checkpoint."""
+    methods = {name: parse_method(method) for name, method in options["methods"].items()}
+    return measure_agent(subject.agent(), subject.dataset(), methods, Randomization(**options["check"]))

@@ -1,1 +1,0 @@
-"""What spans stages: the work behind the commands."""

@@ -1,0 +1,144 @@
+"""Profiles during any Stable-Baselines3 training run."""
+
+import random
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+
+from hprofile.agents.sb3.policies import as_agent
+from hprofile.config.methods import method_from_arguments
+from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.play.collection import collect
+from hprofile.saliency.profiles import compute_maps, pool
+from hprofile.shares import by_group
+from hprofile.storage.files import PathLike
+from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
+
+KEPT = ("h", "share", "background", "total", "samples_used")
+CONSOLE_WIDTH = 30  # SB3's console table cuts longer names, and fails if two are then equal
+
+
+class ProfileCallback(BaseCallback):
+    """Profiles the model when training starts, every so many steps, and when it ends.
+
+    The shares go to the model's logger as `attention/<object>`, and so to TensorBoard if that is on. The run's
+    random streams and weights stay as they would have been.
+
+    Args:
+        data: a `LabeledDataset`, or an environment as `collect` takes it, to collect one from at the start.
+        every: environment steps between two profiles, over all parallel environments.
+        path: the netCDF file. By default `attention.nc` in the logger's folder.
+        method: a saliency method, with its `options`.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        every: int = 10_000,
+        path: PathLike | None = None,
+        method: str = "lrp",
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        if not isinstance(data, LabeledDataset | str | Mapping) and not callable(data):
+            raise HProfileError(f"data must be a LabeledDataset or an environment's id, not {type(data).__name__}.")
+        if not isinstance(every, int | float | np.integer) or not 1 <= every < np.inf:
+            raise HProfileError(f"every must be a number of steps, at least 1, not {every!r}.")
+        self._source, self.every, self._path = data, int(every), path
+        self._method = method_from_arguments(method, options)
+        self._rows: dict[int, dict[str, np.ndarray]] = {}
+
+    @property
+    def profiles(self) -> xr.Dataset:
+        """What the file holds: `h`, `share`, `background`, `total` and `samples_used` along `step`."""
+        if not self._rows:
+            raise HProfileError("there is no profile yet. Pass the callback to model.learn.")
+        columns = {name: np.array([row[name] for row in self._rows.values()]) for name in KEPT}
+        variables = {name: (("step", "object")[: column.ndim], column) for name, column in columns.items()}
+        dataset = xr.Dataset(variables, {"step": list(self._rows), **self.data.object_coordinates()})
+        return with_header(dataset, "profiles", self._method.plain())
+
+    def _on_training_start(self) -> None:
+        self.path = Path(self._path or Path(self.logger.get_dir() or ".") / "attention.nc")
+        resumes = bool(self.num_timesteps and not self._rows and self.path.exists())
+        if not isinstance(self._source, LabeledDataset):
+            self._source = self._collected(resumes)
+        self.data = self._source
+        if resumes:
+            self._resume()
+        self._profile()  # a mistake stops the run now, when nothing is lost
+
+    def _collected(self, resumes: bool) -> LabeledDataset:
+        """It is kept beside the profiles, since one curve has to come from one dataset."""
+        kept = self.path.with_name(f"{self.path.stem}_dataset.nc")
+        if resumes and kept.exists():
+            return LabeledDataset.load(kept)
+        if resumes:
+            message = f"{kept} is missing, so the profiles from step {self.num_timesteps:,} on have another dataset."
+            warnings.warn(message, HProfileWarning, stacklevel=2)
+        with _random_streams_kept():
+            data = collect(self._source, [as_agent(self.model)])
+        data.save(kept)
+        return data
+
+    def _resume(self) -> None:
+        earlier = read_netcdf(self.path, "profiles")
+        if (settings_of(earlier), earlier["object"].values.tolist()) != (self._method.plain(), self.data.objects):
+            raise HProfileError(f"{self.path} holds profiles of other objects or settings. Give another path.")
+        steps = earlier["step"].values.tolist()
+        self._rows = {step: {name: earlier[name].values[i] for name in KEPT} for i, step in enumerate(steps)}
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps >= self._due:
+            self._profile_or_warn()
+        return True
+
+    def _on_training_end(self) -> None:
+        self._profile_or_warn()  # the last update comes after the last step
+
+    def _profile_or_warn(self) -> None:
+        try:
+            self._profile()
+        except HProfileError as error:
+            warnings.warn(f"training goes on, but at step {self.num_timesteps:,} {error}", HProfileWarning, 1)
+
+    def _profile(self) -> None:
+        step = self.num_timesteps
+        self._due = (step // self.every + 1) * self.every
+        with _random_streams_kept():
+            result = pool(compute_maps(as_agent(self.model), self.data, self._method), self.data, self._method.pooling)
+        self._rows = {earlier: row for earlier, row in self._rows.items() if earlier < step}
+        self._rows[step] = {name: result[name].values for name in KEPT}
+        # A logger of its own on the same outputs, so that the run's pending values stay for the run's next dump.
+        logger = Logger(None, self.logger.output_formats)
+        logger.set_level(self.logger.level)
+        sections = {"attention": result} | ({"attention_groups": by_group(result)} if self.data.groups else {})
+        for section, profile in sections.items():
+            for name, share in zip(profile["object"].values.tolist(), profile["share"].values.tolist(), strict=True):
+                exclude = ("stdout", "log") if len(name) > CONSOLE_WIDTH else None
+                logger.record(f"{section}/{name.replace(',', ';')}", share, exclude)  # its CSV header is not quoted
+        logger.record("time/total_timesteps", step, exclude="tensorboard")
+        logger.dump(step)
+        write_netcdf(self.profiles, self.path)
+
+
+@contextmanager
+def _random_streams_kept() -> Iterator[None]:
+    """A user's environment or method may draw from the global generators, which training draws from too."""
+    states = random.getstate(), np.random.get_state()
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    try:
+        with torch.random.fork_rng(devices):
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])

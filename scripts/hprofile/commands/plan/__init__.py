@@ -1,0 +1,124 @@
+"""`hprofile plan`: what a config will cost, before anything runs."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import torch
+
+from hprofile.commands.plan.rates import Rates, measure, start_up
+from hprofile.config.root import Config
+from hprofile.config.study import AgentName
+from hprofile.layout import Layout
+from hprofile.progress import Progress
+from hprofile.storage.store import RunFolder
+from hprofile.workflow.jobs import Job, agents_read, jobs, work_of
+from hprofile.workflow.resources import request
+from hprofile.workflow.running import keep_freed_memory
+
+Cell = tuple[str, str]  # an environment and an algorithm
+_ANALYSIS = ("trajectories", "table", "figure", "ledger", "index", "thin", "import_agent")
+_SMALL_FILE = 100_000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    playing: float = 0  # more, if every game lasts as long as it may
+    size: float = _SMALL_FILE
+
+
+def _cost(config: Config, job: Job, rates: Mapping[Cell, Rates]) -> Cost:
+    """Without the job's start-up."""
+    study = config.studies.get(job.study)
+    if job.rule == "collect" and study:
+        seconds = sum(rates[agent[:2]].dataset for agent in agents_read(config, job))
+        return Cost(2 * seconds * study.dataset.span / 1000, size=5000 * study.dataset.samples)
+    if not job.agent or job.rule in _ANALYSIS:
+        return Cost(1 + len(study.agents()) / 10 if study else 0, size=3 * _SMALL_FILE)
+    rate, steps = rates[job.agent[:2]], config.steps(job.agent)
+    if job.rule == "train":
+        size = len(steps) * rate.checkpoint_size + rate.resume_size
+        return Cost(steps[-1] * rate.training_step * config.threads, size=size)
+    if job.rule == "score":
+        games = min(config.evaluation.checkpoints or len(steps), len(steps)) * config.evaluation.episodes
+        return Cost(0, games * config.evaluation.max_steps * rate.playing_step)
+    assert study is not None
+    samples = study.dataset.samples
+    if job.rule == "profile":
+        method = config.method(job.method)
+        seconds = samples * rate.sample[job.method] + (method.dataset == "online") * rate.dataset
+        maps = min(method.maps or len(steps), len(steps)) * samples * rate.map_size[job.method]
+        return Cost(len(steps) * seconds, size=_SMALL_FILE + maps + len(steps) * rate.preview_size[job.method])
+    work = work_of(config, job)
+    return Cost(
+        work.profiles * samples * sum(rate.sample[name] for name in study.methods), work.steps * rate.playing_step
+    )
+
+
+def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:
+    cells: dict[Cell, tuple[AgentName, set[str]]] = {}
+    for job in work:
+        if job.agent:
+            methods = cells.setdefault(job.agent[:2], (job.agent, set()))[1]
+            methods.update(config.studies[job.study].methods if job.study else ())
+    keep_freed_memory()
+    torch.set_num_threads(config.threads)
+    progress, rates = Progress("measuring", len(cells), "kinds of agent", interval=5), dict[Cell, Rates]()
+    for cell, (agent, names) in cells.items():
+        progress.update(len(rates))
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they would be about the throwaway agent
+            rates[cell] = measure(config, agent, {name: config.method(name) for name in sorted(names)}, Path(folder))
+    return rates
+
+
+def estimate(config: Config, work: list[Job], done: Collection[AgentName] = ()) -> pd.DataFrame:
+    """Each job's seconds at least and at most, and its bytes of memory and disk. `done` need no training."""
+    rates = _measure_all(config, work)
+    light, heavy = start_up("hprofile.plots"), start_up("hprofile.training.train")
+    rows = []
+    for job in work:
+        cost = Cost(0, size=0) if job.rule == "train" and job.agent in done else _cost(config, job, rates)
+        least = cost.seconds + (light if job.rule in _ANALYSIS else heavy)
+        rows.append((job.rule, least, least + cost.playing, request(config, job).mem_mb * 1e6, cost.size))
+    return pd.DataFrame(rows, columns=["rule", "least", "most", "memory", "size"])
+
+
+def hours(least: float, most: float) -> str:
+    low, high = (f"{float(f'{seconds / 3600:.2g}'):,.10g}" for seconds in (least, most))
+    return low if low == high else f"{low} to {high}"
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+
+
+def plan(config: Config, cores: int | None = None) -> str:
+    """Of a run from nothing, less the training that the store already holds."""
+    results, cores = f"results/{config.name}", cores or os.cpu_count() or 1
+    work = list(jobs(Layout(config, results)))
+    trained = [job.agent for job in work if job.rule == "train" and job.agent]
+    done = {
+        agent for agent in trained if RunFolder(Path(results, "store", config.training(agent).key)).summary.exists()
+    }
+    costs = estimate(config, work, done)
+    lines = [("rule", "jobs", "core-hours", "memory a job", "disk")]
+    for rule, of in [*sorted(costs.groupby("rule"), key=lambda item: -item[1]["most"].sum()), ("total", costs)]:
+        time = hours(of["least"].sum(), of["most"].sum())
+        lines.append((str(rule), f"{len(of):,}", time, _size(of["memory"].max()), _size(of["size"].sum())))
+    imported = sum(job.rule == "import_agent" for job in work)
+    return "\n".join(
+        [
+            f"{config.name}: {len(trained) + imported:,} agents. {len(trained) - len(done):,} to train,"
+            f" {len(done):,} already trained, {imported:,} imported.\n",
+            *("{:<13}{:>7}{:>18}{:>14}{:>11}".format(*line) for line in lines),
+            f"\nOn {cores} cores: {hours(costs['least'].sum() / cores, costs['most'].sum() / cores)} hours, and at"
+            f" most {_size(costs['memory'].nlargest(cores).sum())} of memory at the peak.",
+            "Times are scaled up from a few seconds of work on this machine. The upper ones have every game last"
+            " until it is cut off." + " The disk is that before any thinning." * (config.keep_checkpoints is not None),
+        ]
+    )

@@ -1,0 +1,108 @@
+"""A few seconds of each kind of work on this machine, from which `hprofile plan` scales up."""
+
+import math
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from stable_baselines3.common.logger import Logger
+
+from hprofile.agents.checkpoints import save_checkpoint
+from hprofile.agents.runs import agent_at
+from hprofile.agents.sb3 import policies
+from hprofile.agents.sb3.extractor import shape_of
+from hprofile.config import algorithms
+from hprofile.config.methods import Method
+from hprofile.config.root import Config
+from hprofile.config.sampling import DatasetSettings
+from hprofile.config.study import AgentName
+from hprofile.config.training import Training
+from hprofile.play.collection import constant_dataset
+from hprofile.play.games import Games
+from hprofile.play.profiling import profile_run
+from hprofile.storage.netcdf import write_netcdf
+from hprofile.storage.store import Run
+from hprofile.training import models as sb3
+from hprofile.training import resume
+from hprofile.training.vectorised import vectorised
+
+SECONDS, SAMPLES, ENVIRONMENTS, GAME_STEPS = 1.0, 8, 8, 50
+
+
+class Rates(NamedTuple):
+    """Of one algorithm in one environment. Times are seconds, and sizes bytes."""
+
+    training_step: float
+    playing_step: float
+    dataset: float  # for a few samples from one agent
+    sample: Mapping[str, float]  # by method
+    checkpoint_size: int
+    resume_size: int
+    map_size: Mapping[str, float]  # of one sample
+    preview_size: Mapping[str, float]  # at one checkpoint
+
+
+def _timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def start_up(module: str) -> float:
+    """What a job spends before its work."""
+    return _timed(lambda: subprocess.run([sys.executable, "-c", f"import snakemake.script, {module}"], check=True))
+
+
+def _shortened(algorithm: algorithms.Algorithm) -> algorithms.Algorithm:
+    """Fewer environments and a shorter rollout, with the same batch and as many passes over each step."""
+    if isinstance(algorithm, algorithms.DQN):
+        return algorithm.model_copy(update={"learning_starts": 0, "buffer_size": 1000})
+    n_envs = min(algorithm.n_envs, ENVIRONMENTS)
+    batch = min(getattr(algorithm, "batch_size", math.inf), algorithm.steps_per_update)
+    return algorithm.model_copy(update={"n_envs": n_envs, "n_steps": max(int(batch) // n_envs, 1)})
+
+
+def _train(training: Training, folder: Path, device: str) -> tuple[Run, float]:
+    """A run of one checkpoint, and the time of a step."""
+    algorithm, run = _shortened(training.algorithm), Run(folder, [0], training.plain())
+    env = vectorised(training.environment, algorithm.n_envs)
+    model = sb3.build_model(algorithm, env, training.generator_seed, device)
+    model.set_logger(Logger(None, []))
+    save_checkpoint(run.checkpoint(0), policies.as_agent(model), training, 0, shape_of(env.observation_space))
+    times: list[float] = []
+    steps = algorithm.steps_per_update * math.ceil(64 / algorithm.steps_per_update)
+    while len(times) < 2 or sum(times[1:]) < SECONDS:  # the first resets the games, and warms up
+        times.append(_timed(lambda: model.learn(steps, reset_num_timesteps=False)))
+    resume.save_state(run.resume_state, model, training, resume.History([], device, []))
+    env.close()
+    return run, sum(times[1:]) / len(times[1:]) / steps
+
+
+def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], folder: Path) -> Rates:
+    environment, training_step, playing_step, sizes = config.environments[agent.environment], 0.0, 0.0, (0, 0)
+    if agent.algorithm in config.imported:
+        settings = config.imported_run(agent).plain()
+        run = Run.of_files(settings | {key: settings[key][-1:] for key in ("steps", "paths")})
+    else:
+        run, training_step = _train(config.training(agent), folder, config.device)
+        sizes = run.checkpoint(0).stat().st_size, run.resume_state.stat().st_size
+    if environment.playable:
+        episodes, player = min(config.evaluation.episodes, ENVIRONMENTS), agent_at(run, run.steps[0])
+        games = Games(environment, episodes, GAME_STEPS, 0)
+        playing_step = _timed(lambda: games.play(player)) / episodes / GAME_STEPS
+
+    start = time.perf_counter()
+    sampling = DatasetSettings(samples=min(SAMPLES, environment.samples or SAMPLES), span=200)
+    data = constant_dataset({str(agent): run}, sampling, environment)
+    dataset, sample, maps, previews = time.perf_counter() - start, {}, {}, {}
+    for name, method in methods.items():
+        start = time.perf_counter()
+        _, full, preview = profile_run(run, method, data, str(agent))
+        sample[name] = (time.perf_counter() - start) / len(data)
+        write_netcdf(full, folder / "maps.nc")
+        maps[name] = (folder / "maps.nc").stat().st_size / len(data)
+        previews[name] = preview.nbytes * 0.6  # compressed
+    return Rates(training_step, playing_step, dataset, sample, *sizes, maps, previews)

@@ -1,0 +1,149 @@
+"""`hprofile play`: Custom Pong by keyboard, or an agent's game with its saliency."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import gymnasium as gym
+from pydantic import Field
+
+from hprofile import environments
+from hprofile.agents.agent import Agent
+from hprofile.agents.loading import load_agent
+from hprofile.commands.play.window import Window, pygame
+from hprofile.config.base import Count, Natural, Settings, validate
+from hprofile.config.environments import AnyEnvironment
+from hprofile.config.methods import Method, method_from_arguments
+from hprofile.config.pong import Pong
+from hprofile.config.sampling import Evaluation
+from hprofile.environments.frames import FrameStack
+from hprofile.errors import HProfileError
+from hprofile.play.episode import Episode
+from hprofile.play.games import SeededGame
+from hprofile.plots.episode import Screen
+from hprofile.plots.video import FORMATS, write_video
+from hprofile.storage.files import PathLike
+from hprofile.storage.tensors import read_tensors
+
+PONG = "hprofile/DualPong-v0"
+KEYS = {pygame.K_UP: "UP", pygame.K_w: "UP", pygame.K_DOWN: "DOWN", pygame.K_s: "DOWN"}
+FPS = 15  # of an agent's steps: Atari's 60 frames a second, with four to a step
+GIF_STEPS = 450  # a whole game would take tens of MB
+
+
+class Played(NamedTuple):
+    score: float
+    steps: int
+    finished: bool  # whether the game reached its own end
+
+    def __str__(self) -> str:
+        return (
+            f"Score {self.score:.6g} in {self.steps:,} steps{'' if self.finished else ', before the end of the game'}."
+        )
+
+
+class _Arguments(Settings):
+    environment: AnyEnvironment
+    steps: Count | None
+    fps: Annotated[float, Field(gt=0, le=10_000)] | None
+    seed: Natural
+
+
+def play(
+    checkpoint: Any = None,
+    environment: Any = None,
+    *,
+    method: str = "lrp",
+    options: Mapping[str, Any] | None = None,
+    video: PathLike | None = None,
+    steps: int | None = None,
+    fps: float | None = None,
+    seed: int = 0,
+    allow_pickle: bool = False,
+) -> Played:
+    """Watch one game of an agent with its saliency, or without one play Custom Pong by keyboard.
+
+    Args:
+        checkpoint: anything that `load_agent` takes.
+        environment: an id, or an entry as under a config's `environments`. An hprofile checkpoint knows its own.
+        method: the saliency method.
+        options: the method's.
+        video: a .gif or .mp4 file to write, in place of opening a window.
+        steps: at most. By default the whole game, or 450 steps in a GIF.
+        fps: steps a second.
+        seed: of the game and of the agent's actions.
+        allow_pickle: lets the checkpoint run code: a zip's pickles, or the environment that one of ours names.
+    """
+    if video is not None and Path(video).suffix.lower() not in FORMATS:
+        raise HProfileError(f"cannot write {video}: a video's name must end in {' or '.join(FORMATS)}.")
+    if checkpoint is None and video is not None:
+        raise HProfileError("a video shows an agent's game. Give a checkpoint.")
+    if environment is None:
+        environment = PONG if checkpoint is None else _environment_of(checkpoint, allow_pickle)
+    arguments = validate(
+        _Arguments, {"environment": environment, "steps": steps, "fps": fps, "seed": seed}, "arguments"
+    )
+    if checkpoint is None:
+        return _by_keyboard(arguments)
+    if not arguments.environment.has_images:
+        raise HProfileError(
+            f"{arguments.environment.title} gives no images to lay saliency over. Use `hprofile profile`."
+        )
+    if not arguments.environment.playable:
+        raise HProfileError("a ready dataset cannot be played. Name the environment that it came from.")
+    settings = method_from_arguments(method, dict(options or {}))
+    return _watch(load_agent(checkpoint, allow_pickle=allow_pickle).frozen(), settings, arguments, video)
+
+
+def _environment_of(checkpoint: Any, trusted: bool) -> dict[str, Any]:
+    if not (isinstance(checkpoint, str | os.PathLike) and Path(checkpoint).suffix == ".safetensors"):
+        raise HProfileError("only a checkpoint of hprofile's own says what it plays. Name the environment (--env).")
+    environment = read_tensors(checkpoint, "checkpoint")[1]["settings"]["environment"]
+    # A file must not be able to name code to import.
+    if not trusted and any(isinstance(value, str) and ":" in value for value in environment.values()):
+        raise HProfileError(
+            f"{checkpoint} names code to import for its environment. If you trust the file, allow that with"
+            " --allow-pickle. Or name the environment (--env)."
+        )
+    return environment
+
+
+def _by_keyboard(arguments: _Arguments) -> Played:
+    settings = arguments.environment
+    if not isinstance(settings, Pong):
+        raise HProfileError(f"the keyboard plays only Custom Pong, such as {PONG}. Give a checkpoint to watch.")
+    env = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(exclude={"id"}))
+    actions = env.get_wrapper_attr("get_action_meanings")()
+    score, steps, terminated, truncated = 0.0, 0, False, False
+    title = "↑ ↓ move the right paddle, Space pauses, Esc quits"
+    with closing(env), Window(title, arguments.fps or env.metadata["render_fps"], zoom=3) as window:
+        window.show(env.reset(seed=arguments.seed)[0])
+        while window.open and not (terminated or truncated) and steps != arguments.steps:
+            move = next((KEYS[key] for key in reversed(window.held) if key in KEYS), "NOOP")
+            frame, reward, terminated, truncated, _ = env.step(actions.index(move))
+            score, steps = score + float(reward), steps + 1
+            window.show(frame)
+    return Played(score, steps, terminated)
+
+
+def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike | None) -> Played:
+    is_gif = video is not None and Path(video).suffix.lower() == ".gif"
+    steps = arguments.steps or (GIF_STEPS if is_gif else Evaluation().max_steps)
+    fps = arguments.fps or FPS
+    with closing(environments.make(arguments.environment)) as env:
+        seat = SeededGame(env)
+        seat.start(arguments.seed, 0)  # the first of the games that score an agent
+        screen = Screen(method.type, stretched=isinstance(env, FrameStack))
+        game = Episode(agent, seat, arguments.environment, method, steps)
+        if video is not None:
+            write_video((screen.draw(*moment) for moment in game), video, fps)
+        else:
+            with Window("Space pauses, Esc quits", fps) as window:
+                for moment in game:
+                    window.show(screen.draw(*moment))
+                    if not window.open:  # the agent has played a few steps ahead
+                        return Played(moment.score, moment.step, False)
+        score, cut_off = env.record.finished[0] if env.record.finished else (env.record.score, True)
+    return Played(score, game.played, not cut_off)

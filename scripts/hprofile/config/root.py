@@ -1,0 +1,150 @@
+"""A whole config file."""
+
+import itertools
+from collections.abc import Hashable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hprofile.config.algorithms import AnyAlgorithm
+from hprofile.config.base import Count, Name, NaturalOrAll, Settings
+from hprofile.config.environments import AnyEnvironment
+from hprofile.config.imported import AnyImport, Import, Imported
+from hprofile.config.methods import AnyMethod, Method, method_from_arguments
+from hprofile.config.sampling import Evaluation
+from hprofile.config.study import AgentName, Study
+from hprofile.config.training import Training
+from hprofile.registry import ALGORITHMS, METHODS, Registry
+
+
+def _typed_by_name(registry: Registry) -> BeforeValidator:
+    """An entry called `ppo` or `lrp` need not repeat that as its `type`."""
+
+    def complete(entries: Any) -> Any:
+        if not isinstance(entries, Mapping):
+            return entries or {}
+        return {
+            name: {"type": name, **(entry or {})}
+            if name in registry.entries and isinstance(entry, Mapping | None)
+            else entry
+            for name, entry in entries.items()
+        }
+
+    return BeforeValidator(complete)
+
+
+class Config(Settings):
+    name: Name
+    description: str = ""
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    threads: Count = 1  # of each training job
+    keep_checkpoints: NaturalOrAll = Field(default=None, exclude=True)  # of each trained agent, once it is profiled
+    environments: dict[Name, AnyEnvironment]
+    algorithms: Annotated[dict[Name, AnyAlgorithm], _typed_by_name(ALGORITHMS)] = {}  # noqa: RUF012
+    imported: Annotated[dict[Name, AnyImport], BeforeValidator(lambda entries: entries or {})] = {}  # noqa: RUF012
+    methods: Annotated[dict[Name, AnyMethod], _typed_by_name(METHODS)] = {}  # noqa: RUF012
+    evaluation: Evaluation = Evaluation()
+    studies: Annotated[dict[Name, Study], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _studies_know_the_imported(self) -> Self:
+        for study in self.studies.values():
+            used = [name for name in self._named_by(study) if name in self.imported]
+            study._imported = {
+                name: [AgentName(run.environment, name, run.seed) for run in self.imported[name].runs] for name in used
+            }
+        return self
+
+    @staticmethod
+    def _named_by(study: Study) -> list[str]:
+        return [*study.algorithms, *(study.dataset.algorithm or ())]
+
+    def training(self, agent: AgentName) -> Training:
+        environment, algorithm = self.environments[agent.environment], self.algorithms[agent.algorithm]
+        return Training(environment=environment, algorithm=algorithm, seed=agent.seed)
+
+    def imported_run(self, agent: AgentName) -> Imported:
+        group = self.imported[agent.algorithm]
+        run = next(run for run in group.runs if (run.environment, run.seed) == (agent.environment, agent.seed))
+        return Imported.model_validate(dict(run) | group.loading | {"environment": self.environments[run.environment]})
+
+    def origin(self, agent: AgentName) -> Training | Imported:
+        """Everything that decides the agent's weights."""
+        return self.imported_run(agent) if agent.algorithm in self.imported else self.training(agent)
+
+    def steps(self, agent: AgentName) -> list[int]:
+        """Of its checkpoints. An imported agent's need not start at 0."""
+        if agent.algorithm in self.imported:
+            return self.imported_run(agent).steps
+        return self.algorithms[agent.algorithm].grid()
+
+    def scored(self, study: Study, environment: str) -> bool:
+        return study.scores and self.environments[environment].playable
+
+    def is_geometric(self, study: Study) -> bool:
+        """Whether the checkpoints are better shown on a logarithmic axis."""
+        return all(
+            all(_grow(run.steps) for run in self.imported[name].runs)
+            if name in self.imported
+            else self.algorithms[name].checkpoints.spacing == "geometric"
+            for name in study.algorithms
+        )
+
+    def method(self, name: str) -> Method:
+        """A built-in method with its defaults needs no entry."""
+        return self.methods.get(name) or method_from_arguments(name, {})
+
+    def methods_of(self, study: Study) -> dict[str, Method]:
+        return {name: self.method(name) for name in study.methods}
+
+    def datasets(self, study: Study) -> dict[str, list[str]]:
+        """The study's constant datasets, each with the environments that share it."""
+        alike: dict[Hashable, list[str]] = {}
+        for name in study.environments:
+            alike.setdefault(self.environments[name].appearance, []).append(name)
+        return {"+".join(names): names for names in alike.values()}
+
+    def dataset_of(self, study: Study, environment: str) -> str:
+        return next(name for name, sharing in self.datasets(study).items() if environment in sharing)
+
+    def object_groups(self, study: Study) -> dict[str, str]:
+        """Each object's group. The study's groups go before the environments' own, and any other object is alone."""
+        environments = [self.environments[name] for name in study.environments]
+        found = {name: name for environment in environments for name in environment.objects}
+        for groups in (environment.default_groups for environment in environments):
+            found |= {name: group for group in groups if group not in study.object_groups for name in groups[group]}
+        return found | {name: group for group, members in study.object_groups.items() for name in members}
+
+    def sources(self, study: Study, dataset: str) -> list[AgentName]:
+        """Whose play it comes from. A ready dataset has none."""
+        played = [name for name in self.datasets(study)[dataset] if self.environments[name].playable]
+        grid = itertools.product(played, study.dataset.algorithm or study.algorithms)
+        return [agent for cell in grid for agent in study.members(*cell, study.dataset.seeds)]
+
+    def for_study(self, name: str) -> dict[str, Any]:
+        """The config of one study with only what that uses, so that editing another does not rerun it."""
+        study = self.studies[name]
+        used = self._named_by(study)
+        return {
+            "name": self.name,
+            "environments": {key: self.environments[key].plain() for key in study.environments},
+            "algorithms": {key: self.algorithms[key].plain() for key in used if key in self.algorithms},
+            "imported": {key: _within(self.imported[key], study).plain() for key in used if key in self.imported},
+            "methods": {key: method.plain() for key, method in self.methods_of(study).items()},
+            "evaluation": self.evaluation.plain(),
+            "studies": {name: study.plain() | {"description": ""}},
+        }
+
+    def constant_methods(self, study: Study) -> list[str]:
+        """Name the study's methods that explain its constant dataset."""
+        return [name for name, method in self.methods_of(study).items() if method.dataset == "constant"]
+
+
+def _grow(steps: list[int]) -> bool:
+    """Whether most of five or more steps lie in the first fifth of the run."""
+    return len(steps) > 4 and steps[len(steps) // 2] < steps[-1] / 5
+
+
+def _within(group: Import, study: Study) -> Import:
+    runs = [run for run in group.runs if run.environment in study.environments]
+    return group.model_copy(update={"runs": runs or group.runs})

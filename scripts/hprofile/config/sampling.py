@@ -1,0 +1,34 @@
+"""How a labeled dataset is collected."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hprofile.config.base import Count, CountOrAll, Natural, Seeds, Settings, Several
+from hprofile.config.environments import AnyEnvironment
+
+
+class Sampling(Settings):
+    samples: Annotated[Count, Field(le=1_000_000)] = 50
+    seed: Natural = 0
+    span: Count = 1000  # steps at the start of each agent's first game, from all over which its samples are drawn
+    max_steps: Count = 20_000  # that one agent may play without finding a sample
+
+
+class Collection(Sampling):
+    environment: AnyEnvironment
+
+
+class DatasetSettings(Sampling):
+    """The constant dataset's sources are named, so that adding a seed or an algorithm leaves it as it is."""
+
+    algorithm: Several[str] | None = None  # with imported agents, by default all of the study's
+    seeds: Seeds | None = None  # of imported agents, by default all
+    agents: Several[Literal["first", "untrained", "trained"]] = ["first", "trained"]  # noqa: RUF012
+
+
+class Evaluation(Settings):
+    episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10  # full games at each checkpoint; one would give no error
+    max_steps: Count = 27_000  # a game is cut off here; ALE's own limit of 108,000 frames
+    checkpoints: CountOrAll = None
+    seed: Natural = 0

@@ -1,0 +1,262 @@
+"""Any Gymnasium environment, with the preprocessing that the agent was trained with and the user's labels."""
+
+import difflib
+import functools
+import math
+import warnings
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+
+from hprofile.arrays import from_dict
+from hprofile.config.custom import ONLY_INPUT, CustomEnvironment, EnvironmentFacts, Selection
+from hprofile.config.environments import Environment
+from hprofile.environments.custom.inputs import Image, Seen, Vector, is_image
+from hprofile.environments.frames import SIZE, FrameStack
+from hprofile.environments.labeled import Episodes, LabeledEnv, mask_faults
+from hprofile.environments.repaint import Repaint
+from hprofile.errors import HProfileError, HProfileWarning, unknown
+from hprofile.registry import ENVIRONMENTS
+from hprofile.user_code import module_of, reporting_errors_of, resolve
+
+MOST_ATARI_OBJECTS = 16  # frames.coverage has a bit for each
+
+
+def _nearest_built_in(name: str) -> str:
+    shipped = {key.removeprefix("hprofile/").split("NoFrameskip")[0].lower(): key for key in ENVIRONMENTS.entries}
+    close = difflib.get_close_matches(name.rpartition("/")[2].split("NoFrameskip")[0].lower(), shipped, 1, 0.7)
+    return f" Did you mean {shipped[close[0]]!r}, whose labels are built in?" if close else ""
+
+
+def _bare(settings: CustomEnvironment) -> gym.Env:
+    if settings.factory:
+        with reporting_errors_of(settings.title):
+            env = resolve(settings.factory)(**settings.options)
+        if not isinstance(env, gym.Env):
+            raise HProfileError(
+                f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}. In place of"
+                " VecFrameStack set 'frame_stack'. VecNormalize belongs to the agent."
+            )
+        return env
+    if ":" in settings.id:
+        module_of(settings.id)
+    name = settings.id.rpartition(":")[2]
+    if name not in gym.registry:
+        import hprofile.environments.atari  # noqa: F401  # registers ALE's games
+    with reporting_errors_of(f"making {name}"):
+        try:
+            return gym.make(name, disable_env_checker=True, **settings.options)
+        except gym.error.UnregisteredEnv as error:
+            cure = _nearest_built_in(name) or " If a module registers it, write module:id."
+            raise HProfileError(f"unknown environment {name!r}. {error}{cure}") from error
+
+
+def _spaces(env: gym.Env) -> dict[str, gym.Space]:
+    space = env.observation_space
+    spaces = dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {ONLY_INPUT: space}
+    if not all(part.is_np_flattenable for part in spaces.values()):
+        raise HProfileError(f"observations must be arrays of a fixed size, or a dict of them, not {space}.")
+    if not isinstance(env.action_space, gym.spaces.Discrete | gym.spaces.Box):
+        raise HProfileError(
+            f"agents can play with Discrete or Box actions, not {env.action_space}. Give a ready 'dataset' instead."
+        )
+    return spaces
+
+
+def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) -> dict[str, Selection]:
+    """By default each feature of a vector is an object, and so is each image of a dict."""
+    if settings.selections:
+        return settings.selections
+    found: dict[str, Selection] = {}
+    for key, space in spaces.items():
+        if not is_image(space):
+            size = gym.spaces.flatdim(space)
+            found |= {f"{key or 'feature'}_{i}": Selection(input=key, features=[i]) for i in range(size)}
+        elif len(spaces) > 1:
+            found[key] = Selection(input=key)
+        else:
+            raise HProfileError(
+                f"{settings.title} shows pixels, so it needs 'objects': their colours or regions, or their names and"
+                f" a function as 'labels'.{_nearest_built_in(settings.title)}"
+            )
+    return found
+
+
+def _inputs(env: gym.Env, settings: CustomEnvironment) -> tuple[dict[str, Vector | Image], list[str]]:
+    """Each input's view, and all their objects in the user's order."""
+    spaces = _spaces(env)
+    selections = _selections(settings, spaces)
+    image = next((key for key, space in spaces.items() if is_image(space)), None)
+    if image is None and (settings.labels or settings.grey or settings.resize or settings.atari):
+        raise HProfileError(f"'labels', 'grey', 'resize' and 'atari' are for images, and {settings.title} has none.")
+    objects: dict[str, dict[str, Selection]] = {key: {} for key in spaces}
+    for name, selection in selections.items():
+        key = selection.input
+        if not key and ONLY_INPUT not in spaces:
+            key = image if image and not selection.features and (selection.of_pixels or settings.labels) else name
+        if key not in spaces:
+            raise HProfileError(f"objects.{name}.input: {unknown('input', key, filter(None, spaces))}")
+        if key == ONLY_INPUT and image is None and not (selection.features or selection.of_pixels):
+            raise HProfileError(f"objects.{name}: list its features, as in {name}: [0, 1].")
+        objects[key][name] = selection.model_copy(update={"input": key})
+    inputs: dict[str, Vector | Image] = {}
+    for key, space in spaces.items():
+        if is_image(space):
+            assert isinstance(space, gym.spaces.Box)
+            inputs[key] = Image(space, objects[key], settings, env if key == image else None)
+        else:
+            inputs[key] = Vector(space, objects[key])
+    return inputs, list(selections)
+
+
+class CustomEnv(Episodes):
+    """Stacks steps along the first axis, oldest first and zeros before the first, like SB3's VecFrameStack."""
+
+    def __init__(self, env: gym.Env, settings: CustomEnvironment, repaint: Sequence[Repaint]) -> None:
+        self.inputs, objects = _inputs(env, settings)
+        super().__init__(env, objects)
+        self._settings, self._repaint = settings, repaint
+        self._stacks = {key: deque[Seen](maxlen=settings.depth) for key in self.inputs}
+        self.image = next((view for view in self.inputs.values() if isinstance(view, Image)), None)
+        if self.image:
+            self.record.picture = self.image.picture
+        spaces: dict[str, Any] = {}
+        for key, view in self.inputs.items():
+            one: Any = view.space
+            low, high = (np.concatenate([bound] * settings.depth) for bound in (one.low, one.high))
+            spaces[key] = gym.spaces.Box(low, high, dtype=one.dtype)
+        self.shapes = {key: space.shape for key, space in spaces.items()}
+        self.observation_space = spaces[ONLY_INPUT] if ONLY_INPUT in spaces else gym.spaces.Dict(spaces)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = super().reset(seed=seed, options=options)
+        for key, view in self.inputs.items():
+            nothing = functools.partial(np.zeros, (len(view.objects), *view.space.shape), bool)
+            self._stacks[key].extend([Seen(np.zeros_like(view.space.low), nothing)] * self._settings.depth)
+        return self._push(observation), info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = super().step(action)
+        return self._push(observation), reward, terminated, truncated, info
+
+    def _push(self, observation: Any) -> Any:
+        for key, view in self.inputs.items():
+            self._stacks[key].append(view.see(observation if key == ONLY_INPUT else observation[key], self._repaint))
+        if self.image:
+            self.record.snapshots = self.image.snapshots[-1:]
+        return from_dict(
+            {key or None: np.concatenate([s.values for s in stack]) for key, stack in self._stacks.items()}
+        )
+
+    def _masks(self, key: str) -> np.ndarray:
+        return np.concatenate([seen.masks() for seen in self._stacks[key]], axis=1)
+
+    def labels(self) -> Any:
+        """Where objects meet in a shrunk image, the first has the pixel."""
+        found = {}
+        for key, view in self.inputs.items():
+            labels = found[key or None] = np.zeros(self.shapes[key], np.min_scalar_type(len(self.objects)))
+            for name, mask in reversed(list(zip(view.objects, self._masks(key), strict=True))):
+                labels[mask] = self.objects.index(name) + 1
+        return from_dict(found)
+
+    def faults(self) -> Iterator[str]:
+        for key, view in self.inputs.items():
+            if not self._settings.strict or not view.objects:
+                continue
+            if isinstance(view, Image):
+                yield from mask_faults(self._masks(key), view.objects)
+            elif not self._stacks[key][0].masks().any():
+                yield "the stack was not yet full"
+
+
+class NewestFrames(LabeledEnv):
+    """The Atari pipeline, for an agent that may see fewer than its four frames."""
+
+    def __init__(self, env: FrameStack, depth: int, strict: bool) -> None:
+        super().__init__(env, env.record, env.objects)
+        self._stack, self._depth, self._strict, self.staging = env, depth, strict, env.staging
+        self.observation_space = gym.spaces.Box(0, 255, (depth, SIZE, SIZE), np.uint8)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        stack, info = self._stack.reset(seed=seed, options=options)
+        return stack[-self._depth :], info
+
+    def step(self, action: Any) -> tuple[np.ndarray, SupportsFloat, bool, bool, dict[str, Any]]:
+        stack, reward, terminated, truncated, info = self._stack.step(action)
+        return stack[-self._depth :], reward, terminated, truncated, info
+
+    def labels(self) -> np.ndarray:
+        return self._stack.labels()[-self._depth :]
+
+    def faults(self) -> Iterator[str]:
+        return mask_faults(self._stack.masks()[:, -self._depth :], self.objects) if self._strict else iter(())
+
+
+def _atari(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
+    if settings.has_built_in_labels:
+        return ENVIRONMENTS.load(settings.id)(Environment(id=settings.id), repaint, staged)
+    from hprofile.environments.preprocessing import preprocess  # brings in SB3
+
+    env = _bare(settings)
+    inputs, objects = _inputs(env, settings)
+    image, ale = inputs[ONLY_INPUT], env.get_wrapper_attr("ale")
+    assert isinstance(image, Image)
+    return preprocess(env, lambda: image.snapshot(ale.getScreenRGB()), objects, repaint)
+
+
+def make(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool) -> LabeledEnv:
+    if settings.is_atari:
+        return NewestFrames(_atari(settings, repaint, staged), settings.depth, settings.strict)
+    return CustomEnv(_bare(settings), settings, repaint)
+
+
+def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
+    """Where a network that was trained under VecFrameStack takes the stack's shape, but not its order."""
+    for key, space in _spaces(env.env).items():
+        shape, stack = space.shape or (), env.shapes[key]
+        if is_image(space):
+            if len(shape) == 3 and np.argmin(shape) != 0 and len(set(stack)) == 1:
+                yield f"its images stack to a cube, {stack}, which SB3 takes channel-last and hprofile channel-first"
+        elif depth > 1 and math.prod(shape[:-1]) > 1:
+            yield f"VecFrameStack joins observations of shape {shape} along their last axis, and hprofile end to end"
+
+
+def examine(settings: CustomEnvironment) -> EnvironmentFacts:
+    """Also finds what is wrong with the settings, before any job starts."""
+    stack: dict[str, tuple[int, ...]] = {ONLY_INPUT: (settings.depth, SIZE, SIZE)}
+    if settings.has_built_in_labels:
+        game = Environment(id=settings.id)
+        return EnvironmentFacts(shapes=stack, objects=game.objects, paintable=game.paintable, uint8=True)
+    with closing(CustomEnv(_bare(settings), settings, ())) as env:
+        if settings.atari:
+            ale = env.has_wrapper_attr("ale") and env.get_wrapper_attr("ale")
+            if not ale or env.env.observation_space.shape != (*ale.getScreenDims(), 3):
+                raise HProfileError("atari: SB3's pipeline needs an ALE game that gives its whole RGB screen.")
+            if len(env.objects) > MOST_ATARI_OBJECTS:
+                raise HProfileError(f"atari: up to {MOST_ATARI_OBJECTS} objects can be labeled.")
+            return EnvironmentFacts(shapes=stack, objects=env.objects, paintable=env.objects, uint8=True)
+        with reporting_errors_of(f"starting {settings.title}"):
+            env.reset(seed=0)
+        env.labels()
+        for doubt in _stacking_doubts(env, settings.depth):
+            message = (
+                f"{settings.title}: {doubt}. An agent from SB3 would get them in the wrong order, and every result"
+                " would be wrong. For such an agent, stack and order them in a 'factory'."
+            )
+            warnings.warn(message, HProfileWarning, stacklevel=2)
+        image, channels = env.image, range(0)
+        if image and (image.rgb or image.space.shape[0] * settings.depth == 1):
+            channels = range(image.space.shape[0] * (settings.depth - 1), image.space.shape[0] * settings.depth)
+        return EnvironmentFacts(
+            shapes=env.shapes,
+            objects=env.objects,
+            paintable=tuple(image.objects if image else ()),
+            shown_channels=tuple(channels),
+            continuous=isinstance(env.action_space, gym.spaces.Box),
+            uint8=bool(image and image.space.dtype == np.uint8),
+        )

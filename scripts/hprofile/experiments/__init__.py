@@ -1,1 +1,0 @@
-"""Whatever makes an agent play."""

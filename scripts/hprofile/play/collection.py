@@ -1,0 +1,194 @@
+"""Labeled datasets from play (Appendix C)."""
+
+import hashlib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from hprofile import environments
+from hprofile.agents.agent import Agent
+from hprofile.agents.loading import load_agent
+from hprofile.agents.runs import agent_at, environment_of
+from hprofile.arrays import as_bytes, map_inputs, stacked
+from hprofile.config.base import validate
+from hprofile.config.custom import CustomEnvironment, ReadyDataset
+from hprofile.config.environments import Environment
+from hprofile.config.sampling import Collection, DatasetSettings, Sampling
+from hprofile.datasets import LabeledDataset
+from hprofile.environments.custom import ready
+from hprofile.errors import HProfileError
+from hprofile.pictures import first_image
+from hprofile.play.games import SeededGame, advance
+from hprofile.progress import Progress
+from hprofile.storage.store import Run
+
+SOURCE_SAMPLES = 3  # the least that is asked of each source
+GAP = 8  # the mean number of steps between two looks at the screen
+
+Sample = tuple[Any, Any]  # observation and labels
+
+
+class CollectionError(HProfileError):
+    """Play gave too few samples."""
+
+
+class Source(NamedTuple):
+    name: str
+    environment: Environment
+    agent: Agent
+
+
+def collect(
+    environment: Any,
+    agents: Any,
+    samples: int = 50,
+    seed: int = 0,
+    max_steps: int = 20_000,
+    span: int = 1000,
+    **options: Any,
+) -> LabeledDataset:
+    """Let the agents play, and keep stacks in which every object is present and no two overlap.
+
+    Args:
+        environment: a Gymnasium id, a function that makes the environment, or an entry as in a config.
+        agents: agents, or anything that `load_agent` takes. They contribute equally.
+        samples: the dataset's size.
+        seed: of the games, the actions and the choice of samples.
+        max_steps: how long one agent may play without finding a sample.
+        span: samples come from all over this many steps at the start of each agent's first game.
+        options: the environment's, such as Pong's `background`, or the `objects` and `frame_stack` of your own.
+    """
+    if isinstance(environment, gym.Env):
+        raise HProfileError("each agent plays an environment of its own. Give a function that makes one, or its id.")
+    key = "factory" if callable(environment) else "id"
+    game = dict(environment) if isinstance(environment, Mapping) else {key: environment}
+    settings = validate(
+        Collection,
+        {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps, "span": span},
+        "arguments",
+    )
+    agents = agents if isinstance(agents, list | tuple) else [agents]
+    if not agents:
+        raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
+    sources = [Source(f"agent {i}", settings.environment, load_agent(agent)) for i, agent in enumerate(agents)]
+    return collect_from(sources, settings)
+
+
+def collect_from(sources: Sequence[Source], sampling: Sampling) -> LabeledDataset:
+    """Take equally from each source, then keep `samples` at random: 3 from each of 20, and 50 kept, in the paper.
+
+    A source that finds none in `max_steps` (an agent that never shoots, say) leaves its part to the others.
+    """
+    samples, seed, seen = sampling.samples, sampling.seed, set[bytes]()
+    progress, players = Progress("playing for the dataset", len(sources), "agents"), list[_Player]()
+    for source in sources:
+        players.append(_Player(source, (seed, len(players)), seen, sampling))
+        progress.update(len(players))
+    wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
+    progress, found = Progress("collecting", wanted, "samples"), list[tuple[Any, ...]]()
+    active = list(players)
+    while active and len(found) < wanted:
+        for player in list(active):
+            if sample := player.next_sample():
+                found.append((*sample, player.source.name))
+            else:
+                active.remove(player)
+            progress.update(len(found))
+    if len(found) < samples:
+        raise CollectionError(_failure(players, len(found), samples, sampling.max_steps))
+    kept = np.random.default_rng(seed).permutation(len(found))[:samples]
+    observations, labels, names = zip(*(found[index] for index in kept), strict=True)
+    settings = {
+        "environments": [environment.plain() for environment in dict.fromkeys(s.environment for s in sources)],
+        "seed": seed,
+        "span": sampling.span,
+        "max_steps": sampling.max_steps,
+        "sources": list(names),
+        "exhausted_sources": [player.source.name for player in players if player not in active],
+        "staging": players[0].seat.env.staging,
+    }
+    return dataset_of(sources[0].environment, observations, labels, settings)
+
+
+def dataset_of(
+    environment: Environment, observations: Sequence[Any], labels: Sequence[Any], settings: Mapping[str, Any]
+) -> LabeledDataset:
+    """From single observations and their labels."""
+    batch = stacked(observations)
+    if (images := first_image(batch)) is not None:
+        settings = {**settings, "frames": environment.frames_in(images.shape[1])}
+    return LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
+
+
+class _Player:
+    def __init__(self, source: Source, seed: tuple[int, int], seen: set[bytes], sampling: Sampling) -> None:
+        self.source, self.agent, self.seen, self.max_steps = source, source.agent.frozen(), seen, sampling.max_steps
+        self.seat = SeededGame(environments.make(source.environment, staged=True))
+        self.seat.start(*seed)
+        self.rng = np.random.default_rng([*seed, 1])
+        self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
+        # The first few samples of each game would show no agent's later play, such as Breakout's tunnel.
+        self.candidates: list[Sample] = []
+        for _ in range(min(sampling.span, self.max_steps)):
+            if self.seat.env.record.finished:
+                break
+            self._step()
+        self.candidates = [self.candidates[i] for i in self.rng.permutation(len(self.candidates))]
+
+    def next_sample(self) -> Sample | None:
+        """One from anywhere in the span, or else the next that play brings."""
+        while True:
+            while self.candidates:
+                sample = self.candidates.pop()
+                fingerprint = hashlib.sha256(as_bytes(sample[0])).digest()
+                if fingerprint not in self.seen:
+                    self.seen.add(fingerprint)
+                    self.dry_steps = 0
+                    return sample
+                self.faults["it was a repeat"] += 1
+            if self.dry_steps >= self.max_steps:
+                return None
+            self._step()
+
+    def _step(self) -> None:
+        """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
+        advance(self.agent, [self.seat])
+        self.dry_steps += 1
+        if self.rng.random() < 1 / GAP:
+            self.looks += 1
+            if problems := list(self.seat.env.faults()):
+                self.faults.update(problems)
+            else:
+                self.candidates.append(
+                    (map_inputs(np.copy, self.seat.observation), map_inputs(np.copy, self.seat.env.labels()))
+                )
+
+
+def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:
+    looks, counts = sum(player.looks for player in players), sum((player.faults for player in players), Counter[str]())
+    reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
+    environment = players[0].source.environment
+    cure = " Or check the `objects`, or set `strict: false`." if isinstance(environment, CustomEnvironment) else ""
+    return (
+        f"found {found} of {samples} samples of {environment.title} before every agent had played"
+        f" {max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons or ' none was refused;'} raise"
+        f" max_steps, ask for fewer samples, or add agents that play differently.{cure}"
+    )
+
+
+def source_at(name: str, run: Run, step: int) -> Source:
+    return Source(f"{name} at step {step}", environment_of(run), agent_at(run, step))
+
+
+def constant_dataset(runs: Mapping[str, Run], settings: DatasetSettings, environment: Environment) -> LabeledDataset:
+    """Appendix C: from the runs' first and last checkpoints, unless the environment is a dataset already."""
+    if isinstance(environment, ReadyDataset):
+        return ready.sample(environment, settings.samples, settings.seed)
+    stages = itertools.product(settings.agents, runs.items())
+    chosen = dict.fromkeys((name, run.steps[-1 if stage == "trained" else 0]) for stage, (name, run) in stages)
+    return collect_from([source_at(name, runs[name], step) for name, step in chosen], settings)

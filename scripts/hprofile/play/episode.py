@@ -1,0 +1,82 @@
+"""One game, with the agent's saliency at each of its steps."""
+
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hprofile.agents.agent import Agent
+from hprofile.arrays import as_dict, joined, map_inputs, stacked
+from hprofile.config.environments import Environment
+from hprofile.config.methods import Method
+from hprofile.errors import HProfileWarning
+from hprofile.pictures import first_image, picture
+from hprofile.play.collection import dataset_of
+from hprofile.play.games import SeededGame, advance
+from hprofile.progress import Progress
+from hprofile.saliency.profiles import compute_maps, pool
+from hprofile.shares import by_group, shares
+
+BATCH = 8  # steps that are explained together, since each call traces the network
+OPENING = 200  # steps, whose means stand in for a vector's features. A batch's own would say nothing
+MOST_OBJECTS = 10  # past these their groups are shown
+
+
+class Moment(NamedTuple):
+    """Just before an action."""
+
+    step: int
+    score: float
+    game: np.ndarray  # the full-size frame in RGB. It is empty where an environment has none
+    view: np.ndarray  # the agent's image as a picture
+    saliency: np.ndarray  # (y, x), summed over frames
+    shares: dict[str, float]  # of this observation alone
+
+
+class _Look(NamedTuple):
+    step: int
+    score: float
+    game: np.ndarray
+    observation: Any
+    labels: Any
+
+
+class Episode:
+    """Plays the game that the seat has started, to its end or for at most so many steps."""
+
+    def __init__(self, agent: Agent, seat: SeededGame, environment: Environment, method: Method, steps: int) -> None:
+        self._agent, self._seat, self._environment, self._method, self._steps = agent, seat, environment, method, steps
+        self.played = 0
+
+    def __iter__(self) -> Iterator[Moment]:
+        looks, progress = self._looks(), Progress("playing", self._steps, "steps at most")
+        has_vectors = any(np.ndim(part) == 1 for part in as_dict(self._seat.observation).values())
+        opening = list(itertools.islice(looks, OPENING if has_vectors else 1))
+        looks, reference = itertools.chain(opening, looks), stacked([look.observation for look in opening])
+        while batch := list(itertools.islice(looks, BATCH)):
+            yield from self._explained(batch, reference)
+            progress.update(self.played)
+
+    def _looks(self) -> Iterator[_Look]:
+        seat, record = self._seat, self._seat.env.record
+        while self.played < self._steps and not record.finished:
+            observation, labels = map_inputs(np.copy, seat.observation), map_inputs(np.copy, seat.env.labels())
+            yield _Look(self.played, record.score, record.picture(), observation, labels)
+            advance(self._agent, [seat])
+            self.played += 1
+
+    def _explained(self, looks: Sequence[_Look], reference: Any) -> Iterator[Moment]:
+        data = dataset_of(self._environment, [look.observation for look in looks], [look.labels for look in looks], {})
+        data.reference = reference
+        maps = joined(list(compute_maps(self._agent, data, self._method)))
+        # In play an object is often off the screen, and the picture shows that.
+        with warnings.catch_warnings(action="ignore", category=HProfileWarning):
+            profile = pool([maps], data, self._method.pooling)
+        profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
+        saliency = np.abs(first_image(maps)).sum(axis=1)
+        names, found = profile["object"].values.tolist(), shares(profile["sample_h"].values)
+        for look, image, heat, share in zip(looks, first_image(data.observations), saliency, found, strict=True):
+            view = picture(image, self._environment.shown_channels)
+            yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)))

@@ -1,0 +1,70 @@
+"""Full games, stepped together so that the network sees one batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hprofile import environments
+from hprofile.agents.agent import Agent
+from hprofile.arrays import stacked
+from hprofile.config.environments import Environment
+from hprofile.environments.labeled import LabeledEnv
+from hprofile.environments.repaint import Repaint
+
+
+class SeededGame:
+    """One environment, with the random stream of the agent that plays it."""
+
+    def __init__(self, env: LabeledEnv) -> None:
+        self.env = env
+
+    def start(self, *seed: int) -> None:
+        """Begin a new game. The same seed gives the same game and the same draws, whatever came before."""
+        self.rng = np.random.default_rng(seed)
+        self.observation, _ = self.env.reset(seed=int(self.rng.integers(2**31)))
+        self.env.record.finished.clear()
+
+    def step(self, action: Any) -> None:
+        self.observation, _, terminated, truncated, _ = self.env.step(action)
+        if terminated or truncated:  # after a lost life this goes on with the game, as in training
+            self.observation, _ = self.env.reset()
+
+
+def advance(agent: Agent, seats: Sequence[SeededGame]) -> None:
+    observations, rngs = stacked([seat.observation for seat in seats]), [seat.rng for seat in seats]
+    for seat, action in zip(seats, agent.actions(observations, seats[0].env.action_space, rngs), strict=True):
+        seat.step(action)
+
+
+def play_out(agent: Agent, seats: Sequence[SeededGame], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each seat's unclipped score over all the lives of a new game, and whether it was cut off."""
+    agent = agent.frozen()
+    for episode, seat in enumerate(seats):
+        seat.start(seed, episode)
+    for _ in range(max_steps):
+        playing = [seat for seat in seats if not seat.env.record.finished]
+        if not playing:
+            break
+        advance(agent, playing)
+    records = [seat.env.record for seat in seats]
+    scores, cut_off = zip(*(r.finished[0] if r.finished else (r.score, True) for r in records), strict=True)
+    return np.array(scores), np.array(cut_off)
+
+
+class Games:
+    """A fixed set of seeded games that any number of agents can play."""
+
+    def __init__(
+        self, environment: Environment, episodes: int, max_steps: int, seed: int = 0, repaint: Sequence[Repaint] = ()
+    ) -> None:
+        self._seats = [SeededGame(environments.make(environment, repaint)) for _ in range(episodes)]
+        self._max_steps, self._seed = max_steps, seed
+
+    def play(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        return play_out(agent, self._seats, self._seed, self._max_steps)
+
+    def measures(self) -> dict[str, np.ndarray]:
+        """The task's own measures at the end of each game that was last played."""
+        found = [seat.env.record.measures for seat in self._seats]
+        return {name: np.array([game[name] for game in found]) for name in found[0]}

@@ -1,0 +1,99 @@
+"""One of the papers' figures: the catalog's figures as its panels, over a line that says at what scale."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure, SubFigure
+
+from hprofile.analyses import catalog
+from hprofile.plots import save_figure, style
+from hprofile.replication.matching import Source
+from hprofile.stats.results import Results
+from hprofile.storage.files import PathLike
+from hprofile.user_code import resolve
+
+Panel = tuple[Mapping[str, Any], Source]
+LINE, LETTER = 0.17, 0.066  # inches, in the footer
+
+
+def regression_table(
+    results: Results, name: str, down: str, across: str, numbers: list[str], saliency: Sequence[str] = ()
+) -> style.Drawn:
+    """Of the first agent, pooled over its steps as in Atrey et al. 2020."""
+    rows = results.table(name)
+    rows = rows[rows["agent"].isin(rows["agent"].head(1)) & (rows["saliency_method"].isin(saliency) | (not saliency))]
+    wide = rows.pivot(index=down, columns=across, values=[f"pooled_{number}" for number in numbers])
+    columns = [(f"pooled_{number}", part) for part in rows[across].unique() for number in numbers]
+    heads = [down, *(f"{part.replace('_', ' ', 1)}\n{number.removeprefix('pooled_')}" for number, part in columns)]
+    cells = [
+        [str(key), *("" if pd.isna(value) else f"{value:.3g}".replace("-", "−") for value in wide.loc[key, columns])]
+        for key in rows[down].unique()
+    ]
+    figure, ((panel,),) = style.grid(1, 1, width=1.25 * max(len(heads), 5), height=0.3 * (len(cells) + 1))
+    panel.set(title=", ".join(saliency))
+    panel.set_axis_off()
+    if cells:
+        drawn = panel.table(cells, colLabels=heads, edges="B", cellLoc="center", bbox=(0, 0, 1, 1))
+        drawn.auto_set_font_size(False)
+        drawn.set_fontsize(8)
+    else:
+        style.empty(panel)
+    return figure, rows
+
+
+def _draw(panel: Mapping[str, Any], source: Source) -> style.Drawn:
+    results = Results(*source[:4], hypothesis=panel["hypothesis"])
+    if panel["table"]:
+        return regression_table(results, panel["table"], **panel["options"])
+    return resolve(catalog.built_in_figure(panel["figure"]).function)(results, **panel["options"])
+
+
+def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
+    labels: dict[str, list[str]] = {}
+    for panel, source in panels:
+        if panel["figure"] != "objects":  # it shows no agent
+            text = source.scale + f", with {source.departures}" * bool(source.departures)
+            labels.setdefault(text, []).extend(filter(None, [panel["label"]]))
+    named = (f"{', '.join(which)}: " * bool(which and len(labels) > 1) + f"{text}." for text, which in labels.items())
+    return [f"Made from the config {config}" + (":" if len(labels) == 1 else "."), *named]
+
+
+def _row(page: SubFigure, sizes: Sequence[Sequence[float]], width: float) -> list[SubFigure]:
+    """A place for each panel, of the size that it has alone."""
+    widths, height = [size[0] for size in sizes], max(size[1] for size in sizes)
+    spare = [width - sum(widths)] * int(sum(widths) < 0.6 * width)
+    columns = page.subfigures(1, len(widths + spare), squeeze=False, width_ratios=widths + spare)[0]
+    return [
+        column if own > 0.6 * height else column.subfigures(2, 1, height_ratios=[own, height - own])[0]
+        for column, (_, own) in zip(columns, sizes, strict=False)
+    ]
+
+
+def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.Drawn:
+    sizes = [[_draw(*panel)[0].get_size_inches() + (0.2, 0.2) for panel in row] for row in rows]  # noqa: RUF005
+    width = max(6, *(sum(size[0] for size in row) for row in sizes))
+    footer = textwrap.wrap(" ".join(_footer(config, [panel for row in rows for panel in row])), int(width / LETTER))
+    heights = [0.35, *(max(size[1] for size in row) for row in sizes), LINE * (len(footer) + 0.5)]
+    page = Figure(figsize=(width, sum(heights)), layout="constrained")
+    top, *strips, bottom = page.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
+    top.text(0, 0.5, title, va="center", fontweight="bold", wrap=True)
+    bottom.text(0, 0.9, "\n".join(footer), va="top", fontsize=8)
+    tables = []
+    for strip, row, row_sizes in zip(strips, rows, sizes, strict=True):
+        for place, (panel, source) in zip(_row(strip, row_sizes, width), row, strict=True):
+            with style.drawing_on(place):
+                tables.append(
+                    _draw(panel, source)[1].assign(panel=panel["label"], shows=panel["figure"] or panel["table"])
+                )
+            if not panel["hypothesis"]:  # those have titles of their own
+                unnamed = len(source.algorithms) > 1 and panel["figure"] in ("trajectories", "sensitivity")
+                place.suptitle(source.environments[0] if unnamed else " ")
+            place.text(0, 1, panel["label"], va="top", fontsize=12, fontweight="bold")
+    return page, pd.concat(tables)
+
+
+def make_target(title: str, config: str, rows: Sequence[Sequence[Panel]], *paths: PathLike) -> None:
+    with style.theme():
+        save_figure(*compose(title, config, rows), *paths)

@@ -1,0 +1,97 @@
+"""`index.html`: one file, readable offline.
+
+Python computes all that the page shows. Its script only picks from that and draws it.
+"""
+
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from hprofile.analyses import catalog
+from hprofile.plots import images
+from hprofile.replication.ledger import in_words
+from hprofile.report import curves, figures, findings, frames
+from hprofile.report.embedding import portions
+from hprofile.stats.results import Results, read_table
+from hprofile.storage.files import PathLike, atomic
+from hprofile.version import __version__
+
+# In bytes. The static figures get what the curves, the frames, the text and plotly.js (5 MB) leave of the page.
+PAGE, CURVES, FRAMES = 24_500_000, 4_500_000, 6_500_000
+MOST_ROWS, MOST_TESTS = 60, 300
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.4g}" if isinstance(value, float) and not value.is_integer() else str(value).removesuffix(".0")
+
+
+def _table(results: Results, name: str) -> dict[str, Any]:
+    table = results.table(name)
+    rows = [[value if isinstance(value, str) else _cell(value) for value in row] for row in table.values[:MOST_ROWS]]
+    return {"name": name, "columns": list(table.columns), "rows": rows, "length": len(table)}
+
+
+def _figures(results: Results) -> list[dict[str, Any]]:
+    drawings = catalog.figures(results.config, results.study)
+    paths = (Path(file.path) for file in results.files.get("figures", ()))
+    return [{"path": path, "drawing": drawings[path.stem]} for path in paths]
+
+
+def _section(results: Results, description: str) -> dict[str, Any]:
+    tables = [kind.removesuffix(".csv") for kind, listed in results.files.items() if kind.endswith(".csv") and listed]
+    return {
+        "description": description,
+        "learning": list(findings.learning(results)),
+        "attention": list(findings.attention(results)),
+        "verdicts": list(findings.tests(results)),
+        "tests": list(findings.every_test(results)),
+        "experiments": list(findings.experiments(results)),
+        "limits": list(findings.limits(results)),
+        "figures": _figures(results),
+        "tables": [_table(results, name) for name in tables],
+        "thinned": [],
+    }
+
+
+def write_report(
+    name: str, description: str, studies: Mapping[str, Sequence[Any]], path: PathLike, ledger: PathLike | None = None
+) -> None:
+    """`studies` gives each one's description, config and files. Of the files only `trajectories` is required."""
+    every = {study: Results(config, files) for study, (_, config, files) in studies.items()}
+    sections = {study: _section(results, studies[study][0]) for study, results in every.items()}
+
+    for_curves = portions([curves.size(results) for results in every.values()], CURVES)
+    for_frames = portions([frames.size(results) for results in every.values()], FRAMES)
+    explored = []
+    for (study, results), curve_bytes, frame_bytes in zip(every.items(), for_curves, for_frames, strict=True):
+        groups, fewer_steps = curves.groups(results, curve_bytes)
+        album = frames.Album(results, groups, frame_bytes)
+        sections[study]["thinned"] += [*fewer_steps, *album.thinned()]
+        explored.append({"methods": list(results.methods), "groups": groups, "album": album.plain()})
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    content = {
+        "name": name,
+        "description": description,
+        "studies": sections,
+        "explored": explored,
+        "ledger": in_words(read_table(ledger)) if ledger else [],
+        "dimmed": images.DIMMED,
+        "colour_bar": frames.colour_bar(),
+        "most_tests": MOST_TESTS,
+        "version": __version__,
+        "plotly": (resources.files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"),
+    }
+    template = templates.get_template("page.html.j2")
+    figures.embed(list(sections.values()), PAGE - len(template.render(content).encode()))
+    with atomic(path) as temporary:
+        temporary.write_bytes(template.render(content).encode())

@@ -1,0 +1,122 @@
+"""The explorer's numbers: scores and shares along training, for each agent and for each group's mean."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from hprofile.plots import style
+from hprofile.shares import by_group
+from hprofile.stats.background import object_part, summed
+from hprofile.stats.results import Results
+from hprofile.storage.store import evenly_spaced
+
+PER_SHARE, PER_SCORE = 4, 16  # bytes of JSON, about: a share's thousandths, and a score with its step
+
+
+def _has_groups(data: xr.Dataset) -> bool:
+    return bool((data["object_group"].values != data["object"].values).any())
+
+
+def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.DataArray, dict[str, str]]]:
+    """The shares of objects, and of their groups if they have any, with their colours."""
+    levels = {"objects": (data["share"], style.object_colours(results))}
+    if _has_groups(data):
+        levels["groups"] = by_group(data)["share"], style.group_colours(results)
+    return levels
+
+
+def _sizes(results: Results, data: xr.Dataset) -> tuple[np.ndarray, int]:
+    """The number of checkpoints in each of a group's curves, and the bytes that a checkpoint takes."""
+    counts = data["profiled"].sum("step").values
+    if len(counts) > 1:  # the mean, and its deviation
+        counts = np.append(counts, [data["profiled"].any("agent").sum()] * 2)
+    objects = data.sizes["object"] + len(set(data["object_group"].values)) * _has_groups(data)
+    return counts, PER_SHARE * (objects + 1) * data.sizes["method"] + PER_SCORE * (1 + len(results.measures(data)))
+
+
+def size(results: Results) -> int:
+    """In bytes, about, without thinning."""
+    return sum(
+        counts.sum() * cost for counts, cost in (_sizes(results, data) for data in results.each_group().values())
+    )
+
+
+def _thousandths(values: np.ndarray) -> list[Any]:
+    counts = np.nan_to_num(1000 * values).round().astype(int).astype(object)
+    counts[np.isnan(values)] = None
+    return counts.tolist()
+
+
+def _digits(values: np.ndarray) -> list[float | None]:
+    return [float(f"{value:.6g}") if math.isfinite(value) else None for value in values]
+
+
+def _summary(values: np.ndarray, encode: Any) -> dict[str, Any]:
+    """The mean and standard deviation over the first axis, the agents, of those that have a value."""
+    if len(values) == 1:
+        return {"mean": encode(values[0])}
+    count = np.isfinite(values).sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.nansum(values, axis=0) / count
+        deviation = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / np.where(count > 1, count - 1, np.nan))
+    # Of shares, one count a method and step is enough: an agent has all of its shares there, or none.
+    return {
+        "mean": encode(mean),
+        "sd": encode(deviation),
+        "n": (count.max(axis=1) if count.ndim == 3 else count).tolist(),
+    }
+
+
+def _kept(present: np.ndarray, most: int) -> list[int]:
+    """The indices of at most so many of the steps at which any of the agents has something."""
+    return evenly_spaced(np.flatnonzero(present.any(axis=0)).tolist(), most)
+
+
+def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str, Any]:
+    levels, measures = _levels(results, data), results.measures(data)
+    shares = [share.transpose("agent", "method", "object", "step").values for share, _ in levels.values()]
+    background = (1 - object_part(data)).where(summed(results)).transpose("agent", "method", "step").values
+    steps, profiled, scores = data["step"].values, data["profiled"].values, [data[key].values for key in measures]
+
+    def view(agents: slice) -> dict[str, Any]:
+        kept = _kept(profiled[agents], most)
+        measured = [_kept(np.isfinite(score[agents]), most) for score in scores]
+        return {
+            "steps": steps[kept].tolist(),
+            "shares": [_summary(share[agents][..., kept], _thousandths) for share in shares],
+            "background": _summary(background[agents][..., kept], _thousandths)["mean"],
+            "measures": [
+                {"steps": steps[where].tolist(), **_summary(score[agents][:, where], _digits)}
+                for score, where in zip(scores, measured, strict=True)
+            ],
+        }
+
+    agents = zip(data["agent"].values.tolist(), data["seed"].values.tolist(), strict=True)
+    return {
+        "name": name,
+        "geometric": style.is_geometric(results),
+        "measures": measures,
+        "levels": [
+            {
+                "name": level,
+                "objects": (names := share["object"].values.tolist()),
+                "colours": [colours[n] for n in names],
+            }
+            for level, (share, colours) in levels.items()
+        ],
+        "mean": view(slice(None)) if data.sizes["agent"] > 1 else None,
+        "agents": [{"name": agent, "seed": seed, **view(slice(i, i + 1))} for i, (agent, seed) in enumerate(agents)],
+    }
+
+
+def groups(results: Results, budget: float) -> tuple[list[dict[str, Any]], list[str]]:
+    """What the page's script draws, with as many checkpoints as the bytes allow, and a sentence if that is not all."""
+    every = results.each_group()
+    sizes = [_sizes(results, data) for data in every.values()]
+    most = longest = int(max(counts.max() for counts, _ in sizes))
+    while most > 2 and sum(np.minimum(counts, most).sum() * cost for counts, cost in sizes) > budget:
+        most -= 1
+    thinned = f"The explorer's curves keep {most} of up to {longest} checkpoints, the first and the last among them."
+    return [_group(results, name, data, most) for name, data in every.items()], [thinned] * (most < longest)

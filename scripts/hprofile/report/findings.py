@@ -1,0 +1,214 @@
+"""What a study shows and cannot show, in sentences computed from its results."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hprofile.analyses import catalog
+from hprofile.analyses.descriptor import Analysis
+from hprofile.datasets import LabeledDataset
+from hprofile.shares import by_group
+from hprofile.stats import learning as learning_table
+from hprofile.stats.background import object_part
+from hprofile.stats.contrasts import ALPHA
+from hprofile.stats.results import Results, tidy
+from hprofile.stats.trajectories import final
+from hprofile.user_code import resolve
+
+_TESTS = {
+    "anosim": ("ANOSIM", "R"),
+    "ttest": ("t-test", "Cohen's d"),
+    "trajectory": ("permutation test", "mean R²"),
+}
+_MOMENTS = {"final": "at the end", "matched": "at matched scores", "untrained": "before training"}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _steps(steps: pd.Series) -> str:
+    return f"step {steps.min():,}" if steps.nunique() == 1 else f"steps {steps.min():,} to {steps.max():,}"
+
+
+def _progress(data: xr.Dataset, measure: str) -> str:
+    """From each agent's first measured checkpoint to its last."""
+    agents = tidy(data, measure).groupby("agent")
+    first, last = agents.first(), agents.last()
+    end = f"{_number(last[measure].mean())} at {_steps(last['step'])}"
+    if first["step"].equals(last["step"]):
+        return f"the mean {measure} is {end}"
+    start = f"at {_steps(first['step'])}" if first["step"].any() else "untrained"
+    return f"the mean {measure} went from {_number(first[measure].mean())} {start} to {end}"
+
+
+def _judged(results: Results) -> pd.DataFrame:
+    """The agents that have both an untrained score and a later one."""
+    agents = learning_table.table(results)
+    agents = agents[agents["score"].notna() & agents["untrained_score"].notna() & (agents["step"] > 0)]
+    return agents.astype({"learned": bool})
+
+
+def learning(results: Results) -> Iterator[str]:
+    judged = _judged(results)
+    for group, data in results.each_group().items():
+        if not (clauses := [_progress(data, measure) for measure in results.measures(data)]):
+            continue
+        sentence = f"{group}: {'; '.join(clauses)}."
+        if len(rows := judged[judged["group"] == group]):
+            above = (rows["score"] > rows["untrained_score"]).sum()
+            sentence += (
+                f" Of {_counted(len(rows), 'agent')}, {above} ended above the untrained score,"
+                f" {rows['learned'].sum()} by more than two standard errors."
+            )
+        yield sentence
+
+
+def attention(results: Results) -> Iterator[str]:
+    """The largest final share by each method. Where objects have groups, it is a group's."""
+    for group, agents in results.each_group().items():
+        data, clauses = final(by_group(agents)), []
+        for method in results.methods:
+            shares = pd.DataFrame(data["share"].sel({"method": method}).to_pandas()).dropna(how="all")
+            if len(shares):
+                top = shares.mean().idxmax()
+                agreeing = f"; first in {(shares.idxmax(axis=1) == top).sum()} of {len(shares)} agents"
+                clauses.append(f"{top} by {method} ({shares[top].mean():.0%}{agreeing * (len(shares) > 1)})")
+        if clauses:
+            yield f"{group}: the largest share at the last checkpoint goes to {', to '.join(clauses)}."
+
+
+def _verdict(row: Any, kind: str) -> str:
+    note = f" {row.note}" if isinstance(row.note, str) else ""
+    if np.isnan(row.p):
+        return f"could not be tested.{note}"
+    test, effect = _TESTS[kind]
+    numbers = f"{test}, {effect} = {row.effect_size:.2f}, p = {row.p:.2g}"
+    if row.p_holm != row.p:
+        numbers += f", {row.p_holm:.2g} after Holm's correction"
+    if kind == "ttest":
+        numbers = f"{row.mean_a:.1%} against {row.mean_b:.1%}; {numbers}"
+    outcome = (
+        "the groups differ" if row.p_holm <= ALPHA else "no difference is shown, which does not show that there is none"
+    )
+    return f"{outcome} ({numbers}; {row.group_sizes} agents).{note}"
+
+
+def _test(results: Results, row: Any, kind: str) -> str:
+    what = f", in the share of {row.object}" if isinstance(getattr(row, "object", None), str) else ""
+    what = what or ", over groups of objects" * (results.study.comparisons[row.comparison].level == "groups")
+    when = "along training" if kind == "trajectory" and row.at != "untrained" else _MOMENTS[row.at]
+    return f"{row.groups} in {row.within} by {row.method}{what}, {when}: {_verdict(row, kind)}"
+
+
+def _test_tables(results: Results) -> dict[str, pd.DataFrame]:
+    return {kind: results.table(kind) for kind in _TESTS if results.files.get(f"{kind}.csv")}
+
+
+def tests(results: Results) -> Iterator[str]:
+    """The primary test and its control, then a count of the others."""
+    tables = _test_tables(results)
+    for kind, table in tables.items():
+        for row in table[table["role"] == "primary"].itertuples():
+            yield f"Primary test, {_test(results, row, kind)}"
+            keys = ["comparison", "within", "method", "groups"]
+            same = (table[keys] == [getattr(row, key) for key in keys]).all(axis=1)
+            for control in table[same & (table["role"] == "control")].itertuples():
+                yield f"Its negative control, before training: {_verdict(control, kind)}"
+    for kind, table in tables.items():
+        for role, what in (("secondary", "secondary test"), ("control", "negative control")):
+            rows = table[table["role"] == role]
+            if not len(rows):
+                continue
+            made, found = rows["p"].count(), (rows["p_holm"] <= ALPHA).sum()
+            parts = [f"{_TESTS[kind][0]}:"]
+            if made:
+                parts.append(f"{found} of {_counted(made, what)} showed a difference after Holm's correction.")
+            if unable := np.sum(rows.get("smallest_p_holm", 0) > ALPHA):
+                parts.append(f"{unable} could not have, whatever the data: see the uncorrected p and the notes.")
+            if made < len(rows):
+                parts.append(f"{_counted(len(rows) - made, what)} could not be made.")
+            yield " ".join(parts)
+
+
+def every_test(results: Results) -> Iterator[str]:
+    for kind, table in _test_tables(results).items():
+        for row in table.itertuples():
+            role = "Negative control" if row.role == "control" else f"{row.role.capitalize()} test"
+            yield f"{role}, {_test(results, row, kind)}"
+
+
+def _analyses(results: Results) -> list[Analysis]:
+    """List the study's analyses whose tables are among the report's files."""
+    analyses = catalog.analyses(results.study).values()
+    return [analysis for analysis in analyses if any(results.files.get(f"{name}.csv") for name in analysis.tables)]
+
+
+def experiments(results: Results) -> Iterator[str]:
+    """Yield what each analysis says of its own results."""
+    for analysis in _analyses(results):
+        if analysis.findings:
+            yield from resolve(analysis.findings)(results)
+
+
+def _limits_of_play(results: Results) -> Iterator[str]:
+    data, judged = results.trajectories, _judged(results)
+    count, scored = data.sizes["agent"], int(data["score"].notnull().any("step").sum())
+    if stuck := (~judged["learned"]).sum():
+        yield (
+            f"{stuck} of {_counted(len(judged), 'agent')} did not clearly beat their untrained score. Their profiles"
+            " describe the networks, not a learned strategy."
+        )
+    if scored < count:
+        yield f"There is no score for {count - scored} of {_counted(count, 'agent')}, so their skill is unknown."
+    if unknown := scored - len(judged):
+        yield (
+            f"For {unknown} of {_counted(count, 'agent')} there is no untrained score to hold against a trained one, so"
+            " nothing says how much of the score or the profile was learned."
+        )
+    if (seeds := int(data["group"].to_series().value_counts().min())) == 1:
+        yield "A group has one agent. Another seed can give another profile."
+    elif seeds < 5:
+        yield f"With {seeds} seeds in a group, the bands are rough and the tests have little power."
+    if (cut_off := data["cut_off"].to_series().mean()) > 0:
+        yield f"{'Under 1%' if cut_off < 0.01 else f'{cut_off:.0%}'} of the scored games were cut off before their end."
+
+
+def _limits_of_profiles(results: Results) -> Iterator[str]:
+    data, samples = results.trajectories, results.study.dataset.samples
+    last = final(data)
+    for name, method in results.methods.items():
+        part = object_part(last.sel({"method": name})).to_series().mean()
+        if method.pooling == "sum" and part < 0.5:
+            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Shares divide the rest."
+    if any(method.pooling == "sum" for method in results.methods.values()):
+        yield "A share sums over an object's features, so a large object can get a large share from its size alone."
+    used = data["samples_used"].where(data["profiled"])
+    if short := int((used < samples).sum()):
+        at_start = int(((used < samples) & (data["step"] == 0)).sum())
+        yield (
+            f"{short} of {int(used.count())} profiles ({at_start} at step 0) rest on fewer than"
+            f" {samples} samples, the least on {int(used.min())}: see samples_used."
+        )
+    for file in results.files.get("datasets", ()):
+        settings = LabeledDataset.load(file.path).settings
+        if staging := settings.get("staging"):
+            yield f"The dataset of {file.dataset} departs from normal play. {staging}"
+        if exhausted := settings.get("exhausted_sources"):
+            yield f"For the dataset of {file.dataset}, play ran out for {', '.join(exhausted)}."
+
+
+def limits(results: Results) -> Iterator[str]:
+    yield from _limits_of_play(results)
+    yield from _limits_of_profiles(results)
+    for analysis in _analyses(results):
+        if analysis.limits:
+            yield from resolve(analysis.limits)(results)
+    yield "Saliency suggests what an agent uses. Only an intervention on the environment shows that it relies on it."

@@ -1,0 +1,123 @@
+"""The explorer's frames and the saliency over them, as many as the page has room for."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from PIL import Image
+
+from hprofile.plots import images
+from hprofile.report.embedding import webp
+from hprofile.stats.results import Results
+from hprofile.storage.netcdf import read_netcdf
+from hprofile.storage.records import ResultFile
+
+SHADES = 32  # even in the square root of the saliency, as the overlay's opacity is
+SAMPLES, FEWEST_STEPS = 2, 16
+PER_MAP, PER_ENTRY = 3000, 30  # bytes: a usual map of 84×84 pixels, for planning; and the JSON around one
+_PALETTE = (255 * images.heat_colours(np.linspace(0, 1, SHADES) ** 2)).round().astype(np.uint8)
+
+
+def _lossless(pixels: np.ndarray) -> str:
+    return webp(Image.fromarray(pixels), lossless=True, quality=25, method=1)
+
+
+def _layer(saliency: np.ndarray) -> str:
+    """The map as a translucent image, for the browser to lay over the frame."""
+    return _lossless(_PALETTE[((SHADES - 1) * np.sqrt(images.scaled(saliency))).round().astype(int)])
+
+
+def colour_bar() -> str:
+    return _layer(np.linspace(0, 1, 256)[None])
+
+
+def _previews(results: Results) -> list[ResultFile]:
+    listed = results.files.get("previews", ())
+    return [file for file in listed if file.agent and results.config.environments[file.agent.environment].has_images]
+
+
+def size(results: Results) -> float:
+    """In bytes, about, without thinning."""
+    return len(_previews(results)) * results.trajectories["profiled"].sum("step").mean().item() * SAMPLES * PER_MAP
+
+
+def _halving(count: int) -> list[int]:
+    """The indices in an order of which any start is spread evenly: the last, the first, the middle, and so on."""
+    grids = (np.linspace(count - 1, 0, 2**depth + 1).round().astype(int) for depth in range(count.bit_length() + 1))
+    return list(dict.fromkeys(int(index) for grid in grids for index in grid))[:count]
+
+
+def _by_seed(results: Results, groups: Sequence[dict[str, Any]]) -> list[list[tuple[ResultFile, list[int]]]]:
+    """The previews of every group's first agent, then of its second, and so on, each with its agent's steps."""
+    places = {agent["name"]: (i, agent["steps"]) for group in groups for i, agent in enumerate(group["agents"])}
+    rounds: list[list[tuple[ResultFile, list[int]]]] = [
+        [] for _ in range(max(len(group["agents"]) for group in groups))
+    ]
+    for file in _previews(results):
+        place, steps = places[str(file.agent)]
+        rounds[place].append((file, steps))
+    return rounds
+
+
+class Album:
+    """A study's maps within `budget` bytes. The second sample goes first, then steps, and then seeds.
+
+    `groups` are those of the curves: a map is of use only at a step that they have kept.
+    """
+
+    def __init__(self, results: Results, groups: Sequence[dict[str, Any]], budget: float) -> None:
+        self._pictures: dict[str, int] = {}  # a constant dataset's are the same for many agents and steps
+        self._maps: list[dict[str, Any]] = []
+        self._counts: list[tuple[int, int]] = []  # of each file's steps: how many are kept, and how many it has
+        self._spent = 0
+
+        rounds = _by_seed(results, groups)
+        maps = sum(len(steps) for _, steps in itertools.chain(*rounds))
+        self._samples = SAMPLES if maps * SAMPLES * PER_MAP <= budget else 1
+        costs = [PER_MAP * sum(min(len(steps), FEWEST_STEPS) for _, steps in files) for files in rounds]
+        self._seeds = max(int((np.cumsum(costs) <= budget).sum()), 1)
+        self._omits_seeds = any(rounds[self._seeds :])
+
+        chosen = list(itertools.chain(*rounds[: self._seeds]))
+        for done, (file, steps) in enumerate(chosen):
+            frames = self._frames(
+                read_netcdf(file.path, "previews"), steps, (budget - self._spent) / (len(chosen) - done)
+            )
+            self._maps.append({"agent": str(file.agent), "method": file.method, "frames": frames})
+
+    def _frames(self, previews: xr.Dataset, steps: list[int], allowance: float) -> list[dict[str, Any]]:
+        """Each with its step, and for each sample its picture's number and its map, if it has one."""
+        offered = np.flatnonzero(previews["step"].isin(steps))
+        pictures, maps = (previews[name].values[:, : self._samples] for name in ("picture", "saliency"))
+        frames, limit = [], self._spent + allowance
+        for index in offered[_halving(len(offered))]:
+            shown = [_lossless(picture) for picture in pictures[index]]
+            layers = [_layer(saliency) if np.isfinite(saliency).any() else "" for saliency in maps[index]]
+            new = [uri for uri in dict.fromkeys(shown) if uri not in self._pictures]
+            cost = sum(map(len, new + layers)) + PER_ENTRY * len(layers)
+            if self._spent + cost > limit:
+                break
+            self._spent += cost
+            self._pictures |= {uri: number for number, uri in enumerate(new, len(self._pictures))}
+            samples = [(self._pictures[uri], layer) for uri, layer in zip(shown, layers, strict=True)]
+            frames.append({"step": previews["step"].values[index].item(), "samples": samples})
+        self._counts.append((len(frames), previews.sizes["step"]))
+        return sorted(frames, key=lambda frame: frame["step"])
+
+    def plain(self) -> dict[str, Any]:
+        return {"pictures": list(self._pictures), "maps": self._maps, "thinned": bool(self.thinned())}
+
+    def thinned(self) -> list[str]:
+        """A sentence on what was left out, if anything was."""
+        kept = []
+        if self._omits_seeds:
+            kept.append("each group's first seed" if self._seeds == 1 else f"each group's first {self._seeds} seeds")
+        if self._samples < SAMPLES:
+            kept.append(f"one of {SAMPLES} samples")
+        if short := [counts for counts in self._counts if counts[0] < counts[1]]:
+            fewest, most = min(count for count, _ in short), max(count for count, _ in self._counts)
+            span = f"{fewest} to {most}" if fewest < most else str(most)
+            kept.append(f"{span} of up to {max(total for _, total in self._counts)} checkpoints")
+        return [f"The saliency maps keep {'; '.join(kept)}."] if kept else []

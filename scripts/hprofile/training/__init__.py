@@ -1,0 +1,1 @@
+"""Training agents into the store, resuming them, and the loops that make that fast."""

@@ -1,0 +1,73 @@
+"""Stable-Baselines3's models, built from our settings."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
+
+from hprofile.agents.sb3.extractor import Extractor
+from hprofile.config import algorithms
+from hprofile.registry import ALGORITHMS
+from hprofile.training.replay import FrameReplayBuffer
+
+
+class BoundedMeanPolicy(ActorCriticPolicy):
+    """A Gaussian policy whose mean goes through tanh (Appendix E)."""
+
+    def _build(self, lr_schedule: Any) -> None:
+        super()._build(lr_schedule)
+        self.action_net = nn.Sequential(self.action_net, nn.Tanh())
+
+    def start_at(self, mean: float) -> None:
+        """The last layer's initial weights are so small that its bias decides the mean."""
+        nn.init.constant_(self.action_net.get_parameter("0.bias"), math.atanh(mean))
+
+
+def _decaying(start: float, end: float, remaining: float) -> Callable[[float], float]:
+    """Constant until that part of the run remains, then linear to `end`."""
+    return lambda left: end + (start - end) * min(left / remaining, 1)
+
+
+def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
+    network = settings.model_dump(include={"network", "input_gain"})
+    arguments = settings.model_dump(
+        exclude={"type", "steps", "checkpoints", "schedule", "decay", "mean_init", "n_envs", *network}
+    )
+    policy = {
+        "features_extractor_class": Extractor,
+        "features_extractor_kwargs": network,
+        "net_arch": [],
+    }
+    if settings.schedule == "linear":
+        for name in arguments.keys() & {"learning_rate", "clip_range"}:
+            arguments[name] = _decaying(arguments[name], 0.0, 1.0)
+    if settings.decay:
+        arguments["learning_rate"] = _decaying(settings.learning_rate, settings.decay.to, settings.decay.remaining)
+    if isinstance(settings, algorithms.A2C):
+        optimizer = {"rmsprop": RMSpropTFLike, "adam": torch.optim.Adam}[arguments.pop("optimizer")]
+        policy |= {"optimizer_class": optimizer, "optimizer_kwargs": {"eps": 1e-5}}
+    if isinstance(settings, algorithms.DQN) and settings.network != "mlp":
+        arguments["replay_buffer_class"] = FrameReplayBuffer
+    if isinstance(settings, algorithms.QRDQN):
+        policy["n_quantiles"] = arguments.pop("n_quantiles")
+    kind = BoundedMeanPolicy if settings.network == "visuomotor" else "CnnPolicy"  # our extractor replaces the CNN
+    model = ALGORITHMS.load(settings.type)(kind, env, policy_kwargs=policy, seed=seed, device=device, **arguments)
+    if isinstance(model.policy, BoundedMeanPolicy):
+        model.policy.start_at(getattr(settings, "mean_init", 0))
+    _speed_up(model)
+    return model
+
+
+def _speed_up(model: BaseAlgorithm) -> None:
+    """The same arithmetic in a faster layout, and Adam's step in one kernel."""
+    model.policy.to(memory_format=torch.channels_last)
+    optimizer = model.policy.optimizer
+    if type(optimizer) is torch.optim.Adam:
+        options: dict[str, Any] = optimizer.defaults | {"fused": True}
+        model.policy.optimizer = torch.optim.Adam(optimizer.param_groups[0]["params"], **options)

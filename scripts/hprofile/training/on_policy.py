@@ -1,0 +1,87 @@
+"""SB3's A2C and PPO with less arithmetic. Their losses and updates are SB3's own code."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.policies import ActorCriticCnnPolicy, BasePolicy
+from torch import nn
+
+from hprofile.training import patches
+from hprofile.training.cached_pass import CachedForwardPass
+from hprofile.training.rollouts import Rollouts
+
+
+class _Features(NamedTuple):
+    """Stands in for the observations that these features were computed from."""
+
+    tensor: torch.Tensor
+
+
+class _FromBytes(BasePolicy):
+    """Comes after ActorCriticPolicy among the bases, where all of that class's paths to the features meet."""
+
+    def extract_features(self, obs: Any, features_extractor: Any) -> torch.Tensor:
+        if isinstance(obs, _Features):
+            return obs.tensor
+        x, layers = self.start(obs, features_extractor)
+        for layer in layers:
+            x = layer(x)
+        return x
+
+    def start(self, obs: Any, extractor: Any) -> tuple[torch.Tensor, list[nn.Module]]:
+        """The output of the first layer and the layers that remain; or the features, where that is no shortcut."""
+        layers = getattr(extractor, "layers", None)
+        if isinstance(layers, nn.Sequential) and self.normalize_images and patches.suits(layers, obs):
+            return patches.start(layers, obs)
+        return super().extract_features(obs, extractor), []
+
+
+class Policy(ActorCriticCnnPolicy, _FromBytes):  # type: ignore[misc]
+    pass
+
+
+class _KeepingPolicy(Policy):
+    """SB3 calls `forward` for the steps of a rollout, and for nothing else."""
+
+    kept: CachedForwardPass
+
+    def forward(self, obs: Any, deterministic: bool = False) -> Any:
+        with torch.enable_grad():
+            x, layers = self.start(obs, self.features_extractor)
+        return super().forward(_Features(self.kept.forward(layers, x)), deterministic)  # type: ignore[arg-type]
+
+
+class _KeptRollouts(Rollouts):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.kept = CachedForwardPass()  # which the policy fills
+        super().__init__(*args, **kwargs)
+
+    def reset(self) -> None:
+        super().reset()
+        self.kept.batches.clear()
+
+    def _inputs(self, rows: np.ndarray) -> Any:
+        envs, steps = np.divmod(rows, self.buffer_size)
+        return _Features(self.kept.with_graph()[steps * self.n_envs + envs])
+
+
+class A2C(sb3.A2C):
+    """Its one update comes from the weights that played the rollout, so that forward pass need not be repeated."""
+
+    policy_aliases = sb3.A2C.policy_aliases | {"CnnPolicy": _KeepingPolicy}
+
+    def _setup_model(self) -> None:
+        self.rollout_buffer_class = _KeptRollouts if self.policy_class is _KeepingPolicy else Rollouts
+        super()._setup_model()
+        if isinstance(self.rollout_buffer, _KeptRollouts) and isinstance(self.policy, _KeepingPolicy):
+            self.policy.kept = self.rollout_buffer.kept
+
+
+class PPO(sb3.PPO):
+    policy_aliases = sb3.PPO.policy_aliases | {"CnnPolicy": Policy}
+
+    def _setup_model(self) -> None:
+        self.rollout_buffer_class = Rollouts
+        super()._setup_model()

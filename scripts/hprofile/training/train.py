@@ -1,0 +1,125 @@
+"""Training into the store, from wherever an earlier attempt stopped."""
+
+import dataclasses
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+
+from hprofile.agents.checkpoints import save_checkpoint
+from hprofile.agents.sb3 import policies
+from hprofile.agents.sb3.extractor import shape_of
+from hprofile.config.training import Training
+from hprofile.errors import HProfileError
+from hprofile.progress import Progress
+from hprofile.storage.files import PathLike, read_json, remove_partial, write_json
+from hprofile.storage.store import Run
+from hprofile.training import models as sb3
+from hprofile.training import resume
+from hprofile.training.continuing import take_over
+from hprofile.training.vectorised import vectorised
+
+
+class _BetweenUpdates(BaseCallback):
+    """Calls `action` whenever the weights reflect every step taken so far."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        super().__init__()
+        self._action = action
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        self._action()
+
+    def _on_training_end(self) -> None:
+        self._action()
+
+
+def train(training: Training, store: PathLike, manifest: PathLike, name: str = "agent", device: str = "auto") -> Run:
+    """Complete the run's checkpoints in the store, and write its manifest. A finished run costs nothing."""
+    run = Run(Path(store) / training.key, training.algorithm.grid(), training.plain())
+    try:
+        run.folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(run.folder / "lock").acquire(timeout=10)
+    except filelock.Timeout:
+        raise HProfileError(f"another process is training {name} in {run.folder}. Let it finish first.") from None
+    except OSError as error:
+        raise HProfileError(f"cannot write in {run.folder}: {error.strerror}.") from error
+    with lock:
+        remove_partial(run.folder)
+        if not run.summary.exists() and not run.resume_state.exists():
+            take_over(training, run, name)
+        if run.summary.exists():
+            print(f"{name}: already trained, in {run.folder}", file=sys.stderr)
+        else:
+            _learn_once(training, run, name, device)
+    record = read_json(run.summary, "run")
+    run = dataclasses.replace(run, steps=record["steps"])
+    history = {key: record[key] for key in ("device", "resumed_at", "continues", "versions")}
+    run.write_manifest(manifest, generator_seed=training.generator_seed, **history)
+    return run
+
+
+class _DivergedError(Exception):
+    """By this step."""
+
+
+def _learn_once(training: Training, run: Run, name: str, device: str) -> None:
+    """Divergence is recorded. A scheduler's retries would otherwise go on, with new games, until one got through."""
+    verdict = run.divergence
+    if not verdict.exists():
+        try:
+            return write_json(run.summary, "run", run.settings, **_learn(training, run, name, device)._asdict())
+        except _DivergedError as error:
+            write_json(verdict, "divergence", run.settings, step=error.args[0])
+    raise HProfileError(
+        f"{name} diverged: its network gives NaN by step {read_json(verdict, 'divergence')['step']:,}. Lower the"
+        f" learning rate, or delete {verdict} to try again from the last checkpoint."
+    )
+
+
+def _learn(training: Training, run: Run, name: str, device: str) -> resume.History:
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise HProfileError(f"device is {device!r}, but torch finds no CUDA GPU. Use `device: auto` or `cpu`.")
+    env = vectorised(training.environment, training.algorithm.n_envs)
+    model = sb3.build_model(training.algorithm, env, training.generator_seed, device)
+    model.set_logger(Logger(None, []))
+    history = resume.History(run.steps, str(model.device), [])
+    if run.resume_state.exists():
+        history = resume.restore_state(run.resume_state, model, training)._replace(device=history.device)
+        history.resumed_at.append(model.num_timesteps)
+        print(f"{name}: resuming from step {model.num_timesteps:,}", file=sys.stderr)
+        model.set_random_seed((training.generator_seed + model.num_timesteps) % 2**31)  # not the first games again
+        if isinstance(model, OffPolicyAlgorithm) and model.num_timesteps < run.steps[-1]:
+            resume.refill_replay_buffer(model, name)
+    progress = Progress(name, run.steps[-1], "steps", done=model.num_timesteps)
+    due = {step for step in history.steps if not history.resumed_at or step > model.num_timesteps}
+
+    def checkpoint() -> None:
+        step = model.num_timesteps
+        progress.update(step)
+        if step not in due:
+            return
+        if not all(weights.isfinite().all() for weights in model.policy.parameters()):
+            raise _DivergedError(step)
+        save_checkpoint(
+            run.checkpoint(step), policies.as_agent(model), training, step, shape_of(env.observation_space)
+        )
+        if step:  # second, so that it never runs ahead of the checkpoints
+            resume.save_state(run.resume_state, model, training, history)
+
+    try:
+        model.learn(run.steps[-1] - model.num_timesteps, _BetweenUpdates(checkpoint), reset_num_timesteps=False)
+    except ValueError as error:
+        if "satisfy the constraint" not in str(error):  # torch's distributions refuse NaN
+            raise
+        raise _DivergedError(model.num_timesteps) from error
+    env.close()
+    return history

@@ -1,0 +1,39 @@
+import re
+
+import pytest
+import yaml
+
+from hprofile.cli import main
+from hprofile.commands import plan as planning
+from hprofile.commands.plan import rates as measuring
+from hprofile.config.study import AgentName
+from hprofile.training.train import train
+from hprofile.workflow.loading import load_config
+from workflows import cart
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(planning, "start_up", lambda module: 0)
+    monkeypatch.setattr(measuring, "SECONDS", 0.01)
+
+
+def test_a_plan_writes_nothing_and_counts_what_the_store_holds(tmp_path, capsys):
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(cart(seeds=3)))
+    assert main(["plan", "--cores", "4"]) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["config.yaml"]
+    printed = capsys.readouterr().out
+    assert "3 agents. 3 to train, 0 already trained" in printed and "On 4 cores" in printed
+    config = load_config(cart(seeds=3))
+    train(config.training(AgentName("cart", "a2c", 1)), "results/test/store", "manifest.json")
+    assert "2 to train, 1 already trained" in planning.plan(config)
+
+
+def test_hours_and_disk_follow_from_the_rates(monkeypatch):
+    rates = measuring.Rates(0.0036, 0.01, 0, {"lrp": 0}, 10**8, 5 * 10**8, {"lrp": 0}, {"lrp": 0})
+    monkeypatch.setattr(planning, "measure", lambda *_: rates)
+    values = cart(seeds=3, steps="2M") | {"evaluation": {"episodes": 10, "max_steps": 7200}}
+    printed = planning.plan(load_config(values))
+    assert re.search(r"^train +3 +6 +1\.5 GB +3\.0 GB$", printed, re.MULTILINE)
+    assert re.search(r"^score +3 +0 to 3 ", printed, re.MULTILINE)

@@ -1,0 +1,207 @@
+"""The ledger on made-up results whose answers are known."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import synthetic
+import toys
+from hprofile.analyses.outputs import make_table
+from hprofile.layout import Layout
+from hprofile.replication import ledger, matching, measures, papers
+from hprofile.stats.results import read_table, write_table
+from hprofile.storage.netcdf import write_netcdf
+from hprofile.workflow.loading import load_config
+from workflows import layout_of
+
+
+def judged(folder, values, attention, score, tables=(), edit=lambda trajectories: trajectories):
+    results, layout = synthetic.study(folder, values, attention, score), Layout(load_config(values), folder)
+    (study,) = values["studies"]
+    write_netcdf(edit(results.trajectories), layout.path("trajectories", study=study))
+    for name in tables:
+        make_table(name, results, layout.path("table", study=study, table=name))
+    write_table(ledger.table(matching.evidence(layout)), layout.path("ledger"))
+    return read_table(layout.path("ledger")).set_index("name")
+
+
+def pong(agent, method, progress):
+    """B1 gains in v1, and B2 in v2."""
+    return 1 + 0.01 * agent.seed + 4 * progress * (np.arange(6) == (agent.environment == "v2"))
+
+
+def winning(agent, progress):
+    return 30 * progress - 20
+
+
+def test_verdicts_follow_the_measured_values(tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=5, checks="background"), pong, winning, ["background"])
+    gap = np.mean([4 / (10 + 0.06 * seed) for seed in range(5)])
+    assert rows.loc["b1_in_v1", "measured_low"] == pytest.approx(gap)
+    assert rows.loc["reward_r", ["measured_low", "agents", "steps"]].tolist() == [1, 10, 160]
+    assert (
+        rows.loc[["reward_r", "reward_p", "b1_in_v1", "b2_in_v2", "background_lrp"], "verdict"] == "reproduced"
+    ).all()
+    assert rows.loc["paddle_with_score", "verdict"] == "not reproduced"
+    assert "the small network" in rows.loc["reward_r", "note"]
+    untested = rows[rows["verdict"] == ledger.NOT_TESTED]
+    assert untested[["measured_low", "measured_high", "agents"]].isna().all(axis=None)
+    assert (
+        "no study 'atari'" in untested.loc["breakout_r", "note"] and "`ball_test`" in untested.loc["choice_v1", "note"]
+    )
+    words = ledger.in_words(rows)
+    assert [words[0][key] for key in ("Accepted", "Measured", "Agents × steps")] == ["0.82 to 1", "1", "10 × 160"]
+
+
+def test_a_claim_that_holds_before_training_says_so(tmp_path):
+    def bright_b1(agent, method, progress):
+        return pong(agent._replace(seed=0), method, progress) + 2 * (np.arange(6) == 0)
+
+    rows = judged(tmp_path, toys.config(seeds=3), bright_b1, winning).loc[["b1_in_v1", "b2_in_v2"]]
+    assert rows["verdict"].tolist() == ["reproduced"] * 2
+    assert rows["note"].str.startswith("The untrained networks pass too, with 0.25.").tolist() == [True, False]
+
+
+def test_agents_that_have_not_learned_are_left_out(tmp_path):
+    def attention(agent, method, progress):
+        return pong(agent, method, progress) if agent.seed else np.array([0.1, 99, 1, 1, 1, 1])
+
+    rows = judged(tmp_path, toys.config(seeds=4), attention, lambda agent, at: winning(agent, at * bool(agent.seed)))
+    assert rows.loc["b1_in_v1", ["verdict", "agents"]].tolist() == ["reproduced", 3]
+    assert rows.loc["reward_p", "note"] == "6 of 8 agents learned, and it takes 4 in each group."
+
+
+@pytest.mark.parametrize(
+    ("score", "cut_off"),
+    [(lambda agent, at: 5 * at - 20, 0), (lambda agent, at: 5, 0), (winning, 1)],
+    ids=["improves too little", "never improves", "games cut off"],
+)
+def test_without_learning_nothing_is_tested(score, cut_off, tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=5), pong, score, edit=lambda t: t.assign(cut_off=t["cut_off"] + cut_off))
+    assert set(rows["verdict"]) == {ledger.NOT_TESTED}
+
+
+def test_breakout_by_algorithm_and_method(tmp_path):
+    algorithms = ["a2c", "ppo", "dqn", "qrdqn"]
+    study = {"environments": "b", "algorithms": algorithms, "seeds": 3, "dataset": {"algorithm": "a2c", "seeds": 1}}
+    values = {
+        "name": "test",
+        "environments": {"b": "BreakoutNoFrameskip-v4"},
+        "algorithms": {name: {"steps": 1_280_000, "checkpoints": {"count": 5}} for name in algorithms},
+        "studies": {"atari": study | {"methods": ["smoothgrad", "lrp", "gradient", "perturbation"]}},
+    }
+
+    def attention(agent, method, progress):
+        bricks = {"a2c": 0.2, "ppo": 0.3, "dqn": 0.7, "qrdqn": 0.5}[agent.algorithm] + 0.1 * (method == "smoothgrad")
+        return np.array([1 - bricks, 0, bricks, 0]) if progress else np.array([0.05, 0.05, 0.9, 0])
+
+    rows = judged(tmp_path, values, attention, lambda agent, progress: 400 * max(progress - 0.25, 0) / 0.75)
+    expected = {
+        "bricks_dqn": [0.5, 0.7, "reproduced"],
+        "bricks_early": [0.2, 0.5, "reproduced"],
+        "early_shift": [0.2, 0.7, "reproduced"],
+        "smoothgrad_bricks": [0.1, 0.1, "reproduced"],
+        "score_dqn": [400, 400, "not reproduced"],
+        "breakout_r": [1, 1, "reproduced"],
+    }
+    found = rows.loc[list(expected), ["measured_low", "measured_high", "verdict"]].round(6)
+    assert found.T.to_dict("list") == expected
+    assert "lacks the environment pong" in rows.loc["atari_p", "note"]
+
+
+def test_a_column_is_read_at_the_last_step_of_the_agents_given():
+    class Results:
+        def table(self, name):
+            rows = [("a", 0, "x", 9), ("a", 5, "x", -4), ("a", 5, "y", 1), ("b", 3, "x", 2), ("b", 3, None, 7)]
+            rows.append(("c", 5, "x", 50))
+            return pd.DataFrame(rows, columns=["agent", "step", "kind", "r"]).assign(environment="e")
+
+    def values(**options):
+        return measures.column(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t", "r", **options)[
+            "value"
+        ].tolist()
+
+    assert (values(where={"kind": "x"}), values(where={"kind": None}), values(each=["kind"])) == ([-1], [7], [-1, 1])
+
+
+def test_the_largest_correlation_is_absolute_and_a_flat_line_has_none():
+    class Results:
+        def table(self, name):
+            rows = [("a", -0.4, -2), ("a", 0.1, 1), ("b", np.nan, 0)]
+            return pd.DataFrame(rows, columns=["agent", "pooled_r", "pooled_slope"]).assign(environment="e")
+
+    found = measures.largest_correlation(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t")
+    assert found["value"].item() == 0.2
+
+
+def test_two_checkpoints_cannot_show_an_early_change(tmp_path):
+    values = toys.config(seeds=3)
+    values["algorithms"]["a2c"]["checkpoints"] = {"count": 2}
+    results = synthetic.study(tmp_path, values, pong, winning)
+    changes = [measures.share(results, results.trajectories, "B1", since=since) for since in ("untrained", "early")]
+    assert changes[0]["value"].notna().all() and changes[1]["value"].isna().all()
+
+
+def test_effects_at_two_doses_do_not_cancel():
+    class Results:
+        def table(self, name):
+            rows = [(-1, -0.5, -0.6, -0.4), (1, 0.5, 0.3, 0.7), (2, 0.9, -1, 3), (np.nan, 0, -0.1, 0.1)]
+            table = pd.DataFrame(rows, columns=["dose", "effect", "low", "high"])
+            return table.assign(agent="a", environment="e", intervention="shifted")
+
+    found = measures.largest_effect(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses")
+    assert found["value"].item() == 0.4
+
+
+def test_the_paper_config_covers_every_claim_at_the_stated_scale():
+    layout = layout_of("paper")
+    for name, (claim, sources) in matching.evidence(layout).items():
+        assert not isinstance(sources, str) and not sources[0].departures, (name, sources)
+        arguments = dict(claim["measure"])
+        inspect.signature(getattr(measures, arguments.pop("type"))).bind(None, None, **arguments)
+    for name, scale in papers.setups().studies.items():
+        study = layout.config.studies[name]
+        assert (len(study.seeds), layout.config.algorithms[study.algorithms[0]].steps) == (scale.agents, scale.steps)
+
+
+def test_the_arms_claims(tmp_path):
+    values = toys.config(environments=["s", "m"], algorithms="ppo", seeds=3, comparisons={})
+    values["studies"] = {"buttons": values["studies"]["pong"] | {"dataset": {"algorithm": "ppo", "seeds": 1}}}
+    values["environments"] = {"m": {"id": (task := "hprofile/ChoiceReaction-v0"), "moving": True}, "s": task}
+    values["algorithms"] = {"ppo": {"network": "visuomotor", "steps": 128_000, "checkpoints": {"count": 11}}}
+    objects = load_config(values).environments["s"].objects
+
+    def attention(agent, method, progress):
+        buttons = 0.1 + 0.01 * agent.seed + 0.02 * (agent.environment == "m")
+        shares = {"buttons": buttons, "elbow_velocity": 0.3 * progress, "screen": 0.1 * progress}
+        shares["elbow_acceleration"] = 1 - sum(shares.values())
+        return [shares.get(name, 0) for name in objects]
+
+    rows = judged(tmp_path, values, attention, lambda agent, progress: 150 * progress - 80)
+    expected = {"buttons_d": -2, "choice_velocities": 0.3, "choice_accelerations": -0.4, "choice_vision": 0.09}
+    assert rows.loc[list(expected), "measured_low"].to_dict() == pytest.approx(expected)
+    assert rows.loc["choice_proprioception", "measured_low"] == pytest.approx(0.79 - 0.21)
+
+
+def test_measures_along_training():
+    ramp = np.linspace(0, 1, 11)
+    first = np.array([[0.5 + sign * 0.4 * ramp, 0.5 - sign * 0.4 * ramp] for sign in (1, -1)])
+    data = xr.Dataset(
+        {
+            "share": (("method", "agent", "object", "step"), [first, 1 - first]),
+            "profiled": (("agent", "step"), [ramp >= 0] * 2),
+        },
+        {
+            "method": ["a", "b"],
+            "step": 100 * ramp,
+            "algorithm": ("agent", ["x", "y"]),
+            "environment": ("agent", ["e"] * 2),
+        },
+    ).assign_coords(agent=["1", "2"])
+    assert measures.dynamics(None, data)["value"].tolist() == pytest.approx([-1, -1])
+    assert measures.early_distance(None, data.assign_coords(step=range(0, 101, 10)))["value"].item() == pytest.approx(
+        0.1
+    )

@@ -1,0 +1,61 @@
+import pytest
+from matplotlib.text import Text
+
+import synthetic
+import toys
+from hprofile import HProfileError
+from hprofile.layout import Layout
+from hprofile.replication import figures as replication
+from hprofile.replication import matching, papers
+from hprofile.storage.netcdf import write_netcdf
+from hprofile.storage.records import paths_in
+from hprofile.workflow.loading import load_config
+from workflows import ROOT, layout_of
+
+
+def test_the_paper_config_has_every_target_and_the_docs_list_them():
+    assert matching.possible_targets(layout_of("paper")) == list(papers.targets())
+    page = (ROOT / "docs/replication.md").read_text()
+    assert all(f"`{target}`" in page for target in papers.targets())
+
+
+def test_the_laptop_config_has_the_pong_figures():
+    expected = ["figure_3", "figure_12", "figure_18", "figure_22"]
+    assert matching.possible_targets(layout_of("laptop")) == expected
+
+
+def test_a_target_reads_only_what_it_shows():
+    def files(target):
+        rows = matching.panels(layout_of("paper"), target)
+        return {path for row in rows for _, source in row for path in paths_in(source.files)}
+
+    assert files("figure_12") == {"results/pong/screenshots/dual.nc"}
+    assert files("figure_5") == {"results/atari/checks/neurons/breakout/a2c/seed_0.nc"}
+
+
+def test_a_figure_of_one_agent_claims_no_more():
+    ((_, source),), *_ = matching.panels(layout_of("paper"), "figure_5")
+    assert source.scale.startswith("single agents, for 10,000,000 steps")
+
+
+def test_only_the_papers_lrp_stands_for_it_and_other_options_are_named():
+    values = toys.config(comparisons={}, methods=["critic", "signed"])
+    values["methods"] = {"critic": {"type": "lrp", "target": "value"}, "signed": {"type": "lrp", "weights": "signed"}}
+    (source,) = matching.evidence(Layout(load_config(values), "results"))["reward_r"][1]
+    assert source.methods == ["signed"] and "another weights of lrp" in source.departures
+
+
+def test_the_error_names_the_study_that_is_lacking():
+    with pytest.raises(HProfileError, match=r"figure_2 cannot .* 'test': it has no study 'atari'"):
+        matching.panels(Layout(load_config(toys.config()), "results"), "figure_2")
+
+
+def test_a_figure_has_its_panels_and_states_its_scale(tmp_path):
+    values = toys.config(environments=["v1", "v2", "swapped"], comparisons={}, methods=["gradient", "lrp"])
+    values["environments"]["swapped"] = {"id": "hprofile/DualPong-v0", "swap_colours": True}
+    results, layout = synthetic.study(tmp_path, values, synthetic.diverging()), Layout(load_config(values), tmp_path)
+    write_netcdf(results.trajectories, layout.path("trajectories", study="pong"))
+    figure, table = replication.compose("Title", "test", matching.panels(layout, "figure_15"))
+    assert [panel.get_title() for panel in figure.axes] == ["v1", "v2", "swapped"] and set(table["method"]) == {"lrp"}
+    text = " ".join(" ".join(each.get_text().split()) for each in figure.findobj(Text))
+    assert "n = 2 a group, for 160 steps (paper scale: 50, for 10,000,000), without baseline, with the small" in text

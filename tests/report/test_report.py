@@ -1,0 +1,318 @@
+"""The report, read in headless Chromium."""
+
+import base64
+import io
+import os
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import xarray as xr
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import synthetic
+import toys
+from hprofile import report
+from hprofile.analyses.outputs import make_table
+from hprofile.plots import images
+from hprofile.report import embedding, findings, frames
+from hprofile.stats.results import Results
+from hprofile.storage.netcdf import with_header, write_netcdf
+from hprofile.storage.records import ResultFile
+
+MARKUP = "</script><img src=x onerror='window.ran=1'><b>{{ 1 }}</b> &amp;"
+FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+METHODS = ["lrp", "gradient"]
+
+
+def attention(agent, method, progress):
+    """Differs with everything that a selector can change."""
+    return (
+        1
+        + np.arange(49) * progress * (1 + agent.seed)
+        + 5 * (np.arange(49) == (agent.environment == "v2") + 2 * (method != "lrp"))
+    )
+
+
+def score(agent, progress):
+    return 10 * progress * (1 + agent.seed)
+
+
+def spot(agent, method, index):
+    """The (y, x) of a map's peak."""
+    return 4 * agent.seed + 2 * (method != "lrp") + (agent.environment == "v2"), index
+
+
+def made(folder, values, **options):
+    """A study's config and files, with previews."""
+    results = synthetic.study(folder, values, **{"attention": attention, "score": score} | options)
+    files, dims = {"trajectories": results.files["trajectories"], "previews": []}, ("step", "sample", "y", "x")
+    for agent in results.study.agents():
+        steps = results.config.algorithms[agent.algorithm].grid()
+        for method in results.study.methods:
+            maps = np.random.default_rng(0).uniform(0, 0.5, (len(steps), 2, 84, 84))
+            for index in range(len(steps)):
+                maps[index, :, *spot(agent, method, index)] = 1
+            variables = {
+                "saliency": (dims, maps),
+                "picture": ((*dims, "channel"), np.full((*maps.shape, 3), 100, np.uint8)),
+            }
+            files["previews"].append(ResultFile(folder / f"previews/{agent}/{method}.nc", agent, method))
+            write_netcdf(
+                with_header(xr.Dataset(variables, {"step": steps}), "previews", {}), files["previews"][-1].path
+            )
+    return results.config.plain(), files
+
+
+def changed(study, folder, change):
+    """The same study with other trajectories, and no other file."""
+    write_netcdf(change(Results(*study).trajectories.copy(deep=True)), folder / "changed.nc")
+    return study[0], {"trajectories": [ResultFile(folder / "changed.nc")]}
+
+
+@pytest.fixture(scope="module")
+def pong(tmp_path_factory):
+    folder, values = tmp_path_factory.mktemp("pong"), toys.config(methods=METHODS, primary="reward")
+    values["algorithms"]["a2c"]["checkpoints"] = {"count": 5}
+    values["studies"]["pong"]["comparisons"]["ball"] = {"test": "ttest", "by": "environment", "object": "B2"}
+    config, files = made(folder, values)
+    for table in ("learning", "anosim", "ttest"):
+        make_table(table, Results(config, files), folder / f"{table}.csv")
+        files[f"{table}.csv"] = [ResultFile(folder / f"{table}.csv")]
+    files["figures"] = [ResultFile(folder / "scores.png")]
+    Image.fromarray(np.random.default_rng(0).integers(120, 136, (300, 400, 3), np.uint8)).save(folder / "scores.png")
+    return config, files
+
+
+@pytest.fixture(scope="module")
+def arm(tmp_path_factory):
+    folder, values = tmp_path_factory.mktemp("arm"), toys.config(environments="arm", comparisons={})
+    values["environments"] = {"arm": "hprofile/ChoiceReaction-v0"}
+    grid = {"count": 4, "spacing": "geometric", "first": 10}
+    values["algorithms"]["a2c"] |= {"network": "visuomotor", "checkpoints": grid}
+    return changed(made(folder, values), folder, lambda data: data.assign(success=data["score"] / 40))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+
+
+def alone(data):
+    unscored = dict.fromkeys(["score", "score_error", "cut_off"], data["score"] * np.nan)
+    return data.assign(unscored).isel(agent=[0], step=[3])
+
+
+def ragged(data):
+    """v2 has only seed 1 and starts late. Seed 0 of v1 lacks a profile at step 80, and all lack a score at 120."""
+    data = data.isel(agent=[0, 1, 3])
+    data["profiled"][2, :2] = False
+    data["score"][:, 3] = data["score"][2, :2] = data["share"][2, :, :2] = data["share"][0, :, 2] = np.nan
+    return data
+
+
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory, pong, arm):
+    values = toys.config(environments="cart", comparisons={})
+    values["environments"] = {"cart": {"id": "CartPole-v1", "objects": {MARKUP: [0, 1], "__proto__": [2, 3]}}}
+    values["algorithms"]["a2c"]["network"] = "mlp"
+    others = {each.__name__: changed(pong, tmp_path_factory.mktemp("other"), each) for each in (alone, ragged)}
+    return {"pong": pong, "arm": arm, MARKUP: made(tmp_path_factory.mktemp("cart"), values), **others}
+
+
+@contextmanager
+def opened(browser, path):
+    """The page must give no error, and ask for no other file."""
+    page, problems, requests = browser.new_page(), [], []
+    page.set_default_timeout(180_000)
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    yield page
+    assert not problems and [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+
+
+@pytest.fixture(scope="module")
+def show(browser, studies, tmp_path_factory):
+    """Turns to a study's first group, seed and method, at its last step. Loading plotly.js once saves time."""
+    path = tmp_path_factory.mktemp("report") / "index.html"
+    report.write_report(MARKUP, MARKUP, {name: (MARKUP, *study) for name, study in studies.items()}, path)
+
+    def turn_to(study):
+        page.select_option("#study", study)
+        for selector in filter(page.is_enabled, ["#group", "#seed", "#method", "#measure"]):
+            page.select_option(selector, index=0)
+        if page.is_enabled("#step"):
+            page.press("#step", "Home")
+            page.press("#step", "End")
+        return page
+
+    with opened(browser, path) as page:
+        yield turn_to
+
+
+def bars(page):
+    return dict(
+        zip(page.locator(".bar .name").all_inner_texts(), page.locator(".bar .value").all_inner_texts(), strict=True)
+    )
+
+
+def expected_bars(share):
+    share = 100 * share.to_pandas()
+    if share.ndim == 1:
+        return {name: f"{value:.1f}%" for name, value in share.items()}
+    return {name: f"{values.mean():.1f} ± {values.std():.1f}%" for name, values in share.items()}
+
+
+def decoded(uri):
+    return np.array(Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2]))).convert("RGBA"))
+
+
+def peak(page):
+    return np.unravel_index(decoded(page.locator(".map").first.get_attribute("src"))[..., 3].argmax(), (84, 84))
+
+
+def lines(page, chart):
+    return page.evaluate("id => document.getElementById(id).data.filter(t => t.name).map(t => [t.name, t.y])", chart)
+
+
+def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(show, pong):
+    page, results = show("pong"), Results(*pong)
+    share = results.trajectories["share"]
+    assert page.inner_text("#step-text") == "Step 160" and page.inner_text("#score-text") == "Score: 15 ± 7.07"
+    assert bars(page) == expected_bars(share[:2, 0, -1])
+    for agent, method, index in zip(results.study.agents(), [*METHODS, *METHODS[::-1]], [1, 3, 0, 2], strict=True):
+        for selector, value in {"#group": agent.environment, "#seed": str(agent.seed), "#method": method}.items():
+            page.select_option(selector, value)
+        page.fill("#step", str(index))
+        mine = share.sel({"agent": str(agent), "method": method})
+        assert page.inner_text("#step-text") == f"Step {40 * index}"
+        assert page.inner_text("#score-text") == f"Score: {score(agent, index / 4):g}"
+        assert bars(page) == expected_bars(mine[index]) and peak(page) == spot(agent, method, index)
+        np.testing.assert_allclose([y for _, y in lines(page, "share-plot")], mine.T, atol=5e-4)
+    page.select_option("#seed", "mean")
+    assert page.inner_text("#step-text") == "Step 80" and bars(page) == expected_bars(share[2:, 0, 2])
+    assert page.inner_text("#frames-text") == "Seed 0 at step 80." and not page.locator(".thinned").count()
+
+
+def test_dragging_over_a_chart_the_keys_and_play_move_along_training(show):
+    page = show("pong")
+    page.locator("#score-plot").scroll_into_view_if_needed()
+    points = [point.bounding_box() for point in page.locator("#score-plot .point").all()]
+    page.mouse.move(points[3]["x"], points[3]["y"])
+    page.mouse.down()
+    page.mouse.move(points[1]["x"] + 20, points[1]["y"], steps=2)
+    page.mouse.up()
+    assert page.inner_text("#step-text") == "Step 40"
+    assert page.locator(".cursor").first.bounding_box()["x"] == pytest.approx(points[1]["x"] + 2, abs=1.5)
+    page.press("#step", "ArrowRight")
+    assert page.inner_text("#step-text") == "Step 80"
+    page.click("#play")
+    page.wait_for_selector("#play:text('Play')")
+    assert page.inner_text("#step-text") == "Step 160"
+
+
+def test_the_arm_has_levels_and_a_task_measure_and_each_study_its_own_text(show, arm):
+    page, share = show("pong"), Results(*arm).trajectories["share"][:, 0, -1]
+    text = page.inner_text(".study:visible")
+    assert "Primary test, v1 vs v2" in text and "cannot reach 0.05" in text and not page.is_visible("#level")
+    page.select_option("#study", "arm")
+    assert bars(page) == expected_bars(share.groupby("object_group").sum())
+    page.select_option("#level", "objects")
+    assert bars(page) == expected_bars(share) and len(lines(page, "share-plot")) == 49
+    assert page.locator("#share-plot .xtick text").all_text_contents() == ["0", "10", "100"]
+    page.select_option("#measure", "success")
+    assert page.inner_text("#score-text") == "Success: 0.375 ± 0.177" and not page.is_visible("#frames-panel")
+    text = page.inner_text(".study:visible")
+    assert "the mean success went from 0 untrained to 0.375 at step 160" in text and "Primary test" not in text
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
+    page.set_viewport_size({"width": 1280, "height": 720})
+
+
+def test_users_text_stays_text_and_vectors_need_no_frames(show):
+    page = show(MARKUP)
+    assert list(bars(page)) == [MARKUP, "__proto__"] and not page.is_visible("#frames-panel")
+    assert page.locator(".description:visible, h2:visible").all_inner_texts() == [
+        MARKUP
+    ] * 3 and MARKUP in page.inner_text(".findings:visible")
+    page.locator("#share-plot .point").first.hover(force=True)
+    assert MARKUP in page.locator(".hovertext").text_content()
+    assert page.evaluate("window.ran") is None and not page.locator("b:visible").count()
+
+
+def test_one_checkpoint_of_one_agent_without_scores(show, studies):
+    page, study = show("alone"), studies["alone"]
+    assert (
+        page.inner_text("#step-text") == "Step 120"
+        and page.is_disabled("#step")
+        and not page.is_visible("#score-panel")
+    )
+    assert bars(page) == expected_bars(Results(*study).trajectories["share"][0, 0, 0])
+    assert page.locator("#share-plot .point").count() == 6
+    assert page.locator("#share-plot .ytick text").first.text_content() == "0%"
+    text = page.inner_text(".study:visible")
+    assert "There is no score for 1 of 1 agent" in text and "nan" not in text and "untrained" not in text
+
+
+def test_groups_with_their_own_steps_and_seeds_and_with_gaps(show, studies):
+    page, share = show("ragged"), Results(*studies["ragged"]).trajectories["share"]
+    page.fill("#step", "2")
+    assert bars(page) == expected_bars(share[1, 0, 2]) and "1 of 2 agents" in page.inner_text("#bars-text")
+    page.select_option("#seed", "0")
+    assert set(bars(page).values()) == {"undefined"}
+    page.fill("#step", "3")
+    assert page.inner_text("#score-text") == "Score: 5 at step 80, the nearest that has one"
+    page.fill("#step", "0")
+    page.select_option("#group", "v2")
+    assert page.locator("#seed option").all_inner_texts() == ["1"] and page.inner_text("#step-text") == "Step 80"
+    assert "v2: the mean score went from 10 at step 80 to 20 at step 160.\n" in page.inner_text(".findings:visible")
+    assert "For 1 of 3 agents there is no untrained" in page.inner_text(".limits:visible")
+
+
+def test_a_page_that_is_too_large_is_thinned_and_says_how(browser, pong, tmp_path, monkeypatch):
+    path = tmp_path / "index.html"
+    monkeypatch.setattr(report, "CURVES", 2200)
+    monkeypatch.setattr(report, "FRAMES", 50_000)
+    report.write_report("test", "", {"pong": ("", *pong)}, path)
+    monkeypatch.setattr(report, "PAGE", path.stat().st_size - 100_000)
+    report.write_report("test", "", {"pong": ("", *pong)}, path)
+    assert path.stat().st_size <= report.PAGE
+    with opened(browser, path) as page:
+        assert page.locator(".thinned li").all_inner_texts() == [
+            "The explorer's curves keep 3 of up to 5 checkpoints, the first and the last among them.",
+            "The saliency maps keep each group's first seed; one of 2 samples; 2 to 3 of up to 5 checkpoints.",
+            "1 of 1 figures are compressed, with some loss of detail.",
+        ]
+        assert page.inner_text("#frames-text") == "Seed 0 at step 160."
+        page.fill("#step", "1")
+        assert page.inner_text("#frames-text") == "Seed 0 at step 0, the nearest on this page." and peak(page) == (0, 0)
+        page.select_option("#seed", "1")
+        assert not page.locator(".map").count() and "no maps of seed 1" in page.inner_text("#frames-text")
+
+
+def test_the_browsers_overlay_is_the_figures():
+    saliency = np.random.default_rng(0).random((9, 9)) ** 3
+    layer, picture = decoded(frames._layer(saliency)) / 255, np.full((9, 9, 3), 200, np.uint8)
+    laid = layer[..., 3:] * layer[..., :3] + (1 - layer[..., 3:]) * images.DIMMED * picture / 255
+    np.testing.assert_allclose(laid, images.with_saliency(picture, saliency), atol=0.06)
+
+
+def test_portions_go_first_to_those_that_want_little():
+    assert embedding.portions([100, 1, 50], 31) == pytest.approx([15, 31 / 3, 15])
+
+
+def test_verdicts_carry_their_numbers_and_caveats(pong):
+    results = Results(*pong)
+    row = results.table("ttest").iloc[0]
+    sentence = next(each for each in findings.every_test(results) if "share of B2" in each)
+    assert f"{row.mean_a:.1%} against {row.mean_b:.1%}" in sentence and f"p = {row.p:.2g}" in sentence
+    assert sentence.endswith(row.note) and ("the groups differ" in sentence) == (row.p_holm <= 0.05)
+    assert next(findings.attention(results)).startswith("v1: the largest share at the last checkpoint goes to")

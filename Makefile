@@ -14,11 +14,11 @@ setup: .venv/installed
 	touch $@
 
 demo: setup
-	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete
+	$(BIN)/snakemake --cores $(CORES)
 	@echo "Open results/demo/index.html"
 
 quick: setup
-	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete --configfile configs/quick.yaml
+	$(BIN)/snakemake --cores $(CORES) --configfile configs/quick.yaml
 	@echo "Open results/quick/index.html"
 
 test: lint
@@ -35,7 +35,7 @@ test-slurm: setup
 
 # The quick config with nothing installed but Snakemake and conda. CONDA can be mamba or micromamba too.
 test-conda: build/bare/bin/snakemake
-	PATH="$(CURDIR)/build/bare/bin:/usr/bin:/bin" snakemake --cores $(CORES) --rerun-incomplete --sdm conda \
+	PATH="$(CURDIR)/build/bare/bin:/usr/bin:/bin" snakemake --cores $(CORES) --sdm conda \
 		--conda-prefix build/conda --configfile configs/quick.yaml --config name=quick_conda
 
 build/bare/bin/snakemake: envs/snakemake.yaml

@@ -16,10 +16,10 @@ rule check:
         mem_mb=memory("check"),
         runtime=minutes("check"),
     params:
-        analysis=analysis_of,
+        analysis=lambda wildcards: analysis_of(CONFIG, job_of("check", wildcards)),
         options=lambda wildcards: options_of(CONFIG, job_of("check", wildcards)),
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=play_code,
+        recipe=recipe("check"),
     script:
         "../scripts/measure.py"
 

@@ -14,6 +14,6 @@ rule score:
     params:
         evaluation=CONFIG.evaluation.plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=play_code,
+        recipe=recipe("score"),
     script:
         "../scripts/score.py"

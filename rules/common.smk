@@ -5,6 +5,8 @@ import functools
 import re
 import sys
 
+from snakemake.utils import update_config
+
 
 @contextlib.contextmanager
 def plain_errors():
@@ -14,10 +16,24 @@ def plain_errors():
         sys.exit(f"error: {error}")
 
 
-with plain_errors():
-    for path in workflow.configfiles if workflow.modifier.is_main_snakefile() else ():
-        read_config(path)
-    CONFIG = load_config(config)
+def config_as_typed():
+    """Snakemake's reader makes 8 of 010 and False of `no`, so the files and `--config` are read again by ours."""
+    if not workflow.modifier.is_main_snakefile():
+        return config
+    values, given = {}, workflow.config_settings
+    for path in dict.fromkeys(workflow.configfiles):
+        update_config(values, read_config(path))
+    if "__use_yte__" in values:  # a template, which Snakemake has filled in
+        return config
+    update_config(values, given.config)
+    for key, _, text in (argument.partition("=") for argument in given.config_args or ()):
+        if key in ("name", "description") and not isinstance(values[key], str):
+            values[key] = text
+    return values
+
+
+with plain_errors(), shown_warnings() as CONFIG_WARNINGS:
+    CONFIG = load_config(config_as_typed())
 
 STUDIES = CONFIG.studies
 RESULTS = f"results/{CONFIG.name}"
@@ -29,9 +45,6 @@ DISK = Layout(CONFIG, workflow.modifier.path_modifier.replace_prefix(RESULTS))
 
 FIGURES = {name: catalog.figures(CONFIG, study) for name, study in STUDIES.items()}
 DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
-
-PLAY_CODE = SALIENCY_CODE = IMPORT_CODE = 1
-STATS_CODE = PLOTS_CODE = source_digest()
 
 
 def any_of(names):
@@ -75,13 +88,8 @@ def environments_of(wildcards):
 
 
 def as_inputs(files):
-    """Snakemake would take braces for wildcards. Such a file is still followed through its stamp."""
-    return [local(str(path)) for path in files if "{" not in str(path)]
-
-
-def play_code(wildcards):
-    """With the user's own environment, labeling function or dataset."""
-    return [PLAY_CODE, *fingerprints(path for environment in environments_of(wildcards) for path in environment.files)]
+    """The recipe follows these by their content, so their times do not count. Braces would be taken for wildcards."""
+    return [ancient(local(str(path))) for path in files if "{" not in str(path)]
 
 
 def sources_of(wildcards):
@@ -120,7 +128,6 @@ def measurement_dataset(wildcards):
     return dataset_path(wildcards, dataset.folder) if dataset else []
 
 
-def analysis_of(wildcards):
-    measurement = measurement_of(CONFIG, job_of("check", wildcards))
-    analyses = catalog.analyses(STUDIES[wildcards.study])
-    return next(name for name, analysis in analyses.items() if analysis.measurement is measurement)
+def recipe(rule):
+    """Every rule has its recipe among its params, which decides whether it runs again: see workarounds.smk."""
+    return lambda wildcards: recipe_of(CONFIG, job_of(rule, wildcards))

@@ -16,7 +16,7 @@ rule collect:
         names=lambda wildcards: [str(agent) for agent in sources_of(wildcards)],
         dataset=sampling_of,
         environment=lambda wildcards: environments_of(wildcards)[0].plain(),
-        code=play_code,
+        recipe=recipe("collect"),
     script:
         "../scripts/collect.py"
 
@@ -34,6 +34,6 @@ rule screenshot:
         runtime=minutes("screenshot"),
     params:
         environment=lambda wildcards: CONFIG.environments[wildcards.environment].plain(),
-        code=play_code,
+        recipe=recipe("screenshot"),
     script:
         "../scripts/screenshot.py"

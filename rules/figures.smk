@@ -25,7 +25,7 @@ rule figure:
         environments=lambda wildcards: FIGURES[wildcards.study][wildcards.figure].environments,
         config=lambda wildcards: CONFIG.for_study(wildcards.study),
         files=lambda wildcards: figure_files(wildcards, DISK),
-        code=PLOTS_CODE,
+        recipe=recipe("figure"),
     script:
         "../scripts/figure.py"
 
@@ -51,6 +51,8 @@ rule index:
             name: (study.description, CONFIG.for_study(name), DISK.report_files(name))
             for name, study in STUDIES.items()
         },
-        code=PLOTS_CODE,
+        config_warnings=lambda wildcards: CONFIG_WARNINGS,
+        outputs=lambda wildcards: list(jobs(DISK).values()),
+        recipe=recipe("index"),
     script:
         "../scripts/index.py"

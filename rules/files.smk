@@ -45,7 +45,7 @@ def irreplaceable_outputs():
     lost = {}
     for agent in (agent for agent in readers() if agent.algorithm in CONFIG.algorithms):
         manifest = DISK.path("manifest", agent)
-        run = RunFolder(store_of(manifest) / CONFIG.training(agent).key)
+        run = RunFolder(folder_of(CONFIG.training(agent), store_of(manifest)))
         if is_lost(manifest, run.folder):
             lost[manifest] = run
     for job in workflow.dag.needrun_jobs() if lost else ():

@@ -22,7 +22,7 @@ rule paper_figure:
         title=lambda wildcards: papers.targets()[wildcards.target].title,
         config=CONFIG.name,
         panels=lambda wildcards: panels_of(wildcards.target, DISK),
-        code=PLOTS_CODE,
+        recipe=recipe("paper_figure"),
     script:
         "../scripts/paper_figure.py"
 
@@ -51,7 +51,7 @@ rule ledger:
         runtime=minutes("ledger"),
     params:
         evidence=lambda wildcards: matching.evidence(DISK),
-        code=STATS_CODE,
+        recipe=recipe("ledger"),
     script:
         "../scripts/ledger.py"
 

@@ -3,6 +3,9 @@ rule profile:
     input:
         manifest=LAYOUT.pattern("manifest"),
         dataset=lambda wildcards: [] if is_online(wildcards) else dataset_path(wildcards),
+        same_rule=lambda wildcards: [
+            LAYOUT.path("manifest", agent) for agent in agents_read(CONFIG, job_of("profile", wildcards))[1:]
+        ],
     output:
         profiles=LAYOUT.pattern("profiles"),
         maps=LAYOUT.pattern("maps"),
@@ -19,6 +22,6 @@ rule profile:
         method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
         sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,
         name=lambda wildcards: str(agent_of(wildcards)),
-        code=lambda wildcards: [SALIENCY_CODE, *play_code(wildcards)] if is_online(wildcards) else SALIENCY_CODE,
+        recipe=recipe("profile"),
     script:
         "../scripts/profile_agent.py"

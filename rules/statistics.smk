@@ -14,7 +14,7 @@ rule trajectories:
         runtime=minutes("trajectories"),
     params:
         config=lambda wildcards: CONFIG.for_study(wildcards.study),
-        code=STATS_CODE,
+        recipe=recipe("trajectories"),
     script:
         "../scripts/merge.py"
 
@@ -35,6 +35,6 @@ rule table:
     params:
         config=lambda wildcards: CONFIG.for_study(wildcards.study),
         files=lambda wildcards: table_files(wildcards, DISK),
-        code=STATS_CODE,
+        recipe=recipe("table"),
     script:
         "../scripts/table.py"

@@ -17,6 +17,7 @@ rule thin:
         runtime=minutes("thin"),
     params:
         keep=CONFIG.keep_checkpoints,
+        recipe=recipe("thin"),
     script:
         "../scripts/thin.py"
 

@@ -21,6 +21,7 @@ rule train:
         training=lambda wildcards: training_of(wildcards).plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
         store=lambda wildcards, output: str(store_of(output[0])),
+        recipe=recipe("train"),
     script:
         "../scripts/train.py"
 
@@ -44,7 +45,6 @@ rule import_agent:
         runtime=minutes("import_agent"),
     params:
         imported=lambda wildcards: imported_of(wildcards).plain(),
-        files=lambda wildcards: fingerprints(imported_of(wildcards).files),
-        code=IMPORT_CODE,
+        recipe=recipe("import_agent"),
     script:
         "../scripts/import_agent.py"

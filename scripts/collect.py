@@ -4,7 +4,7 @@ from hprofile.play.collection import constant_dataset
 from hprofile.storage.store import Run
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params = snakemake.params
     runs = dict(zip(params.names, map(Run.from_manifest, snakemake.input.manifests), strict=True))
     constant_dataset(runs, DatasetSettings(**params.dataset), parse_environment(params.environment)).save(

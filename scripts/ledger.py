@@ -2,5 +2,5 @@ from hprofile.replication import ledger
 from hprofile.stats.results import write_table
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     write_table(ledger.table(snakemake.params.evidence), snakemake.output[0])

@@ -5,14 +5,18 @@ from hprofile.config.reading import read_config
 from hprofile.config.study import AgentName
 from hprofile.errors import HProfileError
 from hprofile.layout import AGENT, Layout
+from hprofile.notices import shown_warnings
 from hprofile.replication import matching, papers
 from hprofile.storage.records import paths_in
-from hprofile.storage.store import RunFolder
+from hprofile.storage.store import RunFolder, folder_of
 from hprofile.storage.thinning import is_lost, refuse_to_redo
-from hprofile.user_code import fingerprints
-from hprofile.workflow.jobs import Job, agents_read, jobs, measurement_of, options_of
-from hprofile.workflow.library import share_this_library, source_digest
+from hprofile.workflow.forking import run_forked
+from hprofile.workflow.freshness import is_stale, record
+from hprofile.workflow.jobs import Job, agents_read, analysis_of, jobs, measurement_of, options_of
+from hprofile.workflow.library import share_this_library
 from hprofile.workflow.loading import load_config
+from hprofile.workflow.recipes import Recipe, recipe_of
+from hprofile.workflow.recovery import clear_after_a_kill
 from hprofile.workflow.resources import request
 
 share_this_library()

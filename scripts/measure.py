@@ -4,7 +4,7 @@ from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params = snakemake.params
     subject = Subject(params.name, Run.from_manifest(snakemake.input.manifest), snakemake.input.dataset or None)
     measurement = load_analysis(params.analysis).measurement

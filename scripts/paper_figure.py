@@ -1,6 +1,6 @@
 from hprofile.replication.figures import make_target
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     params, output = snakemake.params, snakemake.output
     make_target(params.title, params.config, params.panels, output.png, output.pdf, output.csv)

@@ -6,10 +6,11 @@ from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     run, params = Run.from_manifest(snakemake.input.manifest), snakemake.params
     dataset = DatasetSettings(**params.sampling) if params.sampling else LabeledDataset.load(snakemake.input.dataset)
-    profiles, maps, previews = profile_run(run, parse_method(params.method), dataset, params.name)
+    same_rule = [Run.from_manifest(path) for path in snakemake.input.same_rule]
+    profiles, maps, previews = profile_run(run, parse_method(params.method), dataset, params.name, same_rule)
     write_netcdf(profiles, snakemake.output.profiles)
     write_netcdf(maps, snakemake.output.maps)
     write_netcdf(previews, snakemake.output.previews)

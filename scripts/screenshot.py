@@ -3,5 +3,5 @@ from hprofile.play.screenshots import screenshot
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     write_netcdf(screenshot(parse_environment(snakemake.params.environment)), snakemake.output[0])

@@ -1,5 +1,5 @@
 from hprofile.storage.thinning import thin
 from hprofile.workflow.running import job
 
-with job(snakemake.log[0], snakemake.threads):
+with job(snakemake):
     thin(snakemake.input.manifest, snakemake.params.keep, snakemake.output[0])

@@ -3,4 +3,3 @@ cores: all
 resources:
   mem_mb: 6000 # for all jobs together, on a machine with 8 GB. For more: --resources mem_mb=14000
 keep-going: true
-rerun-incomplete: true

@@ -4,7 +4,6 @@ jobs: 200 # in the queue at once
 local-cores: 1
 retries: 2 # each with more memory and time. Training goes on from its last checkpoint
 keep-going: true
-rerun-incomplete: true
 latency-wait: 60
 
 # Jobs of a few seconds share an allocation.

@@ -29,7 +29,7 @@ class _Pairs(argparse.Action):
     """Gathers KEY=VALUE, with each value read as in a config."""
 
     def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
-        import yaml
+        from hprofile.config.reading import parse_yaml
 
         key, equals, value = (part.strip() for part in text.partition("="))
         pairs = getattr(namespace, self.dest) or {}
@@ -37,9 +37,10 @@ class _Pairs(argparse.Action):
             parser.error(f"{option_string} takes {self.metavar}, once for each, not {text!r}")
         listed = f"[{value}]" if "," in value and value[0].isdigit() else value
         try:
-            setattr(namespace, self.dest, pairs | {key: value if value.startswith("#") else yaml.safe_load(listed)})
-        except yaml.YAMLError:
-            parser.error(f"{option_string}: {value!r} is not YAML. Inside brackets a colour needs quotes")
+            parsed = value if value.startswith("#") else parse_yaml(listed, repr(value))
+        except HProfileError as error:
+            parser.error(f"{option_string}: {error}" + "\nInside brackets a colour needs quotes" * ("#" in value))
+        setattr(namespace, self.dest, pairs | {key: parsed})
 
 
 def _cores(text: str) -> int | None:

@@ -1,7 +1,7 @@
 """Names mapped to import paths, so that a config can be checked without importing torch or a game."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from hprofile.errors import HProfileError, unknown
 from hprofile.user_code import resolve
@@ -16,6 +16,9 @@ class Entry:
     objects: tuple[str, ...] = ()  # an environment's labeled objects, in order
     scenery: tuple[str, ...] = ()  # and what can be repainted in it, but counts as background
     atari: bool = False  # whether it is a shipped Atari game, whose emulator can be saved, edited and restored
+    version: int = 1  # of a saliency method; raise it with any change of its numbers, and its profiles are made again
+    takes: Literal["any", "vector", "image", "arm"] = "any"  # the observations that a network is for
+    smallest_image: int = 1  # pixels a side, for a network's last convolution to have an output
 
 
 class Registry:
@@ -76,10 +79,10 @@ ALGORITHMS = Registry(
 NETWORKS = Registry(
     "network",
     {
-        "nature": Entry("hprofile.agents.networks:nature"),
-        "small": Entry("hprofile.agents.networks:small"),
-        "mlp": Entry("hprofile.agents.networks:mlp"),
-        "visuomotor": Entry("hprofile.agents.networks:Visuomotor"),
+        "nature": Entry("hprofile.agents.networks:nature", takes="image", smallest_image=36),
+        "small": Entry("hprofile.agents.networks:small", takes="image", smallest_image=20),
+        "mlp": Entry("hprofile.agents.networks:mlp", takes="vector"),
+        "visuomotor": Entry("hprofile.agents.networks:Visuomotor", takes="arm"),
     },
 )
 
@@ -90,7 +93,7 @@ METHODS = Registry(
         "gradient": Entry("hprofile.saliency.gradient:explain", "hprofile.config.methods:Gradient"),
         "smoothgrad": Entry("hprofile.saliency.smoothgrad:explain", "hprofile.config.methods:SmoothGrad"),
         "perturbation": Entry("hprofile.saliency.perturbation:explain", "hprofile.config.methods:Perturbation"),
-        "object": Entry("hprofile.saliency.object:explain", "hprofile.config.methods:Object"),
+        "object": Entry("hprofile.saliency.object:explain", "hprofile.config.methods:Object", version=2),
         "jacobian": Entry("hprofile.saliency.jacobian:explain"),
     },
 )

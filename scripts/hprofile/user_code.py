@@ -1,7 +1,6 @@
 """Names of code, `module:name` or `path/to/file.py:name`, and the one way in which they are resolved."""
 
 import functools
-import hashlib
 import importlib
 import importlib.util
 import sys
@@ -30,14 +29,9 @@ def local_file(name: Any) -> Path | None:
     return path if module and path.is_file() else None
 
 
-def fingerprints(files: Iterable[Path]) -> list[str]:
-    """They change with the files, also when an older one is put in the place of one."""
-    return [
-        hashlib.sha256(path.read_bytes()).hexdigest()
-        if path.suffix == ".py"
-        else f"{path.stat().st_size} {path.stat().st_mtime_ns}"
-        for path in files
-    ]
+def local_files(names: Iterable[Any]) -> list[Path]:
+    """List the sources of those of the names that lie in the user's own files."""
+    return list(filter(None, map(local_file, names)))
 
 
 def _checked(function: Any) -> Any:

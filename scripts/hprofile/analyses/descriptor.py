@@ -49,6 +49,8 @@ class Measurement:
         dataset: The dataset that the `Subject` brings, if any.
         plays: Whether the agent has to play, which a ready dataset does not allow.
         version: Raise it with any change of the code that changes the numbers. Stored results are then made again.
+        methods: Gives the settings of the saliency methods that a job runs, from its options. A new version of one
+            of them runs the job again too.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Measurement:
     dataset: DatasetUse | None = None
     plays: bool = False
     version: int = 1
+    methods: Callable[[Options], Iterable[Options]] = lambda options: ()
 
 
 @dataclass(frozen=True)

@@ -45,5 +45,10 @@ class OnOneLRP(OnSomeAgents):
             yield ": needs a method of type lrp in the study."
 
 
+def examined_methods(options: Options) -> Iterable[Options]:
+    """Give the settings of the methods among the options of such a job. This is its measurement's `methods`."""
+    return options["methods"].values()
+
+
 def _lrp_methods(config: Config, study: Study) -> list[str]:
     return [name for name, method in config.methods_of(study).items() if method.type == "lrp"]

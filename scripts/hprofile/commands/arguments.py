@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from hprofile.agents.runs import import_agent
 from hprofile.config.base import validate
 from hprofile.config.imported import Loading
+from hprofile.config.reading import read_config
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 
@@ -17,11 +16,8 @@ def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, An
     """`name` is an id, or a YAML file that holds an entry. `keys` go before the file's, and add to its mappings."""
     entry: dict[str, Any] = {} if name is None else {"id": name.removeprefix("hprofile:")}
     if name and name.lower().endswith((".yaml", ".yml")):
-        try:
-            entry = yaml.safe_load(Path(name).expanduser().read_bytes())
-        except (OSError, yaml.YAMLError) as error:
-            raise HProfileError(f"cannot read {name}: {error}") from error
-        if not isinstance(entry, dict) or "studies" in entry:
+        entry = read_config(Path(name).expanduser())
+        if "studies" in entry:
             raise HProfileError(
                 f"{name} must hold one environment's keys, such as `id`. A config is for `hprofile run`."
             )

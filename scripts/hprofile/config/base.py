@@ -8,9 +8,12 @@ from typing import Annotated, Any, ClassVar, TypeVar
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
+from hprofile.config.spelling import as_meant
 from hprofile.errors import HProfileError, unknown
 from hprofile.registry import Registry
 from hprofile.user_code import resolve
+
+MOST_SEEDS = 10_000
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
@@ -25,10 +28,13 @@ class Settings(pydantic.BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         if values is None:  # a YAML key with nothing under it
             return {}
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.known_keys():
-                raise ValueError(unknown("key", key, (name for name in cls.known_keys() if name not in cls.derived)))
-        return values
+        if not isinstance(values, Mapping):
+            return values
+        annotations = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
+        for key in values:
+            if key not in annotations:
+                raise ValueError(unknown("key", key, (name for name in annotations if name not in cls.derived)))
+        return {key: as_meant(value, annotations[key]) for key, value in values.items()}
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -37,6 +43,14 @@ class Settings(pydantic.BaseModel):
     def plain(self) -> dict[str, Any]:
         """Every setting, defaults included, as JSON data."""
         return self.model_dump(mode="json")
+
+
+def added(default: Any) -> Any:
+    """Declare a field that is left out of stored settings while it has its default.
+
+    Settings name the runs in the store, and decide what is made again. A field that is added this way changes neither.
+    """
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def validate(model: type[S], values: Any, what: str = "settings") -> S:
@@ -93,13 +107,15 @@ def _name(text: str) -> str:
     return text
 
 
-def _integer(value: Any) -> Any:
-    """YAML leaves 1e7, 10M and 10,000 as text."""
+def whole_number(value: Any) -> Any:
+    """Read a number that YAML leaves as text, such as 1e7, 10M, 2.5k or 10,000. Anything else is left as it is."""
     if isinstance(value, bool):
         raise ValueError(f"expected a number, not {value}.")
-    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", value):
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", value):
         return int(value.replace(",", ""))
-    if isinstance(value, str) and (match := re.fullmatch(r"(\d[\d_]*(?:\.\d+)?(?:[eE]\+?\d\d?)?) ?([kKM]?)", value)):
+    if match := re.fullmatch(r"\+?(\d[\d_]*(?:\.\d+)?(?:[eE]\+?\d\d?)?) ?([kKM]?)", value):
         number = Decimal(match[1].replace("_", "")) * {"": 1, "k": 1000, "K": 1000, "M": 10**6}[match[2]]
         return int(number) if number == int(number) else value
     return value
@@ -119,15 +135,18 @@ def _distinct(values: list[T]) -> list[T]:
 
 
 def _seeds(value: Any) -> Any:
+    """Read a number as a count of seeds, and hold a list to the same limit."""
     if isinstance(value, int) and not isinstance(value, bool):
-        if not 0 < value <= 10_000:
-            raise ValueError(f"a number counts seeds, from 1 to 10,000. For that one seed, write [{value}].")
+        if not 0 < value <= MOST_SEEDS:
+            raise ValueError(f"a number counts seeds, from 1 to {MOST_SEEDS:,}. For that one seed, write [{value}].")
         return list(range(value))
+    if isinstance(value, list) and len(value) > MOST_SEEDS:
+        raise ValueError(f"lists {len(value):,} seeds, and the most is {MOST_SEEDS:,}.")
     return value
 
 
 def _some(value: Any) -> Any:
-    return None if value == "all" else _integer(value)
+    return None if value == "all" else whole_number(value)
 
 
 def _switch(value: Any) -> Any:
@@ -135,8 +154,8 @@ def _switch(value: Any) -> Any:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Natural = Annotated[int, BeforeValidator(_integer), Field(ge=0)]
-Count = Annotated[int, BeforeValidator(_integer), Field(gt=0)]
+Natural = Annotated[int, BeforeValidator(whole_number), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(whole_number), Field(gt=0)]
 CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_some)]  # None stands for `all`
 NaturalOrAll = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_some)]
 Positive = Annotated[float, Field(gt=0)]

@@ -1,6 +1,6 @@
 """A study's `comparisons`, and the tests that they stand for."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, model_validator
 
@@ -39,7 +39,11 @@ class _Primary(Settings):
     within: str | None = None
 
 
-Primary = Annotated[_Primary, BeforeValidator(lambda value: {"comparison": value} if isinstance(value, str) else value)]
+def _named_alone(value: Any) -> Any:
+    return {"comparison": value} if isinstance(value, str | int) else value
+
+
+Primary = Annotated[_Primary, BeforeValidator(_named_alone), str]  # `str` has a name such as `no` read as text
 
 
 class Contrast(NamedTuple):

@@ -11,7 +11,7 @@ from hprofile.config.base import Channel, Colour, Count, Natural, Settings
 from hprofile.config.environments import Environment
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import Function, local_file, name_of, resolve
+from hprofile.user_code import Function, local_files, name_of, resolve
 
 ONLY_INPUT = ""  # the key of an observation that is no dict
 
@@ -161,7 +161,7 @@ class CustomEnvironment(InspectedEnvironment):
     @property
     def has_built_in_labels(self) -> bool:
         """A shipped Atari game, of which the agent sees fewer frames, say."""
-        return self.id in ENVIRONMENTS.entries and ENVIRONMENTS[self.id].atari and not self.selections
+        return _is_shipped_atari(self.id) and not self.selections
 
     @property
     def is_atari(self) -> bool:
@@ -181,7 +181,25 @@ class CustomEnvironment(InspectedEnvironment):
 
     @property
     def files(self) -> list[Path]:
-        return list(filter(None, map(local_file, (self.id, self.factory, self.labels))))
+        return local_files([self.id, self.factory, self.labels])
+
+
+def without_labels(environment: dict[str, Any]) -> dict[str, Any]:
+    """Reduce an environment's stored settings to those that decide what an agent sees in it and is paid."""
+    if "factory" not in environment:  # a built-in one, whose labels are no settings
+        return environment
+    is_shipped = _is_shipped_atari(environment["id"])
+    is_atari = environment["atari"] or (is_shipped and not environment["objects"])
+    depth = environment["frame_stack"] or (4 if is_atari else 1)
+    if is_shipped and is_atari and depth == 4 and not environment["options"]:
+        return {"id": environment["id"]}
+    kept = {key: environment[key] for key in ("id", "factory", "options", "grey", "resize")}
+    facts = {key: value for key, value in environment["found"].items() if key in ("shapes", "own_skip_removed")}
+    return kept | facts | {"atari": is_atari, "frame_stack": depth}
+
+
+def _is_shipped_atari(name: str) -> bool:
+    return name in ENVIRONMENTS.entries and ENVIRONMENTS[name].atari
 
 
 class ReadyDataset(InspectedEnvironment):

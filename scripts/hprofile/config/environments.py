@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter
 
 from hprofile.config.base import Settings, dispatch
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import resolve
+from hprofile.user_code import local_files, resolve
 
 
 class Environment(Settings):
@@ -72,7 +72,7 @@ class Environment(Settings):
     @property
     def files(self) -> list[Path]:
         """The user's own that it is made from."""
-        return []
+        return local_files([self.id])
 
     @property
     def conda_env(self) -> str:

@@ -1,13 +1,11 @@
 """A hypothesis's `interventions`, and the `region` over which it reads saliency. See docs/counterfactuals.md."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import AfterValidator, Field, SerializeAsAny, model_validator
 
 from hprofile.config.base import Channel, Colour, Count, Settings, Several, dispatch
 from hprofile.registry import Entry, Registry
-from hprofile.user_code import local_file, module_of
 
 BREAKOUT, AMIDAR = "BreakoutNoFrameskip-v4", "AmidarNoFrameskip-v4"
 
@@ -175,14 +173,5 @@ INTERVENTIONS = Registry(
 )
 
 
-def _import_local(values: Any) -> Any:
-    """A job does not look for modules in the working directory by itself."""
-    name: Any = values.get("type") if isinstance(values, Mapping) else values
-    if local_file(name):
-        module_of(name)
-    return values
-
-
-_LOCAL = BeforeValidator(_import_local)  # runs before those to its left
-AnyRegion = Annotated[SerializeAsAny[Region], dispatch(REGIONS, "type", Region), _LOCAL]
-AnyIntervention = Annotated[SerializeAsAny[Intervention], dispatch(INTERVENTIONS, "type", Intervention), _LOCAL]
+AnyRegion = Annotated[SerializeAsAny[Region], dispatch(REGIONS, "type", Region)]
+AnyIntervention = Annotated[SerializeAsAny[Intervention], dispatch(INTERVENTIONS, "type", Intervention)]

@@ -18,6 +18,11 @@ class Method(Settings):
     dataset: Literal["constant", "online"] = "constant"
     maps: CountOrAll = 3  # how many checkpoints keep their full maps
 
+    @property
+    def explains_action(self) -> bool:
+        """Whether it explains the action that the agent prefers, and not a whole layer."""
+        return self.type == "jacobian" or getattr(self, "target", None) == "action"
+
 
 class LRP(Method):
     layer: str = "features"  # F_c

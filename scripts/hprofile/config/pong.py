@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from hprofile.config.base import Colour, Count, Fraction, Settings
+from hprofile.config.base import Colour, Count, Fraction, Settings, added
 from hprofile.config.environments import Environment
 from hprofile.errors import HProfileWarning
 
@@ -15,7 +15,7 @@ class PongOptions(Settings):
     background: Colour = (144, 72, 17)  # Atari Pong's
     wall_colour: Colour = (236, 236, 236)
     ball_colours: tuple[Colour, Colour] = ((236, 236, 236), (255, 255, 0))  # B1 and B2
-    swap_colours: bool = Field(default=False, exclude_if=lambda on: not on)  # off, it is no part of a run's hash
+    swap_colours: bool = added(False)
     serve_spread: Annotated[int, Field(ge=0, le=70)] = 0  # how far above or below the centre a serve may start
     opponent_speed: Fraction = 0.8  # the part of all frames on which it moves; at 1 it never misses
     max_frames: Annotated[Count, Field(ge=100)] = 40_000  # a match is cut off here

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import BeforeValidator, SerializeAsAny
 
 from hprofile.config.analyses import OWN_KEYS, parse_checks, settings_of
-from hprofile.config.base import Name, S, Seeds, Settings, Several, Switch
+from hprofile.config.base import Name, S, Seeds, Settings, Several, Switch, added
 from hprofile.config.comparisons import Comparison, Contrast, Primary
 from hprofile.config.sampling import DatasetSettings
 
@@ -25,7 +25,7 @@ class Study(Settings):
     description: str = ""
     environments: Several[Name]
     algorithms: Several[Name]  # and groups of imported agents
-    seeds: Seeds = Field(default=[], exclude_if=lambda seeds: not seeds)  # to train
+    seeds: Seeds = added([])  # to train
     methods: Several[Name] = ["lrp"]  # noqa: RUF012
     dataset: DatasetSettings = DatasetSettings()
     scores: bool = True
@@ -87,10 +87,12 @@ class Study(Settings):
             groups, strata = self.axes(comparison)
             groups, strata = comparison.groups or groups, comparison.within or strata
             methods = comparison.methods or self.methods
-            sets = itertools.combinations(groups, 2) if comparison.pairwise else [tuple(groups)]
+            sets = list(itertools.combinations(groups, 2)) if comparison.pairwise else [tuple(groups)]
             primary = None
             if self.primary and self.primary.comparison == name:
                 primary = self.primary.within or strata[0], self.primary.method or methods[0]
+            elif len(self.comparisons) == len(strata) == len(methods) == len(sets) == len(comparison.at) == 1:
+                primary = strata[0], methods[0]  # a study's only test needs no naming
             for within, method, compared, at in itertools.product(strata, methods, sets, [*comparison.at, "untrained"]):
                 chosen = (within, method) == primary and at in (comparison.at[0], "untrained")
                 yield Contrast(name, comparison, within, compared, method, at, chosen)

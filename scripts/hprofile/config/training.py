@@ -6,15 +6,32 @@ from typing import Any
 
 from hprofile.config.algorithms import AnyAlgorithm
 from hprofile.config.base import Natural, Settings
+from hprofile.config.custom import without_labels
 from hprofile.config.environments import AnyEnvironment
 
 
-def _digest(settings: dict[str, Any]) -> str:
+def digest(settings: dict[str, Any]) -> str:
+    """Hash settings in a way that does not depend on the order of their keys."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
+def identity(settings: dict[str, Any]) -> dict[str, Any]:
+    """Reduce a run's stored settings to what names it: what the agent sees and is paid, and how it learns."""
+    return settings | {"environment": without_labels(settings["environment"])}
+
+
+def seed_of(settings: dict[str, Any]) -> int:
+    """Derive the seed of a run's random generators from its settings.
+
+    The group tests take agents as independent, so seed 0 of one group must not share its initial weights with
+    seed 0 of another. The run's length is left out: a longer run starts in the same way.
+    """
+    algorithm = {key: value for key, value in settings["algorithm"].items() if key not in ("steps", "checkpoints")}
+    return int(digest(settings | {"algorithm": algorithm})[:7], 16)
+
+
 class Training(Settings):
-    """A new field or default changes `key`, and so orphans users' stores: tests pin it."""
+    """The settings of one run. A new field would change `key`, and so orphan users' stores, unless it is `added`."""
 
     environment: AnyEnvironment
     algorithm: AnyAlgorithm
@@ -22,22 +39,16 @@ class Training(Settings):
 
     @property
     def key(self) -> str:
-        """The run's folder in the store."""
-        return _digest(self.plain())[:16]
-
-    def passes_through(self, other: dict[str, Any]) -> bool:
-        """Whether a run with those settings has the same weights at each step that both reach."""
-        free = {"checkpoints": None} | ({"steps": None} if self.algorithm.has_constant_schedules else {})
-        ours = self.plain()
-        return ours | {"algorithm": ours["algorithm"] | free} == other | {"algorithm": other["algorithm"] | free}
+        """The name of the folder in the store in which a new run with these settings goes."""
+        return digest(identity(self.plain()))[:16]
 
     @property
     def generator_seed(self) -> int:
-        """What the random generators start from.
+        """What the random generators of a new run start from."""
+        return seed_of(identity(self.plain()))
 
-        The group tests take agents as independent, so seed 0 of one group must not share its initial
-        weights with seed 0 of another. The run's length is left out: a longer run starts the same way.
-        """
-        settings = self.plain()
-        del settings["algorithm"]["steps"], settings["algorithm"]["checkpoints"]
-        return int(_digest(settings)[:7], 16)
+    def passes_through(self, other: dict[str, Any]) -> bool:
+        """Tell whether a run with those settings has the same weights at each step that both reach."""
+        free = {"checkpoints": None} | ({"steps": None} if self.algorithm.has_constant_schedules else {})
+        ours, theirs = identity(self.plain()), identity(other)
+        return ours | {"algorithm": ours["algorithm"] | free} == theirs | {"algorithm": theirs["algorithm"] | free}

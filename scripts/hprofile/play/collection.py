@@ -5,6 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -123,6 +124,15 @@ def dataset_of(
     if (images := first_image(batch)) is not None:
         settings = {**settings, "frames": environment.frames_in(images.shape[1])}
     return LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
+
+
+def one_sample(environment: Environment) -> LabeledDataset:
+    """Give a dataset of one observation, which shows the form of all that the environment gives."""
+    if isinstance(environment, ReadyDataset):
+        return ready.sample(environment, 1, 0)
+    with closing(environments.make(environment)) as env:
+        observation, _ = env.reset(seed=0)
+        return dataset_of(environment, [observation], [env.labels()], {})
 
 
 class _Player:

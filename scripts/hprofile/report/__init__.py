@@ -3,6 +3,7 @@
 Python computes all that the page shows. Its script only picks from that and draws it.
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
@@ -59,10 +60,25 @@ def _section(results: Results, description: str) -> dict[str, Any]:
     }
 
 
+def _places(outputs: Sequence[str], folder: Path) -> str:
+    """Name the first of the files that a warning is about, and count the others."""
+    names = [os.path.relpath(output, folder) for output in outputs]
+    return f"{names[0]} and {len(names) - 1:,} more" if len(names) > 1 else "".join(names)
+
+
 def write_report(
-    name: str, description: str, studies: Mapping[str, Sequence[Any]], path: PathLike, ledger: PathLike | None = None
+    name: str,
+    description: str,
+    studies: Mapping[str, Sequence[Any]],
+    path: PathLike,
+    ledger: PathLike | None = None,
+    warned: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
-    """`studies` gives each one's description, config and files. Of the files only `trajectories` is required."""
+    """Write the page.
+
+    `studies` gives each one's description, config and files, of which only `trajectories` is required. `warned` maps
+    each warning of the run to the files whose jobs gave it.
+    """
     every = {study: Results(config, files) for study, (_, config, files) in studies.items()}
     sections = {study: _section(results, studies[study][0]) for study, results in every.items()}
 
@@ -84,6 +100,7 @@ def write_report(
         "description": description,
         "studies": sections,
         "explored": explored,
+        "warnings": {message: _places(outputs, Path(path).parent) for message, outputs in (warned or {}).items()},
         "ledger": in_words(read_table(ledger)) if ledger else [],
         "dimmed": images.DIMMED,
         "colour_bar": frames.colour_bar(),

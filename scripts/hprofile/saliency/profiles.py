@@ -1,22 +1,24 @@
 """From a method's maps to the h-profile (Eq. 1, 2 and 11)."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 import xarray as xr
 
-from hprofile.agents.agent import Agent
+from hprofile.agents.agent import Agent, as_input
 from hprofile.agents.loading import load_agent
 from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
-from hprofile.config.methods import Method, method_from_arguments
+from hprofile.config.methods import LRP, Method, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
 from hprofile.saliency.common import agent_for
+from hprofile.saliency.lrp import Stages
 from hprofile.saliency.lrp.deferred import DeferredMaps
 from hprofile.shares import shares
 from hprofile.storage.netcdf import with_header
@@ -27,7 +29,7 @@ def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
 
     A sample that the method cannot explain is NaN. docs/method.md lists the methods and their options.
     """
-    settings = method_from_arguments(method, options)
+    settings = resolved(method_from_arguments(method, options), [(agent, data)])
     maps = joined(list(compute_maps(agent, data, settings)))
     return with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
 
@@ -38,25 +40,46 @@ def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
     Returns `h` and `share` along `object`; `background`, the h of the unlabeled features; `samples_used`;
     `total`, the mean sum of a map; and each sample's `sample_h` and `sample_background`.
     """
-    settings = method_from_arguments(method, options)
+    settings = resolved(method_from_arguments(method, options), [(agent, data)])
     return with_header(pool(compute_maps(agent, data, settings), data, settings.pooling), "profile", settings.plain())
 
 
-def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[NamedInputs]:
-    """The maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
+def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]]) -> Method:
+    """Fill in the options that depend on the network, for the first of these agents, each with data that it takes.
+
+    They are LRP's engine and its α. All of the agents share the largest of their own, since α = 2 suits any network.
+    """
+    if not isinstance(settings, LRP):
+        return settings
+    each = []
+    for agent, data in compared:
+        with _prepared(agent, data) as prepared:
+            each.append(Stages(prepared, as_input(map_inputs(lambda part: part[:2], data.observations)), settings))
+    return each[0].settings.model_copy(update={"alpha": max(stages.alpha for stages in each)})
+
+
+@contextmanager
+def _prepared(agent: Agent, data: LabeledDataset) -> Iterator[Agent]:
+    """Give the agent as a method takes it. If the block fails because it does not fit the data, the error says so."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
     agent = agent_for(data, load_agent(agent))
-    progress, done = Progress(settings.type, len(data), "samples"), 0
     try:
+        yield agent
+    except Exception:
+        agent.policy(map_inputs(lambda array: array[:1], data.observations))
+        raise
+
+
+def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[NamedInputs]:
+    """Yield the maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
+    with _prepared(agent, data) as agent:
+        progress, done = Progress(settings.type, len(data), "samples"), 0
         for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
             _check_shapes(as_dict(maps), data, settings)
             done += len(next(iter(as_dict(maps).values())))
             progress.update(done)
             yield as_dict(maps)
-    except Exception:
-        agent.policy(map_inputs(lambda array: array[:1], data.observations))  # says so if the agent and data do not fit
-        raise
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
 

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from hprofile.config.comparisons import Contrast
+from hprofile.errors import HProfileError
 from hprofile.shares import by_group
 from hprofile.stats import learning
 from hprofile.stats.results import Results
@@ -29,10 +30,21 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     chosen = trajectories[by].isin(contrast.groups) & (trajectories[other] == contrast.within)
     data = trajectories.isel(agent=chosen).sel({"method": contrast.method})
     data = data.isel(object=data["area"].notnull().any(["agent", "step"]))
+    _refuse_mixed_rules(data, contrast)
     settings = contrast.settings
     if settings.level == "groups" or (settings.object and settings.object not in data["object"]):
         data = by_group(data)
     return data.assign_coords(label=data[by])
+
+
+def _refuse_mixed_rules(data: xr.Dataset, contrast: Contrast) -> None:
+    """The first agent of each group settles LRP's α, and another agent of a group may have needed a larger one."""
+    alpha = data["alpha"].to_series().dropna() if "alpha" in data else pd.Series()
+    if alpha.nunique() > 1:
+        raise HProfileError(
+            f"{contrast.method} explained {alpha.idxmin()} with α = {alpha.min():g} and {alpha.idxmax()} with"
+            f" α = {alpha.max():g}, since their networks differ. To compare them, give that method `alpha: 2`."
+        )
 
 
 def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:

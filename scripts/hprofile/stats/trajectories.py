@@ -17,7 +17,7 @@ _BY_AGENT = ("score", "score_error", "cut_off")
 
 
 def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
-    """Without its own .snakemake folder, Snakemake cannot see that a file was made under other settings."""
+    """Read a job's file, and refuse one that was made under other settings, as after a wrong `--touch`."""
     found = read_netcdf(path, kind)
     for key, settings in expected.items():
         if settings_of(found).get(key) != settings.plain():
@@ -61,6 +61,8 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         for name in map(str, games.data_vars.keys() - {"score"}):
             arrays[name][agent, rows] = games[name].mean("episode")
         arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
+    alphas = [settings_of(profile).get("resolved", {}).get("alpha", np.nan) for profile in found]
+    layout["alpha"], arrays["alpha"] = ("agent", "method"), np.reshape(alphas, (len(agents), len(methods)))
     arrays["profiled"] = arrays["profiled"] == 1
     arrays["samples_used"] = np.nan_to_num(arrays["samples_used"]).astype(np.int32)
 

@@ -100,3 +100,13 @@ def read_json(path: PathLike, kind: str) -> dict[str, Any]:
         content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
     check_header(content, kind, path)
     return content
+
+
+def read_header(path: PathLike, kind: str) -> dict[str, Any]:
+    """Read our header in a safetensors file, which starts with the length of its JSON. A bare Snakemake can do so."""
+    with reading(path, kind), Path(path).open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        metadata = json.loads(file.read(min(length, 2**27))).get("__metadata__") or {}
+        content = json.loads(metadata.get("hprofile", "{}"))
+    check_header(content, kind, path)
+    return content

@@ -1,14 +1,15 @@
 """Where training lives. Snakemake deletes a job's outputs before rerunning it, so these are not outputs."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from hprofile.config.imported import Imported
+from hprofile.config.training import Training, digest, identity
 from hprofile.errors import HProfileError
-from hprofile.storage.files import PathLike, read_json, reading, write_json
+from hprofile.storage.digests import file_digest
+from hprofile.storage.files import PathLike, read_header, read_json, write_json
 
 
 @dataclass(frozen=True)
@@ -81,12 +82,34 @@ class Run(RunFolder):
         return run
 
 
+def record_in(folder: Path) -> dict[str, Any] | None:
+    """Read a run's summary, or the header of its resume state. A run that has just begun, or is damaged, has none."""
+    run = RunFolder(folder)
+    try:
+        return read_json(run.summary, "run") if run.summary.is_file() else read_header(run.resume_state, "resume state")
+    except HProfileError:
+        return None
+
+
+def folder_of(training: Training, store: Path) -> Path:
+    """Find a run's folder in the store, or name the one that it will get.
+
+    A folder can also be named by a hash of all of a run's settings, labels included. Such a run is found by its record.
+    """
+    settings, wanted = training.plain(), identity(training.plain())
+    for folder in (store / digest(settings)[:16], store / training.key):
+        if folder.is_dir():
+            return folder
+    if wanted != settings:
+        for folder in sorted(store.glob("*")):
+            if (record := record_in(folder)) and identity(record["settings"]) == wanted:
+                return folder
+    return store / training.key
+
+
 def record_import(imported: Imported, manifest: PathLike) -> None:
     """The import rule's output, which says exactly what was profiled."""
-    digests = {}
-    for path in imported.files:
-        with reading(path, "checkpoint"), path.open("rb") as file:
-            digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    digests = {str(path): file_digest(path) for path in imported.files}
     write_json(manifest, "manifest", imported.plain(), steps=imported.steps, sha256=digests)
 
 

@@ -1,8 +1,7 @@
 """Weights plus JSON in one safetensors file. Nothing is ever unpickled."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import safetensors
 import safetensors.numpy
 
 from hprofile.errors import HProfileError
-from hprofile.storage.files import PathLike, atomic, check_header, header, reading
+from hprofile.storage.files import PathLike, atomic, header, read_header, reading
 
 LARGEST = 2**31  # bytes; the Nature CNN with its optimiser has 20 million
 
@@ -25,22 +24,10 @@ def write_tensors(
         temporary.write_bytes(safetensors.numpy.save(ordered, metadata))
 
 
-@contextmanager
-def _opened(path: PathLike, kind: str) -> Iterator[tuple[Any, dict[str, Any]]]:
+def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Read a file's arrays, and its header with the content that was written beside them."""
     with reading(path, kind, safetensors.SafetensorError):
         if (size := Path(path).stat().st_size) > LARGEST:
             raise HProfileError(f"{path} has {size / 2**30:,.0f} GiB, and hprofile reads up to {LARGEST // 2**30}.")
-        with safetensors.safe_open(path, "numpy") as file:
-            content = json.loads((file.metadata() or {}).get("hprofile", "{}"))
-            check_header(content, kind, path)
-            yield file, content
-
-
-def read_header(path: PathLike, kind: str) -> dict[str, Any]:
-    with _opened(path, kind) as (_, content):
-        return content
-
-
-def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    with _opened(path, kind) as (file, content):
-        return {name: file.get_tensor(name) for name in file.keys()}, content  # noqa: SIM118
+        arrays = safetensors.numpy.load_file(path)
+    return arrays, read_header(path, kind)

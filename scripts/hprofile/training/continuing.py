@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hprofile.config.training import Training
-from hprofile.errors import HProfileError
 from hprofile.storage.files import atomic, read_json, write_json
-from hprofile.storage.store import Run, RunFolder
-from hprofile.storage.tensors import read_header, read_tensors, write_tensors
+from hprofile.storage.store import Run, record_in
+from hprofile.storage.tensors import read_tensors, write_tensors
+from hprofile.training.resume import first_seed
 
 
 class _Earlier(NamedTuple):
@@ -22,17 +22,9 @@ class _Earlier(NamedTuple):
 def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
     """The store's other runs that pass through the same weights, as far as both go."""
     for folder in sorted(run.folder.parent.iterdir()):
-        other = RunFolder(folder)
-        try:
-            if other.summary.is_file():
-                record = read_json(other.summary, "run")
-                reached = record["steps"][-1]
-            else:
-                record = read_header(other.resume_state, "resume state")
-                reached = record["counters"]["num_timesteps"]
-        except HProfileError:  # just begun, or damaged, which its own job reports
-            continue
-        if training.passes_through(record["settings"]):
+        record = record_in(folder)
+        if record and training.passes_through(record["settings"]):
+            reached = record["counters"]["num_timesteps"] if "counters" in record else record["steps"][-1]
             steps = [step for step in record["steps"] if step <= reached]
             yield _Earlier(Run(folder, steps, record["settings"]), record, reached)
 
@@ -45,6 +37,7 @@ def take_over(training: Training, run: Run, name: str) -> None:
             _link(source, run, run.steps, name)
             resumed_at = [step for step in record["resumed_at"] if step < end]
             history = {"steps": run.steps, "resumed_at": resumed_at, "continues": source.folder.name}
+            history["generator_seed"] = first_seed(record)
             return write_json(run.summary, "run", run.settings, device=record["device"], **history)
     for source, record, reached in earlier:
         if source.divergence.exists() and (step := read_json(source.divergence, "divergence")["step"]) <= end:
@@ -65,7 +58,7 @@ def _continue(source: Run, record: dict[str, Any], run: Run, name: str) -> None:
     # The past cannot be checkpointed again. Where the new grid asks for other steps there, the old ones stand in.
     kept = wanted if set(wanted) <= set(kept) else kept
     _link(source, run, kept, name)
-    history = {key: state[key] for key in ("counters", "resumed_at", "device")}
+    history = {key: state[key] for key in ("counters", "resumed_at", "device")} | {"generator_seed": first_seed(state)}
     history |= {"steps": kept + run.steps[len(wanted) :], "continues": source.folder.name}
     write_tensors(run.resume_state, "resume state", run.settings, arrays, **history)
 

@@ -8,7 +8,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.type_aliases import TrainFreq, TrainFrequencyUnit
 
-from hprofile.config.training import Training
+from hprofile.config.training import Training, identity, seed_of
 from hprofile.errors import HProfileError
 from hprofile.progress import Progress
 from hprofile.storage.files import PathLike
@@ -24,7 +24,13 @@ class History(NamedTuple):
     steps: list[int]  # of its checkpoints
     device: str
     resumed_at: list[int]
+    generator_seed: int
     continues: str | None = None  # the run in the store that it took its first checkpoints from
+
+
+def first_seed(record: dict[str, Any]) -> int:
+    """Give the seed that a stored run started from. Where its record does not say, all of its settings decided it."""
+    return record.get("generator_seed", seed_of(record["settings"]))
 
 
 def save_state(path: PathLike, model: BaseAlgorithm, training: Training, history: History) -> None:
@@ -39,7 +45,7 @@ def save_state(path: PathLike, model: BaseAlgorithm, training: Training, history
 def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> History:
     """Put the model back as it was saved."""
     arrays, content = read_tensors(path, "resume state")
-    if content["settings"] != training.plain():
+    if identity(content["settings"]) != identity(training.plain()):
         raise HProfileError(f"{path} was made under other settings. Move its folder away to train afresh.")
     optimizer = model.policy.optimizer
     weights, states = {}, dict[int, dict[str, Any]]()
@@ -57,7 +63,9 @@ def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> H
     optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
     for name, value in content["counters"].items():
         setattr(model, name, value)
-    return History(*(content[key] for key in History._fields))
+    return History(
+        content["steps"], content["device"], content["resumed_at"], first_seed(content), content["continues"]
+    )
 
 
 def refill_replay_buffer(model: OffPolicyAlgorithm, name: str) -> None:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import filelock
@@ -15,10 +17,10 @@ from hprofile.agents.checkpoints import save_checkpoint
 from hprofile.agents.sb3 import policies
 from hprofile.agents.sb3.extractor import shape_of
 from hprofile.config.training import Training
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import Progress
 from hprofile.storage.files import PathLike, read_json, remove_partial, write_json
-from hprofile.storage.store import Run
+from hprofile.storage.store import Run, folder_of
 from hprofile.training import models as sb3
 from hprofile.training import resume
 from hprofile.training.continuing import take_over
@@ -44,12 +46,10 @@ class _BetweenUpdates(BaseCallback):
 
 def train(training: Training, store: PathLike, manifest: PathLike, name: str = "agent", device: str = "auto") -> Run:
     """Complete the run's checkpoints in the store, and write its manifest. A finished run costs nothing."""
-    run = Run(Path(store) / training.key, training.algorithm.grid(), training.plain())
+    run = Run(folder_of(training, Path(store)), training.algorithm.grid(), training.plain())
     try:
         run.folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(run.folder / "lock").acquire(timeout=10)
-    except filelock.Timeout:
-        raise HProfileError(f"another process is training {name} in {run.folder}. Let it finish first.") from None
+        lock = _locked(run, name)
     except OSError as error:
         raise HProfileError(f"cannot write in {run.folder}: {error.strerror}.") from error
     with lock:
@@ -62,9 +62,22 @@ def train(training: Training, store: PathLike, manifest: PathLike, name: str = "
             _learn_once(training, run, name, device)
     record = read_json(run.summary, "run")
     run = dataclasses.replace(run, steps=record["steps"])
+    if record["resumed_at"]:
+        steps = ", ".join(f"{step:,}" for step in record["resumed_at"])
+        message = f"{name} was resumed at step {steps}. Its games began anew there, so a run in one piece would differ."
+        warnings.warn(message, HProfileWarning, stacklevel=2)
     history = {key: record[key] for key in ("device", "resumed_at", "continues", "versions")}
-    run.write_manifest(manifest, generator_seed=training.generator_seed, **history)
+    run.write_manifest(manifest, generator_seed=resume.first_seed(record), **history)
     return run
+
+
+def _locked(run: Run, name: str) -> filelock.AcquireReturnProxy:
+    """Wait for any other job that trains this run: one that outlived a killed Snakemake, or one for other labels."""
+    lock = filelock.FileLock(run.folder / "lock")
+    with suppress(filelock.Timeout):
+        return lock.acquire(timeout=1)
+    print(f"{name}: waiting for another process that is training it in {run.folder}", file=sys.stderr)
+    return lock.acquire()
 
 
 class _DivergedError(Exception):
@@ -91,12 +104,12 @@ def _learn(training: Training, run: Run, name: str, device: str) -> resume.Histo
     env = vectorised(training.environment, training.algorithm.n_envs)
     model = sb3.build_model(training.algorithm, env, training.generator_seed, device)
     model.set_logger(Logger(None, []))
-    history = resume.History(run.steps, str(model.device), [])
+    history = resume.History(run.steps, str(model.device), [], training.generator_seed)
     if run.resume_state.exists():
         history = resume.restore_state(run.resume_state, model, training)._replace(device=history.device)
         history.resumed_at.append(model.num_timesteps)
         print(f"{name}: resuming from step {model.num_timesteps:,}", file=sys.stderr)
-        model.set_random_seed((training.generator_seed + model.num_timesteps) % 2**31)  # not the first games again
+        model.set_random_seed((history.generator_seed + model.num_timesteps) % 2**31)  # not the first games again
         if isinstance(model, OffPolicyAlgorithm) and model.num_timesteps < run.steps[-1]:
             resume.refill_replay_buffer(model, name)
     progress = Progress(name, run.steps[-1], "steps", done=model.num_timesteps)
@@ -109,9 +122,7 @@ def _learn(training: Training, run: Run, name: str, device: str) -> resume.Histo
             return
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
             raise _DivergedError(step)
-        save_checkpoint(
-            run.checkpoint(step), policies.as_agent(model), training, step, shape_of(env.observation_space)
-        )
+        save_checkpoint(run.checkpoint(step), policies.as_agent(model), training, step, shape_of(env.observation_space))
         if step:  # second, so that it never runs ahead of the checkpoints
             resume.save_state(run.resume_state, model, training, history)
 

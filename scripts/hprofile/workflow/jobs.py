@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from hprofile.analyses import catalog
 from hprofile.analyses.descriptor import Measurement, Options, Work
+from hprofile.config.methods import LRP, Method
 from hprofile.config.root import Config
-from hprofile.config.study import AgentName
+from hprofile.config.study import AgentName, Study
 from hprofile.layout import Layout
+from hprofile.registry import NETWORKS
 from hprofile.replication.matching import evidence, sources_in
 from hprofile.storage.records import ResultFile
 
@@ -33,6 +35,12 @@ def measurement_of(config: Config, job: Job) -> Measurement:
     return catalog.measurements(config.studies[job.study])[job.measurement]
 
 
+def analysis_of(config: Config, job: Job) -> str:
+    """Name the analysis that such a job belongs to."""
+    analyses = catalog.analyses(config.studies[job.study])
+    return next(name for name, analysis in analyses.items() if analysis.measurement is measurement_of(config, job))
+
+
 def options_of(config: Config, job: Job) -> Options:
     """Give the options of such a job."""
     assert job.agent is not None
@@ -49,7 +57,30 @@ def agents_read(config: Config, job: Job) -> list[AgentName]:
     """List the agents whose checkpoints the job opens."""
     if job.rule == "collect":
         return config.sources(config.studies[job.study], job.dataset)
-    return [job.agent] if job.agent and job.rule in ("score", "profile", "check", "experiment") else []
+    if job.agent and job.rule == "profile":
+        return [job.agent, *sharing_a_rule(config, config.studies[job.study], job.agent, config.method(job.method))]
+    return [job.agent] if job.agent and job.rule in ("score", "check", "experiment") else []
+
+
+def sharing_a_rule(config: Config, study: Study, agent: AgentName, method: Method) -> list[AgentName]:
+    """List an agent of each group whose network has a say in the α with which LRP explains this one.
+
+    LRP's default α depends on the network, and agents that can be compared have to share one. hprofile's own
+    networks for one kind of observation all have the same, so they need not be looked at.
+    """
+    if not isinstance(method, LRP) or method.alpha:
+        return []
+    objects = set(config.environments[agent.environment].objects)
+    comparable = [name for name in study.environments if set(config.environments[name].objects) == objects]
+    agents = study.first_agents(comparable)
+
+    def kind_of_network(member: AgentName) -> object:
+        if member.algorithm in config.imported:
+            return member
+        name = config.algorithms[member.algorithm].network
+        return NETWORKS[name].takes if name in NETWORKS.entries else name
+
+    return agents if len(set(map(kind_of_network, agents))) > 1 else []
 
 
 def jobs(layout: Layout) -> dict[Job, str]:

@@ -144,10 +144,15 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
     for within in strata:
         cells = [(group, within) if comparison.by == "environment" else (within, group) for group in groups]
         yield from feasibility.group_problems(config, study, comparison, [study.members(*cell) for cell in cells])
-    if comparison.by == "algorithm":
-        for a, b in itertools.combinations([name for name in groups if name not in config.imported], 2):
-            if len({config.training(AgentName(strata[0], name, 0)).generator_seed for name in (a, b)}) == 1:
-                yield f": {a!r} and {b!r} differ only in length or checkpoints, so their agents are not independent."
+        trained = {
+            group: AgentName(*cell, 0)
+            for group, cell in zip(groups, cells, strict=True)
+            if cell[1] in config.algorithms
+        }
+        for a, b in itertools.combinations(trained, 2):
+            if config.training(trained[a]).generator_seed == config.training(trained[b]).generator_seed:
+                difference = "length or checkpoints" if comparison.by == "algorithm" else "their labels"
+                yield f": {a!r} and {b!r} differ only in {difference}, so their agents are not independent."
     environments = groups if comparison.by == "environment" else strata
     objects = {name: config.environments[name].objects for name in environments}
     if comparison.object:

@@ -5,13 +5,13 @@ import io
 import platform
 import sys
 import traceback
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from hprofile.errors import HProfileError
+from hprofile.notices import save_warnings, shown_warnings
 
 
 class _Tee(io.StringIO):
@@ -34,18 +34,23 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def job(log: str, threads: int) -> Iterator[None]:
-    """Keep to the job's threads, copy its messages to its log, and show a user's error without a traceback."""
+def job(snakemake: Any, threads: int | None = None) -> Iterator[None]:
+    """Keep to the job's threads, log its messages, save its warnings, and show a user's error without a traceback.
+
+    `snakemake` is the object that a rule's script is given.
+    """
     keep_freed_memory()
     if torch := sys.modules.get("torch"):
-        torch.set_num_threads(threads)
+        torch.set_num_threads(threads or snakemake.threads)
     if cv2 := sys.modules.get("cv2"):
         cv2.setNumThreads(1)
-    name = "/".join(Path(log).with_suffix("").parts[-5:])
-    warnings.showwarning = lambda message, *_, **__: print(f"warning in {name}: {message}", file=sys.stderr)
-    with Path(log).open("wb", buffering=0) as file, redirect_stderr(_Tee(sys.stderr, file)):
+    log = Path(snakemake.log[0])
+    name = "/".join(log.with_suffix("").parts[-5:])
+    with log.open("wb", buffering=0) as file, redirect_stderr(_Tee(sys.stderr, file)):
         try:
-            yield
+            with shown_warnings(f"warning in {name}") as messages:
+                yield
+            save_warnings(snakemake.output[0], messages)
         except HProfileError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(1)

@@ -2,6 +2,7 @@
 
 from hprofile.analyses.descriptor import CONSTANT_DATASET, Analysis, Figure, Measurement, Options, Table, has_images
 from hprofile.analyses.neurons.settings import Neurons
+from hprofile.analyses.some_agents import examined_methods
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
 
@@ -12,7 +13,9 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
 
 ANALYSIS = Analysis(
     settings=Neurons,
-    measurement=Measurement("neurons", f"{__name__}.measure:measure", _jobs, dataset=CONSTANT_DATASET),
+    measurement=Measurement(
+        "neurons", f"{__name__}.measure:measure", _jobs, dataset=CONSTANT_DATASET, methods=examined_methods
+    ),
     tables={"neurons": Table(f"{__name__}.tables:table", needs=("neurons",))},
     figures={
         "neurons": Figure(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hprofile.analyses.descriptor import CONSTANT_DATASET, Analysis, Figure, Measurement, Options, Table, Work
 from hprofile.analyses.randomization.settings import Randomization
+from hprofile.analyses.some_agents import examined_methods
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
 
@@ -24,7 +25,9 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 ANALYSIS = Analysis(
     settings=Randomization,
-    measurement=Measurement("randomization", f"{__name__}.measure:measure", _jobs, _work, CONSTANT_DATASET),
+    measurement=Measurement(
+        "randomization", f"{__name__}.measure:measure", _jobs, _work, CONSTANT_DATASET, methods=examined_methods
+    ),
     tables={"randomization": Table(f"{__name__}.tables:table", needs=("randomization",))},
     figures={
         "randomization": Figure(

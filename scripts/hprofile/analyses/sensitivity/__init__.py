@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hprofile.analyses.descriptor import Analysis, DatasetUse, Figure, Measurement, Options, Table
 from hprofile.analyses.sensitivity.settings import Sensitivity
+from hprofile.analyses.some_agents import examined_methods
 from hprofile.config.root import Config
 from hprofile.config.sampling import DatasetSettings
 from hprofile.config.study import AgentName, Study
@@ -29,7 +30,13 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
 
 ANALYSIS = Analysis(
     settings=Sensitivity,
-    measurement=Measurement("sensitivity", f"{__name__}.measure:measure", _jobs, dataset=DatasetUse("pools", _pool)),
+    measurement=Measurement(
+        "sensitivity",
+        f"{__name__}.measure:measure",
+        _jobs,
+        dataset=DatasetUse("pools", _pool),
+        methods=examined_methods,
+    ),
     tables={"sensitivity": Table(f"{__name__}.tables:table", needs=("sensitivity",))},
     figures={
         "sensitivity": Figure(

@@ -35,12 +35,13 @@ class Stages:
         hidden = nodes[next((i for i, node in enumerate(nodes) if node in first), 0) :]  # past preprocessing
         rectified = not any(isinstance(node.layer, layers.Activation) for node in hidden)
         images = all(part.ndim == 4 for part in as_dict(x).values())
-        self.alpha = settings.alpha or (1 if images and rectified else 2)
+        self.alpha = settings.alpha or (1.0 if images and rectified else 2.0)
 
         supported = rules.supports(self.features) and rules.supports(self.head)
         if settings.engine == "torch" and not supported:
             raise HProfileError("the torch engine has no rule for this network's pooling. Use engine='auto'.")
         self.fast = supported and settings.engine != "zennit"
+        self.settings = settings.model_copy(update={"alpha": self.alpha, "engine": "torch" if self.fast else "zennit"})
         self.propagate = rules.propagate
         if not self.fast:
             from hprofile.saliency.lrp import reference  # zennit takes seconds to import
@@ -60,7 +61,7 @@ class Stages:
         return to_hidden(outputs)[None].flatten(1), lambda weights: to_input(weights.reshape(hidden.shape))
 
     def _deferring(self, entry: Node, x: Tensor) -> tuple[Tensor, rules.Backward]:
-        """The backward pass stops at the first convolution, and leaves the rest to a `Spread`."""
+        """The backward pass stops at the first convolution, and leaves the rest to `DeferredMaps`."""
         convolved = Network(self.features.inputs, entry).run({None: x})[entry]
         rest = Network({None: entry}, self.features.output)
         hidden, to_entry = self.propagate(rest, {None: convolved}, self.alpha, {})

@@ -1,0 +1,52 @@
+"""Showing each warning once as plain text, and keeping it for the report."""
+
+import json
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hprofile.errors import HProfileWarning
+
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # Gymnasium colours its warnings even in a pipe
+
+
+@contextmanager
+def shown_warnings(heading: str = "warning") -> Iterator[list[str]]:
+    """Print each distinct warning of the block after the heading, and gather them in the list that this gives."""
+    messages: list[str] = []
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        text = _COLOUR_CODE.sub("", str(message))
+        if text not in messages:
+            messages.append(text)
+            print(f"{heading}: {text}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", HProfileWarning)
+        warnings.showwarning = show
+        yield messages
+
+
+def _file_beside(output: str) -> Path:
+    return Path(output).with_name(f".{Path(output).name}.warnings")
+
+
+def save_warnings(output: str, messages: list[str]) -> None:
+    """Keep a job's warnings beside its output, in place of any that an earlier run left there."""
+    _file_beside(output).unlink(missing_ok=True)
+    if messages:
+        _file_beside(output).write_text(json.dumps(messages), encoding="utf-8")
+
+
+def read_warnings(outputs: Iterable[str]) -> dict[str, list[str]]:
+    """Map each warning to those of the outputs whose jobs gave it."""
+    found: dict[str, list[str]] = {}
+    for output in outputs:
+        if _file_beside(output).is_file():
+            for message in json.loads(_file_beside(output).read_bytes()):
+                found.setdefault(message, []).append(output)
+    return found

@@ -1,55 +1,68 @@
-# The demo: does the reward change what a Pong agent looks at? Copy this file to start your own.
-# docs/configuration.md has every key.
+# The demo: does the reward decide which ball a Pong agent attends to? Copy this file to start your own.
+# docs/configuration.md has every key, and docs/pong.md the game's.
 name: demo # results go to results/demo/
 description: >-
-  Six small agents, trained for about three minutes each. A run this short can show that the pipeline works,
-  that agents begin to learn, and that their attention moves as they do. It cannot test the paper's claims: the
-  agents are far from mastering the game, three seeds a group cannot give ANOSIM a p below 0.1, and the algorithm,
-  the network, the colours and the serve are all chosen for speed and are not the paper's.
+  Twelve small agents learn Pong with two balls. Six are paid only for B1, and six are paid more for B2. The game is
+  designed so that the answer is known, which shows that the method finds it. It is not the paper's game.
 
 environments:
-  distractor: # the paper's v1: the second ball, B2, gives no reward
+  distractor: # the second ball, B2, gives no reward
     id: hprofile/DistractorPong-v0
-    <<: &easier
-      background: black # a constant bright picture slows learning
+    <<: &game
+      serve_from: far_side
+      serve_spread: 60
+      independent_serves: true # so that one ball does not give the other away
+      opponent_misses: false # B1 can then only cost points, so that B2 pays more in the other game
+      max_frames: 2400
+      ball_size: [4, 8]
+      paddle_height: 24
+      paddle_speed: 4
+      background: black
       wall_colour: black
-      serve_spread: 40 # serves vary in height, so that standing still does not pay
-  dual: # the paper's v2: returning B2 is rewarded too
+      show_scores: false
+      ball_colours: [[255, 0, 0], [0, 0, 255]]
+      counterbalance: true # odd seeds swap the two colours
+      colour: true
+      frame_size: 42
+      frames: 2
+  dual: # B2 gives +1 when it is returned, and −1 when it is missed
     id: hprofile/DualPong-v0
-    <<: *easier
+    <<: *game
 
 algorithms:
   ppo:
-    network: small
+    network: tiny
     input_gain: 8 # small sprites on black are faint
-    steps: 160_000
-    checkpoints: {count: 13}
-    n_envs: 16
-    n_steps: 32
+    steps: 150k
+    checkpoints: {count: 13, spacing: geometric, first: 4096}
+    n_envs: 64
+    n_steps: 16
     n_epochs: 2
-    batch_size: 128
-    learning_rate: 7.0e-4
+    batch_size: 256
+    learning_rate: 2.0e-3
     schedule: constant
+    decay: {remaining: 0.5}
     clip_range: 0.2
-    ent_coef: 0.03
-    gamma: 0.9
+    gamma: 0.85
     gae_lambda: 0.8
 
 methods:
   lrp: {first_layer: wsquare} # the paper's
   lrp_zplus: {type: lrp, first_layer: zplus} # keeps relevance on the objects
 
-evaluation: {episodes: 8, max_steps: 3000}
+evaluation: {episodes: 8, checkpoints: 7}
 
 studies:
   pong:
     environments: [distractor, dual]
     algorithms: ppo
-    seeds: [0, 1, 2] # add one, and only it is trained
+    seeds: 6 # add one, and only it is trained
     methods: [lrp, lrp_zplus]
-    dataset: {algorithm: ppo, seeds: [0, 1, 2]} # whose play the 50 labeled samples come from
+    dataset: {algorithm: ppo, seeds: 2, span: 600} # whose play the 50 labeled samples come from
     comparisons:
       profiles: {test: anosim, by: environment}
       second_ball: {test: ttest, by: environment, object: B2}
+      along: {test: trajectory, by: environment}
     primary: {comparison: profiles, method: lrp}
-    checks: baselines
+    ball_test:
+    checks: [payoff, baselines]

@@ -7,8 +7,10 @@ dependencies:
   - pip
   - pip:
       - ale-py==0.12.1
+      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - gymnasium==1.4.0
+      - lazy-loader==0.6
       - netCDF4==1.7.6
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95

@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - charset-normalizer==3.5.3
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - netCDF4==1.7.6
@@ -18,4 +19,5 @@ dependencies:
       - scikit-bio==0.7.4
       - scipy==1.17.1
       - seaborn==0.13.2
+      - statsmodels==0.15.0
       - xarray==2026.9.0

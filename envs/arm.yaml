@@ -7,8 +7,11 @@ dependencies:
   - pip
   - pip:
       - ale-py==0.12.1
+      - charset-normalizer==3.5.3
       - filelock==4.7.0
       - gymnasium==1.4.0
+      - imageio==2.39.0
+      - lazy-loader==0.6
       - mujoco==3.17.0
       - myo-sim==0.2.4
       - netCDF4==1.7.6

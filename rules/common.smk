@@ -60,7 +60,7 @@ wildcard_constraints:
     dataset=any_of(name for names in DATASETS.values() for name in names),
     figure=any_of(name for names in FIGURES.values() for name in names),
     table=any_of(name for study in STUDIES.values() for name in catalog.tables(study)),
-    purpose=any_of(name for study in STUDIES.values() for name in catalog.dataset_uses(study)),
+    purpose=f"(?:{any_of(name for study in STUDIES.values() for name in catalog.dataset_uses(study))})(?:{SWAPPED})?",
     check=any_of(name for study in STUDIES.values() for name in catalog.measurements(study)),
     experiment=any_of(name for study in STUDIES.values() for name in catalog.measurements(study)),
     part=r"[\w-]+",
@@ -96,18 +96,13 @@ def sources_of(wildcards):
     return CONFIG.sources(STUDIES[wildcards.study], wildcards.dataset)
 
 
-def sampling_of(wildcards):
-    study = STUDIES[wildcards.study]
-    return catalog.dataset_uses(study)[wildcards.purpose].settings(study).plain()
-
-
 def is_online(wildcards):
     return CONFIG.method(wildcards.method).dataset == "online"
 
 
-def dataset_path(wildcards, purpose="datasets"):
-    name = CONFIG.dataset_of(STUDIES[wildcards.study], wildcards.environment)
-    return LAYOUT.path("dataset", study=wildcards.study, purpose=purpose, dataset=name)
+def dataset_path(wildcards, folder="datasets"):
+    _, path = collecting(LAYOUT, wildcards.study, agent_of(wildcards), folder)
+    return path
 
 
 def job_of(rule, wildcards):

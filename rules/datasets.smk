@@ -14,8 +14,10 @@ rule collect:
         runtime=minutes("collect"),
     params:
         names=lambda wildcards: [str(agent) for agent in sources_of(wildcards)],
-        dataset=sampling_of,
-        environment=lambda wildcards: environments_of(wildcards)[0].plain(),
+        dataset=lambda wildcards: catalog.sampling(STUDIES[wildcards.study], wildcards.purpose).plain(),
+        environment=lambda wildcards: CONFIG.dataset_environment(
+            STUDIES[wildcards.study], wildcards.dataset, wildcards.purpose
+        ).plain(),
         recipe=recipe("collect"),
     script:
         "../scripts/collect.py"

@@ -26,6 +26,7 @@ rule table:
         LAYOUT.pattern("table"),
     log:
         f"{LOGS}/table/{{study}}/{{table}}.log",
+    priority: 20  # one that needs no agent can show before any training that the study is in vain
     conda:
         "../envs/analysis.yaml"
     threads: 1

@@ -2,6 +2,7 @@
 # workflow runs under a bare Snakemake, with hprofile not installed.
 from hprofile.analyses import catalog
 from hprofile.config.reading import read_config
+from hprofile.config.root import SWAPPED
 from hprofile.config.study import AgentName
 from hprofile.errors import HProfileError
 from hprofile.layout import AGENT, Layout
@@ -12,7 +13,7 @@ from hprofile.storage.store import RunFolder, folder_of
 from hprofile.storage.thinning import is_lost, refuse_to_redo
 from hprofile.workflow.forking import run_forked
 from hprofile.workflow.freshness import is_stale, record
-from hprofile.workflow.jobs import Job, agents_read, analysis_of, jobs, measurement_of, options_of
+from hprofile.workflow.jobs import Job, agents_read, analysis_of, collecting, jobs, measurement_of, options_of
 from hprofile.workflow.library import share_this_library
 from hprofile.workflow.loading import load_config
 from hprofile.workflow.recipes import Recipe, recipe_of

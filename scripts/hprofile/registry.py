@@ -16,6 +16,7 @@ class Entry:
     objects: tuple[str, ...] = ()  # an environment's labeled objects, in order
     scenery: tuple[str, ...] = ()  # and what can be repainted in it, but counts as background
     atari: bool = False  # whether it is a shipped Atari game, whose emulator can be saved, edited and restored
+    batched: str = ""  # module:function that makes many of an environment as one VecEnv, faster than one by one
     version: int = 1  # of a saliency method; raise it with any change of its numbers, and its profiles are made again
     takes: Literal["any", "vector", "image", "arm"] = "any"  # the observations that a network is for
     smallest_image: int = 1  # pixels a side, for a network's last convolution to have an output
@@ -41,11 +42,22 @@ class Registry:
 
 def _pong(*balls: str) -> Entry:
     objects = (*balls, "paddle", "opponent", "score", "opponent_score")
-    return Entry("hprofile.environments.pong.agent_view:make", "hprofile.config.pong:Pong", objects)
+    return Entry(
+        "hprofile.environments.pong.agent_view:make",
+        "hprofile.config.pong:Pong",
+        objects,
+        batched="hprofile.environments.pong.batched:BatchedPong",
+    )
 
 
 def _atari(*objects: str, scenery: tuple[str, ...] = ()) -> Entry:
-    return Entry("hprofile.environments.atari:make", objects=objects, scenery=scenery, atari=True)
+    return Entry(
+        "hprofile.environments.atari:make",
+        objects=objects,
+        scenery=scenery,
+        atari=True,
+        batched="hprofile.environments.atari.batched:BatchedAtari",
+    )
 
 
 ENVIRONMENTS = Registry(
@@ -81,6 +93,7 @@ NETWORKS = Registry(
     {
         "nature": Entry("hprofile.agents.networks:nature", takes="image", smallest_image=36),
         "small": Entry("hprofile.agents.networks:small", takes="image", smallest_image=20),
+        "tiny": Entry("hprofile.agents.networks:tiny", takes="image", smallest_image=12),
         "mlp": Entry("hprofile.agents.networks:mlp", takes="vector"),
         "visuomotor": Entry("hprofile.agents.networks:Visuomotor", takes="arm"),
     },
@@ -112,6 +125,7 @@ ANALYSES = {
     "neurons": "hprofile.analyses.neurons:ANALYSIS",
     "sensitivity": "hprofile.analyses.sensitivity:ANALYSIS",
     "perturbation_test": "hprofile.analyses.perturbation_test:ANALYSIS",
+    "payoff": "hprofile.analyses.payoff:ANALYSIS",
     "ball_test": "hprofile.analyses.ball_test:ANALYSIS",
     "order": "hprofile.analyses.order:ANALYSIS",
     "hypotheses": "hprofile.analyses.counterfactuals:ANALYSIS",

@@ -14,7 +14,7 @@ from hprofile.analyses.ball_test import ANALYSIS
 from hprofile.analyses.ball_test.measure import B1, B2, NEITHER, Trials, design
 from hprofile.analyses.subject import Subject, run_measurement
 from hprofile.config.environments import parse_environment
-from hprofile.config.pong import Pong
+from hprofile.config.pong import Pong, PongOptions
 from hprofile.config.training import Training
 from hprofile.environments.pong import game as rules
 from hprofile.storage.netcdf import read_netcdf, write_netcdf
@@ -80,15 +80,15 @@ def test_holding_one_key_is_even(key):
 
 
 def test_trials_are_counterbalanced_and_no_paddle_covers_both_balls():
-    trials = design(2000, 0)
+    trials, game = design(2000, 0, PongOptions()), rules.Game(2, PongOptions(), np.random.default_rng(0))
     assert set(collections.Counter((trial.above, trial.rising) for trial in trials).values()) == {500}
     for trial, partner in zip(trials[::2], trials[1::2], strict=True):
-        b1, b2 = trial.ball(False), trial.ball(True)
-        assert (b1, b2) == (partner.ball(True), partner.ball(False))
-        assert b1.x >= rules.OPPONENT_X + rules.PADDLE_WIDTH and rules.TOP <= b1.y <= rules.BOTTOM - rules.BALL_HEIGHT
+        b1, b2 = trial.ball(game, False), trial.ball(game, True)
+        assert (b1, b2) == (partner.ball(game, True), partner.ball(game, False))
+        assert b1.x >= rules.OPPONENT_X + rules.PADDLE_WIDTH and rules.TOP <= b1.y <= rules.BOTTOM - game.ball_height
         b1, b2 = arrival(b1), arrival(b2)
         assert b1.x == b2.x == 138 and (b1.y < 112, b1.dy < 0, abs(b1.y - 112)) == trial[:3]
-        assert abs(b1.y - b2.y) == 2 * trial.offset > rules.PADDLE_HEIGHT + rules.BALL_HEIGHT
+        assert abs(b1.y - b2.y) == 2 * trial.offset > game.paddle_height + game.ball_height
 
 
 class Brighter(nn.Module):

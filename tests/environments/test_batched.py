@@ -1,16 +1,14 @@
 """The batched games against pygame's and the emulator's frames under SB3's wrappers."""
 
-import cv2
 import numpy as np
 import pytest
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
+from hprofile import environments
 from hprofile.config.environments import parse_environment
 from hprofile.config.pong import Pong
-from hprofile.environments.pong import scene
-from hprofile.environments.pong.agent_view import greys
-from hprofile.environments.resizing import TileResizer
+from hprofile.environments.repaint import Repaint
 from hprofile.training.vectorised import vectorised
 
 IDS = ["hprofile/BaselinePong-v0", "hprofile/DistractorPong-v0", "hprofile/DualPong-v0"]
@@ -29,27 +27,26 @@ def random_options(rng):
     }
 
 
-def record_labels(env):
-    """The list that will hold the labels of each frame that the pygame environment draws."""
-    labels, step = [], env.step
+def easy_options(rng):
+    return random_options(rng) | {
+        "serve_from": "far_side" if rng.integers(2) else "centre",
+        "independent_serves": bool(rng.integers(2)),
+        "opponent_misses": bool(rng.integers(2)),
+        "show_scores": bool(rng.integers(2)),
+        "ball_size": rng.integers(1, [9, 17]).tolist(),
+        "ball_speed": rng.integers(1, 9, 2).tolist(),
+        "paddle_height": int(rng.integers(1, 49)),
+        "paddle_speed": int(rng.integers(1, 9)),
+    }
 
-    def recorded(action):
-        result = step(action)
-        labels.append(result[-1]["labels"])
-        return result
 
-    env.step = recorded
-    return labels
-
-
-@pytest.mark.parametrize("seed", range(7))
+@pytest.mark.parametrize("seed", range(10))
 def test_it_equals_the_pygame_environment(seed):
     rng, name = np.random.default_rng(seed), IDS[2 - seed % 3]
     options, steps, count = (random_options(rng), 100, 3) if seed else ({}, 650, 2)  # seed 0 plays to 21 points
-    settings = Pong(id=name, **options)
-    ours = vectorised(settings, count)
-    theirs = VecFrameStack(make_atari_env(name, count, seed, env_kwargs=options | {"labels": True}), 4)
-    labels = [record_labels(env.unwrapped) for env in theirs.venv.envs]
+    options = easy_options(rng) if seed > 6 else options
+    ours = vectorised(Pong(id=name, **options), count)
+    theirs = VecFrameStack(make_atari_env(name, count, seed, env_kwargs=options), 4)
     ours.seed(seed)
     assert np.array_equal(ours.reset(), theirs.reset().transpose(0, 3, 1, 2))
     ends = []
@@ -57,17 +54,31 @@ def test_it_equals_the_pygame_environment(seed):
         (observations, rewards, done, infos), expected = ours.step(actions), theirs.step(actions)
         assert np.array_equal(observations, expected[0].transpose(0, 3, 1, 2))
         assert np.array_equal(rewards, expected[1]) and np.array_equal(done, expected[2])
-        for env, frames, info, wanted in zip(ours.envs, labels, infos, expected[3], strict=True):
+        for info, wanted in zip(infos, expected[3], strict=True):
             if "episode" in wanted:
                 assert np.array_equal(info["terminal_observation"], wanted["terminal_observation"].transpose(2, 0, 1))
-                assert env.record.finished[-1] == (wanted["episode"]["r"], wanted["TimeLimit.truncated"])
                 assert info["TimeLimit.truncated"] == wanted["TimeLimit.truncated"]
                 ends.append(info["TimeLimit.truncated"])
-            else:
-                for masks, frame in zip((snapshot() for snapshot in env.record.snapshots), frames[-2:], strict=True):
-                    assert all(np.array_equal(masks[o], frame == i + 1) for i, o in enumerate(settings.objects))
-            frames.clear()
     assert set(ends) == {bool(seed)}
+
+
+@pytest.mark.parametrize(("seed", "size"), list(enumerate([42, 42, 84, 64, 36, 20, 50, 160, 70, 105])))
+def test_the_batch_the_single_game_and_rgb_frames_give_the_same(seed, size):
+    rng = np.random.default_rng(seed)
+    view = {"colour": bool(seed % 3), "frame_size": size, "frames": int(rng.integers(1, 6))}
+    settings = Pong(id=IDS[2 - seed % 3], **easy_options(rng), **view)
+    batch, single = vectorised(settings, 1), environments.make(settings)
+    plain = environments.make(settings, [Repaint([])])  # which pools, greys and resizes pygame's frames
+    batch.seed(seed)
+    observations, seen = batch.reset(), [env.reset(seed=seed)[0] for env in (single, plain)]
+    for action in rng.integers(3, size=40).repeat(3):
+        assert np.array_equal(observations[0], seen[0]) and np.array_equal(seen[0], seen[1])
+        assert single.labels().shape == seen[0].shape and np.array_equal(single.labels(), plain.labels())
+        observations, rewards, done, _ = batch.step(np.array([action]))
+        steps = [env.step(action) for env in (single, plain)]
+        assert rewards[0] == steps[0][1] == steps[1][1] and done[0] == any(steps[0][2:4]) == any(steps[1][2:4])
+        seen = [env.reset()[0] if done[0] else step[0] for env, step in zip((single, plain), steps, strict=True)]
+    assert single.record.finished and single.record.finished == plain.record.finished
 
 
 @pytest.mark.parametrize("game", ["Breakout", "Pong", "SpaceInvaders", "MsPacman"])
@@ -91,16 +102,3 @@ def test_atari_games_equal_sb3s(game):
 
 def test_any_other_environment_is_stepped_as_it_is():
     assert vectorised(parse_environment("CartPole-v1"), 2).reset().shape == (2, 4)
-
-
-def test_tiles_shrink_as_the_whole_frame_does():
-    rng = np.random.default_rng(0)
-    for _ in range(5):
-        settings = Pong(id=IDS[0], **random_options(rng))
-        screens, colours = TileResizer(8, greys(settings)), np.array(scene.palette(settings), np.uint8)
-        images = rng.integers(8, size=(2, 8, 210, 160), dtype=np.uint8)
-        for _ in range(3):
-            for frame, rgb in zip(screens.draw(images[0] * 16 + images[1]), colours[images].max(axis=0), strict=True):
-                grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-                assert np.array_equal(frame, cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA))
-            images.flat[rng.integers(images.size, size=300)] = rng.integers(8, size=300)

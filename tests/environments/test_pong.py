@@ -22,8 +22,8 @@ def new_game(version, seed=0, **options):
 def follow(game):
     """Go to where B1 will arrive, or back to the middle while it moves away."""
     ball = Ball(game.b1.x, game.b1.y, game.b1.dx, game.b1.dy)
-    while ball.dx > 0 and ball.x < rules.PADDLE_X - rules.BALL_WIDTH:
-        ball.move()
+    while ball.dx > 0 and ball.x < game.meeting_x:
+        game.move(ball)
     gap = (ball.y + 2 if ball.dx > 0 else rules.CENTRE_Y) - (game.paddle + 8)
     return 0 if abs(gap) < 2 else 1 if gap < 0 else 2
 
@@ -137,7 +137,7 @@ def test_paddles_move_2_pixels_and_the_opponent_follows_b1():
         before = game.paddle
         game.tick(action)
         assert game.paddle - before == move
-    assert game.opponent - rules.MIDWAY == 3 * game.b1.dy == -3 * game.b2.dy  # a frame behind it
+    assert game.opponent - game.midway == 3 * game.b1.dy == -3 * game.b2.dy  # a frame behind it
 
 
 def test_swapped_colours_change_the_balls_and_nothing_else():

@@ -24,12 +24,16 @@ def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int,
     write_tensors(path, "checkpoint", training.plain(), arrays, step=step, shape=shape, act=agent.act, **network)
 
 
-def load_checkpoint(path: PathLike) -> Agent:
+def load_checkpoint(path: PathLike, own_network: str | None = None) -> Agent:
+    """Load a checkpoint. A file must not be able to name code to run, so a user's network is named by the caller."""
     arrays, content = read_tensors(path, "checkpoint")
-    # A file must not be able to name code to import.
-    if content["network"] not in NETWORKS.entries:
-        raise HProfileError(f"{path} holds the network {content['network']!r}, which this hprofile lacks.")
-    with torch.device("meta"):  # no initial weights to draw, so the caller's random stream is untouched
+    if content["network"] not in (*NETWORKS.entries, own_network):
+        raise HProfileError(
+            f"{path} holds the network {content['network']!r}, which this hprofile lacks. If it is your own, and you"
+            " trust the file, use load_agent(path, allow_pickle=True) or --allow-pickle, which import it."
+        )
+    # On the meta device there are no initial weights to draw. A user's network may hold tensors that are not saved.
+    with torch.random.fork_rng(devices=[]), torch.device("meta" if content["network"] in NETWORKS.entries else "cpu"):
         features = networks.build(content["network"], content["shape"], content["input_gain"])
         linear = {
             name: nn.Linear(arrays[f"{name}.weight"].shape[1], len(arrays[f"{name}.weight"]))

@@ -11,7 +11,7 @@ from hprofile.agents.sb3 import vecnormalize as statistics
 from hprofile.agents.sb3 import zips
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.importing.zips import check_file, description
-from hprofile.storage.files import PathLike
+from hprofile.storage.files import PathLike, read_header
 
 Statistics = PathLike | Literal[False] | None
 
@@ -32,7 +32,7 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
     if vecnormalize:
         raise HProfileError("vecnormalize= is for SB3 zips. A live model brings its own, with its environment.")
     if path:
-        return load_checkpoint(path)
+        return load_checkpoint(path, read_header(path, "checkpoint")["network"] if allow_pickle else None)
     if isinstance(source, Agent):
         return source
 

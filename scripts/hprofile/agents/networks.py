@@ -48,7 +48,12 @@ class MeanOverQuantiles(nn.Module):
 def build(name: str, shape: Any, input_gain: float) -> nn.Module:
     """`shape` is one observation's, or a dict of those."""
     layers = NETWORKS.load(name)(shape)
-    return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *layers)
+    return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *unchained(layers))
+
+
+def unchained(network: nn.Module) -> list[nn.Module]:
+    """List the layers of a sequence, or else the one module."""
+    return list(network) if isinstance(network, nn.Sequential) else [network]
 
 
 def width(layers: nn.Module, shape: Any) -> int:
@@ -73,6 +78,11 @@ def nature(shape: tuple[int, ...]) -> nn.Sequential:
 def small(shape: tuple[int, ...]) -> nn.Sequential:
     """Mnih et al. 2013, at a third of the cost."""
     return _cnn(shape, [(16, 8, 4), (32, 4, 2)], 256)
+
+
+def tiny(shape: tuple[int, ...]) -> nn.Sequential:
+    """Build a network for frames of about 42×42 pixels, at a quarter of the cost of `small`."""
+    return _cnn(shape, [(16, 6, 3), (32, 3, 2)], 128)
 
 
 def mlp(shape: tuple[int, ...]) -> nn.Sequential:

@@ -16,7 +16,7 @@ def agent_at(run: Run, step: int) -> Agent:
         return import_agent(run.checkpoint(step), Loading(**{key: run.settings[key] for key in Loading.model_fields}))
     if not run.checkpoint(step).is_file():
         raise run.lacking(step)
-    return load_checkpoint(run.checkpoint(step))
+    return load_checkpoint(run.checkpoint(step), run.settings["algorithm"]["network"])
 
 
 def import_agent(path: PathLike, how: Loading) -> Agent:

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from hprofile.analyses.descriptor import CONSTANT_DATASET, Analysis, DatasetUse, Figure, Measurement, Table
-from hprofile.config.root import Config
+from hprofile.config.root import SWAPPED, Config
+from hprofile.config.sampling import DatasetSettings
 from hprofile.config.study import Study
 from hprofile.registry import ALWAYS_ON, ANALYSES, load_analysis
 
@@ -33,6 +34,11 @@ def dataset_uses(study: Study) -> dict[str, DatasetUse]:
     """List the constant dataset and those that the study's measurements ask for, by folder."""
     uses = [CONSTANT_DATASET, *(measurement.dataset for measurement in measurements(study).values())]
     return {use.folder: use for use in uses if use}
+
+
+def sampling(study: Study, folder: str) -> DatasetSettings:
+    """Give the settings of the datasets in one of the study's folders."""
+    return dataset_uses(study)[folder.removesuffix(SWAPPED)].settings(study)
 
 
 def tables(study: Study) -> dict[str, Table]:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, dispatch
-from hprofile.errors import unknown
+from hprofile.errors import HProfileError
 from hprofile.registry import ALGORITHMS, NETWORKS
 
 Environments = Annotated[Count, Field(le=10_000)]
@@ -46,8 +46,10 @@ class Algorithm(Settings):
     @field_validator("network")
     @classmethod
     def _known_network(cls, name: str) -> str:
-        if name not in NETWORKS.entries:
-            raise ValueError(unknown("network", name, NETWORKS.entries))
+        try:
+            NETWORKS[name]
+        except HProfileError as error:
+            raise ValueError(str(error)) from None
         return name
 
     @model_validator(mode="after")

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import ClassVar
 
 from hprofile.config.base import Count, Positive, Settings
-from hprofile.config.environments import Environment
+from hprofile.config.environments import Environment, Observation
 
 # Our names for the five joints, and MyoArm's.
 JOINTS = {
@@ -50,6 +50,10 @@ class ArmTask(ArmOptions, Environment):
     @property
     def measures(self) -> tuple[str, ...]:
         return ("success",)
+
+    @property
+    def observation(self) -> Observation:
+        return Observation("arm")
 
     @property
     def continuous(self) -> bool:

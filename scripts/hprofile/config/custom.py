@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
 
-from hprofile.config.base import Channel, Colour, Count, Natural, Settings
-from hprofile.config.environments import Environment
+from hprofile.config.base import Channel, Colour, Count, Natural, Settings, added
+from hprofile.config.environments import Environment, Observation
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import Function, local_files, name_of, resolve
@@ -76,6 +76,9 @@ class EnvironmentFacts(Settings):
     uint8: bool = False  # whether its images are
     groups: dict[str, list[str]] = {}  # noqa: RUF012
     samples: int = 0  # of a ready dataset
+    codes: tuple[str, ...] = added(())  # the uint8 images whose space does not reach 255
+    first_action: int = added(0)  # of a discrete space
+    own_skip_removed: bool = added(False)  # whether it would skip frames itself, before the Atari pipeline does
 
 
 class InspectedEnvironment(Environment):
@@ -112,6 +115,17 @@ class InspectedEnvironment(Environment):
     @property
     def has_images(self) -> bool:
         return any(len(shape) == 3 for shape in self.found.shapes.values())
+
+    @property
+    def observation(self) -> Observation:
+        shape = self.found.shapes.get(ONLY_INPUT, ())
+        if len(shape) == 3 and self.found.uint8 and shape[0] <= min(shape[1:]):
+            return Observation("image", min(shape[1:]))
+        return Observation("vector" if len(shape) == 1 else "other")
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return self.found.codes
 
     @property
     def shown_channels(self) -> tuple[int, ...]:

@@ -1,8 +1,9 @@
 """An entry under `environments`."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter
 
@@ -11,7 +12,23 @@ from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import local_files, resolve
 
 
+class Goal(NamedTuple):
+    """What an agent has to improve on, and to end above, to count as having learned."""
+
+    measure: str = "score"
+    above: float = -math.inf
+
+
+class Observation(NamedTuple):
+    """The kind of an environment's observations, which decides the networks that can be trained in it."""
+
+    kind: Literal["vector", "image", "arm", "other"]
+    side: int = 0  # the shorter one of an image
+
+
 class Environment(Settings):
+    """An entry under `environments`. Its properties say what the environment has, and what can be done with it."""
+
     id: str
 
     @property
@@ -35,6 +52,21 @@ class Environment(Settings):
     @property
     def measures(self) -> tuple[str, ...]:
         """What a game yields beside its score."""
+        return ()
+
+    @property
+    def goal(self) -> Goal:
+        """What shows that an agent has learned the task."""
+        return Goal()
+
+    @property
+    def observation(self) -> Observation:
+        """The kind of observation that it gives."""
+        return Observation("image", 84) if self.has_images else Observation("vector")
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        """The inputs whose bytes are symbols and not brightness, so that they are not to be divided by 255."""
         return ()
 
     @property
@@ -83,6 +115,14 @@ class Environment(Settings):
     def appearance(self) -> Hashable:
         """Environments share a dataset when this is equal: the same objects, looking the same."""
         return self.objects
+
+    def for_seed(self, seed: int) -> Self:
+        """Give the environment as the agent of that seed plays it. Odd seeds may have another look."""
+        return self
+
+    def in_look_of(self, other: "Environment") -> Self:
+        """Give the same game, drawn as another with which it shares a dataset is drawn."""
+        return self
 
 
 def _is_users_entry(name: Any) -> bool:

@@ -1,24 +1,38 @@
-"""Custom Pong's settings."""
+"""Custom Pong's settings. Lengths are in the pixels of its 160×210 screen, and speeds in pixels a frame."""
 
 import warnings
 from collections.abc import Hashable
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from hprofile.config.base import Colour, Count, Fraction, Settings, added
-from hprofile.config.environments import Environment
+from hprofile.config.environments import Environment, Goal, Observation
 from hprofile.errors import HProfileWarning
+
+VERSIONS = {"hprofile/BaselinePong-v0": 0, "hprofile/DistractorPong-v0": 1, "hprofile/DualPong-v0": 2}  # the paper's
+
+Speed = Annotated[Count, Field(le=8)]
 
 
 class PongOptions(Settings):
+    """The rules and the look of the game. The defaults are the paper's."""
+
     background: Colour = (144, 72, 17)  # Atari Pong's
     wall_colour: Colour = (236, 236, 236)
     ball_colours: tuple[Colour, Colour] = ((236, 236, 236), (255, 255, 0))  # B1 and B2
     swap_colours: bool = added(False)
     serve_spread: Annotated[int, Field(ge=0, le=70)] = 0  # how far above or below the centre a serve may start
-    opponent_speed: Fraction = 0.8  # the part of all frames on which it moves; at 1 it never misses
-    max_frames: Annotated[Count, Field(ge=100)] = 40_000  # a match is cut off here
+    opponent_speed: Fraction = 0.8  # the part of all frames on which it moves
+    max_frames: Annotated[Count, Field(ge=100)] = 40_000  # a match ends here
+    serve_from: Literal["centre", "far_side"] = added("centre")
+    independent_serves: bool = added(False)  # otherwise B2 is served as B1's mirror image
+    opponent_misses: bool = added(True)
+    ball_size: tuple[Annotated[Count, Field(le=8)], Annotated[Count, Field(le=16)]] = added((2, 4))  # width, height
+    ball_speed: tuple[Speed, Speed] = added((4, 2))  # across, and up or down
+    paddle_height: Annotated[Count, Field(le=48)] = added(16)
+    paddle_speed: Speed = added(2)
+    show_scores: bool = added(True)
 
     @model_validator(mode="after")
     def _balls_show(self) -> Self:
@@ -33,12 +47,56 @@ class PongOptions(Settings):
 
     @property
     def shown_colours(self) -> tuple[Colour, Colour]:
-        """B1's and B2's, after any swap."""
+        """The colours of B1 and B2, after any swap."""
         first, second = self.ball_colours
         return (second, first) if self.swap_colours else (first, second)
 
 
 class Pong(PongOptions, Environment):
+    """The game, and what the agent gets to see of it."""
+
+    colour: bool = added(False)  # RGB frames in place of grey ones
+    frame_size: Annotated[Count, Field(ge=20, le=160)] = added(84)
+    frames: Annotated[Count, Field(le=8)] = added(4)  # in a stack
+    counterbalance: bool = added(False)  # odd seeds swap the balls' colours
+
+    @property
+    def version(self) -> int:
+        """The paper's number for it: 0 has one ball, 1 adds a distractor, and 2 pays for returning that."""
+        return VERSIONS[self.id]
+
+    @property
+    def objects(self) -> tuple[str, ...]:
+        return tuple(name for name in super().objects if self.show_scores or not name.endswith("score"))
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """For each ball, the part of its arrivals in which the agent returned it."""
+        return ("b1_returned", "b2_returned") if self.version else ("b1_returned",)
+
+    @property
+    def goal(self) -> Goal:
+        """In Dual Pong, B1 alone raises the score, and whoever plays B1 returns some of B2 by chance."""
+        return Goal("b2_returned", 2 / 3) if self.version == 2 else Goal("b1_returned")
+
+    @property
+    def shown_channels(self) -> tuple[int, ...]:
+        return tuple(range(3 * self.frames - 3, 3 * self.frames)) if self.colour else ()
+
+    @property
+    def observation(self) -> Observation:
+        return Observation("image", self.frame_size)
+
     @property
     def appearance(self) -> Hashable:
-        return self.objects, self.background, self.wall_colour, self.shown_colours
+        look = {"background", "wall_colour", "ball_size", "paddle_height", "colour", "frame_size", "frames"}
+        return self.objects, self.shown_colours, self.counterbalance, self.model_dump_json(include=look)
+
+    def for_seed(self, seed: int) -> Self:
+        if not self.counterbalance:
+            return self
+        return self.model_copy(update={"counterbalance": False, "swap_colours": self.swap_colours != bool(seed % 2)})
+
+    def in_look_of(self, other: Environment) -> Self:
+        assert isinstance(other, Pong)
+        return self.model_copy(update={"ball_colours": other.ball_colours, "swap_colours": other.swap_colours})

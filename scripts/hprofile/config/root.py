@@ -8,13 +8,15 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from hprofile.config.algorithms import AnyAlgorithm
 from hprofile.config.base import Count, Name, NaturalOrAll, Settings
-from hprofile.config.environments import AnyEnvironment
+from hprofile.config.environments import AnyEnvironment, Environment
 from hprofile.config.imported import AnyImport, Import, Imported
 from hprofile.config.methods import AnyMethod, Method, method_from_arguments
 from hprofile.config.sampling import Evaluation
 from hprofile.config.study import AgentName, Study
 from hprofile.config.training import Training
 from hprofile.registry import ALGORITHMS, METHODS, Registry
+
+SWAPPED = "_swapped"  # ends the name of the folder of datasets that are drawn for odd seeds
 
 
 def _typed_by_name(registry: Registry) -> BeforeValidator:
@@ -60,13 +62,17 @@ class Config(Settings):
         return [*study.algorithms, *(study.dataset.algorithm or ())]
 
     def training(self, agent: AgentName) -> Training:
-        environment, algorithm = self.environments[agent.environment], self.algorithms[agent.algorithm]
+        environment, algorithm = (
+            self.environments[agent.environment].for_seed(agent.seed),
+            self.algorithms[agent.algorithm],
+        )
         return Training(environment=environment, algorithm=algorithm, seed=agent.seed)
 
     def imported_run(self, agent: AgentName) -> Imported:
         group = self.imported[agent.algorithm]
         run = next(run for run in group.runs if (run.environment, run.seed) == (agent.environment, agent.seed))
-        return Imported.model_validate(dict(run) | group.loading | {"environment": self.environments[run.environment]})
+        environment = self.environments[run.environment].for_seed(run.seed)
+        return Imported.model_validate(dict(run) | group.loading | {"environment": environment})
 
     def origin(self, agent: AgentName) -> Training | Imported:
         """Everything that decides the agent's weights."""
@@ -106,6 +112,15 @@ class Config(Settings):
 
     def dataset_of(self, study: Study, environment: str) -> str:
         return next(name for name, sharing in self.datasets(study).items() if environment in sharing)
+
+    def dataset_folder(self, agent: AgentName, folder: str = "datasets") -> str:
+        """Name the folder of a dataset as this agent sees it. In another look, the same states are drawn again."""
+        environment = self.environments[agent.environment]
+        return folder + SWAPPED * (environment.for_seed(agent.seed) != environment.for_seed(0))
+
+    def dataset_environment(self, study: Study, dataset: str, folder: str) -> Environment:
+        """Give the environment in whose look a dataset is drawn."""
+        return self.environments[self.datasets(study)[dataset][0]].for_seed(int(folder.endswith(SWAPPED)))
 
     def object_groups(self, study: Study) -> dict[str, str]:
         """Each object's group. The study's groups go before the environments' own, and any other object is alone."""

@@ -1,17 +1,20 @@
 """Environments as the agent sees them, with a label for each input feature."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.environments import Environment
-from hprofile.environments.labeled import LabeledEnv
-from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import resolve
 
+if TYPE_CHECKING:  # so that Pong's rules can be imported without Gymnasium or OpenCV
+    from hprofile.environments.labeled import LabeledEnv
+    from hprofile.environments.repaint import Repaint
 
-def make(settings: Environment, repaint: Sequence[Repaint] = (), staged: bool = False) -> LabeledEnv:
+
+def make(settings: Environment, repaint: Sequence["Repaint"] = (), staged: bool = False) -> "LabeledEnv":
     """Build an environment with its preprocessing.
 
     `staged` is for dataset collection alone: it lets a game bring a rare object on screen.

@@ -1,6 +1,7 @@
 """What hprofile asks of any environment: its score, its picture, and a label for each input feature."""
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
+
+from hprofile.errors import HProfileError
 
 # The masks of one full-size frame, by object. Deferred, since training never asks for them.
 Snapshot = Callable[[], Mapping[str, np.ndarray]]
@@ -18,6 +21,7 @@ class Outcome(NamedTuple):
 
     score: float
     cut_off: bool
+    measures: dict[str, float]
 
 
 @dataclass
@@ -27,13 +31,24 @@ class Record:
     snapshots: Sequence[Snapshot] = ()  # of the frames that were pooled into the latest observation
     picture: Callable[[], np.ndarray] = np.zeros((0, 0, 3)).copy  # the newest of them, in RGB
     score: float = 0.0  # of the game under way: unclipped, over all its lives
-    measures: dict[str, float] = field(default_factory=dict)  # the task's own, such as success, at the latest step
+    measures: Callable[[], dict[str, float]] = dict  # gives the task's own, such as success, for the game under way
+    ends_by_time: bool = False  # whether its time limit is part of the task, so that no game counts as cut off by it
+    codes: Sequence[str] = ()  # as for `Environment.codes`
     finished: deque[Outcome] = field(default_factory=lambda: deque(maxlen=100))
 
     def add(self, reward: float, terminated: bool, truncated: bool) -> None:
+        """Count a step's unclipped reward, and note the outcome if the game has ended."""
+        if not math.isfinite(reward):
+            raise HProfileError(
+                f"the environment gave a reward of {reward}, so no score can be counted. Mend it there."
+            )
         self.score += reward
         if terminated or truncated:
-            self.finished.append(Outcome(self.score, not terminated))
+            self.finished.append(Outcome(self.score, not terminated and not self.ends_by_time, self.measures()))
+
+    def outcome(self) -> Outcome:
+        """Give the outcome of the first game that ended, or else that of the game under way as if it were cut off."""
+        return self.finished[0] if self.finished else Outcome(self.score, True, self.measures())
 
 
 class LabeledEnv(gym.Wrapper):
@@ -58,7 +73,7 @@ class Episodes(LabeledEnv):
     """Keeps the record of a task whose episodes are whole games, and whose time limit is part of the task."""
 
     def __init__(self, env: gym.Env, objects: Sequence[str], measures: Sequence[str] = ()) -> None:
-        super().__init__(env, Record(), objects)
+        super().__init__(env, Record(ends_by_time=True), objects)
         self._measures = measures  # keys of each step's info
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -67,8 +82,8 @@ class Episodes(LabeledEnv):
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self.record.measures = {name: float(info[name]) for name in self._measures}
-        self.record.add(float(reward), terminated or truncated, False)
+        self.record.measures = lambda: {name: float(info[name]) for name in self._measures}
+        self.record.add(float(reward), terminated, truncated)
         return observation, reward, terminated, truncated, info
 
 

@@ -1,13 +1,15 @@
 """SB3's Atari preprocessing, with labels and repainting at the point where frames are pooled."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import cv2
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common import atari_wrappers
 
-from hprofile.environments.frames import SKIP, FrameStack
+from hprofile.environments.frames import ATARI, SKIP, FrameStack, StackShape
 from hprofile.environments.labeled import Record, Snapshot
 from hprofile.environments.repaint import Repaint, repainted
 
@@ -63,6 +65,7 @@ def preprocess(
     objects: Sequence[str],
     repaint: Sequence[Repaint] = (),
     staging: str = "",
+    shape: StackShape = ATARI,
 ) -> FrameStack:
     """The layers of SB3's AtariWrapper and VecFrameStack, in their order, over a game that gives RGB frames.
 
@@ -72,5 +75,12 @@ def preprocess(
     env: gym.Env = EpisodicLife(pooled)
     if "FIRE" in game.get_wrapper_attr("get_action_meanings")():
         env = atari_wrappers.FireResetEnv(env)
-    env = atari_wrappers.ClipRewardEnv(atari_wrappers.WarpFrame(env))
-    return FrameStack(env, pooled.record, objects, staging)
+    frames = gym.spaces.Box(0, 255, shape.frame, np.uint8)
+    env = gym.wrappers.TransformObservation(env, functools.partial(_warped, shape=shape), frames)
+    return FrameStack(atari_wrappers.ClipRewardEnv(env), pooled.record, objects, staging, shape)
+
+
+def _warped(frame: np.ndarray, shape: StackShape) -> np.ndarray:
+    """Do as SB3's WarpFrame does, but leave the colours in if the stack has them."""
+    frame = frame if shape.channels == 3 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    return np.atleast_3d(cv2.resize(frame, (shape.size, shape.size), interpolation=cv2.INTER_AREA)).transpose(2, 0, 1)

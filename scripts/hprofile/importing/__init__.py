@@ -1,1 +1,1 @@
-"""Finding the checkpoints of agents that were trained elsewhere. It needs only the standard library."""
+"""Finding the checkpoints of agents that were trained elsewhere. It needs nothing that Snakemake lacks."""

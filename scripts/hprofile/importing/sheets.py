@@ -1,19 +1,22 @@
 """A sample sheet: CSV or TSV with a row for each checkpoint or run, as people and spreadsheets save it."""
 
-import codecs
 import csv
 import difflib
 import io
 import re
 import unicodedata
 from collections.abc import Iterator
-from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+import charset_normalizer
+
+from hprofile.config.base import whole_number
 from hprofile.errors import HProfileError
 
 COLUMNS = ("path", "group", "seed", "step", "environment")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last is Excel's on Windows
+_HEADER = re.compile(r'^(?:.*([,;\t|]))?[ "#]*paths?[ "]*(?:([,;\t|]).*)?$', re.IGNORECASE | re.MULTILINE)
 _EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")  # of a number
 
 
@@ -33,16 +36,7 @@ def _text(path: Path) -> str:
         raise HProfileError(f"cannot read the sheet {path}: {error.strerror}.") from error
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise HProfileError(f"{path} is a workbook. Save the sheet as CSV or TSV.")
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", "replace")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", "replace")  # Excel's on Windows
-
-
-def _clean(cell: str) -> str:
-    return re.sub("[\u200b\ufeff]", "", cell).strip()
+    return str(charset_normalizer.from_bytes(raw, threshold=1, cp_isolation=_ENCODINGS).best() or "")
 
 
 def _column(cell: str) -> str:
@@ -51,39 +45,34 @@ def _column(cell: str) -> str:
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
-    """The header, the rows under it with their line numbers, and the delimiter that finds the most columns."""
-    text, best = _text(path), None
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, list(map(_clean, cells))) for cells in reader]
-        except csv.Error as error:
-            raise HProfileError(f"{path}, line {reader.line_num}: {error}. Save the sheet as CSV or TSV.") from error
-        for index, (_, cells) in enumerate(rows):
-            header = list(map(_column, cells))
-            known = len(set(header) & set(COLUMNS))
-            if "path" in header and (best is None or known > best[0]):
-                best = known, header, rows[index + 1 :], delimiter
-    if best is None:
+    """Give the header, the rows under it with their line numbers, and the delimiter that stands beside `path`."""
+    text = re.sub("[\u200b\ufeff]", "", "\n".join(_text(path).splitlines())).replace("\xa0", " ")
+    if not (header := _HEADER.search(text)):
         raise HProfileError(f"{path} has no header with a column `path`. The columns are {', '.join(COLUMNS)}.")
-    return best[1:]
+    delimiter, skipped = header[1] or header[2] or ",", text.count("\n", 0, header.start())
+    reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
+    try:
+        (_, names), *rows = [(skipped + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise HProfileError(
+            f"{path}, line {skipped + reader.line_num}: {error}. Save the sheet as CSV or TSV."
+        ) from error
+    return list(map(_column, names)), rows, delimiter
 
 
 def _number(text: str, delimiter: str) -> int | None:
-    """Where semicolons part the cells, 10.000 is ten thousand, and elsewhere 10,000 is."""
-    text = re.sub(r"[\s_'’]", "", unicodedata.normalize("NFKC", text)).lower()
-    if text in _EMPTY:
+    """Read a seed or a step. Where semicolons part the cells, 10.000 is ten thousand, and elsewhere 10,000 is."""
+    text = re.sub(r"[\s_'’]", "", unicodedata.normalize("NFKC", text)).upper()
+    if text.lower() in _EMPTY:
         return None
     if grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*((?!\1)[.,]0+)?", text):
         usual = "." if delimiter == ";" else ","
         if text.count(grouped[1]) == 1 and not grouped[2] and grouped[1] != usual and text.endswith("000"):
             raise ValueError(f"could be {text[:-4]} or {text[:-4]}000. Write it without a separator")
-        return int(text.removesuffix(grouped[2] or "").replace(grouped[1], ""))
-    if match := re.fullmatch(r"\+?(\d+(?:[.,]\d+)?(?:e\+?\d\d?)?)([km]?)", text):
-        number = Decimal(match[1].replace(",", ".")) * {"": 1, "k": 1000, "m": 10**6}[match[2]]
-        if number == int(number):
-            return int(number)
-    raise ValueError("must be a whole number, 0 or more")
+        text = text.replace(grouped[1], "")
+    if not isinstance(number := whole_number(text.replace(",", ".")), int):
+        raise ValueError("must be a whole number, 0 or more")
+    return number
 
 
 def _check_header(path: Path, header: list[str]) -> None:

@@ -22,6 +22,7 @@ from hprofile.config.environments import Environment
 from hprofile.config.sampling import Collection, DatasetSettings, Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.custom import ready
+from hprofile.environments.labeled import LabeledEnv
 from hprofile.errors import HProfileError
 from hprofile.pictures import first_image
 from hprofile.play.games import SeededGame, advance
@@ -76,19 +77,22 @@ def collect(
     agents = agents if isinstance(agents, list | tuple) else [agents]
     if not agents:
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
-    sources = [Source(f"agent {i}", settings.environment, load_agent(agent)) for i, agent in enumerate(agents)]
+    sources = [
+        Source(f"agent {i}", settings.environment.for_seed(0), load_agent(agent)) for i, agent in enumerate(agents)
+    ]
     return collect_from(sources, settings)
 
 
-def collect_from(sources: Sequence[Source], sampling: Sampling) -> LabeledDataset:
+def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environment | None = None) -> LabeledDataset:
     """Take equally from each source, then keep `samples` at random: 3 from each of 20, and 50 kept, in the paper.
 
     A source that finds none in `max_steps` (an agent that never shoots, say) leaves its part to the others.
+    Each plays its own environment, and its samples are drawn as in `look`, if that is given.
     """
     samples, seed, seen = sampling.samples, sampling.seed, set[bytes]()
     progress, players = Progress("playing for the dataset", len(sources), "agents"), list[_Player]()
     for source in sources:
-        players.append(_Player(source, (seed, len(players)), seen, sampling))
+        players.append(_Player(source, (seed, len(players)), seen, sampling, look or source.environment))
         progress.update(len(players))
     wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
     progress, found = Progress("collecting", wanted, "samples"), list[tuple[Any, ...]]()
@@ -135,10 +139,33 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return dataset_of(environment, [observation], [env.labels()], {})
 
 
+class _GameWithTwin(SeededGame):
+    """A game, and perhaps a twin in another look, which is given the same seed and the same actions."""
+
+    def __init__(self, env: LabeledEnv, twin: LabeledEnv | None) -> None:
+        super().__init__(env)
+        self.twin = SeededGame(twin) if twin else None
+
+    def start(self, *seed: int) -> None:
+        super().start(*seed)
+        if self.twin:
+            self.twin.start(*seed)
+
+    def step(self, action: Any) -> None:
+        super().step(action)
+        if self.twin:
+            self.twin.step(action)
+
+
 class _Player:
-    def __init__(self, source: Source, seed: tuple[int, int], seen: set[bytes], sampling: Sampling) -> None:
+    def __init__(
+        self, source: Source, seed: tuple[int, int], seen: set[bytes], sampling: Sampling, look: Environment
+    ) -> None:
         self.source, self.agent, self.seen, self.max_steps = source, source.agent.frozen(), seen, sampling.max_steps
-        self.seat = SeededGame(environments.make(source.environment, staged=True))
+        env = environments.make(source.environment, staged=True)
+        redrawn = source.environment.in_look_of(look)
+        twin = None if redrawn == source.environment else environments.make(redrawn, staged=True)
+        self.seat = _GameWithTwin(env, twin)
         self.seat.start(*seed)
         self.rng = np.random.default_rng([*seed, 1])
         self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
@@ -174,8 +201,9 @@ class _Player:
             if problems := list(self.seat.env.faults()):
                 self.faults.update(problems)
             else:
+                shown = self.seat.twin or self.seat
                 self.candidates.append(
-                    (map_inputs(np.copy, self.seat.observation), map_inputs(np.copy, self.seat.env.labels()))
+                    (map_inputs(np.copy, shown.observation), map_inputs(np.copy, shown.env.labels()))
                 )
 
 
@@ -201,4 +229,4 @@ def constant_dataset(runs: Mapping[str, Run], settings: DatasetSettings, environ
         return ready.sample(environment, settings.samples, settings.seed)
     stages = itertools.product(settings.agents, runs.items())
     chosen = dict.fromkeys((name, run.steps[-1 if stage == "trained" else 0]) for stage, (name, run) in stages)
-    return collect_from([source_at(name, runs[name], step) for name, step in chosen], settings)
+    return collect_from([source_at(name, runs[name], step) for name, step in chosen], settings, environment)

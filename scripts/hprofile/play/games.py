@@ -47,8 +47,7 @@ def play_out(agent: Agent, seats: Sequence[SeededGame], seed: int, max_steps: in
         if not playing:
             break
         advance(agent, playing)
-    records = [seat.env.record for seat in seats]
-    scores, cut_off = zip(*(r.finished[0] if r.finished else (r.score, True) for r in records), strict=True)
+    scores, cut_off, _ = zip(*(seat.env.record.outcome() for seat in seats), strict=True)
     return np.array(scores), np.array(cut_off)
 
 
@@ -66,5 +65,5 @@ class Games:
 
     def measures(self) -> dict[str, np.ndarray]:
         """The task's own measures at the end of each game that was last played."""
-        found = [seat.env.record.measures for seat in self._seats]
+        found = [seat.env.record.outcome().measures for seat in self._seats]
         return {name: np.array([game[name] for game in found]) for name in found[0]}

@@ -1,20 +1,19 @@
 """Frames to a GIF, or through ffmpeg to an MP4."""
 
 import itertools
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from matplotlib.animation import FFMpegWriter
+from matplotlib.figure import Figure
 from PIL import Image
 
 from hprofile.errors import HProfileError
 from hprofile.storage.files import PathLike, atomic
 
-H264 = "-c:v libx264 -preset veryfast -crf 18 -pix_fmt yuv420p -movflags +faststart"  # browsers play it
+H264 = "-preset veryfast -crf 18 -pix_fmt yuv420p -movflags +faststart"  # browsers play it
 
 
 def _write_gif(frames: Iterator[np.ndarray], path: PathLike, fps: float) -> None:
@@ -25,22 +24,19 @@ def _write_gif(frames: Iterator[np.ndarray], path: PathLike, fps: float) -> None
 
 
 def _write_mp4(frames: Iterator[np.ndarray], path: PathLike, fps: float) -> None:
-    if not (ffmpeg := shutil.which("ffmpeg")):
+    if not FFMpegWriter.isAvailable():
         raise HProfileError(f"cannot write {path}: an MP4 needs ffmpeg on the PATH. Install it, or write a .gif.")
     first = next(frames)
-    options = f"-v error -f rawvideo -pix_fmt rgb24 -s {first.shape[1]}x{first.shape[0]} -r {fps} -i - {H264}"
-    with atomic(path) as temporary, tempfile.TemporaryFile() as log:
-        output = f"file:{temporary}"  # or else a folder's name could be read as an option or a protocol
-        with (
-            suppress(BrokenPipeError),  # it has stopped, and its log says why
-            subprocess.Popen([ffmpeg, *options.split(), output], stdin=subprocess.PIPE, stderr=log) as encoder,
-        ):
-            assert encoder.stdin
+    figure = Figure((first.shape[1], first.shape[0]), dpi=1)
+    image, writer = figure.figimage(first), FFMpegWriter(fps, "libx264", extra_args=H264.split())  # type: ignore[arg-type]
+    try:
+        # From a relative path, a folder's name could be read as an option or a protocol.
+        with atomic(path) as temporary, writer.saving(figure, temporary.absolute(), dpi=1):
             for frame in itertools.chain([first], frames):
-                encoder.stdin.write(frame.tobytes())
-        if encoder.wait():
-            log.seek(0)
-            raise HProfileError(f"cannot write {path}: ffmpeg says {log.read().decode(errors='replace').strip()!r}.")
+                image.set_data(frame)
+                writer.grab_frame()
+    except subprocess.CalledProcessError as error:
+        raise HProfileError(f"cannot write {path}: ffmpeg says {error.stderr.strip()!r}.") from error
 
 
 FORMATS = {".gif": _write_gif, ".mp4": _write_mp4}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from statsmodels.stats.multitest import multipletests
 
 from hprofile.config.comparisons import Contrast
 from hprofile.errors import HProfileError
@@ -82,9 +83,9 @@ def permutation_columns(data: xr.Dataset, contrast: Contrast, p: float) -> dict[
 
 def holm(p: np.ndarray) -> np.ndarray:
     """Holm's step-down adjustment. A test that could not be made (NaN) is not part of the family."""
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    adjusted, made = np.full(len(p), np.nan), np.isfinite(p)
+    if made.any():
+        adjusted[made] = multipletests(p[made], method="holm")[1]
     return adjusted
 
 

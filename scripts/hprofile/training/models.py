@@ -52,7 +52,7 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
     if isinstance(settings, algorithms.A2C):
         optimizer = {"rmsprop": RMSpropTFLike, "adam": torch.optim.Adam}[arguments.pop("optimizer")]
         policy |= {"optimizer_class": optimizer, "optimizer_kwargs": {"eps": 1e-5}}
-    if isinstance(settings, algorithms.DQN) and settings.network != "mlp":
+    if isinstance(settings, algorithms.DQN) and len(env.observation_space.shape or ()) == 3:
         arguments["replay_buffer_class"] = FrameReplayBuffer
     if isinstance(settings, algorithms.QRDQN):
         policy["n_quantiles"] = arguments.pop("n_quantiles")

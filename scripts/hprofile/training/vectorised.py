@@ -3,21 +3,14 @@
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from hprofile import environments
+from hprofile.config.custom import CustomEnvironment
 from hprofile.config.environments import Environment
-from hprofile.config.pong import Pong
-from hprofile.environments.batched import Batched
-from hprofile.environments.pong.agent_view import Simulator, greys
 from hprofile.registry import ENVIRONMENTS
+from hprofile.user_code import resolve
 
 
 def vectorised(settings: Environment, n_envs: int) -> VecEnv:
     """Plays as `n_envs` of `environments.make(settings)` would."""
-    entry = ENVIRONMENTS.entries.get(settings.id)
-    maker = entry.target if entry else ""  # users' environments have none
-    if maker and isinstance(settings, Pong):
-        return Batched(lambda: Simulator(settings), n_envs, greys(settings))
-    if type(settings) is Environment and maker == "hprofile.environments.atari:make":  # a game with no options
-        from hprofile.environments.atari import unlabeled  # brings in the emulator
-
-        return Batched(lambda: unlabeled.make(settings.id), n_envs)
+    if not isinstance(settings, CustomEnvironment) and (batched := ENVIRONMENTS[settings.id].batched):
+        return resolve(batched)(settings, n_envs)
     return DummyVecEnv([lambda: environments.make(settings)] * n_envs)

@@ -4,42 +4,32 @@ from collections.abc import Iterator
 
 from hprofile.analyses import catalog
 from hprofile.config.algorithms import DQN, Algorithm
-from hprofile.config.arm import ArmTask
 from hprofile.config.comparisons import Comparison
-from hprofile.config.custom import ONLY_INPUT, CustomEnvironment
 from hprofile.config.environments import Environment
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
+from hprofile.registry import NETWORKS
 
-_SMALLEST_IMAGE = {"nature": 36, "small": 20}  # pixels a side, for the last convolution to have an output
 
-
-def _networks(environment: Environment) -> list[str]:
-    """That hprofile can train in it."""
-    if isinstance(environment, ArmTask):
-        return ["visuomotor"]
-    if not isinstance(environment, CustomEnvironment):
-        return list(_SMALLEST_IMAGE) if environment.has_images else ["mlp"]
-    shape = environment.found.shapes.get(ONLY_INPUT, ())
-    if len(shape) == 3 and environment.found.uint8 and shape[0] <= min(shape[1:]):
-        return [name for name, side in _SMALLEST_IMAGE.items() if min(shape[1:]) >= side]
-    return ["mlp"] if len(shape) == 1 else []
+def _fits(network: str, environment: Environment) -> bool:
+    entry, observation = NETWORKS[network], environment.observation
+    is_large_enough = observation.kind != "image" or observation.side >= entry.smallest_image
+    return entry.takes in ("any", observation.kind) and is_large_enough
 
 
 def _untrainable(algorithm: Algorithm, environment: Environment) -> str:
     if not environment.playable:
         return "a ready dataset cannot be played. Import its agents"
-    if not (networks := _networks(environment)):
+    networks = [name for name in NETWORKS.entries if _fits(name, environment)]
+    if not networks and not _fits(algorithm.network, environment):
         return (
-            "hprofile's networks take one vector, or one uint8 image of at least 20×20 pixels. Train the agents"
-            " yourself, and import them"
+            "hprofile's networks take one vector, or one uint8 image of at least 12×12 pixels. Name a network of your"
+            " own, or train the agents yourself and import them"
         )
     if isinstance(algorithm, DQN) and environment.continuous:
         return f"{algorithm.type} needs discrete actions, and these are continuous. Use ppo"
-    if algorithm.network not in networks:
+    if not _fits(algorithm.network, environment):
         return f"the network {algorithm.network!r} does not fit its observations. Set `network: {networks[0]}`"
-    if isinstance(algorithm, DQN) and isinstance(environment, CustomEnvironment) and environment.has_images:
-        return f"{algorithm.type}'s replay buffer is made for the built-in games. Use a2c or ppo, or import the agents"
     return ""
 
 

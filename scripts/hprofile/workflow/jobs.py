@@ -119,6 +119,8 @@ def _of_study(layout: Layout, name: str) -> Iterator[tuple[Job, str]]:
             yield Job("score", agent=file.agent), file.path
         elif kind == "profiles":
             yield Job("profile", name, file.agent, method=file.method), file.path
+            if file.agent and config.method(file.method).dataset == "constant":
+                yield collecting(layout, name, file.agent)
         elif kind in measurements:
             yield from _of_measurement(layout, name, measurements[kind], file)
 
@@ -130,7 +132,12 @@ def _of_measurement(
     rule = "experiment" if file.part else "check"
     yield Job(rule, study, file.agent, measurement=measurement.name, part=file.part), file.path
     if measurement.dataset and file.agent:
-        dataset = layout.config.dataset_of(layout.config.studies[study], file.agent.environment)
-        purpose = measurement.dataset.folder
-        path = layout.path("dataset", study=study, purpose=purpose, dataset=dataset)
-        yield Job("collect", study, dataset=dataset, purpose=purpose), path
+        yield collecting(layout, study, file.agent, measurement.dataset.folder)
+
+
+def collecting(layout: Layout, study: str, agent: AgentName, folder: str = "datasets") -> tuple[Job, str]:
+    """Give the job that collects one of an agent's datasets, and the file that it writes."""
+    config = layout.config
+    dataset, purpose = config.dataset_of(config.studies[study], agent.environment), config.dataset_folder(agent, folder)
+    path = layout.path("dataset", study=study, purpose=purpose, dataset=dataset)
+    return Job("collect", study, dataset=dataset, purpose=purpose), path

@@ -96,7 +96,7 @@ def _collecting(config: Config, job: Job) -> Recipe:
     study = config.studies[job.study]
     environments = [config.environments[name] for name in config.datasets(study)[job.dataset]]
     settings = {
-        "sampling": catalog.dataset_uses(study)[job.purpose].settings(study).plain(),
+        "sampling": catalog.sampling(study, job.purpose).plain(),
         "environments": [environment.plain() for environment in environments],
         "sources": [str(agent) for agent in config.sources(study, job.dataset)],
     }

@@ -12,8 +12,8 @@ from hprofile.analyses.descriptor import Options
 from hprofile.analyses.subject import Subject
 from hprofile.config.base import validate
 from hprofile.config.environments import Environment
-from hprofile.config.pong import Pong
-from hprofile.environments.frames import DEPTH, SKIP
+from hprofile.config.pong import Pong, PongOptions
+from hprofile.environments.frames import SKIP
 from hprofile.environments.pong import game as rules
 from hprofile.errors import HProfileError
 from hprofile.play.games import SeededGame, advance
@@ -21,8 +21,7 @@ from hprofile.progress import Progress
 from hprofile.storage.store import evenly_spaced
 
 NEITHER, B1, B2 = range(3)
-FLIGHTS = range(24, 30)  # frames. The longest starts just clear of the opponent
-NEAREST = 24  # pixels from the middle, where the paddle starts. It covers 9 to either side
+CLEAR_OF_THE_PADDLE = 15  # pixels, by which a ball at least misses a paddle that stays in the middle
 
 
 class Trial(NamedTuple):
@@ -33,24 +32,37 @@ class Trial(NamedTuple):
     offset: int  # pixels from the middle
     flight: int  # frames
 
-    def ball(self, mirrored: bool) -> rules.Ball:
-        """At the start, found by playing its flight backwards."""
+    def ball(self, game: rules.Game, mirrored: bool) -> rules.Ball:
+        """Give the ball at the trial's start, found by playing its flight backwards."""
+        dx, dy = game.options.ball_speed
         side, direction = (1 if up == mirrored else -1 for up in (self.above, self.rising))
-        y = rules.CENTRE_Y - rules.BALL_HEIGHT // 2 + side * self.offset
-        ball = rules.Ball(rules.PADDLE_X - rules.BALL_WIDTH, y, -rules.BALL_DX, -direction * rules.BALL_DY)
+        y = rules.CENTRE_Y - game.ball_height // 2 + side * self.offset
+        ball = rules.Ball(game.meeting_x, y, -dx, -direction * dy)
         for _ in range(self.flight):
             y = ball.y
-            ball.move()
-        return rules.Ball(ball.x, ball.y, rules.BALL_DX, y - ball.y)
+            game.move(ball)
+        return rules.Ball(ball.x, ball.y, dx, y - ball.y)
 
 
-def design(count: int, seed: int) -> list[Trial]:
-    """Blocks of B1's two positions and two directions. Trials 2i and 2i + 1 differ only in which ball is B1."""
+def flights(options: PongOptions) -> range:
+    """Give the possible lengths of a flight, in frames. The longest starts just clear of the opponent."""
+    court = rules.PADDLE_X - options.ball_size[0] - rules.OPPONENT_X - rules.PADDLE_WIDTH
+    longest = court // options.ball_speed[0]
+    return range(longest - 5, longest + 1)
+
+
+def design(count: int, seed: int, options: PongOptions) -> list[Trial]:
+    """Draw blocks of B1's two positions and two directions. Trials 2i and 2i + 1 differ only in which ball is B1."""
     rng, trials = np.random.default_rng(seed), []
+    (_, height), (_, dy) = options.ball_size, options.ball_speed
+    nearest = (options.paddle_height + height) // 2 - 1 + CLEAR_OF_THE_PADDLE
     for _ in range(count // 4):
-        flight = int(rng.choice(FLIGHTS))
-        reach = rules.PADDLE_SPEED * (flight - SKIP)  # the paddle is held for one step
-        offset = int(rng.choice(range(NEAREST, reach, rules.BALL_DY)))
+        flight = int(rng.choice(flights(options)))
+        reach = options.paddle_speed * (flight - SKIP)  # the paddle is held for one step
+        offsets = range(nearest, min(reach, (rules.BOTTOM - rules.TOP - height) // 2 - dy), dy)
+        if not offsets:
+            raise HProfileError("the dual-ball test needs a paddle that can reach either ball. Make it faster.")
+        offset = int(rng.choice(offsets))
         trials += [Trial(above, above == apart, offset, flight) for apart in (True, False) for above in (True, False)]
     return trials
 
@@ -63,8 +75,9 @@ class Trials:
             raise HProfileError(f"the dual-ball test is for Custom Pong, not {environment.id}.")
         validate(BallTest, {"trials": count, "seed": seed}, "dual-ball test")
         # The opponent is parked: it follows B1, and would give it away.
-        changes = {"id": "hprofile/DualPong-v0", "opponent_speed": 0, "swap_colours": environment.swap_colours != swap}
-        self.trials, self._seed = design(count, seed), seed
+        changes = {"id": "hprofile/DualPong-v0", "opponent_speed": 0, "opponent_misses": True}
+        changes["swap_colours"] = environment.swap_colours != swap
+        self.trials, self._seed, self._settings = design(count, seed, environment), seed, environment
         self.seats = [SeededGame(environments.make(environment.model_copy(update=changes))) for _ in self.trials]
 
     def play(self, agent: Agent) -> np.ndarray:
@@ -73,13 +86,13 @@ class Trials:
         for index, (seat, trial) in enumerate(zip(self.seats, self.trials, strict=True)):
             seat.start(self._seed, index // 2)  # with the same draws, a pair differs only if the colours matter
             game = seat.env.get_wrapper_attr("game")
-            game.b1, game.b2, game.opponent = trial.ball(False), trial.ball(True), rules.MIDWAY
+            game.b1, game.b2, game.opponent = trial.ball(game, False), trial.ball(game, True), game.midway
             balls.append((game.b1, game.b2))
             # As at a match's start, the scene stands still while it fills the stack. One step then shows the motion.
-            game.frame = rules.OPENING_PAUSE - DEPTH * SKIP
-            for _ in range(DEPTH + 1):
+            game.frame = rules.OPENING_PAUSE - self._settings.frames * SKIP
+            for _ in range(self._settings.frames + 1):
                 seat.step(0)
-        for _ in range(SKIP, max(FLIGHTS), SKIP):
+        for _ in range(SKIP, max(flights(self._settings)), SKIP):
             advance(agent, self.seats)
         return np.array([B1 if b1.dx < 0 else B2 if b2.dx < 0 else NEITHER for b1, b2 in balls], np.int8)
 

@@ -35,7 +35,8 @@ class PongEnv(gym.Env):
             raise HProfileError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
         self.version, self.render_mode = version, render_mode
         self.options = validate(PongOptions, options, "Pong options")
-        self.objects = tuple(name for name in scene.NAMES if version or name != "B2")
+        absent = ["B2"] * (not version) + ["score", "opponent_score"] * (not self.options.show_scores)
+        self.objects = tuple(name for name in scene.NAMES if name not in absent)
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
         self.observation_space = gym.spaces.Box(0, 255, (HEIGHT, WIDTH, 3), np.uint8)
         self._labels = labels
@@ -55,7 +56,7 @@ class PongEnv(gym.Env):
         if not 0 <= action < len(ACTIONS):
             raise HProfileError(f"Pong's actions are 0, 1 and 2 ({', '.join(ACTIONS)}), not {action}.")
         reward = self.game.tick(int(action))
-        return self._observe(), float(reward), self.game.over, self.game.cut_off, self._info()
+        return self._observe(), float(reward), self.game.over, self.game.out_of_time, self._info()
 
     def render(self) -> Any:
         frame = self._observe() if self.render_mode else None
@@ -67,7 +68,7 @@ class PongEnv(gym.Env):
             self._window = None
 
     def snapshot(self) -> Snapshot:
-        return functools.partial(scene.masks, scene.label_image(self.game))
+        return functools.partial(scene.masks, scene.scene_of(self.game))
 
     def _observe(self) -> np.ndarray:
         frame = self._draw()
@@ -94,9 +95,8 @@ class PongEnv(gym.Env):
     def _draw(self) -> np.ndarray:
         frame = self._blank.copy()
         surface = pygame.image.frombuffer(frame.data, (WIDTH, HEIGHT), "RGB")
-        fixed = scene.fixed_sprites(self.game.score, self.game.opponent_score)
-        for label, *rectangle in (*fixed, *scene.moving_sprites(self.game)):
-            surface.fill(self._palette[label], rectangle)
+        for label, *rectangle in scene.sprites(scene.scene_of(self.game)):
+            surface.fill(self._palette[label], surface.get_rect().clip(rectangle))
         return frame
 
     def _info(self) -> dict[str, Any]:
@@ -104,4 +104,4 @@ class PongEnv(gym.Env):
             return {}
         numbers = np.zeros(len(self._palette), np.uint8)
         numbers[[scene.NAMES[name] for name in self.objects]] = range(1, len(self.objects) + 1)
-        return {"labels": numbers[scene.label_image(self.game)]}
+        return {"labels": numbers[scene.label_image(scene.scene_of(self.game))]}

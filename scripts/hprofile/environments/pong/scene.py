@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,44 +33,58 @@ def palette(options: PongOptions) -> list[tuple[int, int, int]]:
     return [options.background, *options.shown_colours, green, orange, green, orange, options.wall_colour]
 
 
+class Scene(NamedTuple):
+    """All that one frame shows."""
+
+    scores: tuple[int, int] | None  # the agent's and the opponent's, if they are shown
+    moving: tuple[Sprite | None, ...]  # the opponent, the paddle, B2 and B1: from back to front
+
+
+def scene_of(game: rules.Game) -> Scene:
+    """Describe the game's present frame."""
+    b1, b2, width, height = game.b1, game.b2, game.ball_width, game.ball_height
+    moving = (
+        (OPPONENT, rules.OPPONENT_X, game.opponent, rules.PADDLE_WIDTH, game.paddle_height),
+        (PADDLE, rules.PADDLE_X, game.paddle, rules.PADDLE_WIDTH, game.paddle_height),
+        (B2, b2.x, b2.y, width, height) if b2 else None,
+        (B1, b1.x, b1.y, width, height),
+    )
+    return Scene((game.score, game.opponent_score) if game.options.show_scores else None, moving)
+
+
 @functools.cache
-def fixed_sprites(score: int, opponent_score: int) -> tuple[Sprite, ...]:
-    """The walls and the scores."""
+def _fixed_sprites(scores: tuple[int, int] | None) -> tuple[Sprite, ...]:
+    """List the rectangles of the walls and of the scores."""
     sprites = [(WALL, 0, 24, rules.WIDTH, rules.TOP - 24), (WALL, 0, rules.BOTTOM, rules.WIDTH, 16)]
-    for label, value, units_x in ((SCORE, score, 116), (OPPONENT_SCORE, opponent_score, 36)):
+    for label, units_x, value in zip((SCORE, OPPONENT_SCORE), (116, 36), scores or (), strict=False):
         for place, digit in enumerate(reversed(str(value))):
             for x, y, width, height in (_SEGMENTS[segment] for segment in _DIGITS[int(digit)]):
                 sprites.append((label, units_x - 16 * place + x, 1 + y, width, height))
     return tuple(sprites)
 
 
-def moving_sprites(game: rules.Game) -> list[Sprite]:
-    """The paddles and the balls, back to front."""
-    sprites = [
-        (OPPONENT, rules.OPPONENT_X, game.opponent, rules.PADDLE_WIDTH, rules.PADDLE_HEIGHT),
-        (PADDLE, rules.PADDLE_X, game.paddle, rules.PADDLE_WIDTH, rules.PADDLE_HEIGHT),
-    ]
-    for label, ball in ((B2, game.b2), (B1, game.b1)):
-        if ball:
-            sprites.append((label, ball.x, ball.y, rules.BALL_WIDTH, rules.BALL_HEIGHT))
-    return sprites
+def sprites(scene: Scene) -> list[Sprite]:
+    """List all of a frame's rectangles, from back to front."""
+    return [*_fixed_sprites(scene.scores), *filter(None, scene.moving)]
 
 
-def _paint(image: np.ndarray, sprites: Iterable[Sprite]) -> np.ndarray:
-    for label, x, y, width, height in sprites:
-        image[y : y + height, x : x + width] = label
+def _paint(image: np.ndarray, painted: Iterable[Sprite]) -> np.ndarray:
+    for label, x, y, width, height in painted:
+        image[y : y + height, max(x, 0) : x + width] = label
     return image
 
 
 @functools.cache
-def _fixed_image(score: int, opponent_score: int) -> np.ndarray:
-    return _paint(np.zeros((rules.HEIGHT, rules.WIDTH), np.uint8), fixed_sprites(score, opponent_score))
+def _fixed_image(scores: tuple[int, int] | None) -> np.ndarray:
+    return _paint(np.zeros((rules.HEIGHT, rules.WIDTH), np.uint8), _fixed_sprites(scores))
 
 
-def label_image(game: rules.Game) -> np.ndarray:
-    """The frame, (210, 160), with each pixel's label in place of its colour."""
-    return _paint(_fixed_image(game.score, game.opponent_score).copy(), moving_sprites(game))
+def label_image(scene: Scene) -> np.ndarray:
+    """Draw the frame, (210, 160), with each pixel's label in place of its colour."""
+    return _paint(_fixed_image(scene.scores).copy(), filter(None, scene.moving))
 
 
-def masks(image: np.ndarray) -> dict[str, np.ndarray]:
+def masks(scene: Scene) -> dict[str, np.ndarray]:
+    """Give the pixels of each object."""
+    image = label_image(scene)
     return {name: image == label for name, label in NAMES.items()}

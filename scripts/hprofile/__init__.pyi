@@ -1,0 +1,11 @@
+from .agents.agent import Agent as Agent
+from .agents.loading import load_agent as load_agent
+from .callback import ProfileCallback as ProfileCallback
+from .datasets import LabeledDataset as LabeledDataset
+from .errors import HProfileError as HProfileError
+from .errors import HProfileWarning as HProfileWarning
+from .play.collection import collect as collect
+from .saliency.profiles import explain as explain
+from .saliency.profiles import profile as profile
+from .shares import by_group as by_group
+from .version import __version__ as __version__

@@ -1,0 +1,15 @@
+"""The settings of the `payoff` check."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from hprofile.config.base import Count, Natural, Settings
+
+
+class Payoff(Settings):
+    """How much each scripted player plays."""
+
+    episodes: Annotated[Count, Field(ge=2, le=1000)] = 20
+    max_steps: Annotated[Count, Field(le=100_000)] = 600
+    seed: Natural = 0

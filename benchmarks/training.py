@@ -1,10 +1,12 @@
 """Training's steps a second against stock Stable-Baselines3, with the same network and settings, on one thread.
 
 Each side has a process of its own, since the allocator's setting is one of ours. They take many short turns,
-so that a busy machine slows both alike, and all turns count. An argument, such as 0.3, shortens the run.
+so that a busy machine slows both alike, and all turns count. An argument, such as 0.3, shortens the run, and a
+second one picks the cases whose names hold it.
 """
 
 import functools
+import inspect
 import multiprocessing
 import os
 import statistics
@@ -14,7 +16,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 import ale_py
 import gymnasium as gym
+import sb3_contrib
 import stable_baselines3
+import torch
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
@@ -31,11 +35,18 @@ PONG = "hprofile/DualPong-v0"
 A2C = {"type": "a2c", "n_envs": 16}
 PPO = {"type": "ppo", "network": "small", "schedule": "constant", "n_envs": 16, "n_steps": 32, "n_epochs": 2}
 PPO |= {"batch_size": 128, "learning_rate": 1e-3, "gamma": 0.95, "gae_lambda": 0.8}
+DQN = {"type": "dqn", "learning_starts": 100, "buffer_size": 10_000, "exploration_fraction": 1e-6}
 CASES = {  # environment, algorithm, steps a turn, least ratio
-    "Custom Pong, A2C, Nature CNN": ({"id": PONG}, A2C, 160, 1.7),
-    "Custom Pong, PPO, small network": ({"id": PONG, "background": "black"}, PPO, 512, 1.7),
-    "Breakout, A2C, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, A2C, 160, 1.2),
+    "Custom Pong, A2C, Nature CNN": ({"id": PONG}, A2C, 160, 2.3),
+    "Custom Pong, PPO, small network": ({"id": PONG, "background": "black"}, PPO, 512, 2.3),
+    "Breakout, A2C, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, A2C, 160, 1.8),
+    "Custom Pong, DQN, Nature CNN": ({"id": PONG}, DQN, 32, 1.5),
+    "Custom Pong, QR-DQN, Nature CNN": ({"id": PONG}, DQN | {"type": "qrdqn"}, 32, 1.5),
+    "Breakout, DQN, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, DQN, 32, 1.5),
+    "Breakout, QR-DQN, Nature CNN": ({"id": "BreakoutNoFrameskip-v4"}, DQN | {"type": "qrdqn"}, 32, 1.5),
 }
+if sb3.has_bfloat16(torch.device("cpu")):
+    CASES["Custom Pong, A2C, Nature CNN, bfloat16"] = {"id": PONG}, A2C | {"precision": "bfloat16"}, 160, 3.5
 ARITHMETIC = ("aten::convolution", "aten::convolution_backward", "aten::addmm", "aten::mm")
 
 
@@ -54,9 +65,10 @@ def stock(training):
         policy = {"features_extractor_class": sb3.Extractor, "features_extractor_kwargs": network, "net_arch": []}
     if algorithm.type == "a2c":
         policy |= {"optimizer_class": RMSpropTFLike, "optimizer_kwargs": {"eps": 1e-5}}
-    shared = {"n_steps", "learning_rate", "gamma", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm"}
-    arguments = algorithm.model_dump(include={*shared, "n_epochs", "batch_size", "clip_range"})
-    kind = getattr(stable_baselines3, algorithm.type.upper())
+    if algorithm.type == "qrdqn":
+        policy |= {"n_quantiles": algorithm.n_quantiles}
+    kind = getattr(sb3_contrib if algorithm.type == "qrdqn" else stable_baselines3, algorithm.type.upper())
+    arguments = algorithm.model_dump(include=set(inspect.signature(kind).parameters))
     return kind("CnnPolicy", env, policy_kwargs=policy, seed=0, device="cpu", **arguments)
 
 
@@ -92,7 +104,7 @@ def play(env, frames):
             env.reset()
 
 
-def main(length):
+def main(length="1", wanted=""):
     os.environ["KINETO_LOG_LEVEL"] = "6"  # silences the workers' profiler
     gym.register_envs(ale_py)
     games = {name: functools.partial(play, gym.make(name), 3000) for name in (PONG, "PongNoFrameskip-v4")}
@@ -103,7 +115,9 @@ def main(length):
     with ProcessPoolExecutor(1, context) as first, ProcessPoolExecutor(1, context) as second:
         sides = {stock: first, ours: second}
         for case, (*_, least) in CASES.items():
-            rounds = range(max(1, round(40 * length)))
+            if wanted not in case:
+                continue
+            rounds = range(max(1, round(40 * float(length))))
             speeds = [[worker.submit(turn, side, case).result() for side, worker in sides.items()] for _ in rounds]
             slow, fast = map(statistics.harmonic_mean, zip(*speeds, strict=True))
             parts = [worker.submit(arithmetic, side, case).result() for side, worker in sides.items()]
@@ -117,4 +131,4 @@ def main(length):
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 1)
+    main(*sys.argv[1:])

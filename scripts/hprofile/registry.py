@@ -83,8 +83,8 @@ ALGORITHMS = Registry(
     {
         "a2c": Entry("hprofile.training.on_policy:A2C", "hprofile.config.algorithms:A2C"),
         "ppo": Entry("hprofile.training.on_policy:PPO", "hprofile.config.algorithms:PPO"),
-        "dqn": Entry("stable_baselines3:DQN", "hprofile.config.algorithms:DQN"),
-        "qrdqn": Entry("sb3_contrib:QRDQN", "hprofile.config.algorithms:QRDQN"),
+        "dqn": Entry("hprofile.training.off_policy:DQN", "hprofile.config.algorithms:DQN"),
+        "qrdqn": Entry("hprofile.training.off_policy:QRDQN", "hprofile.config.algorithms:QRDQN"),
     },
 )
 

@@ -46,10 +46,13 @@ class Scripted:
         return [self.rule(seat.env.unwrapped.game) for seat in self.trials.seats]
 
 
+COURT = rules.Game(2, PongOptions(), np.random.default_rng(0))
+
+
 def arrival(ball):
     ball = copy.copy(ball)
     while ball.dx > 0 and ball.x < 138:
-        ball.move()
+        COURT.move(ball)
     return ball
 
 
@@ -80,7 +83,7 @@ def test_holding_one_key_is_even(key):
 
 
 def test_trials_are_counterbalanced_and_no_paddle_covers_both_balls():
-    trials, game = design(2000, 0, PongOptions()), rules.Game(2, PongOptions(), np.random.default_rng(0))
+    trials, game = design(2000, 0, PongOptions()), COURT
     assert set(collections.Counter((trial.above, trial.rising) for trial in trials).values()) == {500}
     for trial, partner in zip(trials[::2], trials[1::2], strict=True):
         b1, b2 = trial.ball(game, False), trial.ball(game, True)

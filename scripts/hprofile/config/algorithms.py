@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, dispatch
+from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, added, dispatch
 from hprofile.errors import HProfileError
 from hprofile.registry import ALGORITHMS, NETWORKS
 
@@ -42,6 +42,7 @@ class Algorithm(Settings):
     n_envs: Environments
     learning_rate: Positive
     gamma: Fraction = 0.99
+    precision: Literal["float32", "bfloat16"] = added("float32")  # of the hidden layers' arithmetic in training
 
     @field_validator("network")
     @classmethod

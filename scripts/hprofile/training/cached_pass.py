@@ -18,7 +18,8 @@ class _CachedLayer(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        layer, (x, weight) = ctx.layer, ctx.saved_tensors
+        layer = ctx.layer
+        x, weight = (tensor.to(gradient.dtype) for tensor in ctx.saved_tensors)
         if isinstance(layer, nn.Linear):
             return None, None, gradient @ weight, gradient.T @ x, gradient.sum(0)
         shape = [len(weight)], layer.stride, layer.padding, layer.dilation, False, [0, 0], layer.groups

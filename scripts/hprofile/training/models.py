@@ -1,6 +1,7 @@
 """Stable-Baselines3's models, built from our settings."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,11 +14,13 @@ from torch import nn
 
 from hprofile.agents.sb3.extractor import Extractor
 from hprofile.config import algorithms
+from hprofile.errors import HProfileWarning
 from hprofile.registry import ALGORITHMS
+from hprofile.training.features import FromBytes
 from hprofile.training.replay import FrameReplayBuffer
 
 
-class BoundedMeanPolicy(ActorCriticPolicy):
+class BoundedMeanPolicy(ActorCriticPolicy, FromBytes):  # type: ignore[misc]
     """A Gaussian policy whose mean goes through tanh (Appendix E)."""
 
     def _build(self, lr_schedule: Any) -> None:
@@ -35,7 +38,7 @@ def _decaying(start: float, end: float, remaining: float) -> Callable[[float], f
 
 
 def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
-    network = settings.model_dump(include={"network", "input_gain"})
+    network = settings.model_dump(include={"network", "input_gain", "precision"})
     arguments = settings.model_dump(
         exclude={"type", "steps", "checkpoints", "schedule", "decay", "mean_init", "n_envs", *network}
     )
@@ -61,7 +64,19 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
     if isinstance(model.policy, BoundedMeanPolicy):
         model.policy.start_at(getattr(settings, "mean_init", 0))
     _speed_up(model)
+    if settings.precision == "bfloat16" and not has_bfloat16(model.device):
+        message = (
+            f"this {model.device.type} has no bfloat16 instructions, so `precision: bfloat16` is slower than float32."
+        )
+        warnings.warn(message, HProfileWarning, stacklevel=2)
     return model
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Tell whether the hardware computes in bfloat16, which is otherwise emulated."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
 
 
 def _speed_up(model: BaseAlgorithm) -> None:

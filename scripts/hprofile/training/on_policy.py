@@ -1,45 +1,19 @@
 """SB3's A2C and PPO with less arithmetic. Their losses and updates are SB3's own code."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import stable_baselines3 as sb3
 import torch
-from stable_baselines3.common.policies import ActorCriticCnnPolicy, BasePolicy
-from torch import nn
+from stable_baselines3.common.policies import ActorCriticCnnPolicy
 
-from hprofile.training import patches
 from hprofile.training.cached_pass import CachedForwardPass
+from hprofile.training.features import Features, FromBytes, in_precision
 from hprofile.training.rollouts import Rollouts
 
 
-class _Features(NamedTuple):
-    """Stands in for the observations that these features were computed from."""
-
-    tensor: torch.Tensor
-
-
-class _FromBytes(BasePolicy):
-    """Comes after ActorCriticPolicy among the bases, where all of that class's paths to the features meet."""
-
-    def extract_features(self, obs: Any, features_extractor: Any) -> torch.Tensor:
-        if isinstance(obs, _Features):
-            return obs.tensor
-        x, layers = self.start(obs, features_extractor)
-        for layer in layers:
-            x = layer(x)
-        return x
-
-    def start(self, obs: Any, extractor: Any) -> tuple[torch.Tensor, list[nn.Module]]:
-        """The output of the first layer and the layers that remain; or the features, where that is no shortcut."""
-        layers = getattr(extractor, "layers", None)
-        if isinstance(layers, nn.Sequential) and self.normalize_images and patches.suits(layers, obs):
-            return patches.start(layers, obs)
-        return super().extract_features(obs, extractor), []
-
-
-class Policy(ActorCriticCnnPolicy, _FromBytes):  # type: ignore[misc]
-    pass
+class Policy(ActorCriticCnnPolicy, FromBytes):  # type: ignore[misc]
+    """SB3's actor-critic policy, with our way to its features."""
 
 
 class _KeepingPolicy(Policy):
@@ -50,7 +24,9 @@ class _KeepingPolicy(Policy):
     def forward(self, obs: Any, deterministic: bool = False) -> Any:
         with torch.enable_grad():
             x, layers = self.start(obs, self.features_extractor)
-        return super().forward(_Features(self.kept.forward(layers, x)), deterministic)  # type: ignore[arg-type]
+        with in_precision(self.features_extractor, x.device):
+            features = Features(self.kept.forward(layers, x))
+        return super().forward(features, deterministic)  # type: ignore[arg-type]
 
 
 class _KeptRollouts(Rollouts):
@@ -64,7 +40,7 @@ class _KeptRollouts(Rollouts):
 
     def _inputs(self, rows: np.ndarray) -> Any:
         envs, steps = np.divmod(rows, self.buffer_size)
-        return _Features(self.kept.with_graph()[steps * self.n_envs + envs])
+        return Features(self.kept.with_graph()[steps * self.n_envs + envs])
 
 
 class A2C(sb3.A2C):

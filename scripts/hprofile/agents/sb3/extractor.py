@@ -13,10 +13,10 @@ from hprofile.arrays import map_inputs
 class Extractor(torch_layers.BaseFeaturesExtractor):
     """One of our networks, in the form that SB3 takes."""
 
-    def __init__(self, space: gym.Space, network: str, input_gain: float) -> None:
+    def __init__(self, space: gym.Space, network: str, input_gain: float, precision: str = "float32") -> None:
         layers = networks.build(network, shape_of(space), input_gain)
         super().__init__(space, networks.width(layers, shape_of(space)))
-        self.layers = layers
+        self.layers, self.precision = layers, precision
 
     def forward(self, x: Any) -> torch.Tensor:
         return self.layers(x)

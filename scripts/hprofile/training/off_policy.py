@@ -1,0 +1,40 @@
+"""SB3's DQN and QR-DQN with our way to the features. Their losses and updates are SB3's own code."""
+
+from typing import Any
+
+import sb3_contrib
+import stable_baselines3 as sb3
+from sb3_contrib.qrdqn import policies as qrdqn
+from stable_baselines3.dqn import policies as dqn
+
+from hprofile.training.features import FromBytes
+
+
+class _QNetwork(dqn.QNetwork, FromBytes):
+    pass
+
+
+class _QuantileNetwork(qrdqn.QuantileNetwork, FromBytes):
+    pass
+
+
+class _QPolicy(dqn.DQNPolicy):
+    def make_q_net(self) -> Any:
+        return _QNetwork(**self._update_features_extractor(self.net_args)).to(self.device)
+
+
+class _QuantilePolicy(qrdqn.QRDQNPolicy):
+    def make_quantile_net(self) -> Any:
+        return _QuantileNetwork(**self._update_features_extractor(self.net_args)).to(self.device)
+
+
+class DQN(sb3.DQN):
+    """SB3's DQN, whose `CnnPolicy` is ours."""
+
+    policy_aliases = sb3.DQN.policy_aliases | {"CnnPolicy": _QPolicy}
+
+
+class QRDQN(sb3_contrib.QRDQN):
+    """SB3's QR-DQN, whose `CnnPolicy` is ours."""
+
+    policy_aliases = sb3_contrib.QRDQN.policy_aliases | {"CnnPolicy": _QuantilePolicy}

@@ -1,6 +1,7 @@
 """Our A2C and PPO against stock SB3's."""
 
 import tracemalloc
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -153,21 +154,23 @@ def test_a_compressed_rollout_samples_what_a_plain_one_does(monkeypatch):
     torch.testing.assert_close(*(buffer._inputs(rows) for buffer in buffers), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("network", ["nature", "small", "tiny"])
 @pytest.mark.parametrize("count", [1, 2, 6])
 @pytest.mark.parametrize("kind", ["game", "noise", "one pixel"])
-def test_shared_patches_give_the_plain_outputs_and_gradients(kind, count, pong_data):
+def test_shared_patches_give_the_plain_outputs_and_gradients(kind, count, network, pong_data):
     rng = np.random.default_rng(count)
     images = pong_data.observations[:count].copy()
     if kind != "game":
-        images = rng.integers(256, size=(count, 3, 36, 48), dtype=np.uint8)
+        images = rng.integers(256, size=(count, 3, 72, 84), dtype=np.uint8)
     if kind == "one pixel":
         images[:] = images[0]
         for image in images:
             image.flat[rng.integers(image.size)] = 0
     images = torch.from_numpy(images)
-    layers = networks.build("small", images.shape[1:], 8)
+    layers = networks.build(network, images.shape[1:], 8)
     assert patches.suits(layers, images)
     x, rest = patches.start(layers, images)
+    assert (kind, count) != ("one pixel", 6) or len(rest) < len(layers) - 3  # it went past the first layer
     results = [torch.nn.Sequential(*rest)(x), layers(images / 255)]
     weights = torch.randn_like(results[0])
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
@@ -175,8 +178,28 @@ def test_shared_patches_give_the_plain_outputs_and_gradients(kind, count, pong_d
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["a2c", "ppo", "dqn", "qrdqn"])
+def test_bfloat16_computes_in_it_and_moves_the_weights_as_float32_does(kind):
+    options = {"dqn": {"learning_starts": 20}, "ppo": {"n_steps": 10, "batch_size": 40, "n_epochs": 1}, "a2c": {}}
+    algorithm = {"type": kind, "network": "small", "n_envs": 4, "schedule": "constant", **options[kind[-3:]]}
+    moves, types = [], []
+    for precision in ("float32", "bfloat16"):
+        spec = Training(environment="hprofile/DualPong-v0", algorithm=algorithm | {"precision": precision}, seed=0)
+        with warnings.catch_warnings(record=True) as caught:
+            model = sb3.build_model(spec.algorithm, vectorised(spec.environment, 4), 0, "cpu")
+        slower = precision == "bfloat16" and not sb3.has_bfloat16(model.device)
+        assert any("no bfloat16 instructions" in str(each.message) for each in caught) == slower
+        layer = next(module for module in model.policy.modules() if isinstance(module, torch.nn.Linear))
+        layer.register_forward_hook(lambda _, __, output: types.append(output.dtype))
+        before = layer.weight.detach().clone()
+        model.learn(20 if kind == "a2c" else 32)
+        assert types[-1] == getattr(torch, precision) and layer.weight.dtype == torch.float32
+        moves.append((layer.weight.detach() - before).flatten())
+    assert torch.cosine_similarity(*moves, dim=0, eps=1e-30) > 0.9
+
+
 def test_other_inputs_take_the_plain_pass():
     layers, images = networks.build("small", (4, 84, 84), 1), torch.zeros(1, 4, 84, 84, dtype=torch.uint8)
     assert not patches.suits(layers, images.float())
     assert not patches.suits(layers, images[..., :83])
-    assert not patches.suits(layers[2:], images)
+    assert not patches.suits(layers[4:], images)

@@ -1,7 +1,7 @@
 """A forward pass that is made in small batches while playing, and differentiated once as one large batch."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -26,30 +26,44 @@ class _CachedLayer(torch.autograd.Function):
         return None, None, *torch.ops.aten.convolution_backward(gradient, x, weight, *shape, [True] * 3)
 
 
+class _Batch(NamedTuple):
+    layers: Sequence[nn.Module]
+    x: torch.Tensor  # their input
+    outputs: dict[nn.Module, torch.Tensor]  # of those that have weights
+
+
 class CachedForwardPass:
     """Keeps what the layers with weights put out, for as long as those weights stay as they are."""
 
     def __init__(self) -> None:
-        self.batches: list[list[torch.Tensor]] = []
+        self.batches: list[_Batch] = []
 
     def forward(self, layers: Sequence[nn.Module], x: torch.Tensor) -> torch.Tensor:
-        """The layers' output, without a graph. `x` keeps any that it has."""
-        self._layers = layers
-        self.batches.append([x])
+        """Give the layers' output, without a graph. `x` keeps any that it has."""
+        kept = _Batch(layers, x, {})
         with torch.no_grad():
             for layer in layers:
                 x = layer(x)
                 if isinstance(layer, nn.Linear | nn.Conv2d):
-                    self.batches[-1].append(x)
+                    kept.outputs[layer] = x
+        self.batches.append(kept)
         return x
 
     def with_graph(self) -> torch.Tensor:
-        """The output for all the batches, one after another."""
-        joined = (torch.cat(tensors) for tensors in zip(*self.batches, strict=True))
-        x = next(joined)
-        for layer in self._layers:
-            if isinstance(layer, nn.Linear | nn.Conv2d):
-                x = _CachedLayer.apply(layer, next(joined), x, layer.weight, layer.bias)
-            else:
-                x = layer(x)
-        return x
+        """Give the output for all the batches, one after another."""
+        # Batches can start at different layers. Each is first brought as far as the latest of those.
+        common = min(len(batch.layers) for batch in self.batches)
+        starts = [_replayed(batch.layers[: len(batch.layers) - common], batch.x, [batch]) for batch in self.batches]
+        layers = self.batches[0].layers
+        return _replayed(layers[len(layers) - common :], torch.cat(starts), self.batches)
+
+
+def _replayed(layers: Sequence[nn.Module], x: torch.Tensor, batches: Sequence[_Batch]) -> torch.Tensor:
+    """Build the graph of those layers from the outputs that the batches have kept."""
+    for layer in layers:
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            output = torch.cat([batch.outputs[layer] for batch in batches])
+            x = _CachedLayer.apply(layer, output, x, layer.weight, layer.bias)
+        else:
+            x = layer(x)
+    return x

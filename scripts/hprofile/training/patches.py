@@ -1,9 +1,11 @@
-"""The first layer on a batch of game frames, which convolves a patch only once if the frames have it in common.
+"""The first convolutions on a batch of game frames, which compute a patch only once if the frames have it in common.
 
-Most of a frame is the same throughout a batch, and the first layer is half of a small network's cost.
+Most of a frame is the same throughout a batch. So a layer's output is kept as a table, with a row for each position
+of one typical image, and a further row for each position at which an image departs from that one.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
 from hprofile.agents.networks import Gain
+
+MOST_DEPARTING = 0.75  # of a layer's positions; past this, gathering its patches costs more than it saves
 
 
 def _split(layers: nn.Sequential) -> tuple[float, list[nn.Module]]:
@@ -30,19 +34,48 @@ def suits(layers: nn.Sequential, images: torch.Tensor) -> bool:
 
 
 def start(layers: nn.Sequential, images: torch.Tensor) -> tuple[torch.Tensor, list[nn.Module]]:
-    """Apply the first convolution and its ReLU to `images / 255`, within rounding. Give the layers after them too."""
+    """Apply the first convolutions with their ReLUs to `images / 255`, within rounding. Give the layers that remain."""
     gain, (first, _, *rest) = _split(layers)
     assert isinstance(first, nn.Conv2d)
-    table, rows = distinct_patches(images.numpy(), first.stride[0])
-    x = nn.functional.linear(table, first.weight.flatten(1) * (gain / 255), first.bias).relu_()
-    return x.index_select(0, rows.flatten()).unflatten(0, rows.shape).permute(0, 3, 1, 2), rest  # channels last
+    patches, rows = distinct_patches(images.numpy(), first.stride[0])
+    table = nn.functional.linear(patches, first.weight.flatten(1) * (gain / 255), first.bias).relu_()
+    while _is_plain_convolution(rest) and (shared := _convolved(table, rows, rest[0])):
+        (table, rows), rest = shared, rest[2:]
+    x = table.index_select(0, torch.from_numpy(rows.ravel())).unflatten(0, rows.shape)
+    return x.permute(0, 3, 1, 2), rest  # channels last
 
 
-def distinct_patches(images: np.ndarray, stride: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Give a table of flattened patches, and for each (image, y, x) of the convolution's output, its row in that table.
+def _is_plain_convolution(layers: list[nn.Module]) -> bool:
+    match layers:
+        case [nn.Conv2d(padding=(0, 0), dilation=(1, 1), groups=1), nn.ReLU(), *_]:
+            return True
+    return False
 
-    The table holds the patches of one typical image, and then every patch that departs from those.
-    """
+
+def _convolved(table: torch.Tensor, rows: np.ndarray, layer: Any) -> tuple[torch.Tensor, np.ndarray] | None:
+    """Take a table and its rows through a further convolution and its ReLU, unless too little is shared."""
+    (height, width), (down, across) = layer.kernel_size, layer.stride
+    typical = np.arange(rows[0].size).reshape(rows[:1].shape)
+    windows = sliding_window_view(np.concatenate([typical, rows]), (height, width), axis=(1, 2))[:, ::down, ::across]
+    windows = windows.reshape(*windows.shape[:3], -1)
+    departs = windows[1:].max(axis=3) >= typical.size
+    if departs.mean() + 1 / len(rows) > MOST_DEPARTING:
+        return None
+    sources = np.concatenate([windows[0].ravel(), windows[1:][departs].ravel()])
+    patches = table.index_select(0, torch.from_numpy(sources)).view(-1, height * width * table.shape[1])
+    return nn.functional.linear(patches, layer.weight.movedim(1, 3).flatten(1), layer.bias).relu_(), _rows(departs)
+
+
+def _rows(departs: np.ndarray) -> np.ndarray:
+    """Give each (image, y, x) its row in a table: the typical image's come first, and then those that depart."""
+    shared = departs[0].size
+    rows = np.tile(np.arange(shared), len(departs)).reshape(departs.shape)
+    rows[departs] = np.arange(shared, shared + departs.sum())
+    return rows
+
+
+def distinct_patches(images: np.ndarray, stride: int) -> tuple[torch.Tensor, np.ndarray]:
+    """Give a table of the first layer's flattened patches, and the row of each (image, y, x) of its output."""
     images = np.ascontiguousarray(images)
     a, b, c = images[0], images[len(images) // 2], images[-1]
     typical = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))[None]  # their median has few sprites
@@ -52,13 +85,9 @@ def distinct_patches(images: np.ndarray, stride: int) -> tuple[torch.Tensor, tor
     cells = functools.reduce(np.logical_or, (rows_of_cells[:, :, column::stride] for column in range(stride)))
     cells = cells[:, 1:] | cells[:, :-1]
     departs = cells[:, :, 1:] | cells[:, :, :-1]
-    where, shared = np.flatnonzero(departs), departs[0].size
-    rows = np.tile(np.arange(shared), len(images))
-    rows[where] = np.arange(shared, shared + len(where))
-    common = _windows(typical, stride).reshape(shared, -1, 2 * stride)
-    patches = np.concatenate([common, _windows(images, stride)[np.unravel_index(where, departs.shape)]])
-    table = patches.view(np.uint8).reshape(len(patches), -1)
-    return torch.from_numpy(table).float(), torch.from_numpy(rows.reshape(departs.shape))
+    common = _windows(typical, stride).reshape(departs[0].size, -1, 2 * stride)
+    patches = np.concatenate([common, _windows(images, stride)[departs]])
+    return torch.from_numpy(patches.view(np.uint8).reshape(len(patches), -1)).float(), _rows(departs)
 
 
 def _windows(images: np.ndarray, stride: int) -> np.ndarray:

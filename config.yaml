@@ -13,6 +13,7 @@ environments:
       serve_spread: 60
       independent_serves: true # so that one ball does not give the other away
       opponent_misses: false # B1 can then only cost points, so that B2 pays more in the other game
+      opponent_waits: true # so that it does not give B1 away
       max_frames: 2400
       ball_size: [4, 8]
       paddle_height: 24

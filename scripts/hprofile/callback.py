@@ -18,7 +18,8 @@ from hprofile.config.methods import method_from_arguments
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.play.collection import collect
-from hprofile.saliency.profiles import compute_maps, pool
+from hprofile.saliency.pooling import pool
+from hprofile.saliency.profiles import compute_maps, resolved
 from hprofile.shares import by_group
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
@@ -54,7 +55,7 @@ class ProfileCallback(BaseCallback):
         if not isinstance(every, int | float | np.integer) or not 1 <= every < np.inf:
             raise HProfileError(f"every must be a number of steps, at least 1, not {every!r}.")
         self._source, self.every, self._path = data, int(every), path
-        self._method = method_from_arguments(method, options)
+        self._asked = self._method = method_from_arguments(method, options)
         self._rows: dict[int, dict[str, np.ndarray]] = {}
 
     @property
@@ -73,6 +74,7 @@ class ProfileCallback(BaseCallback):
         if not isinstance(self._source, LabeledDataset):
             self._source = self._collected(resumes)
         self.data = self._source
+        self._method = resolved(self._asked, [(as_agent(self.model), self.data)])
         if resumes:
             self._resume()
         self._profile()  # a mistake stops the run now, when nothing is lost
@@ -92,7 +94,8 @@ class ProfileCallback(BaseCallback):
 
     def _resume(self) -> None:
         earlier = read_netcdf(self.path, "profiles")
-        if (settings_of(earlier), earlier["object"].values.tolist()) != (self._method.plain(), self.data.objects):
+        has_same_method = settings_of(earlier) in (self._method.plain(), self._asked.plain())
+        if not has_same_method or earlier["object"].values.tolist() != self.data.objects:
             raise HProfileError(f"{self.path} holds profiles of other objects or settings. Give another path.")
         steps = earlier["step"].values.tolist()
         self._rows = {step: {name: earlier[name].values[i] for name in KEPT} for i, step in enumerate(steps)}
@@ -115,7 +118,7 @@ class ProfileCallback(BaseCallback):
         step = self.num_timesteps
         self._due = (step // self.every + 1) * self.every
         with _random_streams_kept():
-            result = pool(compute_maps(as_agent(self.model), self.data, self._method), self.data, self._method.pooling)
+            result = pool(compute_maps(as_agent(self.model), self.data, self._method), self.data, self._method)
         self._rows = {earlier: row for earlier, row in self._rows.items() if earlier < step}
         self._rows[step] = {name: result[name].values for name in KEPT}
         # A logger of its own on the same outputs, so that the run's pending values stay for the run's next dump.

@@ -43,6 +43,14 @@ def channel_last(observations: Any, channels: str | None) -> list[Any]:
     return found
 
 
+def sums_by_label(labels: np.ndarray, objects: int, values: np.ndarray | None = None) -> np.ndarray:
+    """Sum values over each object's features, or count those. Column 0 of the (sample, 1 + objects) result is 0."""
+    where = np.flatnonzero(labels != 0)
+    cells = where // labels[0].size * (objects + 1) + labels.ravel()[where].astype(np.int64)
+    weights = None if values is None else values.ravel()[where]
+    return np.bincount(cells, weights, len(labels) * (objects + 1)).reshape(len(labels), -1)
+
+
 def _array(values: Any) -> np.ndarray:
     try:
         return np.asarray(values)
@@ -122,21 +130,13 @@ class LabeledDataset:
         return selected
 
     @functools.cached_property
-    def labeled_features(self) -> NamedInputs:
-        """For each input, the flat indices of its labeled features and their cells in a table like `areas`."""
-        found = {}
-        for name, labels in as_dict(self.labels).items():
-            where = np.flatnonzero(labels)
-            cells = where // labels[0].size * (len(self._objects) + 1) + labels.ravel()[where].astype(np.int64)
-            found[name] = where, cells
-        return found
-
-    @functools.cached_property
     def areas(self) -> np.ndarray:
         """The number of features with each label, (sample, 1 + objects). Column 0 is the background."""
         counts = np.zeros((len(self), len(self._objects) + 1), np.int64)
-        for _, cells in self.labeled_features.values():
-            counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
+        for labels in as_dict(self.labels).values():
+            size = max(2**20 // labels[0].size, 1)  # samples at a time, to keep the indices small
+            for start in range(0, len(self), size):
+                counts[start : start + size] += sums_by_label(labels[start : start + size], len(self._objects))
         counts[:, 0] = sum(labels[0].size for labels in as_dict(self.labels).values()) - counts.sum(axis=1)
         return counts
 
@@ -159,14 +159,19 @@ class LabeledDataset:
         return data
 
 
-def as_stored(data: LabeledDataset, **more: NamedInputs) -> xr.Dataset:
-    """As a file holds it, with `more` arrays of its shapes. Inputs are numbered, as a key may be no netCDF name."""
-    variables, inputs = {}, as_dict(data.observations)
-    for variable, arrays in (more | {"observations": inputs, "labels": as_dict(data.labels)}).items():
-        for index, name in enumerate(inputs):
-            dims = dimensions(None if name is None else f"input{index}", inputs[name].ndim)
-            variables[variable + _suffix(name, index)] = dims, arrays[name]
-    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(inputs))})
+def stored_arrays(data: LabeledDataset, variable: str, arrays: Any) -> dict[str, tuple[list[str], Any]]:
+    """Name the arrays of one variable and their dimensions. Inputs are numbered, as a key may be no netCDF name."""
+    named, arrays = {}, as_dict(arrays)
+    for index, (name, part) in enumerate(as_dict(data.observations).items()):
+        dims = dimensions(None if name is None else f"input{index}", part.ndim)
+        named[variable + _suffix(name, index)] = dims, arrays[name]
+    return named
+
+
+def as_stored(data: LabeledDataset) -> xr.Dataset:
+    """Give the dataset as a file holds it."""
+    variables = stored_arrays(data, "observations", data.observations) | stored_arrays(data, "labels", data.labels)
+    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(as_dict(data.observations)))})
 
 
 def _suffix(name: str | None, index: int) -> str:
@@ -201,8 +206,10 @@ def _check_input(observations: np.ndarray, labels: np.ndarray, objects: int, key
             f"observations{key} must be (n, frames, y, x) or (n, features) and not empty, but have shape"
             f" {observations.shape}. Give a lone grey image an axis of frames, and flatten anything else."
         )
-    if observations.dtype.kind not in "iufb" or not np.isfinite(observations).all():
-        raise HProfileError(f"observations{key} must be finite numbers.")
+    if observations.dtype.kind not in "iufb":
+        raise HProfileError(f"observations{key} must be finite numbers, not {observations.dtype}.")
+    if not np.isfinite([observations.min(), observations.max()]).all():
+        raise HProfileError(f"observations{key} must be finite numbers, but hold NaN or infinity.")
     if labels.shape != observations.shape:
         raise HProfileError(f"labels{key} have shape {labels.shape}, but observations{key} {observations.shape}.")
     if labels.dtype.kind not in "iub":

@@ -32,6 +32,7 @@ def easy_options(rng):
         "serve_from": "far_side" if rng.integers(2) else "centre",
         "independent_serves": bool(rng.integers(2)),
         "opponent_misses": bool(rng.integers(2)),
+        "opponent_waits": bool(rng.integers(2)),
         "show_scores": bool(rng.integers(2)),
         "ball_size": rng.integers(1, [9, 17]).tolist(),
         "ball_speed": rng.integers(1, 9, 2).tolist(),

@@ -1,75 +1,78 @@
-"""A policy, split at F_c."""
+"""A policy, split at its last hidden layer, F_c."""
 
 import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 import torch
 from torch import nn
 
+from hprofile.agents import acting, copies
+from hprofile.agents.memory import check_for_memory, has_memory, recurrent_layers
 from hprofile.agents.networks import Constant
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.datasets import channel_last
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 
-EPSILON = 0.01  # how often a greedy agent acts at random
+# The packages whose layers hold no state.
+_STATELESS = (
+    "hprofile.",
+    *(f"torch.nn.modules.{name}" for name in ("linear", "conv", "activation", "flatten", "container")),
+)
 
 
 def as_input(observations: Any) -> Any:
-    """New float tensors, with uint8 images divided by 255."""
+    """Turn a batch of observations into new float tensors. uint8 images are divided by 255, and nothing else is."""
 
     def convert(array: Any) -> torch.Tensor:
         tensor = array if isinstance(array, torch.Tensor) else torch.from_numpy(np.require(array, None, ["C", "W"]))
         if tensor.ndim == 4 and tensor.dtype == torch.uint8:
             return tensor.float().div_(255)
-        if tensor.ndim == 4 and not tensor.is_floating_point() and tensor.dtype != torch.bool:
-            raise HProfileError(f"images must be uint8 (which is divided by 255) or floats, not {tensor.dtype}.")
         return tensor.to(torch.float32, copy=True)  # a network may work in place
 
     return map_inputs(convert, observations)
 
 
-def _moved(x: Any, names: Sequence[Any], source: int, destination: int) -> Any:
-    return from_dict(
-        {name: part.movedim(source, destination) if name in names else part for name, part in as_dict(x).items()}
-    )
-
-
-def refuse_memory(network: nn.Module) -> None:
-    for name, module in network.named_modules():
-        if isinstance(module, nn.RNNBase | nn.RNNCellBase):
-            raise HProfileError(recurrent(f"{name} ({type(module).__name__})"))
-
-
-def recurrent(layer: str) -> str:
-    return (
-        f"the layer {layer} is recurrent, so the agent's outputs depend on more than one observation, and hprofile"
-        " explains one at a time. Train a feed-forward policy on stacked frames, or wrap the network in"
-        " hprofile.Agent with a module that fixes the hidden state, and use a method other than LRP."
-    )
+def _changed(x: Any, names: Sequence[Any], change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    """Apply a change to the inputs that have those names."""
+    inputs = as_dict(x)
+    return from_dict(inputs | {name: change(inputs[name]) for name in names})
 
 
 class Agent:
     """A policy as `head(features(preprocess(x)))`, where x is a float tensor or a dict of them.
 
-    Images in x are (n, channels, y, x), however they were given.
+    Vectors in x are (n, features), and images are (n, channels, y, x), however they were given. The modules are never
+    changed, and their current weights are used at each call.
 
     Args:
-        features: input → F_c, the last hidden activation.
-        head: F_c → logits, Q-values or action means.
-        value: F_c → the state's value, for methods that explain the critic.
-        preprocess: torch operations applied to x before `features`, after uint8 images are divided by 255.
+        features: Takes the input to F_c, the last hidden activation, which is (n, units).
+        head: Takes F_c to logits, probabilities, Q-values or action means, which are (n, actions).
+        value: Takes F_c to the state's value, for methods that explain the critic.
+        preprocess: Torch operations that are applied to x before `features`, after uint8 images are divided by 255.
+            Normalisation belongs here, so that gradients are taken with respect to what the network receives.
         act: "sample" from the softmax of the outputs, or "greedy" with ε = 0.01. With continuous actions, to
             sample is to add Gaussian noise to the outputs, and a greedy agent adds none.
-        log_std: F_c → the logarithm of that noise's σ, or a tensor of fixed ones. Without it there is no noise.
-        bound: how a continuous action comes within the environment's bounds: "clip" it; "scale" it to them
+        log_std: Takes F_c to the logarithm of that noise's σ, or is a tensor of fixed ones. Without it there is none.
+        bound: How a continuous action comes within the environment's bounds: "clip" it; "scale" it to them
             from ±1; or take its "tanh" and scale that.
+        action_space: The Gymnasium space of its actions. Methods that explain an action need it only where neither
+            `log_std` nor the dataset tells that the outputs are not one choice among discrete actions.
 
-    The modules are never changed, and their current weights are used at each call.
+    Raises:
+        HProfileError: If a part is no `torch.nn.Module`, or `act` or `bound` is none of the above.
+
+    Example:
+        >>> import numpy as np
+        >>> from torch import nn
+        >>> import hprofile
+        >>> agent = hprofile.Agent(nn.Sequential(nn.Linear(4, 16), nn.Tanh()), nn.Linear(16, 2))
+        >>> agent.outputs(np.zeros((5, 4))).shape
+        (5, 2)
     """
 
     def __init__(
@@ -81,12 +84,17 @@ class Agent:
         act: str = "sample",
         log_std: nn.Module | torch.Tensor | None = None,
         bound: str = "clip",
+        action_space: gym.Space | None = None,
     ) -> None:
         self.features, self.head, self.value, self.preprocess, self.act = features, head, value, preprocess, act
         if isinstance(log_std, torch.Tensor):
             log_std = Constant(nn.Parameter(log_std.detach()))
-        self.log_std, self.bound = log_std, bound
+        self.log_std, self.bound, self.action_space = log_std, bound, action_space
+        self._epsilon = acting.EPSILON
         self._channel_last: Sequence[Any] = ()  # the inputs that the network turned out to take in that layout
+        self._codes: Sequence[Any] = ()  # the inputs whose division by 255 has to be undone
+        self._knows_its_scale = False  # whether it was loaded with all that it needs to scale bytes as in training
+        self._ignores_start = False  # whether its discrete actions were sent as 0, 1, 2, whatever the space's first is
         optional = {name: module for name, module in (("value", value), ("log_std", log_std)) if module is not None}
         for name, module in {"features": features, "head": head, **optional}.items():
             if not isinstance(module, nn.Module):
@@ -97,40 +105,54 @@ class Agent:
             raise HProfileError(unknown("bound", bound, ["clip", "scale", "tanh"]))
 
     def modules(self) -> nn.ModuleDict:
+        """Give those of its parts that are modules, by their names."""
         named = {name: getattr(self, name) for name in ("features", "head", "value", "preprocess", "log_std")}
         return nn.ModuleDict({name: module for name, module in named.items() if isinstance(module, nn.Module)})
 
-    def frozen(self) -> "Agent":
-        """A copy to analyse: float32 on the CPU, in evaluation mode, with no weight gradients.
-
-        It can share its weights' memory with the original, so replace them and never write into them.
-        """
-        modules = self.modules()
-        shared: dict[int, Any] = {id(w): nn.Parameter(w.detach(), requires_grad=False) for w in modules.parameters()}
-        for module in modules.modules():  # an activation that a module has kept cannot be copied with its graph
-            shared |= {id(kept): kept.detach() for kept in vars(module).values() if getattr(kept, "grad_fn", None)}
-        modules = copy.deepcopy(modules, shared).to("cpu", torch.float32).eval()
-        for name, weights in modules.named_parameters():
-            if not weights.sum().isfinite():
-                raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
-        arguments: dict[str, Any] = {"preprocess": self.preprocess, "act": self.act, "bound": self.bound}
-        arguments.update(modules.items())
-        return Agent(**arguments)._taking(self._channel_last)
-
-    def _taking(self, channel_last: Sequence[Any]) -> "Agent":
+    def _with(self, **attributes: Any) -> Self:
         agent = copy.copy(self)
-        agent._channel_last = channel_last
+        vars(agent).update(attributes)
         return agent
 
-    def given_channel_last(self, observations: Any, names: Sequence[Any]) -> "Agent":
-        """The agent for channel-first observations, of which the user gave these inputs channel-last.
+    def frozen(self) -> Self:
+        """Give a copy to analyse: float32 on the CPU, uncompiled, in evaluation mode and with no weight gradients.
+
+        A softmax at the end of its head is left out. The copy can share its weights' memory with the original, so
+        replace them and never write into them.
+        """
+        modules = dict(copies.for_analysis(self.modules()).items())
+        return self._with(**modules | {"head": copies.without_softmax(modules["head"])})
+
+    def acting(self, act: str | None) -> Self:
+        """Give the agent that always takes its best action ("greedy"), that samples ("sample"), or that is as it is."""
+        return self if act is None else self._with(act=act, _epsilon=0.0)
+
+    def trained_by_sb3(self, ignores_start: bool = True) -> Self:
+        """Mark an agent whose loader has seen to the scale of its bytes. SB3 also ignores a discrete space's start."""
+        return self._with(_knows_its_scale=True, _ignores_start=ignores_start)
+
+    def given_codes(self, names: Sequence[str]) -> Self:
+        """Give the agent for observations in which these uint8 inputs hold symbols. A lone input is called ""."""
+        if not names or self._knows_its_scale:
+            return self
+        if self.preprocess is None:
+            return self._with(_codes=[name or None for name in names])
+        message = (
+            "the observations are uint8 codes that do not reach 255. `preprocess` gets them divided by 255 all the"
+            " same, so it has to multiply them back if the network was trained on the codes themselves."
+        )
+        warnings.warn(message, HProfileWarning, stacklevel=2)
+        return self
+
+    def given_channel_last(self, observations: Any, names: Sequence[Any]) -> Self:
+        """Give the agent for channel-first observations, of which the user gave these inputs channel-last.
 
         The network may have been written for the user's layout, so both are tried.
         """
         if not names:
             return self
         fitting, sample = [], map_inputs(lambda part: part[:1], observations)
-        for agent in (self, self._taking(names)):
+        for agent in (self, self._with(_channel_last=names)):
             with suppress(HProfileError):
                 fitting.append((agent, agent.policy(sample)[0]))
         if len(fitting) == 2 and not np.allclose(fitting[0][1], fitting[1][1], 1e-4, 1e-6):
@@ -142,21 +164,41 @@ class Agent:
             warnings.warn(message, HProfileWarning, stacklevel=3)
         return fitting[0][0] if fitting else self
 
+    def given_continuous_actions(self) -> Self:
+        """Give the agent for an environment whose actions are continuous."""
+        return self._with(action_space=self.action_space or gym.spaces.Box(-np.inf, np.inf))
+
+    def check_for_memory(self, observations: Any) -> None:
+        """Refuse the agent if its outputs for these channel-first observations depend on a hidden state."""
+        if all(type(module).__module__.startswith(_STATELESS) for module in self.modules().modules()):
+            return
+        sample, trial = map_inputs(lambda part: part[:1], observations), self.frozen()  # whose state may change
+        check_for_memory(trial.modules(), lambda: trial.policy(sample)[0])
+
+    def preferred(self, outputs: torch.Tensor) -> list[torch.Tensor]:
+        """Give a mask on the (n, actions) outputs for each dimension of the action, which picks what decides it."""
+        is_continuous = self.log_std is not None or self.bound != "clip"
+        return acting.preferred(outputs, self.action_space, is_continuous)
+
     def prepare(self, x: Any) -> Any:
-        """`preprocess`, back in the input's type: normalisation statistics are often float64."""
-        dtype = next(iter(as_dict(x).values())).dtype
-        x = _moved(x, self._channel_last, 1, 3)
-        return x if self.preprocess is None else map_inputs(lambda part: part.to(dtype), self.preprocess(x))
+        """Give what `features` receives. It has the input's type, though normalisation statistics are often float64."""
+        like = next(iter(as_dict(x).values()))
+        x = _changed(x, self._codes, lambda part: part * 255)
+        x = _changed(x, self._channel_last, lambda part: part.movedim(1, 3))
+        if self.preprocess is None:
+            return x
+        with copies.AllOn(like.device):
+            return map_inputs(lambda part: part.to(like.device, like.dtype), self.preprocess(x))
 
     def outputs(self, observations: Any, channels: str | None = None) -> np.ndarray:
-        """Logits, Q-values or action means, (n, actions). `channels` is as for a `LabeledDataset`."""
+        """Give the head's outputs, (n, actions), for n observations. `channels` is as for a `LabeledDataset`."""
         x = as_input(observations)
         names = channel_last(x, channels)
-        x = map_inputs(torch.Tensor.contiguous, _moved(x, names, 3, 1)) if names else x
+        x = _changed(x, names, lambda part: part.movedim(3, 1).contiguous())
         return self.given_channel_last(x, names).policy(x)[0]
 
     def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
-        """For channel-first observations, the outputs and the σ of the noise that a continuous action gets."""
+        """For channel-first observations, give the outputs and the σ of the noise that a continuous action gets."""
         weights = next(self.modules().parameters(), torch.zeros(0))
         x = map_inputs(lambda part: part.to(weights), as_input(observations))
         with torch.no_grad(), self.evaluating():
@@ -165,7 +207,8 @@ class Agent:
                 outputs = self.head(hidden)
                 sigma = self.log_std(hidden).exp() if self.log_std and self.act == "sample" else torch.zeros(1)
             except (RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
-                refuse_memory(self.modules())
+                for name in recurrent_layers(self.modules()):
+                    raise HProfileError(has_memory(name)) from error
                 shapes = map_inputs(lambda part: tuple(part.shape), x)
                 raise HProfileError(f"the agent cannot take observations of shape {shapes}: {error}") from error
         samples = len(next(iter(as_dict(x).values())))
@@ -176,6 +219,7 @@ class Agent:
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
+        """Put its modules in evaluation mode for the block, and then back as each one was."""
         training = [module for module in self.modules().modules() if module.training]
         for module in training:
             module.training = False
@@ -186,23 +230,19 @@ class Agent:
                 module.training = True
 
     def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
-        """An action for each observation. The draws do not depend on it, so paired games stay paired."""
+        """Choose an action for each observation. The draws do not depend on it, so paired games stay paired."""
         outputs, sigma = self.policy(observations)
-        if not isinstance(space, gym.spaces.Discrete | gym.spaces.Box):
-            raise HProfileError(f"agents can play with Discrete or Box actions, not {space}.")
-        size = space.n if isinstance(space, gym.spaces.Discrete) else space.low.size
-        if outputs.shape[1] != size:
-            raise HProfileError(f"the agent has {outputs.shape[1]} outputs, but the game has {size} actions.")
-        if isinstance(space, gym.spaces.Discrete):
-            return [int(space.start) + self.choose(row, rng) for row, rng in zip(outputs, rngs, strict=True)]
-        drawn = (outputs + sigma * [rng.standard_normal(size) for rng in rngs]).reshape(-1, *space.shape)
-        if self.bound != "clip":
-            drawn = space.low + ((np.tanh(drawn) if self.bound == "tanh" else drawn) + 1) / 2 * (space.high - space.low)
-        return list(drawn.clip(space.low, space.high).astype(space.dtype))
+        acting.check_outputs(outputs, space)
+        if isinstance(space, gym.spaces.Box):
+            return acting.continuous(outputs, sigma, self.bound, space, rngs)
+        assert isinstance(space, gym.spaces.Discrete)
+        logits = outputs if copies.ends_in_linear(self.head) else acting.as_logits(outputs)
+        first = 0 if self._ignores_start else int(space.start)
+        return [first + self.choose(row, rng) for row, rng in zip(logits, rngs, strict=True)]
 
     def choose(self, outputs: np.ndarray, rng: np.random.Generator) -> int:
-        """A discrete action for one row of outputs."""
+        """Choose the index of a discrete action from one row of logits or Q-values."""
         if self.act == "sample":
             return int(np.argmax(outputs + rng.gumbel(size=len(outputs))))
-        explore, random_action = rng.random() < EPSILON, rng.integers(len(outputs))
+        explore, random_action = rng.random() < self._epsilon, rng.integers(len(outputs))
         return int(random_action if explore else np.argmax(outputs))

@@ -45,4 +45,5 @@ def load_checkpoint(path: PathLike, own_network: str | None = None) -> Agent:
         log_std = None if noise is None else networks.Constant(nn.Parameter(torch.empty(noise.shape)))
     agent = Agent(features, head, linear.get("value"), act=content["act"], log_std=log_std)
     agent.modules().load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, assign=True)
-    return agent
+    # A run's settings have `first_action` only if its actions were shifted for SB3.
+    return agent.trained_by_sb3(ignores_start="first_action" not in content["settings"]["environment"].get("found", {}))

@@ -1,12 +1,14 @@
 """`load_agent`."""
 
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any, Literal
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
+from hprofile.agents.copies import uncompiled
 from hprofile.agents.sb3 import vecnormalize as statistics
 from hprofile.agents.sb3 import zips
 from hprofile.errors import HProfileError, HProfileWarning
@@ -43,7 +45,7 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
             f"cannot make an agent of a {type(source).__name__}. Give a checkpoint's path, an SB3 model,"
             " or hprofile.Agent(features, head)."
         )
-    on_policy = isinstance(source.policy, policies.ActorCriticPolicy)
+    on_policy = isinstance(uncompiled(source.policy), policies.ActorCriticPolicy)
     lost = on_policy and source._last_original_obs is not None and source.get_vec_normalize_env() is None
     if lost and vecnormalize is None:
         statistics.warn_of_missing(f"this {type(source).__name__} model")
@@ -64,6 +66,8 @@ def _is_zip(path: Path) -> bool:
 def _load_zip(path: Path, allow_pickle: bool, file: Statistics) -> Agent:
     data, weights = description(path), zips.read_weights(path)
     steps = data.get("num_timesteps")
+    if zips.is_ars(data):  # which kept a linear policy's one layer under another name before sb3-contrib 1.7
+        weights = {re.sub(r"^action_net\.(?=[a-z])", "action_net.0.", name): tensor for name, tensor in weights.items()}
     if file is None:
         file = statistics.beside(path, steps)
         if steps and "action_net.weight" in weights:  # off-policy algorithms fill the field below in any case

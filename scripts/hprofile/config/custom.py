@@ -170,7 +170,7 @@ class CustomEnvironment(InspectedEnvironment):
             raise ValueError("the Atari pipeline gives grey 84×84 frames. Leave out 'grey' and 'resize'.")
         if self.is_atari and self.depth > 4:
             raise ValueError("the Atari pipeline stacks up to 4 frames. For more, build it in a 'factory'.")
-        return self._examined("custom:examine")
+        return self._examined("custom.examining:examine")
 
     @property
     def has_built_in_labels(self) -> bool:
@@ -208,7 +208,11 @@ def without_labels(environment: dict[str, Any]) -> dict[str, Any]:
     if is_shipped and is_atari and depth == 4 and not environment["options"]:
         return {"id": environment["id"]}
     kept = {key: environment[key] for key in ("id", "factory", "options", "grey", "resize")}
-    facts = {key: value for key, value in environment["found"].items() if key in ("shapes", "own_skip_removed")}
+    facts = {
+        key: value
+        for key, value in environment["found"].items()
+        if key in ("shapes", "first_action", "own_skip_removed")
+    }
     return kept | facts | {"atari": is_atari, "frame_stack": depth}
 
 

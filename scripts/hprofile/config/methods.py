@@ -19,6 +19,11 @@ class Method(Settings):
     maps: CountOrAll = 3  # how many checkpoints keep their full maps
 
     @property
+    def measures_background(self) -> bool:
+        """Whether it says anything about the features that belong to no object."""
+        return self.type != "object"
+
+    @property
     def explains_action(self) -> bool:
         """Whether it explains the action that the agent prefers, and not a whole layer."""
         return self.type == "jacobian" or getattr(self, "target", None) == "action"

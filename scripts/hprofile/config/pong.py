@@ -28,6 +28,7 @@ class PongOptions(Settings):
     serve_from: Literal["centre", "far_side"] = added("centre")
     independent_serves: bool = added(False)  # otherwise B2 is served as B1's mirror image
     opponent_misses: bool = added(True)
+    opponent_waits: bool = added(False)  # in the middle while B1 flies away, and so does not give B1's height away
     ball_size: tuple[Annotated[Count, Field(le=8)], Annotated[Count, Field(le=16)]] = added((2, 4))  # width, height
     ball_speed: tuple[Speed, Speed] = added((4, 2))  # across, and up or down
     paddle_height: Annotated[Count, Field(le=48)] = added(16)

@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hprofile.config.base import Count, CountOrAll, Natural, Seeds, Settings, Several
+from hprofile.config.base import Count, CountOrAll, Natural, Seeds, Settings, Several, added
 from hprofile.config.environments import AnyEnvironment
+
+Act = Literal["sample", "greedy"] | None  # None leaves each agent to act as it did in training
 
 
 class Sampling(Settings):
@@ -32,3 +34,4 @@ class Evaluation(Settings):
     max_steps: Count = 27_000  # a game is cut off here; ALE's own limit of 108,000 frames
     checkpoints: CountOrAll = None
     seed: Natural = 0
+    act: Act = added(None)

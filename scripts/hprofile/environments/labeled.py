@@ -12,6 +12,8 @@ import numpy as np
 
 from hprofile.errors import HProfileError
 
+MISSING = " was missing"  # ends the fault of an observation that lacks an object
+
 # The masks of one full-size frame, by object. Deferred, since training never asks for them.
 Snapshot = Callable[[], Mapping[str, np.ndarray]]
 
@@ -91,7 +93,7 @@ def mask_faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
     """In these (object, frame, y, x) masks, every object must show in every frame, and no two may meet."""
     for name, frames in zip(objects, masks, strict=True):
         if not frames.any(axis=(1, 2)).all():
-            yield f"{name} was missing"
+            yield name + MISSING
     shared = masks[:, masks.sum(axis=0, dtype=np.uint8) > 1]
     for a, b in itertools.combinations(range(len(objects)), 2):
         if (shared[a] & shared[b]).any():

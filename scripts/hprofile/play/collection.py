@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -22,15 +23,16 @@ from hprofile.config.environments import Environment
 from hprofile.config.sampling import Collection, DatasetSettings, Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.custom import ready
-from hprofile.environments.labeled import LabeledEnv
+from hprofile.environments.labeled import MISSING, LabeledEnv
 from hprofile.errors import HProfileError
 from hprofile.pictures import first_image
-from hprofile.play.games import SeededGame, advance
+from hprofile.play.games import SeededGame, advance, ready_for
 from hprofile.progress import Progress
 from hprofile.storage.store import Run
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
 GAP = 8  # the mean number of steps between two looks at the screen
+FAIR_CHANCE = 2000  # steps, after which an object that has never shown is given up, unless `max_steps` was raised
 
 Sample = tuple[Any, Any]  # observation and labels
 
@@ -127,6 +129,8 @@ def dataset_of(
     batch = stacked(observations)
     if (images := first_image(batch)) is not None:
         settings = {**settings, "frames": environment.frames_in(images.shape[1])}
+    facts = {"codes": list(environment.codes), "continuous": environment.continuous}
+    settings = {**settings, **{key: value for key, value in facts.items() if value}}
     return LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
 
 
@@ -161,14 +165,18 @@ class _Player:
     def __init__(
         self, source: Source, seed: tuple[int, int], seen: set[bytes], sampling: Sampling, look: Environment
     ) -> None:
-        self.source, self.agent, self.seen, self.max_steps = source, source.agent.frozen(), seen, sampling.max_steps
+        self.source, self.seen, self.max_steps = source, seen, sampling.max_steps
         env = environments.make(source.environment, staged=True)
         redrawn = source.environment.in_look_of(look)
         twin = None if redrawn == source.environment else environments.make(redrawn, staged=True)
         self.seat = _GameWithTwin(env, twin)
         self.seat.start(*seed)
+        self.agent = ready_for(source.agent, self.seat)
         self.rng = np.random.default_rng([*seed, 1])
         self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
+        self._sights: set[int] = set()  # checksums of the first few different observations
+        self._usable_looks = 0
+        self._is_patient = sampling.max_steps > Sampling().max_steps
         # The first few samples of each game would show no agent's later play, such as Breakout's tunnel.
         self.candidates: list[Sample] = []
         for _ in range(min(sampling.span, self.max_steps)):
@@ -188,9 +196,22 @@ class _Player:
                     self.dry_steps = 0
                     return sample
                 self.faults["it was a repeat"] += 1
-            if self.dry_steps >= self.max_steps:
+            if self.dry_steps >= self.max_steps or self.hopeless():
                 return None
             self._step()
+
+    def hopeless(self) -> str:
+        """Say why more play would be in vain, in a user's environment that has had a fair chance to give a sample."""
+        has_had_its_chance = self.looks * GAP >= FAIR_CHANCE and len(self.seat.env.record.finished) >= 3
+        if self._is_patient:
+            return ""
+        if self._usable_looks * GAP >= FAIR_CHANCE / 2 and len(self._sights) == 1:
+            return "the observation never changes"
+        if isinstance(self.source.environment, CustomEnvironment) and has_had_its_chance:
+            for fault, count in self.faults.items():
+                if count == self.looks and fault.endswith(MISSING):
+                    return f"{fault.removesuffix(MISSING)} never shows"
+        return ""
 
     def _step(self) -> None:
         """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
@@ -201,6 +222,9 @@ class _Player:
             if problems := list(self.seat.env.faults()):
                 self.faults.update(problems)
             else:
+                self._usable_looks += 1
+                if len(self._sights) < 2:
+                    self._sights.add(zlib.crc32(as_bytes(self.seat.observation)))
                 shown = self.seat.twin or self.seat
                 self.candidates.append(
                     (map_inputs(np.copy, shown.observation), map_inputs(np.copy, shown.env.labels()))
@@ -212,6 +236,11 @@ def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: in
     reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
     environment = players[0].source.environment
     cure = " Or check the `objects`, or set `strict: false`." if isinstance(environment, CustomEnvironment) else ""
+    if all(causes := [player.hopeless() for player in players]):
+        return (
+            f"found {found} of {samples} samples of {environment.title}, since {' and '.join(dict.fromkeys(causes))}."
+            f" Of {looks:,} stacks examined:{reasons} if it only takes longer, raise max_steps.{cure}"
+        )
     return (
         f"found {found} of {samples} samples of {environment.title} before every agent had played"
         f" {max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons or ' none was refused;'} raise"

@@ -14,9 +14,10 @@ from hprofile.config.methods import Method
 from hprofile.errors import HProfileWarning
 from hprofile.pictures import first_image, picture
 from hprofile.play.collection import dataset_of
-from hprofile.play.games import SeededGame, advance
+from hprofile.play.games import SeededGame, advance, ready_for
 from hprofile.progress import Progress
-from hprofile.saliency.profiles import compute_maps, pool
+from hprofile.saliency.pooling import pool
+from hprofile.saliency.profiles import compute_maps
 from hprofile.shares import by_group, shares
 
 BATCH = 8  # steps that are explained together, since each call traces the network
@@ -47,6 +48,7 @@ class Episode:
     """Plays the game that the seat has started, to its end or for at most so many steps."""
 
     def __init__(self, agent: Agent, seat: SeededGame, environment: Environment, method: Method, steps: int) -> None:
+        self._player = ready_for(agent, seat)
         self._agent, self._seat, self._environment, self._method, self._steps = agent, seat, environment, method, steps
         self.played = 0
 
@@ -64,7 +66,7 @@ class Episode:
         while self.played < self._steps and not record.finished:
             observation, labels = map_inputs(np.copy, seat.observation), map_inputs(np.copy, seat.env.labels())
             yield _Look(self.played, record.score, record.picture(), observation, labels)
-            advance(self._agent, [seat])
+            advance(self._player, [seat])
             self.played += 1
 
     def _explained(self, looks: Sequence[_Look], reference: Any) -> Iterator[Moment]:
@@ -73,7 +75,7 @@ class Episode:
         maps = joined(list(compute_maps(self._agent, data, self._method)))
         # In play an object is often off the screen, and the picture shows that.
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):
-            profile = pool([maps], data, self._method.pooling)
+            profile = pool([maps], data, self._method)
         profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
         saliency = np.abs(first_image(maps)).sum(axis=1)
         names, found = profile["object"].values.tolist(), shares(profile["sample_h"].values)

@@ -31,6 +31,13 @@ class SeededGame:
             self.observation, _ = self.env.reset()
 
 
+def ready_for(agent: Agent, game: SeededGame) -> Agent:
+    """Give a frozen copy of the agent that takes the observations of a game that has been started."""
+    agent = agent.frozen().given_codes(game.env.record.codes)
+    agent.check_for_memory(stacked([game.observation]))
+    return agent
+
+
 def advance(agent: Agent, seats: Sequence[SeededGame]) -> None:
     observations, rngs = stacked([seat.observation for seat in seats]), [seat.rng for seat in seats]
     for seat, action in zip(seats, agent.actions(observations, seats[0].env.action_space, rngs), strict=True):
@@ -39,9 +46,9 @@ def advance(agent: Agent, seats: Sequence[SeededGame]) -> None:
 
 def play_out(agent: Agent, seats: Sequence[SeededGame], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
     """Each seat's unclipped score over all the lives of a new game, and whether it was cut off."""
-    agent = agent.frozen()
     for episode, seat in enumerate(seats):
         seat.start(seed, episode)
+    agent = ready_for(agent, seats[0])
     for _ in range(max_steps):
         playing = [seat for seat in seats if not seat.env.record.finished]
         if not playing:

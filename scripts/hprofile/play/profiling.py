@@ -1,65 +1,89 @@
 """Datasets and profiles from the checkpoints of training runs."""
 
+import itertools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from hprofile.agents.runs import agent_at, environment_of
-from hprofile.arrays import NamedInputs, joined
+from hprofile.arrays import NamedInputs
 from hprofile.config.methods import LRP, Method
 from hprofile.config.sampling import DatasetSettings
-from hprofile.datasets import LabeledDataset, as_stored
+from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
 from hprofile.pictures import first_image, picture
-from hprofile.play.collection import CollectionError, collect_from, one_sample, source_at
+from hprofile.play.collection import CollectionError, Source, collect_from, one_sample, source_at
+from hprofile.play.maps_file import maps_file
 from hprofile.progress import Progress
-from hprofile.saliency.profiles import compute_maps, pool, resolved
-from hprofile.storage.netcdf import with_header
+from hprofile.saliency.pooling import pool
+from hprofile.saliency.profiles import compute_maps, resolved
+from hprofile.storage.files import PathLike
+from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.store import Run, evenly_spaced
 
 PREVIEWS = 2  # samples
 
 
-def profile_run(
-    run: Run, method: Method, dataset: LabeledDataset | DatasetSettings, name: str, same_rule: Sequence[Run] = ()
-) -> tuple[xr.Dataset, xr.Dataset, xr.Dataset]:
-    """The profile at each checkpoint, all maps at `method.maps` of them, and previews of the maps at each.
+class ProfileFiles(NamedTuple):
+    """The files that profiling a run by one method writes."""
 
-    `dataset` is the constant one, or the settings by which each checkpoint collects its own. LRP takes one
-    α for this run and for those in `same_rule`, with which it is compared.
+    profiles: PathLike  # at each checkpoint
+    maps: PathLike  # all of them, at `method.maps` of the checkpoints
+    previews: PathLike  # the first samples' maps, at each checkpoint
+
+
+def profile_run(
+    run: Run,
+    method: Method,
+    dataset: LabeledDataset | DatasetSettings,
+    name: str,
+    files: ProfileFiles,
+    same_rule: Sequence[Run] = (),
+) -> None:
+    """Profile each of a run's checkpoints.
+
+    `dataset` is the constant one, or the settings by which each checkpoint collects its own. LRP takes one α for this
+    run and for those in `same_rule`, with which it is compared.
     """
-    asked, method = method, _resolved_for([run, *same_rule], method, dataset)
-    mapped = evenly_spaced(run.steps, method.maps)
-    progress = Progress(f"profiling {name}", len(run.steps), "checkpoints")
-    profiles, pictures, previews, failure = {}, {}, {}, None
+    origin = dataset.settings if isinstance(dataset, LabeledDataset) else dataset.plain()
+    settings = {"training": run.settings, "method": method.plain(), "dataset": origin}
+    method = _resolved_for([run, *same_rule], method, dataset)
+    settings["resolved"] = method.plain()
+    mapped, profiles, previews = evenly_spaced(run.steps, method.maps), {}, {}
+    with maps_file(files.maps, settings) as stored:
+        for step, source, data in _with_datasets(run, dataset, name):
+            maps = compute_maps(source.agent, data, method)
+            maps = stored.recording(step, data, maps) if step in mapped else maps
+            first = next(maps)
+            previews[step] = _preview(first, data, source.environment.shown_channels)
+            profiles[step] = pool(itertools.chain([first], maps), data, method).assign(_areas(data))
+        if not stored.steps:  # none of the chosen checkpoints gave a dataset, so the last that did stands in
+            pool(stored.recording(step, data, compute_maps(source.agent, data, method)), data, method)
+    every_step = _along(profiles).reindex(step=run.steps, fill_value={"samples_used": 0})
+    write_netcdf(with_header(every_step, "profiles", settings), files.profiles)
+    write_netcdf(with_header(_along(previews), "previews", settings), files.previews)
+
+
+def _with_datasets(
+    run: Run, dataset: LabeledDataset | DatasetSettings, name: str
+) -> Iterator[tuple[int, Source, LabeledDataset]]:
+    """Yield each checkpoint with its dataset. One whose own play gives none is left out, unless all would be."""
+    progress, failures = Progress(f"profiling {name}", len(run.steps), "checkpoints"), 0
     for done, step in enumerate(run.steps):
         progress.update(done)
         source = source_at(name, run, step)
         try:
             data = dataset if isinstance(dataset, LabeledDataset) else collect_from([source], dataset)
         except CollectionError as error:
-            failure = error
+            failures += 1
             warnings.warn(f"step {step:,} is not profiled: {error}", HProfileWarning, stacklevel=2)
+            if failures == len(run.steps):
+                raise
             continue
-        maps = list(compute_maps(source.agent, data, method))
-        profiles[step] = pool(maps, data, method.pooling).assign(_areas(data))
-        previews[step] = _preview(maps[0], data, source.environment.shown_channels)
-        latest = step, data, maps
-        if step in mapped:
-            pictures[step] = as_stored(data, saliency=joined(maps))
-    if failure and not profiles:
-        raise failure
-    if not pictures:  # none of the chosen checkpoints gave a dataset
-        pictures[latest[0]] = as_stored(latest[1], saliency=joined(latest[2]))
-    origin = dataset.settings if isinstance(dataset, LabeledDataset) else dataset.plain()
-    settings = {"training": run.settings, "method": asked.plain(), "dataset": origin, "resolved": method.plain()}
-    return (
-        with_header(_along(profiles).reindex(step=run.steps, fill_value={"samples_used": 0}), "profiles", settings),
-        with_header(_along(pictures), "maps", settings),
-        with_header(_along(previews), "previews", settings),
-    )
+        yield step, source, data
 
 
 def _resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | DatasetSettings) -> Method:

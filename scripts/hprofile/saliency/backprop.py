@@ -1,6 +1,6 @@
 """Gradients with respect to the input, for the methods that are built on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -9,8 +9,11 @@ from torch import Tensor, nn
 
 from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict, map_inputs
+from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
+from hprofile.saliency.common import chunks
 from hprofile.saliency.layers import Affine
+from hprofile.saliency.received import received, warn_of_inner_normalisation
 
 
 class _Convolution(torch.autograd.Function):
@@ -19,9 +22,7 @@ class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, layer: Affine) -> Tensor:
         context.x, context.layer = x.detach(), layer
-        return layer.operation(
-            x, layer.weight, layer.bias, **layer.options
-        )  # in the layout that the user's code expects
+        return layer.operation(x, layer.weight, layer.bias, **layer.options)  # in the layout that the user expects
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
@@ -38,13 +39,27 @@ def speed_up(agent: Agent) -> None:
                 module.forward = lambda x, layer=layer: _Convolution.apply(x, layer)  # type: ignore[method-assign,misc]
 
 
-def input_gradient(function: Callable[[Any], Tensor], x: Any) -> Any:
-    """∂(Σ function(x))/∂x. Samples are independent, so each gets its own gradient."""
+def input_gradients(agent: Agent, x: Any, targets: Callable[[Any], Sequence[Tensor]]) -> Iterator[Any]:
+    """Yield ∂(Σ target)/∂x for each of the targets, which are computed from the input as the network receives it.
+
+    Samples are independent, so each gets its own gradient.
+    """
     inputs = as_dict(map_inputs(lambda part: part.detach().requires_grad_(), x))
-    with torch.enable_grad():
-        try:
-            total = function(from_dict(inputs)).sum()
-            gradients = torch.autograd.grad(total, list(inputs.values()), materialize_grads=True)
-        except RuntimeError as error:
-            raise HProfileError(f"cannot take this network's gradient; `perturbation` needs none. {error}") from error
-    return from_dict(dict(zip(inputs, gradients, strict=True)))
+    try:
+        with torch.enable_grad():
+            totals = [target.sum() for target in targets(received(agent, from_dict(inputs)))]
+        for total in totals:
+            keep = total is not totals[-1]
+            gradients = torch.autograd.grad(total, list(inputs.values()), retain_graph=keep, materialize_grads=True)
+            yield from_dict(dict(zip(inputs, gradients, strict=True)))
+    except RuntimeError as error:
+        raise HProfileError(f"cannot take this network's gradient; `perturbation` needs none. {error}") from error
+
+
+def differentiable_chunks(agent: Agent, data: LabeledDataset) -> Iterator[Any]:
+    """Ready a frozen agent for gradients, and yield its inputs chunk by chunk."""
+    for samples, x in chunks(data):
+        if samples.start == 0:
+            warn_of_inner_normalisation(agent, x)
+            speed_up(agent)
+        yield x

@@ -25,7 +25,11 @@ def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
 
 def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
     """A frozen copy that takes the dataset's observations as they are kept, with their channels first."""
-    return agent.frozen().given_channel_last(data.observations, data.channel_last)
+    agent = agent.frozen().given_codes(data.settings.get("codes", ()))
+    agent = agent.given_continuous_actions() if data.settings.get("continuous") is True else agent
+    agent = agent.given_channel_last(data.observations, data.channel_last)
+    agent.check_for_memory(data.observations)
+    return agent
 
 
 def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
@@ -56,14 +60,14 @@ def find_layer(agent: Agent, layer: str) -> nn.Module:
     return modules[layer]
 
 
-def forward(agent: Agent, x: Any, layers: Sequence[str], seen: Callable[[torch.Tensor], Any]) -> list[Any]:
-    """Run the agent as far as the last of `layers`. Returns `seen` of each one's output, as it is computed."""
+def forward(agent: Agent, received: Any, layers: Sequence[str], seen: Callable[[torch.Tensor], Any]) -> list[Any]:
+    """Run a prepared input as far as the last of `layers`. Return `seen` of each one's output, as it is computed."""
     found: list[list[Any]] = [[] for _ in layers]
     with ExitStack() as hooks:
         for layer, calls in zip(layers, found, strict=True):
             hook = lambda _, __, output, calls=calls: calls.append(seen(output))  # noqa: E731
             hooks.enter_context(find_layer(agent, layer).register_forward_hook(hook))
-        hidden = agent.features(agent.prepare(x))
+        hidden = agent.features(received)
         if layers[-1].startswith("value") and agent.value is not None:
             agent.value(hidden)
         elif not layers[-1].startswith("features"):
@@ -74,10 +78,11 @@ def forward(agent: Agent, x: Any, layers: Sequence[str], seen: Callable[[torch.T
     return [calls[0] for calls in found]
 
 
+def activations(agent: Agent, received: Any, layer: str) -> torch.Tensor:
+    """Give a layer's activations, (n, units), for a prepared input."""
+    return forward(agent, received, [layer], lambda output: output.reshape(len(output), -1).clone())[0]
+
+
 def readout(agent: Agent, layer: str) -> Callable[[Any], torch.Tensor]:
-    """The function from inputs to `layer`'s activations, (n, units). It leaves its argument unchanged."""
-
-    def activations(x: Any) -> torch.Tensor:
-        return forward(agent, map_inputs(torch.clone, x), [layer], lambda out: out.reshape(len(out), -1).clone())[0]
-
-    return activations
+    """Give the function from inputs to a layer's activations, (n, units). It leaves its argument unchanged."""
+    return lambda x: activations(agent, agent.prepare(map_inputs(torch.clone, x)), layer)

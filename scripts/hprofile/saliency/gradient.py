@@ -6,11 +6,12 @@ from typing import Any
 from hprofile.agents.agent import Agent
 from hprofile.config.methods import Gradient
 from hprofile.datasets import LabeledDataset
-from hprofile.saliency.backprop import input_gradient, speed_up
-from hprofile.saliency.common import chunks, normalized, readout
+from hprofile.saliency.backprop import differentiable_chunks, input_gradients
+from hprofile.saliency.common import activations, normalized
 
 
 def explain(agent: Agent, data: LabeledDataset, settings: Gradient) -> Iterator[Any]:
-    speed_up(agent)
-    for _, x in chunks(data):
-        yield normalized(input_gradient(readout(agent, settings.layer), x))
+    """Yield the absolute gradients of the sum of the layer's activations, scaled to sum to 1 in each sample."""
+    for x in differentiable_chunks(agent, data):
+        (gradient,) = input_gradients(agent, x, lambda received: [activations(agent, received, settings.layer)])
+        yield normalized(gradient)

@@ -1,6 +1,5 @@
-"""From a method's maps to the h-profile (Eq. 1, 2 and 11)."""
+"""`explain` and `profile`: running a saliency method on an agent and a dataset."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,13 +13,13 @@ from hprofile.agents.loading import load_agent
 from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
 from hprofile.config.methods import LRP, Method, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.errors import HProfileError
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
 from hprofile.saliency.common import agent_for
 from hprofile.saliency.lrp import Stages
 from hprofile.saliency.lrp.deferred import DeferredMaps
-from hprofile.shares import shares
+from hprofile.saliency.pooling import pool
 from hprofile.storage.netcdf import with_header
 
 
@@ -41,7 +40,7 @@ def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
     `total`, the mean sum of a map; and each sample's `sample_h` and `sample_background`.
     """
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
-    return with_header(pool(compute_maps(agent, data, settings), data, settings.pooling), "profile", settings.plain())
+    return with_header(pool(compute_maps(agent, data, settings), data, settings), "profile", settings.plain())
 
 
 def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]]) -> Method:
@@ -102,60 +101,3 @@ def _as_xarray(arrays: NamedInputs, channel_last: Iterable[Any]) -> Any:
     named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
     named |= {name: named[name].transpose(..., named[name].dims[1]) for name in channel_last}
     return named[None].rename("saliency") if None in named else xr.Dataset(named)
-
-
-def _sums(maps: Iterable[NamedInputs], data: LabeledDataset) -> np.ndarray:
-    """Eq. 2: each sample's saliency summed by label, (sample, 1 + objects)."""
-    sums, start = np.zeros(data.areas.shape), 0
-    for chunk in maps:
-        for name, part in chunk.items():
-            stop = start + len(part)
-            if isinstance(part, DeferredMaps):
-                sums[start:stop] += part.sums(data, start)
-                continue
-            array = np.asarray(part).reshape(len(part), -1)
-            where, cells = data.labeled_features[name]
-            inside = slice(*np.searchsorted(where, [start * array.shape[1], stop * array.shape[1]]))
-            values = array.ravel()[where[inside] - start * array.shape[1]]
-            sums += np.bincount(cells[inside], values, sums.size).reshape(sums.shape)
-            sums[start:stop, 0] += array.sum(axis=1, dtype=np.float64)
-        start = stop
-    # Most features are background, so it is quicker found as what the objects leave of the total.
-    sums[:, 0] = np.where(data.areas[:, 0] > 0, sums[:, 0] - sums[:, 1:].sum(axis=1), 0 * sums[:, 0])
-    return sums
-
-
-def pool(maps: Iterable[NamedInputs], data: LabeledDataset, pooling: str) -> xr.Dataset:
-    sums = _sums(maps, data)
-    used = np.isfinite(sums).all(axis=1)
-    sums[~used] = np.nan
-    with np.errstate(invalid="ignore", divide="ignore"):
-        # A mean over no features is undefined, so such a sample does not count towards that object.
-        scores = sums if pooling == "sum" else np.where(data.areas > 0, sums / data.areas, np.nan)
-        h = np.nansum(scores, axis=0) / np.isfinite(scores).sum(axis=0)
-        total = sums[used].sum() / used.sum()
-    share = shares(h[1:])
-    for caveat in _caveats(data, used, share):
-        warnings.warn(caveat, HProfileWarning, stacklevel=3)
-    variables = {
-        "h": ("object", h[1:]),
-        "share": ("object", share),
-        "background": h[0],
-        "total": total,
-        "samples_used": used.sum(),
-        "sample_h": (("sample", "object"), scores[:, 1:]),
-        "sample_background": ("sample", scores[:, 0]),
-    }
-    return xr.Dataset(variables, data.object_coordinates())
-
-
-def _caveats(data: LabeledDataset, used: np.ndarray, share: np.ndarray) -> Iterator[str]:
-    if not used.all():
-        yield (
-            f"{(~used).sum()} of {len(used)} samples got no saliency at all, and are left out of the profile."
-            " With LRP, that happens to negative outputs without a positive contribution; alpha=2 keeps them."
-        )
-    if np.isnan(share).all():
-        yield "no saliency reached any object, so the shares are NaN."
-    if absent := [name for name, area in zip(data.objects, data.areas[:, 1:].T, strict=True) if not area.any()]:
-        yield f"no sample shows {', '.join(absent)}, so the profile says nothing about attention to it."

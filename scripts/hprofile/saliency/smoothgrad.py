@@ -12,21 +12,24 @@ from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.config.methods import SmoothGrad
 from hprofile.datasets import LabeledDataset
-from hprofile.saliency.backprop import input_gradient, speed_up
-from hprofile.saliency.common import chunks, normalized, readout
+from hprofile.saliency.backprop import differentiable_chunks, input_gradients
+from hprofile.saliency.common import activations, normalized
 
 
 def explain(agent: Agent, data: LabeledDataset, settings: SmoothGrad) -> Iterator[Any]:
-    speed_up(agent)
-    activations = readout(agent, settings.layer)
+    """Yield the maps. The noise is added to the input as the network receives it."""
     generator = torch.Generator().manual_seed(settings.seed)
 
     def noisy(part: torch.Tensor) -> torch.Tensor:
-        return torch.randn(part.shape, generator=generator).mul_(settings.sigma).add_(part)
+        return torch.randn(part.shape, generator=generator).mul_(settings.sigma) + part
 
-    for _, x in chunks(data):
+    def target(received: Any) -> list[torch.Tensor]:
+        return [activations(agent, map_inputs(noisy, received), settings.layer)]
+
+    for x in differentiable_chunks(agent, data):
         total = as_dict(map_inputs(torch.zeros_like, x))
         for _ in range(settings.samples):
-            for name, gradient in as_dict(input_gradient(activations, map_inputs(noisy, x))).items():
+            (gradients,) = input_gradients(agent, x, target)
+            for name, gradient in as_dict(gradients).items():
                 total[name] += gradient
         yield normalized(from_dict(total))  # the absolute value comes last, so that noise cancels

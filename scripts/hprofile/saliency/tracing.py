@@ -98,15 +98,16 @@ def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
             )
             hooks.enter_context(module.register_forward_hook(lambda *_: recorder.running.__delitem__(-1)))
         with recorder:
-            ends = forward(agent, example, cuts, recorder.node)
+            ends = forward(agent, agent.prepare(example), cuts, recorder.node)
     starts = [inputs, *({None: end} for end in ends)]
     return [Network(start, end) for start, end in zip(starts, ends, strict=False)]
 
 
 def verify(agent: Agent, x: Any, layer: str, found: Tensor) -> None:
-    """Check what traced networks gave for x against the agent's own `layer`, on the last samples."""
-    expected = readout(agent, layer)(map_inputs(lambda part: part[-2:], x))
-    if (found[-2:].reshape(expected.shape) - expected).norm() > 1e-4 * expected.norm() + 1e-6:
+    """Check what traced networks gave for x against the agent's own `layer`. Of images, the last two suffice."""
+    checked = slice(-2 if any(part.ndim == 4 for part in as_dict(x).values()) else 0, None)
+    expected = readout(agent, layer)(map_inputs(lambda part: part[checked], x))
+    if (found[checked].reshape(expected.shape) - expected).norm() > 1e-4 * expected.norm() + 1e-6:
         raise HProfileError(
             "the layers read from the network do not reproduce its outputs: it is random, or its forward"
             " pass depends on the data in Python. Use a method other than LRP."

@@ -1,7 +1,9 @@
 """Labeled arrays as netCDF. Each file has one writer: the format is not safe for more."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -19,15 +21,24 @@ def settings_of(dataset: xr.Dataset) -> dict[str, Any]:
     return json.loads(dataset.attrs["settings"])
 
 
-def write_netcdf(dataset: xr.Dataset, path: PathLike) -> None:
-    """Write a stamped dataset, compressed."""
-    numeric = [name for name, array in dataset.data_vars.items() if array.ndim and array.dtype.kind in "iuf"]
-    encoding = {name: {"zlib": True, "complevel": 1} for name in numeric}
+@contextmanager
+def netcdf_in_place(path: PathLike) -> Iterator[Path]:
+    """Do as `atomic` does, and also name a full disk, which HDF5 reports in a way of its own."""
     with atomic(path) as temporary:
         try:
-            dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
-        except RuntimeError as error:  # how HDF5 reports a full disk
+            yield temporary
+        except RuntimeError as error:
+            if "NetCDF" not in str(error):
+                raise
             raise OSError(f"{error}; is the disk full?") from error
+
+
+def write_netcdf(dataset: xr.Dataset, path: PathLike) -> None:
+    """Write a dataset that has a header, compressed."""
+    numeric = [name for name, array in dataset.data_vars.items() if array.ndim and array.dtype.kind in "iuf"]
+    encoding = {name: {"zlib": True, "complevel": 1} for name in numeric}
+    with netcdf_in_place(path) as temporary:
+        dataset.to_netcdf(temporary, engine="netcdf4", encoding=encoding)
 
 
 def read_netcdf(path: PathLike, kind: str) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """The parallel environments that an agent trains in."""
 
+import gymnasium as gym
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from hprofile import environments
@@ -13,4 +14,12 @@ def vectorised(settings: Environment, n_envs: int) -> VecEnv:
     """Plays as `n_envs` of `environments.make(settings)` would."""
     if not isinstance(settings, CustomEnvironment) and (batched := ENVIRONMENTS[settings.id].batched):
         return resolve(batched)(settings, n_envs)
-    return DummyVecEnv([lambda: environments.make(settings)] * n_envs)
+    return DummyVecEnv([lambda: _counting_from_zero(environments.make(settings))] * n_envs)
+
+
+def _counting_from_zero(env: gym.Env) -> gym.Env:
+    """SB3 sends the actions 0, 1, 2 and so on, whatever the first one of a discrete space is."""
+    space = env.action_space
+    if not isinstance(space, gym.spaces.Discrete) or not space.start:
+        return env
+    return gym.wrappers.TransformAction(env, lambda index: space.start + index, gym.spaces.Discrete(space.n))

@@ -10,13 +10,15 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import nn
 
-from hprofile.agents.agent import Agent, recurrent
+from hprofile.agents.agent import Agent
+from hprofile.agents.copies import uncompiled
+from hprofile.agents.memory import has_memory
 from hprofile.agents.networks import MeanOverQuantiles
 from hprofile.agents.sb3 import spaces
 from hprofile.agents.sb3.exploration import log_std_of
 from hprofile.agents.sb3.extractor import Extractor
 from hprofile.agents.sb3.inputs import Inputs, Normalization, normalization_of
-from hprofile.agents.sb3.zips import chain
+from hprofile.agents.sb3.zips import chain, deterministic_head
 from hprofile.arrays import map_inputs, stacked
 from hprofile.errors import HProfileError
 
@@ -40,43 +42,49 @@ def as_agent(model: BaseAlgorithm) -> Agent:
 
 def view(policy: Any, normalization: Normalization | None) -> Agent:
     """The policy's own modules, split at the last hidden activation before the action outputs."""
+    policy = uncompiled(policy)
     if hasattr(policy, "lstm_actor"):
-        raise HProfileError(recurrent("lstm_actor (LSTM)"))
+        raise HProfileError(has_memory("lstm_actor (LSTM)"))
     try:
         (extractor, *hidden), arguments = _split(policy)
     except (AttributeError, TypeError) as error:
         layers = ", ".join(f"{name} ({type(module).__name__})" for name, module in policy.named_children())
         raise HProfileError(f"cannot read a {type(policy).__name__}, with the layers {layers}. {_WRAP}") from error
-    inputs = spaces.of_gymnasium(policy.observation_space)
+    inputs, arguments["action_space"] = spaces.of_gymnasium(policy.observation_space), policy.action_space
     if isinstance(extractor, Extractor) and not normalization:  # ours, which a checkpoint rebuilds
-        return Agent(chain(extractor.layers, *hidden), **arguments)
+        return Agent(chain(extractor.layers, *hidden), **arguments).trained_by_sb3()
     agent = Agent(chain(extractor, *hidden), preprocess=Inputs(inputs, policy.normalize_images), **arguments)
     if not type(policy).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
         _verify(agent, policy)
     agent.preprocess = Inputs(inputs, policy.normalize_images, normalization)
-    return agent
+    return agent.trained_by_sb3()
 
 
 def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
     """The modules up to F_c, and the Agent's other arguments."""
     if isinstance(policy, ActorCriticPolicy):
-        middle, value = policy.mlp_extractor, None
-        hidden = list(middle.policy_net) if type(middle) is MlpExtractor else [_Actor(middle)]
+        middle, value = uncompiled(policy.mlp_extractor), None
+        hidden = list(uncompiled(middle.policy_net)) if type(middle) is MlpExtractor else [_Actor(middle)]
         if policy.share_features_extractor and not hidden:
-            value = chain(*middle.value_net, policy.value_net)
+            value = chain(*uncompiled(middle.value_net), policy.value_net)
         arguments = {"head": policy.action_net, "value": value, "bound": "tanh" if policy.squash_output else "clip"}
         return [policy.pi_features_extractor, *hidden], arguments | _noise(policy)
     if hasattr(policy, "q_net"):
-        *hidden, last = policy.q_net.q_net
+        *hidden, last = uncompiled(policy.q_net.q_net)
         return [policy.q_net.features_extractor, *hidden], {"head": last, "act": "greedy"}
     if hasattr(policy, "quantile_net"):
-        *hidden, last = policy.quantile_net.quantile_net
+        *hidden, last = uncompiled(policy.quantile_net.quantile_net)
         head = MeanOverQuantiles(last, policy.n_quantiles)
         return [policy.quantile_net.features_extractor, *hidden], {"head": head, "act": "greedy"}
+    if hasattr(policy, "action_net"):  # ARS
+        hidden, arguments = deterministic_head(list(uncompiled(policy.action_net)))
+        return [policy.features_extractor, *hidden], arguments
     actor = policy.actor
     if hasattr(actor, "latent_pi"):
-        return [actor.features_extractor, *actor.latent_pi], {"head": actor.mu, "bound": "tanh"} | _noise(actor)
-    *hidden, last, tanh = actor.mu
+        return [actor.features_extractor, *uncompiled(actor.latent_pi)], {"head": actor.mu, "bound": "tanh"} | _noise(
+            actor
+        )
+    *hidden, last, tanh = uncompiled(actor.mu)
     return [actor.features_extractor, *hidden], {"head": chain(last, tanh), "act": "greedy", "bound": "scale"}
 
 
@@ -99,6 +107,8 @@ def _verify(agent: Agent, policy: Any) -> None:
             if isinstance(sets[0], torch.distributions.Categorical):
                 pieces = found.split([one.logits.shape[1] for one in sets], dim=1)
                 found = torch.cat([piece.log_softmax(1) for piece in pieces], dim=1)
+        elif hasattr(policy, "action_net"):
+            expected = policy.action_net(policy.extract_features(x, policy.features_extractor))
         elif hasattr(policy, "actor"):
             expected = policy.actor.get_action_dist_params(x)[0] if agent.bound == "tanh" else policy.actor(x)
         else:

@@ -97,6 +97,8 @@ def _printed(kind: str, text: str) -> Space:
     """A space within a Dict, from what follows `kind(` in its repr."""
     if kind != "Box":
         return _counted(kind, _integers(re.split(r", \w+=", text)[0]))
+    if match := re.match(r"(\d+),\)", text):  # before gym 0.18 a vector showed only its length
+        return Space((int(match[1]),))
     if not (match := re.match(r"([^,]+), ([^,]+), (\(.*?\)), (\w+)\)", text, re.DOTALL)):
         raise ValueError(f"Box({text[:40]} does not give its bounds and type")
     return _box(_integers(match[3]), match[4], _numbers(match[1]), _numbers(match[2]))

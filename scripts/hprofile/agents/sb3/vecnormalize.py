@@ -1,6 +1,5 @@
 """The VecNormalize file that belongs to an SB3 zip. An agent that was trained with one is wrong without it."""
 
-import pickle
 import re
 import warnings
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hprofile.agents.sb3.inputs import Normalization, normalization_of
+from hprofile.agents.sb3.plain_pickle import PlainUnpickler
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.importing.zips import check_file
 
@@ -51,38 +51,12 @@ def _holds_statistics(file: Path) -> bool:
     return False
 
 
-class _Fields:
-    """Stands for any class in the pickle, and keeps its attributes."""
-
-    def __init__(self, *_: Any) -> None:
-        pass
-
-    def __setstate__(self, state: Any) -> None:
-        self.__dict__.update(state if isinstance(state, dict) else {})
-
-
-class _Reader(pickle.Unpickler):
-    """Builds only arrays and dicts, so an old file needs no `gym`."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        arrays = module.split(".")[0] == "numpy" and name in (
-            "ndarray",
-            "dtype",
-            "scalar",
-            "_reconstruct",
-            "_frombuffer",
-        )
-        if arrays or (module, name) in (("collections", "OrderedDict"), ("_codecs", "encode")):
-            return super().find_class(module.replace("numpy.core", "numpy._core"), name)
-        return _Fields
-
-
 def read(file: Path, path: Path, steps: Any) -> Normalization | None:
     """The statistics in `file`, for the zip at `path`."""
     check_file(file)
     try:
         with file.open("rb") as content:
-            normalization = normalization_of(_Reader(content).load())
+            normalization = normalization_of(PlainUnpickler(content).load())
         seen = max(float(statistics.count) for statistics in normalization.statistics.values()) if normalization else 0
     except Exception as error:  # a damaged pickle can raise anything
         raise HProfileError(f"{file} is damaged, or not a VecNormalize file ({error}). Save it again.") from error

@@ -4,13 +4,16 @@ import io
 import re
 import zipfile
 from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import torch
 from torch import Tensor, nn
 
-from hprofile.agents.agent import Agent, recurrent
+from hprofile.agents.agent import Agent
+from hprofile.agents.memory import has_memory
 from hprofile.agents.networks import MeanOverQuantiles
 from hprofile.agents.sb3 import spaces
 from hprofile.agents.sb3.exploration import log_std_of
@@ -20,7 +23,7 @@ from hprofile.errors import HProfileError
 from hprofile.importing.zips import check_size, read_member
 
 # The modules of the policy classes that are rebuilt here. TQC has SAC's actor, and DDPG has TD3's.
-_POLICIES = r"(stable_baselines3\.(common|a2c|ppo|dqn|sac|td3)|sb3_contrib\.(qrdqn|tqc))\.policies"
+_POLICIES = r"(stable_baselines3\.(common|a2c|ppo|dqn|sac|td3)|sb3_contrib\.(qrdqn|tqc|ars))\.policies"
 _EXTRACTORS = r"<class 'stable_baselines3\.common\.torch_layers\.(FlattenExtractor|NatureCNN|CombinedExtractor)'>"
 # Weights that play no part in choosing an action, or that are saved under two names.
 _UNUSED = r"critic|\w+_target\.|(vf_)?features_extractor\.|(mlp_extractor\.)?value_net\."
@@ -61,9 +64,15 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         raise
     except Exception as error:  # a damaged file can raise anything
         raise HProfileError(f"`policy.pth` in {path} is damaged, or holds more than weights. Save it again.") from error
+    weights = {name.replace("_orig_mod.", ""): tensor for name, tensor in weights.items()}  # left by torch.compile
     if "lstm_actor.weight_hh_l0" in weights:
-        raise HProfileError(f"{path}: {recurrent('lstm_actor (LSTM)')}")
-    return dict(weights)
+        raise HProfileError(f"{path}: {has_memory('lstm_actor (LSTM)')}")
+    return weights
+
+
+def is_ars(data: dict[str, Any]) -> bool:
+    """Tell whether a zip's description is that of one of sb3-contrib's ARS policies."""
+    return "sb3_contrib.ars" in str(data.get("policy_class"))
 
 
 def rebuild(path: Path, data: dict[str, Any], weights: dict[str, Tensor], normalization: Normalization | None) -> Agent:
@@ -92,7 +101,9 @@ class _Builder:
         self.width = 0  # of the last layer built on the way to the actions
 
     def agent(self, normalization: Normalization | None) -> Agent:
-        if "action_net.weight" in self.weights:
+        if is_ars(self.data):
+            arguments = self._searched()
+        elif "action_net.weight" in self.weights:
             arguments = self._actor_critic()
         elif any(name.startswith("actor.log_std") for name in self.weights):
             arguments = self._soft_actor()
@@ -103,7 +114,21 @@ class _Builder:
         if unknown := [name for name in self.unread if not re.match(_UNUSED, name)]:
             raise NeedsCode(self.path, f"the unknown layer `{unknown[0].rpartition('.')[0] or unknown[0]}`")
         inputs = Inputs(self.spaces, self.options.get("normalize_images", True), normalization)
-        return Agent(preprocess=inputs, **arguments)
+        return Agent(preprocess=inputs, action_space=self._action_space(), **arguments).trained_by_sb3()
+
+    def _action_space(self) -> gym.Space | None:
+        with suppress(LookupError, ValueError):  # only the methods that explain an action ask for it
+            return spaces.of_description(self.data["action_space"])[None].rebuilt()
+        return None
+
+    def _searched(self) -> dict[str, Any]:
+        """Rebuild an ARS policy. Unless told otherwise, a linear one clips its actions, and any other squashes them."""
+        extractor, layers = self._extractor("features_extractor"), self._mlp("action_net")[:-1]
+        is_linear = "ARSLinearPolicy" in str(self.data["policy_class"].get("__init__"))
+        if self.options.get("squash_output", not is_linear) and "Box" in self.data["action_space"][":type:"]:
+            layers.append(nn.Tanh())
+        hidden, arguments = deterministic_head(layers)
+        return arguments | {"features": chain(extractor, *hidden)}
 
     def _actor_critic(self) -> dict[str, Any]:
         renamed = any(name.startswith("pi_features_extractor.") for name in self.weights)  # since SB3 1.7
@@ -180,7 +205,7 @@ class _Builder:
 
     def _linear(self, name: str) -> nn.Module:
         """It must fit the layer before, or the inputs were misread."""
-        layer = nn.Linear(self.width, len(self.weights[f"{name}.weight"]))
+        layer = nn.Linear(self.width, len(self.weights[f"{name}.weight"]), bias=f"{name}.bias" in self.weights)
         self.width = layer.out_features
         return self._filled(layer, name)
 
@@ -205,3 +230,10 @@ class _Builder:
 
 def chain(*modules: nn.Module) -> nn.Module:
     return nn.Sequential(*modules) if len(modules) > 1 else modules[0]
+
+
+def deterministic_head(layers: list[nn.Module]) -> tuple[list[nn.Module], dict[str, Any]]:
+    """Split the layers of a policy that never samples into the hidden ones, and the Agent's arguments for the rest."""
+    if isinstance(layers[-1], nn.Tanh):
+        return layers[:-2], {"head": chain(*layers[-2:]), "act": "greedy", "bound": "scale"}
+    return layers[:-1], {"head": layers[-1], "act": "greedy"}

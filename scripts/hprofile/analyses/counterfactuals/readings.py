@@ -55,7 +55,7 @@ class Reader:
         x = as_input(np.stack([stack.observation for stack in stacks]))
         if isinstance(method, Perturbation):
             return perturbation.unscaled(self._agent, x, method, where).numpy()
-        return jacobian.unscaled(self._differentiable, x).abs().numpy()
+        return jacobian.unscaled(self._differentiable, x).numpy()
 
     def _objects(self, stack: Stack, instance: str, method: Object) -> dict[Hashable, float]:
         """‖Δoutputs‖₂ for each of the instance's objects."""

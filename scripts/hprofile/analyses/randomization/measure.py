@@ -16,7 +16,8 @@ from hprofile.config.methods import Method, parse_method
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
 from hprofile.progress import Progress
-from hprofile.saliency.profiles import compute_maps, pool
+from hprofile.saliency.pooling import pool
+from hprofile.saliency.profiles import compute_maps
 
 
 def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Agent]]:
@@ -47,7 +48,7 @@ def measure_agent(
 
     def shares(agent: Agent) -> list[np.ndarray]:
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # NaN shares are reported
-            return [pool(compute_maps(agent, data, m), data, m.pooling)["share"].values for m in methods.values()]
+            return [pool(compute_maps(agent, data, m), data, m)["share"].values for m in methods.values()]
 
     generator = torch.Generator().manual_seed(settings.seed)
     cascading = {name: shares(partly) for name, partly in cascade(agent, generator)}

@@ -34,9 +34,6 @@ class _RandomPlay(Agent):
     def __init__(self) -> None:
         super().__init__(nn.Identity(), nn.Identity())
 
-    def frozen(self) -> Agent:
-        return self
-
     def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
         space.seed(int(rngs[0].integers(2**31)))
         return [space.sample() for _ in rngs]
@@ -116,9 +113,9 @@ def play_without_objects(
     unaltered, scripts, repeatable, altered, changes = [], {}, [], [], []
     with games_without([], "hide") as games:
         random = games.score(_RandomPlay())[0]
-        untrained = games.score(agent_of(0))[0] if 0 in steps else np.full_like(random, np.nan)
+        untrained = games.score(agent_of(0).acting(evaluation.act))[0] if 0 in steps else np.full_like(random, np.nan)
         for step in chosen:
-            agent = agent_of(step)
+            agent = agent_of(step).acting(evaluation.act)
             unaltered.append(games.score(agent))
             scripts[step] = [moves[: options["span"]] for moves in games.moves()[: options["replays"]]]
             first = scripts[step][0]
@@ -127,7 +124,7 @@ def play_without_objects(
     for condition in conditions:
         with games_without(condition["members"], condition["intervention"]) as games:
             for step in chosen:
-                agent = agent_of(step)
+                agent = agent_of(step).acting(evaluation.act)
                 altered.append(games.score(agent))
                 pairs = zip(scripts[step], games.replay(agent, scripts[step]), strict=True)
                 changes.append([_changes(*pair, games.actions) for pair in pairs])

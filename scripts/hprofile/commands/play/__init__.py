@@ -16,8 +16,8 @@ from hprofile.commands.play.window import Window, pygame
 from hprofile.config.base import Count, Natural, Settings, validate
 from hprofile.config.environments import AnyEnvironment
 from hprofile.config.methods import Method, method_from_arguments
-from hprofile.config.pong import Pong
-from hprofile.config.sampling import Evaluation
+from hprofile.config.pong import Pong, PongOptions
+from hprofile.config.sampling import Act, Evaluation
 from hprofile.environments.frames import FrameStack
 from hprofile.errors import HProfileError
 from hprofile.play.episode import Episode
@@ -49,6 +49,7 @@ class _Arguments(Settings):
     steps: Count | None
     fps: Annotated[float, Field(gt=0, le=10_000)] | None
     seed: Natural
+    act: Act
 
 
 def play(
@@ -62,6 +63,7 @@ def play(
     fps: float | None = None,
     seed: int = 0,
     allow_pickle: bool = False,
+    act: str | None = None,
 ) -> Played:
     """Watch one game of an agent with its saliency, or without one play Custom Pong by keyboard.
 
@@ -75,6 +77,7 @@ def play(
         fps: steps a second.
         seed: of the game and of the agent's actions.
         allow_pickle: lets the checkpoint run code: a zip's pickles, or the environment that one of ours names.
+        act: "greedy" or "sample", in place of the agent's own way.
     """
     if video is not None and Path(video).suffix.lower() not in FORMATS:
         raise HProfileError(f"cannot write {video}: a video's name must end in {' or '.join(FORMATS)}.")
@@ -83,7 +86,7 @@ def play(
     if environment is None:
         environment = PONG if checkpoint is None else _environment_of(checkpoint, allow_pickle)
     arguments = validate(
-        _Arguments, {"environment": environment, "steps": steps, "fps": fps, "seed": seed}, "arguments"
+        _Arguments, {"environment": environment, "steps": steps, "fps": fps, "seed": seed, "act": act}, "arguments"
     )
     if checkpoint is None:
         return _by_keyboard(arguments)
@@ -94,7 +97,9 @@ def play(
     if not arguments.environment.playable:
         raise HProfileError("a ready dataset cannot be played. Name the environment that it came from.")
     settings = method_from_arguments(method, dict(options or {}))
-    return _watch(load_agent(checkpoint, allow_pickle=allow_pickle).frozen(), settings, arguments, video)
+    return _watch(
+        load_agent(checkpoint, allow_pickle=allow_pickle).frozen().acting(arguments.act), settings, arguments, video
+    )
 
 
 def _environment_of(checkpoint: Any, trusted: bool) -> dict[str, Any]:
@@ -114,7 +119,7 @@ def _by_keyboard(arguments: _Arguments) -> Played:
     settings = arguments.environment
     if not isinstance(settings, Pong):
         raise HProfileError(f"the keyboard plays only Custom Pong, such as {PONG}. Give a checkpoint to watch.")
-    env = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(exclude={"id"}))
+    env = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(include={*PongOptions.model_fields}))
     actions = env.get_wrapper_attr("get_action_meanings")()
     score, steps, terminated, truncated = 0.0, 0, False, False
     title = "↑ ↓ move the right paddle, Space pauses, Esc quits"
@@ -145,5 +150,5 @@ def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike 
                     window.show(screen.draw(*moment))
                     if not window.open:  # the agent has played a few steps ahead
                         return Played(moment.score, moment.step, False)
-        score, cut_off = env.record.finished[0] if env.record.finished else (env.record.score, True)
+        score, cut_off, _ = env.record.outcome()
     return Played(score, game.played, not cut_off)

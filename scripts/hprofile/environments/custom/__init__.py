@@ -1,70 +1,28 @@
 """Any Gymnasium environment, with the preprocessing that the agent was trained with and the user's labels."""
 
-import difflib
 import functools
-import math
-import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 
 from hprofile.arrays import from_dict
-from hprofile.config.custom import ONLY_INPUT, CustomEnvironment, EnvironmentFacts, Selection
+from hprofile.config.custom import ONLY_INPUT, CustomEnvironment, Selection
+from hprofile.config.custom import EnvironmentFacts as EnvironmentFacts
 from hprofile.config.environments import Environment
 from hprofile.environments.custom.inputs import Image, Seen, Vector, is_image
+from hprofile.environments.custom.making import input_spaces, make_bare, nearest_built_in
 from hprofile.environments.frames import SIZE, FrameStack
 from hprofile.environments.labeled import Episodes, LabeledEnv, mask_faults
 from hprofile.environments.repaint import Repaint
-from hprofile.errors import HProfileError, HProfileWarning, unknown
+from hprofile.errors import HProfileError, unknown
+from hprofile.errors import HProfileWarning as HProfileWarning
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import module_of, reporting_errors_of, resolve
-
-MOST_ATARI_OBJECTS = 16  # frames.coverage has a bit for each
-
-
-def _nearest_built_in(name: str) -> str:
-    shipped = {key.removeprefix("hprofile/").split("NoFrameskip")[0].lower(): key for key in ENVIRONMENTS.entries}
-    close = difflib.get_close_matches(name.rpartition("/")[2].split("NoFrameskip")[0].lower(), shipped, 1, 0.7)
-    return f" Did you mean {shipped[close[0]]!r}, whose labels are built in?" if close else ""
-
-
-def _bare(settings: CustomEnvironment) -> gym.Env:
-    if settings.factory:
-        with reporting_errors_of(settings.title):
-            env = resolve(settings.factory)(**settings.options)
-        if not isinstance(env, gym.Env):
-            raise HProfileError(
-                f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}. In place of"
-                " VecFrameStack set 'frame_stack'. VecNormalize belongs to the agent."
-            )
-        return env
-    if ":" in settings.id:
-        module_of(settings.id)
-    name = settings.id.rpartition(":")[2]
-    if name not in gym.registry:
-        import hprofile.environments.atari  # noqa: F401  # registers ALE's games
-    with reporting_errors_of(f"making {name}"):
-        try:
-            return gym.make(name, disable_env_checker=True, **settings.options)
-        except gym.error.UnregisteredEnv as error:
-            cure = _nearest_built_in(name) or " If a module registers it, write module:id."
-            raise HProfileError(f"unknown environment {name!r}. {error}{cure}") from error
-
-
-def _spaces(env: gym.Env) -> dict[str, gym.Space]:
-    space = env.observation_space
-    spaces = dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {ONLY_INPUT: space}
-    if not all(part.is_np_flattenable for part in spaces.values()):
-        raise HProfileError(f"observations must be arrays of a fixed size, or a dict of them, not {space}.")
-    if not isinstance(env.action_space, gym.spaces.Discrete | gym.spaces.Box):
-        raise HProfileError(
-            f"agents can play with Discrete or Box actions, not {env.action_space}. Give a ready 'dataset' instead."
-        )
-    return spaces
+from hprofile.user_code import module_of as module_of
+from hprofile.user_code import reporting_errors_of as reporting_errors_of
+from hprofile.user_code import resolve as resolve
 
 
 def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) -> dict[str, Selection]:
@@ -81,14 +39,14 @@ def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) ->
         else:
             raise HProfileError(
                 f"{settings.title} shows pixels, so it needs 'objects': their colours or regions, or their names and"
-                f" a function as 'labels'.{_nearest_built_in(settings.title)}"
+                f" a function as 'labels'.{nearest_built_in(settings.title)}"
             )
     return found
 
 
 def _inputs(env: gym.Env, settings: CustomEnvironment) -> tuple[dict[str, Vector | Image], list[str]]:
     """Each input's view, and all their objects in the user's order."""
-    spaces = _spaces(env)
+    spaces = input_spaces(env)
     selections = _selections(settings, spaces)
     image = next((key for key, space in spaces.items() if is_image(space)), None)
     if image is None and (settings.labels or settings.grey or settings.resize or settings.atari):
@@ -124,6 +82,9 @@ class CustomEnv(Episodes):
         self.image = next((view for view in self.inputs.values() if isinstance(view, Image)), None)
         if self.image:
             self.record.picture = self.image.picture
+        self.record.codes = tuple(
+            key for key, view in self.inputs.items() if isinstance(view, Image) and view.has_codes
+        )
         spaces: dict[str, Any] = {}
         for key, view in self.inputs.items():
             one: Any = view.space
@@ -145,7 +106,12 @@ class CustomEnv(Episodes):
 
     def _push(self, observation: Any) -> Any:
         for key, view in self.inputs.items():
-            self._stacks[key].append(view.see(observation if key == ONLY_INPUT else observation[key], self._repaint))
+            seen = view.see(observation if key == ONLY_INPUT else observation[key], self._repaint)
+            if seen.values.dtype != np.uint8 and not np.isfinite(seen.values).all():
+                raise HProfileError(
+                    f"{self._settings.title} gave an observation with NaN or infinity in {key or 'it'}."
+                )
+            self._stacks[key].append(seen)
         if self.image:
             self.record.snapshots = self.image.snapshots[-1:]
         return from_dict(
@@ -202,7 +168,7 @@ def _atari(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool
         return ENVIRONMENTS.load(settings.id)(Environment(id=settings.id), repaint, staged)
     from hprofile.environments.preprocessing import preprocess  # brings in SB3
 
-    env = _bare(settings)
+    env = make_bare(settings)
     inputs, objects = _inputs(env, settings)
     image, ale = inputs[ONLY_INPUT], env.get_wrapper_attr("ale")
     assert isinstance(image, Image)
@@ -212,51 +178,4 @@ def _atari(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool
 def make(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool) -> LabeledEnv:
     if settings.is_atari:
         return NewestFrames(_atari(settings, repaint, staged), settings.depth, settings.strict)
-    return CustomEnv(_bare(settings), settings, repaint)
-
-
-def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
-    """Where a network that was trained under VecFrameStack takes the stack's shape, but not its order."""
-    for key, space in _spaces(env.env).items():
-        shape, stack = space.shape or (), env.shapes[key]
-        if is_image(space):
-            if len(shape) == 3 and np.argmin(shape) != 0 and len(set(stack)) == 1:
-                yield f"its images stack to a cube, {stack}, which SB3 takes channel-last and hprofile channel-first"
-        elif depth > 1 and math.prod(shape[:-1]) > 1:
-            yield f"VecFrameStack joins observations of shape {shape} along their last axis, and hprofile end to end"
-
-
-def examine(settings: CustomEnvironment) -> EnvironmentFacts:
-    """Also finds what is wrong with the settings, before any job starts."""
-    stack: dict[str, tuple[int, ...]] = {ONLY_INPUT: (settings.depth, SIZE, SIZE)}
-    if settings.has_built_in_labels:
-        game = Environment(id=settings.id)
-        return EnvironmentFacts(shapes=stack, objects=game.objects, paintable=game.paintable, uint8=True)
-    with closing(CustomEnv(_bare(settings), settings, ())) as env:
-        if settings.atari:
-            ale = env.has_wrapper_attr("ale") and env.get_wrapper_attr("ale")
-            if not ale or env.env.observation_space.shape != (*ale.getScreenDims(), 3):
-                raise HProfileError("atari: SB3's pipeline needs an ALE game that gives its whole RGB screen.")
-            if len(env.objects) > MOST_ATARI_OBJECTS:
-                raise HProfileError(f"atari: up to {MOST_ATARI_OBJECTS} objects can be labeled.")
-            return EnvironmentFacts(shapes=stack, objects=env.objects, paintable=env.objects, uint8=True)
-        with reporting_errors_of(f"starting {settings.title}"):
-            env.reset(seed=0)
-        env.labels()
-        for doubt in _stacking_doubts(env, settings.depth):
-            message = (
-                f"{settings.title}: {doubt}. An agent from SB3 would get them in the wrong order, and every result"
-                " would be wrong. For such an agent, stack and order them in a 'factory'."
-            )
-            warnings.warn(message, HProfileWarning, stacklevel=2)
-        image, channels = env.image, range(0)
-        if image and (image.rgb or image.space.shape[0] * settings.depth == 1):
-            channels = range(image.space.shape[0] * (settings.depth - 1), image.space.shape[0] * settings.depth)
-        return EnvironmentFacts(
-            shapes=env.shapes,
-            objects=env.objects,
-            paintable=tuple(image.objects if image else ()),
-            shown_channels=tuple(channels),
-            continuous=isinstance(env.action_space, gym.spaces.Box),
-            uint8=bool(image and image.space.dtype == np.uint8),
-        )
+    return CustomEnv(make_bare(settings), settings, repaint)

@@ -67,6 +67,7 @@ class Image:
         self._channels_first = len(shape) == 3 and np.argmin(shape) == 0  # SB3's rule
         self._white = 255.0 if 1 < space.high.max() < np.inf or space.dtype == np.uint8 else 1.0
         self._dtype = np.uint8 if space.dtype == np.uint8 else np.float32
+        self.has_codes = space.dtype == np.uint8 and space.high.max() < 255
         frames = self._frames(np.zeros(shape, self._dtype))
         self.rgb = frames[0].ndim == 3 and not settings.grey
         self._function = self._labeling(env, len(frames)) if env is not None and settings.labels else None

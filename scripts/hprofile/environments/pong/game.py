@@ -49,7 +49,7 @@ class Game:
             self.b2 = Ball(self.b1.x, self.b1.y, self.b1.dx, -self.b1.dy)
         # The opponent starts level with the ball, or it would give points away. The agent's paddle stays put:
         # it moves as fast as the ball rises, so from there, holding one key would return every other serve.
-        self.opponent = self._in_court(self.level_with(self.b1))
+        self.opponent = self._in_court(self._opponents_aim())
 
     def _served(self, x_sign: int) -> Ball:
         dx, dy = self.options.ball_speed
@@ -61,6 +61,9 @@ class Game:
     def level_with(self, ball: Ball) -> int:
         """Give the height of a paddle whose middle is level with the ball's."""
         return ball.y + (self.ball_height - self.paddle_height) // 2
+
+    def _opponents_aim(self) -> int:
+        return self.midway if self.b1.dx > 0 and self.options.opponent_waits else self.level_with(self.b1)
 
     def _in_court(self, paddle: int) -> int:
         lowest = BOTTOM - self.paddle_height
@@ -84,9 +87,9 @@ class Game:
         if action:
             self.paddle = self._in_court(self.paddle + (self.paddle_speed if action == 2 else -self.paddle_speed))
         if not self.options.opponent_misses:
-            self.opponent = self._in_court(self.level_with(self.b1))
+            self.opponent = self._in_court(self._opponents_aim())
         elif self.rng.random() < self.options.opponent_speed:
-            gap = self.level_with(self.b1) - self.opponent
+            gap = self._opponents_aim() - self.opponent
             self.opponent = self._in_court(self.opponent + min(max(gap, -self.paddle_speed), self.paddle_speed))
         # B2 goes first: a point with B1 serves both again.
         return (self._play_b2(self.b2) if self.b2 else 0) + self._play_b1(self.b1)

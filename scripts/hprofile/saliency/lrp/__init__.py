@@ -1,5 +1,6 @@
 """The paper's two-stage LRP (section 3.1 and Appendix A.1)."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.saliency import layers
 from hprofile.saliency.common import chunks
 from hprofile.saliency.lrp import rules
@@ -56,8 +57,9 @@ class Stages:
             hidden, to_input = self.propagate(self.features, as_dict(x), self.alpha, self.squared)
         outputs, to_hidden = self.propagate(self.head, {None: hidden}, self.alpha, {})
         verify(self.agent, x, self.last_layer, outputs)
+        self.hidden, self.outputs = hidden.flatten(1), outputs
         if self.target == "action":
-            outputs = outputs * torch.nn.functional.one_hot(outputs.argmax(1), outputs.shape[1])
+            outputs = outputs * sum(self.agent.preferred(outputs))
         return to_hidden(outputs)[None].flatten(1), lambda weights: to_input(weights.reshape(hidden.shape))
 
     def _deferring(self, entry: Node, x: Tensor) -> tuple[Tensor, rules.Backward]:
@@ -81,7 +83,7 @@ def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
 
 def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
     """Σ_k weight_k · R^(k)(x). The rules are linear in the relevance, so this takes one pass, not one for each k."""
-    stages = None
+    stages, passes = None, []
     for _, x in chunks(data):
         stages = stages or Stages(agent, x, settings)
         relevance, to_input = stages(x, deferred=True)
@@ -91,6 +93,27 @@ def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
             weights = torch.zeros_like(relevance).index_fill_(1, torch.tensor(settings.neuron), 1)
         else:
             raise HProfileError(f"neuron is {settings.neuron}, but F_c has neurons 0 to {relevance.shape[1] - 1}.")
-        # With β = 0, outputs that have no positive contribution pass no relevance to F_c.
-        weights[~weights.any(dim=1)] = torch.nan
+        dropped = ~weights.any(dim=1)
+        weights[dropped] = torch.nan
+        passes.append((dropped, ~stages.hidden.any(dim=1), stages.outputs.flatten(1).argmax(dim=1)))
         yield from_dict(to_input(weights))
+    dropped, silent, actions = map(torch.cat, zip(*passes, strict=True))
+    if stages and dropped.any():
+        warnings.warn(_why_dropped(dropped, silent, actions, stages), HProfileWarning, stacklevel=2)
+
+
+def _why_dropped(dropped: Tensor, silent: Tensor, actions: Tensor, stages: Stages) -> str:
+    """Say why no relevance reached F_c in some samples, and whether that leaves out one of the agent's actions."""
+    sentences = [f"LRP passed no relevance to F_c in {dropped.sum()} of {len(dropped)} samples."]
+    is_one_choice = len(stages.agent.preferred(stages.outputs)) == 1 and stages.target != "value"
+    if is_one_choice and not dropped.all():
+        for action in sorted({*actions[dropped].tolist()} - {*actions[~dropped].tolist()}):
+            sentences.append(f"They include all those of one action, {action}, so the profile says nothing about it.")
+    if silent.any():
+        sentences.append(
+            f"In {silent.sum()} of them F_c is silent, and the outputs come from biases alone. No rule helps there: the"
+            " methods `perturbation` with layer=outputs, or `object`, can see what silences it."
+        )
+    if (dropped & ~silent).any() and stages.alpha == 1:
+        sentences.append("With β = 0, a negative output without a positive contribution passes none. alpha=2 keeps it.")
+    return " ".join(sentences)

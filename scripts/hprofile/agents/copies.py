@@ -1,0 +1,67 @@
+"""Copying a user's modules for analysis, however they were set up for training."""
+
+import copy
+import itertools
+from typing import Any
+
+import torch
+from torch import nn
+from torch.overrides import TorchFunctionMode
+
+from hprofile.errors import HProfileError
+
+
+def uncompiled(module: Any) -> Any:
+    """Give the module that `torch.compile` wrapped, or else the module itself."""
+    return getattr(module, "_orig_mod", module)
+
+
+def for_analysis(modules: nn.ModuleDict) -> nn.ModuleDict:
+    """Copy modules as `Agent.frozen` describes, and refuse weights that are not numbers."""
+    shared: dict[int, Any] = {id(w): nn.Parameter(w.detach(), requires_grad=False) for w in modules.parameters()}
+    for module in modules.modules():  # an activation that a module has kept cannot be copied with its graph
+        shared |= {id(kept): kept.detach() for kept in vars(module).values() if getattr(kept, "grad_fn", None)}
+    modules = copy.deepcopy(modules, shared).to("cpu", torch.float32).eval()
+    for parent in list(modules.modules()):
+        for name, child in parent._modules.items():
+            parent._modules[name] = uncompiled(child)
+    broken = itertools.chain(
+        (name for name, weights in modules.named_parameters() if not weights.sum().isfinite()),
+        (name for name, buffer in modules.named_buffers() if buffer.isnan().any()),  # bounds and masks may be infinite
+    )
+    for name in broken:
+        raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
+    return modules
+
+
+def without_softmax(head: nn.Module) -> nn.Module:
+    """Leave out the softmax that a copied head ends in, so that it gives logits like any other."""
+    if isinstance(head, nn.Softmax):
+        return nn.Identity()
+    if type(head) is nn.Sequential and len(head):
+        head[-1] = without_softmax(head[-1])
+    return head
+
+
+def ends_in_linear(head: nn.Module) -> bool:
+    """Tell whether a head's last layer is a linear one, whose outputs are no probabilities whatever they look like."""
+    if type(head) is nn.Sequential:
+        layers = [layer for layer in head if not isinstance(layer, nn.Identity)]
+        return bool(layers) and ends_in_linear(layers[-1])
+    return isinstance(head, nn.Linear)
+
+
+class AllOn(TorchFunctionMode):
+    """Brings the tensors of each torch call to one device. A function's own constants do not move with the agent."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()
+        self._device = device
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return function(*map(self._moved, args), **{key: self._moved(value) for key, value in (kwargs or {}).items()})
+
+    def _moved(self, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(self._moved, value))
+        return value.to(self._device) if isinstance(value, torch.Tensor) and value.device != self._device else value

@@ -1,0 +1,124 @@
+"""Making a user's environment, and refusing one in which an agent would not see what it saw in training."""
+
+import difflib
+import warnings
+from collections.abc import Iterator
+
+import gymnasium as gym
+
+from hprofile.config.custom import ONLY_INPUT, CustomEnvironment
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.registry import ENVIRONMENTS
+from hprofile.user_code import module_of, reporting_errors_of, resolve
+
+
+def nearest_built_in(name: str) -> str:
+    """Suggest a shipped game whose name is like this one, if there is any."""
+    shipped = {key.removeprefix("hprofile/").split("NoFrameskip")[0].lower(): key for key in ENVIRONMENTS.entries}
+    close = difflib.get_close_matches(name.rpartition("/")[2].split("NoFrameskip")[0].lower(), shipped, 1, 0.7)
+    return f" Did you mean {shipped[close[0]]!r}, whose labels are built in?" if close else ""
+
+
+def make_bare(settings: CustomEnvironment) -> gym.Env:
+    """Make the environment as the user describes it, without any of hprofile's preprocessing."""
+    env = _from_factory(settings) if settings.factory else _from_id(settings)
+    for wrapper in _wrappers(env):
+        if isinstance(wrapper, gym.wrappers.NormalizeObservation):
+            _freeze(wrapper, settings)
+    return env
+
+
+def _from_factory(settings: CustomEnvironment) -> gym.Env:
+    with reporting_errors_of(settings.title):
+        env = resolve(settings.factory)(**settings.options)
+    if not isinstance(env, gym.Env):
+        raise HProfileError(
+            f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}. In place of"
+            " VecFrameStack set 'frame_stack'. VecNormalize belongs to the agent."
+        )
+    return env
+
+
+def _from_id(settings: CustomEnvironment) -> gym.Env:
+    if ":" in settings.id:
+        module_of(settings.id)
+    name = settings.id.rpartition(":")[2]
+    if name not in gym.registry:
+        import hprofile.environments.atari  # noqa: F401  # registers ALE's games
+    options = settings.options | ({"frameskip": 1} if settings.found.own_skip_removed else {})
+    with reporting_errors_of(f"making {name}"):
+        try:
+            return gym.make(name, disable_env_checker=True, **options)
+        except gym.error.UnregisteredEnv as error:
+            cure = nearest_built_in(name) or " If a module registers it, write module:id."
+            raise HProfileError(f"unknown environment {name!r}. {error}{cure}") from error
+
+
+def _wrappers(env: gym.Env) -> Iterator[gym.Wrapper]:
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
+def _freeze(wrapper: gym.wrappers.NormalizeObservation, settings: CustomEnvironment) -> None:
+    """Keep the statistics that the user has put in. Each game is a new environment, which would start them anew."""
+    statistics = wrapper.obs_rms
+    if wrapper.update_running_mean and not statistics.mean.any() and (statistics.var == 1).all():
+        raise HProfileError(
+            f"{settings.title} has a NormalizeObservation whose statistics would start from nothing in each game, so"
+            " the agent would not see what it saw in training. Supply the statistics from its training in the factory,"
+            " as `env.obs_rms.mean` and `env.obs_rms.var`. Or leave the wrapper out, and normalise in the Agent's"
+            " `preprocess`."
+        )
+    wrapper.update_running_mean = False
+
+
+def warn_of_scaled_rewards(env: gym.Env, settings: CustomEnvironment) -> None:
+    """Warn if scores would be sums of rewards that a wrapper has rescaled or clipped."""
+    for wrapper in _wrappers(env):
+        if isinstance(wrapper, gym.wrappers.NormalizeReward | gym.wrappers.ClipReward):
+            message = (
+                f"{settings.title} has a {type(wrapper).__name__}, so its scores are not the game's. Leave it out."
+            )
+            warnings.warn(message, HProfileWarning, stacklevel=2)
+
+
+def skips_frames_too(env: gym.Env, settings: CustomEnvironment) -> bool:
+    """Tell whether a game under the Atari pipeline has to be kept from skipping frames itself.
+
+    A `frameskip` among the options is the user's own choice, and stands.
+    """
+    skip = getattr(env.unwrapped, "_frameskip", 1)
+    if skip == 1 or "frameskip" in settings.options:
+        return False
+    fault = f"{settings.title} has a frameskip of {skip}, and the Atari pipeline skips 4 frames on top of that."
+    if settings.factory:
+        raise HProfileError(f"{fault} Make the game with frameskip=1, or give the factory a `frameskip` option.")
+    cure = f"If the agent was trained with both, set the option `frameskip: {skip}`. `frameskip: 1` ends this warning."
+    warnings.warn(f"{fault} Its own is turned off. {cure}", HProfileWarning, stacklevel=2)
+    return True
+
+
+def input_spaces(env: gym.Env) -> dict[str, gym.Space]:
+    """Give the space of each input, by its key."""
+    space = env.observation_space
+    spaces = dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {ONLY_INPUT: space}
+    for key, part in spaces.items():
+        if not _is_array(part):
+            raise HProfileError(
+                f"observations must be arrays of a fixed size, or a dict of them. {key or 'This one'} is a"
+                f" {type(part).__name__}, which holds text or the like. Give a 'factory' with the wrapper that the"
+                " agent was trained with, such as MiniGrid's ImgObsWrapper."
+            )
+    if not isinstance(env.action_space, gym.spaces.Discrete | gym.spaces.Box):
+        raise HProfileError(
+            f"agents can play with Discrete or Box actions, not {env.action_space}. Give a ready 'dataset' instead."
+        )
+    return spaces
+
+
+def _is_array(space: gym.Space) -> bool:
+    try:
+        return space.is_np_flattenable
+    except NotImplementedError:  # a space of the environment's own, such as MiniGrid's missions
+        return False

@@ -4,11 +4,11 @@ import argparse
 import io
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.errors import HProfileError, PartialFailureError
+from hprofile.notices import shown_warnings
 from hprofile.version import __version__
 
 _ENVIRONMENT = (
@@ -80,6 +80,7 @@ def _add_agent_and_method(parser: argparse.ArgumentParser, **method: Any) -> Non
     add("--vecnormalize", metavar="FILE", help="its statistics, or `none` (default: those beside each zip)")
     add("--method", metavar="NAME", **method)
     add("--option", dest="method_options", action=_Pairs, metavar="KEY=VALUE", help="such as first_layer=zplus")
+    add("--act", choices=["greedy", "sample"], help="how agents choose actions in games (default: as in training)")
     add("--seed", type=int, default=0, metavar="N", help="of the games (default: 0)")
 
 
@@ -124,7 +125,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _execute(given: dict[str, Any]) -> object:
+def _execute(given: dict[str, Any], warned: list[str]) -> object:
     command = given.pop("command")
     if command == "init":
         from hprofile.commands.init import init
@@ -151,7 +152,9 @@ def _execute(given: dict[str, Any]) -> object:
         from hprofile.commands.profile import profile_checkpoints
 
         methods, loading["step"] = given.pop("method") or ["lrp"], given.pop("step")
-        return profile_checkpoints(environment=environment, methods=methods, options=options, loading=loading, **given)
+        return profile_checkpoints(
+            environment=environment, methods=methods, options=options, loading=loading, warned=warned, **given
+        )
 
     from hprofile.commands.arguments import agent_to_watch
     from hprofile.commands.play import play
@@ -164,13 +167,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments, parser = list(sys.argv[1:] if arguments is None else arguments), _parser()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    shown = set()
-
-    def show(message: Any, *_: Any, **__: Any) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            print(f"warning: {message}", file=sys.stderr)
-
     try:
         if arguments[:1] == ["run"] and arguments[1:] not in (["-h"], ["--help"]):
             from hprofile.commands.run import run
@@ -180,11 +176,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if given["command"] is None:
             parser.print_help(sys.stderr)
             return 2
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", HProfileWarning)
-            warnings.showwarning = show
-            print(_execute(given), flush=True)
+        with shown_warnings() as warned:
+            print(_execute(given, warned), flush=True)
     except HProfileError as error:
+        if isinstance(error, PartialFailureError):
+            print(error.output, flush=True)
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

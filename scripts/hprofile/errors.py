@@ -10,6 +10,14 @@ class HProfileError(Exception):
     """Something that the user can mend. The message gives the cause and the cure."""
 
 
+class PartialFailureError(HProfileError):
+    """Some of a command's work failed. `output` is what it has to show of the rest."""
+
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message)
+        self.output = output
+
+
 class HProfileWarning(UserWarning):
     """A result was computed, but needs a caveat."""
 

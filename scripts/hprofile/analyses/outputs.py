@@ -17,7 +17,7 @@ def make_table(name: str, results: Results, path: PathLike) -> None:
 def make_figure(kind: str, results: Results, png: PathLike, pdf: PathLike, csv: PathLike) -> None:
     """Draw one of the study's figures, and write it beside the numbers that it shows."""
     function = resolve(catalog.figure_kinds(results.study)[kind].function)
-    with theme():
+    with theme(str(results.config.plain())):
         figure, table = function(results)
         panels_name_the_environment = len(results.study.algorithms) == 1 and kind != "labels"
         if len(results.environments) == 1 < len(results.study.environments) and not panels_name_the_environment:

@@ -1,5 +1,7 @@
 """`hprofile profile`: the workflow's stages for imported agents, in one process."""
 
+import itertools
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,16 +11,17 @@ import xarray as xr
 
 from hprofile.analyses import catalog
 from hprofile.analyses.outputs import make_figure, make_table
+from hprofile.commands.out_folder import replacing_results
 from hprofile.config.base import validate
 from hprofile.config.custom import InspectedEnvironment
 from hprofile.config.imported import as_name, is_sheet
 from hprofile.config.methods import method_from_arguments
 from hprofile.config.root import Config
 from hprofile.config.sampling import Collection
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning, PartialFailureError
 from hprofile.layout import Layout
 from hprofile.play.collection import constant_dataset
-from hprofile.play.profiling import profile_run
+from hprofile.play.profiling import ProfileFiles, profile_run, resolved_for
 from hprofile.play.scores import score_run
 from hprofile.report import write_report
 from hprofile.stats.background import object_part
@@ -44,8 +47,13 @@ def profile_checkpoints(
     seed: int = 0,
     episodes: int = 0,
     max_steps: int | None = None,
+    act: str | None = None,
+    warned: Sequence[str] = (),
 ) -> str:
-    """Write the results under `out`, and return the table. `environment` and `loading` are as in a config."""
+    """Write the results under `out`, and return the table. `environment` and `loading` are as in a config.
+
+    `warned` is the list in which the caller gathers the warnings, for the report.
+    """
     environment = validate(Collection, {"environment": environment}, "arguments").environment
     if episodes and not environment.playable:
         raise HProfileError("a ready dataset cannot be played, so there are no scores. Leave out --episodes.")
@@ -55,27 +63,35 @@ def profile_checkpoints(
         source = {"sheet": checkpoints[0]}
     by_name = {as_name(name): method_from_arguments(name, dict(options or {})) for name in methods}
     dataset = _given(samples=samples, seed=seed)
-    study = {"environments": place, "algorithms": group, "methods": list(by_name), "dataset": dataset}
-    config = load_config(
-        {
-            "name": group,
-            "environments": {place: environment},
-            "imported": {group: source | dict(loading or {})},
-            "methods": {name: method.plain() for name, method in by_name.items()},
-            "evaluation": _given(episodes=episodes or None, max_steps=max_steps, seed=seed),
-            "studies": {STUDY: study | {"scores": bool(episodes), "checks": "baselines"}},
-        }
-    )
-    layout = Layout(config, str(Path(out).expanduser()), flat=True)
-    stored, page = layout.path("trajectories", study=STUDY), layout.path("index")
-    if Path(page).exists() and not Path(stored).exists():
-        raise HProfileError(f"{page} is not from `hprofile profile`, and would be lost. Choose another --out.")
+    study = {"environments": place, "algorithms": group, "dataset": dataset, "scores": bool(episodes)}
+    values = {
+        "name": group,
+        "environments": {place: environment},
+        "imported": {group: source | dict(loading or {})},
+        "methods": {name: method.plain() for name, method in by_name.items()},
+        "evaluation": _given(episodes=episodes or None, max_steps=max_steps, seed=seed, act=act),
+        "studies": {STUDY: study | {"methods": list(by_name), "checks": "baselines"}},
+    }
+    config, folder = load_config(values), Path(out).expanduser()
     keep_freed_memory()
-    trajectories = _measure(config, layout)
-    write_netcdf(trajectories, stored)
-    _report(config, layout)
+    with replacing_results(folder) as staging:
+        failures = _measure(config, Layout(config, str(staging), flat=True))
+        working = [name for name in by_name if name not in failures]
+        config = config.model_copy(
+            update={"studies": {STUDY: config.studies[STUDY].model_copy(update={"methods": working})}}
+        )
+        layout = Layout(config, str(staging), flat=True)
+        trajectories = merge(config, *(paths_in(layout.files(STUDY, [kind])) for kind in ("profiles", "scores")))
+        write_netcdf(trajectories, layout.path("trajectories", study=STUDY))
+        _report(config, layout, warned)
     hint = "" if episodes or not environment.playable else " Add --episodes 10 for scores."
-    return "\n\n".join([*_tables(config, trajectories), f"Wrote {stored} and {page}.{hint}"])
+    written = f"Wrote {folder / 'trajectories.nc'} and {folder / 'index.html'}.{hint}"
+    text = "\n\n".join([*_tables(config, trajectories), written])
+    if failures:
+        raise PartialFailureError(
+            f"{' and '.join(failures)} failed, as told above. The other results were written.", text
+        )
+    return text
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -89,22 +105,38 @@ def _group(checkpoints: str) -> str:
     return as_name(name) or "agents"
 
 
-def _measure(config: Config, layout: Layout) -> xr.Dataset:
-    study, ((name, environment),) = config.studies[STUDY], config.environments.items()
+def _measure(config: Config, layout: Layout) -> dict[str, HProfileError]:
+    """Collect, score and profile. Give the error of each method that failed, unless they all did."""
+    study, (name,) = config.studies[STUDY], config.environments
     runs = {agent: Run.of_files(config.imported_run(agent).plain()) for agent in study.agents()}
-    data = constant_dataset({str(agent): run for agent, run in runs.items()}, study.dataset, environment)
-    data.save(layout.path("dataset", study=STUDY, purpose="datasets", dataset=name))
-    for agent, run in runs.items():
-        for key, method in config.methods_of(study).items():
-            profiles, maps, previews = profile_run(run, method, data, str(agent))
-            for kind, found in {"profiles": profiles, "maps": maps, "previews": previews}.items():
-                write_netcdf(found, layout.path(kind, agent, study=STUDY, method=key))
-        if config.scored(study, name):
-            write_netcdf(score_run(run, config.evaluation, str(agent)), layout.path("scores", agent))
-    return merge(config, *(paths_in(layout.files(STUDY, [kind])) for kind in ("profiles", "scores")))
+    sources, datasets = {str(agent): run for agent, run in runs.items()}, {}
+    for folder in dict.fromkeys(["datasets", *map(config.dataset_folder, runs)]):
+        datasets[folder] = constant_dataset(sources, study.dataset, config.dataset_environment(study, name, folder))
+        datasets[folder].save(layout.path("dataset", study=STUDY, purpose=folder, dataset=name))
+    failures = {}
+    for key, method in config.methods_of(study).items():
+        files = {
+            agent: [layout.path(kind, agent, study=STUDY, method=key) for kind in ProfileFiles._fields]
+            for agent in runs
+        }
+        try:
+            method = resolved_for(list(runs.values()), method, datasets["datasets"])
+            for agent, run in runs.items():
+                data = datasets[config.dataset_folder(agent)]
+                profile_run(run, config.method(key), data, str(agent), ProfileFiles(*files[agent]), method)
+        except HProfileError as error:
+            failures[key] = error
+            if len(failures) == len(study.methods):
+                raise
+            warnings.warn(f"the method {key} failed, and is left out: {error}", HProfileWarning, stacklevel=2)
+            for path in itertools.chain(*files.values()):
+                Path(path).unlink(missing_ok=True)
+    for agent, run in runs.items() if config.scored(study, name) else ():
+        write_netcdf(score_run(run, config.evaluation, str(agent)), layout.path("scores", agent))
+    return failures
 
 
-def _report(config: Config, layout: Layout) -> None:
+def _report(config: Config, layout: Layout, warned: Sequence[str]) -> None:
     """With few figures, since they take longer than the profiles. Labels of the user's own need a look."""
     study, study_config, files = config.studies[STUDY], config.for_study(STUDY), layout.report_files(STUDY)
     for name, table in catalog.tables(study).items():
@@ -118,7 +150,9 @@ def _report(config: Config, layout: Layout) -> None:
             results = Results(study_config, layout.files(STUDY, drawing.figure.needs))
             make_figure(drawing.kind, results, png, png.with_suffix(".pdf"), png.with_suffix(".csv"))
             files["figures"].append(ResultFile(str(png)))
-    write_report(config.name, "", {STUDY: ("", study_config, files)}, layout.path("index"))
+    write_report(
+        config.name, "", {STUDY: ("", study_config, files)}, layout.path("index"), warned=dict.fromkeys(warned, ())
+    )
 
 
 def _tables(config: Config, trajectories: xr.Dataset) -> list[str]:
@@ -127,11 +161,12 @@ def _tables(config: Config, trajectories: xr.Dataset) -> list[str]:
         for name, method in config.methods_of(config.studies[STUDY]).items():
             data = trajectories.sel({"agent": agent, "method": name})
             data = data.isel(step=data["profiled"].values)
-            columns = [("step", data["step"].values, "{:,}")]
+            objects = data["object"].values.tolist()
+            columns = [("(step)" if "step" in objects else "step", data["step"].values, "{:,}")]
             if data["score"].notnull().any():
-                columns.append(("score", data["score"].values, "{:.1f}"))
-            columns += [(each, data["share"].sel(object=each).values, "{:.3f}") for each in data["object"].values]
-            if method.pooling == "sum" and data["background_area"].any():
+                columns.append(("(mean score)" if "score" in objects else "score", data["score"].values, "{:.1f}"))
+            columns += [(each, data["share"].sel(object=each).values, "{:.3f}") for each in objects]
+            if method.pooling == "sum" and method.measures_background and data["background_area"].any():
                 columns.append(("(on background)", 1 - object_part(data).values, "{:.0%}"))
             cells = [[form.format(value) if value == value else "-" for value in values] for _, values, form in columns]
             table = pd.DataFrame(zip(*cells, strict=True), columns=[title for title, *_ in columns])

@@ -58,8 +58,12 @@ def validate(model: type[S], values: Any, what: str = "settings") -> S:
     try:
         return model.model_validate(values)
     except pydantic.ValidationError as error:
-        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
-        raise HProfileError(f"invalid {what}:{problems}") from None
+        raise invalid(what, [_describe(problem) for problem in error.errors()]) from None
+
+
+def invalid(what: str, problems: list[str]) -> HProfileError:
+    """Make one error of some problems. A single one stays on the error's first line."""
+    return HProfileError(f"invalid {what}:" + (" " if len(problems) == 1 else "\n  ").join(["", *problems]))
 
 
 def _describe(problem: Any) -> str:

@@ -1,6 +1,5 @@
 """An entry under `environments`."""
 
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -13,10 +12,10 @@ from hprofile.user_code import local_files, resolve
 
 
 class Goal(NamedTuple):
-    """What an agent has to improve on, and to end above, to count as having learned."""
+    """One of a task's measures, and what an agent has to bring it above to count as having learned."""
 
-    measure: str = "score"
-    above: float = -math.inf
+    measure: str
+    above: float
 
 
 class Observation(NamedTuple):
@@ -55,9 +54,9 @@ class Environment(Settings):
         return ()
 
     @property
-    def goal(self) -> Goal:
-        """What shows that an agent has learned the task."""
-        return Goal()
+    def goal(self) -> Goal | None:
+        """What shows that an agent has learned the task, where a gain in score does not."""
+        return None
 
     @property
     def observation(self) -> Observation:

@@ -77,8 +77,8 @@ class Pong(PongOptions, Environment):
 
     @property
     def goal(self) -> Goal:
-        """In Dual Pong, B1 alone raises the score, and whoever plays B1 returns some of B2 by chance."""
-        return Goal("b2_returned", 2 / 3) if self.version == 2 else Goal("b1_returned")
+        """Returning the ball that it is paid for. In Dual Pong, playing B1 alone raises the score too."""
+        return Goal("b2_returned" if self.version == 2 else "b1_returned", 2 / 3)
 
     @property
     def shown_channels(self) -> tuple[int, ...]:

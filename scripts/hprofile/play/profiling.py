@@ -41,16 +41,16 @@ def profile_run(
     dataset: LabeledDataset | DatasetSettings,
     name: str,
     files: ProfileFiles,
-    same_rule: Sequence[Run] = (),
+    resolved_method: Method | None = None,
 ) -> None:
     """Profile each of a run's checkpoints.
 
-    `dataset` is the constant one, or the settings by which each checkpoint collects its own. LRP takes one α for this
-    run and for those in `same_rule`, with which it is compared.
+    `dataset` is the constant one, or the settings by which each checkpoint collects its own. `resolved_method` is the
+    method as `resolved_for` gives it for this run and those with which it is compared.
     """
     origin = dataset.settings if isinstance(dataset, LabeledDataset) else dataset.plain()
     settings = {"training": run.settings, "method": method.plain(), "dataset": origin}
-    method = _resolved_for([run, *same_rule], method, dataset)
+    method = resolved_method or resolved_for([run], method, dataset)
     settings["resolved"] = method.plain()
     mapped, profiles, previews = evenly_spaced(run.steps, method.maps), {}, {}
     with maps_file(files.maps, settings) as stored:
@@ -86,8 +86,8 @@ def _with_datasets(
         yield step, source, data
 
 
-def _resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | DatasetSettings) -> Method:
-    """Resolve a method's options on each run's last checkpoint."""
+def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | DatasetSettings) -> Method:
+    """Fill in the options that depend on the network, from each run's last checkpoint. `dataset` is the first's."""
     if not isinstance(method, LRP):
         return method
     compared = []

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from hprofile.plots.fonts import families_for, warning_of_boxes
 from hprofile.stats.results import Results
 
 Drawn = tuple[Figure, pd.DataFrame]
@@ -38,11 +39,14 @@ COMPACT: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.4, "columnspa
 _PLACE: ContextVar[SubFigure | None] = ContextVar("place", default=None)
 
 
-def theme() -> Any:
-    rc = {**sns.axes_style("ticks"), **sns.plotting_context("paper"), "font.family": "DejaVu Sans"}
+@contextmanager
+def theme(names: str = "") -> Iterator[None]:
+    """Draw and save in the project's style, with fonts for the characters of the user's `names`."""
+    rc = {**sns.axes_style("ticks"), **sns.plotting_context("paper"), "font.family": families_for(names)}
     rc |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
     rc |= {"pdf.fonttype": 42, "text.parse_math": False, "savefig.bbox": "tight"}
-    return mpl.rc_context(rc)
+    with mpl.rc_context(rc), warning_of_boxes():
+        yield
 
 
 def colours_of(everything: Sequence[str]) -> dict[str, str]:

@@ -95,5 +95,5 @@ def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.D
 
 
 def make_target(title: str, config: str, rows: Sequence[Sequence[Panel]], *paths: PathLike) -> None:
-    with style.theme():
+    with style.theme(str(rows)):
         save_figure(*compose(title, config, rows), *paths)

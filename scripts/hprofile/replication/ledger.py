@@ -23,6 +23,9 @@ def has_learned(data: xr.Dataset, thresholds: Mapping[str, Sequence[Any]]) -> np
     last, passed = final(data), []
     for index, environment in enumerate(data["environment"].values):
         (measure, threshold), agent = thresholds[environment], last.isel(agent=index)
+        if "at_goal" in agent and agent["at_goal"].notnull():  # which `learned` asks for, in the threshold's place
+            passed.append(True)
+            continue
         # Where points can be lost, a game that is cut off early scores about 0, and so may pass without any skill.
         passed.append(bool(agent[measure] > threshold) and (threshold > 0 or bool(agent["cut_off"] < 0.5)))
     return learning.learned(data).values & passed

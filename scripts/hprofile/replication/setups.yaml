@@ -1,7 +1,8 @@
 # What the papers' figures and claims refer to. A config's environments and methods are matched by these settings,
 # whatever they are called there, and its studies by name.
 
-# An agent has learned if it clearly beats its untrained score and ends above `learned`.
+# An agent has learned if it clearly beats its untrained score and ends above `learned`. In Custom Pong it has to return
+# the ball that it is paid for, and `learned` serves only for scores that were stored without the balls' returns.
 environments:
   breakout:
     settings: {id: BreakoutNoFrameskip-v4}

@@ -56,6 +56,13 @@ def _judged(results: Results) -> pd.DataFrame:
     return agents.astype({"learned": bool})
 
 
+def _goal(results: Results, data: xr.Dataset) -> str:
+    """Word what a group has to reach besides a gain in score, if anything."""
+    goal = results.config.environments[data["environment"].values[0]].goal
+    applies = goal and "at_goal" in data and data["at_goal"].notnull().any()
+    return f" and with {goal.measure} above {goal.above:.2g}" if goal and applies else ""
+
+
 def learning(results: Results) -> Iterator[str]:
     judged = _judged(results)
     for group, data in results.each_group().items():
@@ -63,10 +70,11 @@ def learning(results: Results) -> Iterator[str]:
             continue
         sentence = f"{group}: {'; '.join(clauses)}."
         if len(rows := judged[judged["group"] == group]):
+            goal = _goal(results, data)
             above = (rows["score"] > rows["untrained_score"]).sum()
             sentence += (
                 f" Of {_counted(len(rows), 'agent')}, {above} ended above the untrained score,"
-                f" {rows['learned'].sum()} by more than two standard errors."
+                f" {rows['learned'].sum()} by more than two standard errors{goal}."
             )
         yield sentence
 
@@ -163,7 +171,7 @@ def _limits_of_play(results: Results) -> Iterator[str]:
     count, scored = data.sizes["agent"], int(data["score"].notnull().any("step").sum())
     if stuck := (~judged["learned"]).sum():
         yield (
-            f"{stuck} of {_counted(len(judged), 'agent')} did not clearly beat their untrained score. Their profiles"
+            f"{stuck} of {_counted(len(judged), 'agent')} {learning_table.shortfall(data)}. Their profiles"
             " describe the networks, not a learned strategy."
         )
     if scored < count:

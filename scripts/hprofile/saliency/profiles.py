@@ -44,9 +44,9 @@ def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: 
 
 
 def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]]) -> Method:
-    """Fill in the options that depend on the network, for the first of these agents, each with data that it takes.
+    """Fill in the options that depend on the network, for all of these agents, each with data that it takes.
 
-    They are LRP's engine and its α. All of the agents share the largest of their own, since α = 2 suits any network.
+    They are LRP's α and its engine. The agents share the largest of their own α, since α = 2 suits any network.
     """
     if not isinstance(settings, LRP):
         return settings
@@ -54,7 +54,9 @@ def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]])
     for agent, data in compared:
         with _prepared(agent, data) as prepared:
             each.append(Stages(prepared, as_input(map_inputs(lambda part: part[:2], data.observations)), settings))
-    return each[0].settings.model_copy(update={"alpha": max(stages.alpha for stages in each)})
+    engines = {"torch" if stages.fast else "zennit" for stages in each}
+    engine = engines.pop() if len(engines) == 1 else "auto"  # they give the same numbers
+    return settings.model_copy(update={"alpha": max(stages.alpha for stages in each), "engine": engine})
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """Whether each agent learned anything. An agent that has not tests nothing."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import stats
 
 from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final, first, untrained
@@ -16,15 +18,28 @@ def judged(trajectories: xr.Dataset) -> xr.DataArray:
 
 
 def learned(trajectories: xr.Dataset) -> xr.DataArray:
-    """The final score is over two standard errors above the untrained one. False unless it can be `judged`."""
+    """Tell whether each agent's final score is clearly above its untrained one, and it has reached its task's goal.
+
+    Clearly is by two standard errors, or by more where so few games give a one-sided 5% a larger t. It is False for an
+    agent that cannot be `judged`.
+    """
     start, last = (moment(trajectories).drop_vars("step") for moment in (untrained, final))
-    return last["score"] - start["score"] > 2 * np.hypot(start["score_error"], last["score_error"])
+    episodes = json.loads(trajectories.attrs.get("settings", "{}")).get("evaluation", {}).get("episodes", 10)
+    errors = max(2, stats.t.ppf(0.95, 2 * episodes - 2))
+    has_gained = last["score"] - start["score"] > errors * np.hypot(start["score_error"], last["score_error"])
+    return has_gained & (last["at_goal"] != 0) if "at_goal" in last else has_gained
+
+
+def shortfall(trajectories: xr.Dataset) -> str:
+    """Word what the agents that have not learned failed to do."""
+    missed_goal = (learned(trajectories.drop_vars("at_goal", errors="ignore")) & ~learned(trajectories)).any()
+    return "did not clearly beat their untrained score" + ", or did not do what they are paid for" * bool(missed_goal)
 
 
 def caveats(trajectories: xr.Dataset) -> Iterator[str]:
     known, count = judged(trajectories), trajectories.sizes["agent"]
     if stuck := int((known & ~learned(trajectories)).sum()):
-        yield f"{stuck} of the {count} agents did not clearly beat their untrained score."
+        yield f"{stuck} of the {count} agents {shortfall(trajectories)}."
     if unknown := int((~known).sum()):
         yield f"{unknown} of the {count} agents have no score at step 0, so whether they learned is not tested."
 

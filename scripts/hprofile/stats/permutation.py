@@ -15,6 +15,7 @@ from hprofile.config.comparisons import Contrast
 from hprofile.stats.contrasts import ALPHA, group_sizes, permutation_columns, run_tests, smallest_p
 from hprofile.stats.results import Results
 
+NEAR = 0.025  # of a step. It must also be within four times this of the gap between two checkpoints
 _TIE = 1e-9  # relabelings that give the same groups must count as equal despite rounding
 
 
@@ -25,7 +26,9 @@ class Divergence(NamedTuple):
 
 
 def max_statistic_test(shares: np.ndarray, labels: np.ndarray, permutations: int, seed: int) -> Divergence:
-    """`shares` is (agent, step, object)."""
+    """Test (agent, step, object) shares for a difference between the groups that `labels` give, at any step."""
+    in_order = np.lexsort(shares.reshape(len(shares), -1).T)  # so that the draws do not depend on the order given
+    shares, labels = shares[in_order], labels[in_order]
     centred = shares - shares.mean(axis=0)
     total = np.square(centred).sum(axis=(0, 2))
     total[total < 1e-20] = np.inf  # where all agents are equal, nothing is explained
@@ -46,39 +49,57 @@ def max_statistic_test(shares: np.ndarray, labels: np.ndarray, permutations: int
 
 
 def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """The steps after 0 that lie within every agent's run, and the shares there, linear between checkpoints.
+    """Give the steps after 0 at which every agent has a profile, or nearly so, and the (agent, step, object) shares.
 
-    Where the grids differ these are the coarsest one's, so that the least is interpolated.
+    Interpolating a curved trajectory biases it, and the test would take that bias for a difference between groups
+    that saved at different steps. It also averages two checkpoints' noise. So only a step that is very near to one of
+    each agent's checkpoints counts, such as 1,000 beside 1,024.
     """
     if "step" not in data.dims:
         return np.array([0]), data["share"].transpose("agent", "object").values[:, None]
-    profiled, shares = data["profiled"].values, data["share"].transpose("agent", "object", "step").values
-    grids = [data["step"].values[has] for has in profiled]
-    end = min(grid[-1] for grid in grids)
-    steps = min(([*grid[(grid > 0) & (grid < end)], end] for grid in grids), key=len)
+    every_step, shares = data["step"].values, data["share"].transpose("agent", "object", "step").values
     known = np.isfinite(shares).all(axis=1)
+    steps = every_step[(every_step > 0) & data["profiled"].values.any(axis=0)]
+    for has in known:
+        steps = steps[_are_near(steps, every_step[has])]
     common = [
-        [np.interp(steps, data["step"].values[has], row[has]) for row in rows]
-        for has, rows in zip(known, shares, strict=True)
+        [np.interp(steps, every_step[has], row[has]) for row in rows] for has, rows in zip(known, shares, strict=True)
     ]
-    return np.array(steps), np.array(common).transpose(0, 2, 1)
+    return steps, np.array(common).transpose(0, 2, 1)
 
 
-def divergence(data: xr.Dataset, contrast: Contrast) -> tuple[np.ndarray, Divergence]:
+def _are_near(steps: np.ndarray, checkpoints: np.ndarray) -> np.ndarray:
+    """Tell which steps lie within a run, and within `NEAR` of one of its checkpoints."""
+    after = np.searchsorted(checkpoints, steps).clip(max=len(checkpoints) - 1)
+    to_later, to_earlier = checkpoints[after] - steps, steps - checkpoints[(after - 1).clip(min=0)]
+    distance = np.minimum(abs(to_later), abs(to_earlier))
+    is_within = (steps >= checkpoints[0]) & (steps <= checkpoints[-1])
+    return is_within & (distance <= NEAR * steps) & (distance <= 4 * NEAR * abs(to_later + to_earlier))
+
+
+def divergence(data: xr.Dataset, contrast: Contrast) -> tuple[np.ndarray, Divergence | None]:
+    """Test a contrast's agents at their common steps. Without any there is no result."""
     steps, shares = on_common_steps(data)
+    if not len(steps):
+        return steps, None
     settings = contrast.settings
     found = max_statistic_test(shares, data["label"].values, settings.permutations, settings.seed)
     return steps, found._replace(p=np.maximum(found.p, smallest_p(group_sizes(data, contrast), settings.permutations)))
 
 
 def trajectory_test(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
+    """Give the columns of one contrast's row."""
     steps, found = divergence(data, contrast)
+    if found is None:
+        return {"note": "The agents have no step in common. Save their checkpoints at the same steps."}
     row = {"statistic": found.r_squared.max(), "effect_size": found.r_squared.mean()}
     row["differing_steps"] = " ".join(map(str, steps[found.p <= ALPHA]))
-    if gaps := int((data["share"].isnull().any("object") & data["profiled"] & (data["step"] > 0)).sum()):
-        row["note"] = f"{gaps} missing profiles are interpolated."
+    trained = data["profiled"] & (data["step"] > 0)
+    if "step" in data.dims and len(steps) < (most := int(trained.sum("step").max())):
+        row["note"] = f"Only {len(steps)} of up to {most} steps are tested, as some agents have no profile at the rest."
     return row | permutation_columns(data, contrast, found.p.min())
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give a row for each of the study's trajectory tests, and for its control."""
     return run_tests(results, "trajectory", trajectory_test)

@@ -1,7 +1,8 @@
 """A study's result files, as its tables and figures read them."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -20,6 +21,7 @@ _NAME_COLUMNS = (
     "agent environment algorithm group method other object within groups comparison condition hypothesis intervention"
     " saliency_method published"
 )
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a name's own apostrophes are kept by adding one more
 
 
 class Results:
@@ -100,19 +102,35 @@ def note(sentences: Mapping[str, Any]) -> str:
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
+    """Write a CSV file. Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
     with atomic(path) as temporary:
-        table.assign(format_version=FORMAT_VERSION).to_csv(temporary, index=False)
+        marked = _with_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
+        marked.assign(format_version=FORMAT_VERSION).to_csv(temporary, index=False)
 
 
 def read_table(path: PathLike) -> pd.DataFrame:
-    """A name such as `NA` or `007` stays text."""
+    """Read a table with its names as they were before it was written. One such as `NA` or `007` stays text."""
     with reading(path, "table", KeyError):
         names = dict.fromkeys(_NAME_COLUMNS.split(), str)
         table = pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""])
         versions = table.pop("format_version").astype(int)  # it is each row's last cell, so a cut row lacks it
     for version in versions.unique():
         check_header({"format": "table", "format_version": version}, "table", path)
-    return table
+    return _with_text(table, lambda text: text.removeprefix("'") if _FORMULA.match(text) else text)
+
+
+def _with_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """Apply a change to each piece of text in a table's cells and header."""
+
+    def changed(value: Any) -> Any:
+        return change(value) if isinstance(value, str) else value
+
+    def changed_column(column: pd.Series) -> pd.Series:
+        needs_it = column.dtype.kind == "O" and any(changed(value) is not value for value in column.unique())
+        return column.map(changed) if needs_it else column
+
+    columns = [changed_column(column) for _, column in table.reset_index(drop=True).items()]
+    return pd.concat(columns, axis=1).rename(columns=changed) if columns else table
 
 
 def with_agent_columns(tables: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:

@@ -61,6 +61,12 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         for name in map(str, games.data_vars.keys() - {"score"}):
             arrays[name][agent, rows] = games[name].mean("episode")
         arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
+    for index, agent in enumerate(agents):
+        goal = config.environments[agent.environment].goal
+        if goal and np.isfinite(reached := arrays[goal.measure][index]).any():
+            layout["at_goal"] = ("agent", "step")
+            at_goal = arrays.setdefault("at_goal", np.full_like(arrays["score"], np.nan))
+            at_goal[index] = np.where(np.isnan(reached), np.nan, reached > goal.above)
     alphas = [settings_of(profile).get("resolved", {}).get("alpha", np.nan) for profile in found]
     layout["alpha"], arrays["alpha"] = ("agent", "method"), np.reshape(alphas, (len(agents), len(methods)))
     arrays["profiled"] = arrays["profiled"] == 1

@@ -7,7 +7,7 @@ from typing import Any
 
 from hprofile.analyses import catalog
 from hprofile.config.algorithms import OnPolicy
-from hprofile.config.base import unknown_names, validate
+from hprofile.config.base import invalid, unknown_names, validate
 from hprofile.config.comparisons import Comparison
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
@@ -31,7 +31,7 @@ def load_config(values: Any) -> Config:
 
 def _refuse(problems: list[str]) -> None:
     if problems:
-        raise HProfileError("invalid config:" + "".join(f"\n  {problem}" for problem in dict.fromkeys(problems)))
+        raise invalid("config", list(dict.fromkeys(problems)))
 
 
 def _size_problems(config: Config) -> Iterator[str]:

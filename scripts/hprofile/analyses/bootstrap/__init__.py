@@ -10,8 +10,8 @@ ANALYSIS = Analysis(
         "bootstrap": Figure(
             f"{__name__}.figures:bootstrap",
             "Bootstrap intervals",
-            "Final shares. Thin: each agent, resampling the dataset. Thick: the group's mean, resampling seeds,"
-            " which is too narrow with fewer than about ten.",
+            "Final shares. Thin: each agent, resampling the dataset. Thick: the group's mean, resampling seeds."
+            " With fewer than 30 samples or seeds, the interval is a jackknife t interval.",
             needs=("bootstrap.csv",),
         ),
     },

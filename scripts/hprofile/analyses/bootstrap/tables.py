@@ -1,5 +1,6 @@
 """Percentile bootstrap intervals of the final shares, over a dataset's samples and over seeds."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -11,28 +12,53 @@ from hprofile.shares import shares
 from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final
 
-FEW = 10
+FEW = 30  # units, below which a percentile interval is too narrow: 84% in place of 95% with five
 
 
 def interval(units: np.ndarray, of_mean: Callable[[np.ndarray], np.ndarray], settings: Bootstrap) -> pd.DataFrame:
-    """`of_mean` of the mean over (unit, object) values, with its interval when whole units are resampled."""
-    units = units[np.isfinite(units).all(axis=1)]
-    low = high = estimate = np.full(units.shape[1], np.nan)
-    if len(units):
-        estimate = of_mean(units.mean(axis=0))
-    if len(units) > 1:
-        low, high = stats.bootstrap(
-            (units.T,),
-            lambda values, axis: of_mean(values.mean(axis=axis).T).T,
-            axis=-1,
-            n_resamples=settings.resamples,
-            confidence_level=settings.confidence,
-            method="percentile",
-            rng=settings.seed,
-        ).confidence_interval
-    note = f"With fewer than {FEW} units a bootstrap interval is too narrow." * (len(units) < FEW)
+    """Give `of_mean` of the mean over (unit, object) values, with its interval when whole units are resampled.
+
+    A value is NaN where a sample lacks an object whose mean saliency is asked for. The sample's other objects count.
+    """
+    units = units[np.isfinite(units).any(axis=1)]
+
+    def statistic(values: np.ndarray, axis: int = -1) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            return of_mean((np.nansum(values, axis) / np.isfinite(values).sum(axis)).T).T
+
+    estimate = statistic(units.T)
+    low = high = np.full(units.shape[1], np.nan)
+    if len(units) >= FEW:
+        low, high = _percentiles(units, statistic, settings)
+    elif len(units) > 1:
+        low, high = _jackknife(units, statistic, settings.confidence)
+    note = f"With fewer than {FEW} units this is a jackknife t interval." * (1 < len(units) < FEW)
     columns = {"n": len(units), "share": estimate, "low": low, "high": high, "confidence": settings.confidence}
     return pd.DataFrame(columns | {"note": note})
+
+
+def _percentiles(units: np.ndarray, statistic: Callable[..., np.ndarray], settings: Bootstrap) -> np.ndarray:
+    """A rare object is absent from some resamples, which then say nothing about it."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        resampled = stats.bootstrap(
+            (units.T,),
+            statistic,
+            axis=-1,
+            n_resamples=settings.resamples,
+            method="percentile",
+            batch=200,
+            rng=settings.seed,
+        ).bootstrap_distribution
+        tail = (1 - settings.confidence) / 2
+        return np.nanquantile(resampled, [tail, 1 - tail], axis=-1)
+
+
+def _jackknife(units: np.ndarray, statistic: Callable[..., np.ndarray], confidence: float) -> np.ndarray:
+    """For a plain mean this is Student's interval. It is cut to the range of a share."""
+    count = len(units)
+    left_out = np.array([statistic(np.delete(units, index, axis=0).T) for index in range(count)])
+    margin = stats.t.ppf((1 + confidence) / 2, count - 1) * np.sqrt((count - 1) * left_out.var(axis=0))
+    return (statistic(units.T) + np.array([-margin, margin])).clip(0, 1)
 
 
 def table(results: Results) -> pd.DataFrame:

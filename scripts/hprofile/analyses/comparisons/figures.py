@@ -157,10 +157,10 @@ def divergence(results: Results) -> style.Drawn:
         data = compared(results.trajectories, contrast)
         sizes = group_sizes(data, contrast)
         panel.set(ylabel="Variance explained, R²", ylim=(0, 1.05), title=_title(contrast, groups=True))
-        if min(sizes) < 2:
+        steps, found = permutation.divergence(data, contrast) if min(sizes) > 1 else (np.zeros(0), None)
+        if found is None:
             style.empty(panel)
             continue
-        steps, found = permutation.divergence(data, contrast)
         tables.append(pd.DataFrame({"step": steps, **found._asdict(), **_name(contrast)}))
         fill = np.where(found.p <= ALPHA, style.INK, "white")
         panel.plot(steps, found.r_squared, color=style.INK, linewidth=1)

@@ -77,9 +77,9 @@ ANALYSIS = Analysis(
             "At each agent's last checkpoint. Above: what it loses when one object is hidden, recoloured or frozen,"
             " or its features are held at their means, and how far its actions change in the same states. A loss of"
             " 100% is all that it gains over playing without skill. Bars are confidence intervals over paired games,"
-            " and the widest run off the axes. Below: each object's largest loss against its share. The dashed lines"
-            " are the smallest loss that matters and an even share. A flag needs the object's whole interval inside a"
-            " shaded corner.",
+            " and the widest run off the axes. Below: each object's largest loss, recolouring aside, against its"
+            " share. The dashed lines are the smallest loss that matters and an even share. A flag needs the object's"
+            " whole interval inside a shaded corner.",
             needs=("reliance.csv", "reliance_interventions.csv"),
             shows=_is_tested,
         ),

@@ -147,6 +147,8 @@ def _of_group(group: str, rows: pd.DataFrame) -> Iterator[str]:
         for verdict in (NEEDED, NOT_NEEDED, INCONCLUSIVE)
         if len(chosen := objects[objects["verdict"] == verdict])
     ]
+    if "sensitive_to_look" in objects and len(upset := objects[objects["sensitive_to_look"].eq(True)]):
+        clauses.append(f"Sensitive to the look of: {_listed(upset, agents, lambda row: 'recoloured')}.")
     games = f"{objects['episodes'].iloc[0]} paired games"
     yield f"{group}: reliance at the last checkpoint, as the part of the gain lost in {games}. {' '.join(clauses)}"
     for (method, flag), chosen in learned.groupby(["method", "flag"], sort=False):

@@ -13,6 +13,7 @@ from hprofile.stats.effects import FEWEST, ratio_interval
 from hprofile.stats.results import AGENT_COLUMNS, Results, note
 
 NEEDED, NOT_NEEDED, INCONCLUSIVE, NOT_LEARNED = "needed", "not needed", "inconclusive", "not learned"
+SENSITIVE = "sensitive to look"  # of recolouring, which leaves the agent all that the object could tell it
 IDLE, OVERLOOKED = "attended, not needed", "needed, not attended"
 
 
@@ -32,6 +33,8 @@ def _intervention(games: xr.Dataset, settings: Reliance) -> dict[str, Any]:
     learned = games["step"].item() > 0 and mean_interval(gained, settings.confidence)[0] > 0
     low, high = ratio_interval(lost, gained, settings.confidence) if learned else (np.nan, np.nan)
     verdict = NEEDED if low > settings.smallest_loss else NOT_NEEDED if high < settings.smallest_loss else INCONCLUSIVE
+    if verdict == NEEDED and games["intervention"].item() == "recolour":
+        verdict = SENSITIVE
     cut_off = int((games["cut_off"] | games["unaltered_cut_off"]).sum())
     notes = {
         "The agent does not clearly beat random and untrained play.": not learned,
@@ -41,10 +44,11 @@ def _intervention(games: xr.Dataset, settings: Reliance) -> dict[str, Any]:
     }
     row = {name: games[name].item() for name in ("step", "object", "intervention")} | {"episodes": len(lost)}
     row |= {"unskilled": unskilled.mean(), "unaltered": unaltered.mean(), "altered": altered.mean()}
+    most_change = np.inf if changes.max() > 1 else 1  # only actions without bounds can change by more than all
     estimates = {
         "score_change": (-lost.mean(), *mean_interval(-lost, settings.confidence)),
         "loss": (lost.mean() / gained.mean() if learned else np.nan, low, high),
-        "action_change": (changes.mean(), *np.maximum(mean_interval(changes, settings.confidence), 0)),
+        "action_change": (changes.mean(), *np.clip(mean_interval(changes, settings.confidence), 0, most_change)),
     }
     for name, values in estimates.items():
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
@@ -70,12 +74,33 @@ def interventions(results: Results) -> pd.DataFrame:
 
 
 def _object(rows: pd.DataFrame) -> dict[str, Any]:
-    """An object is needed if any intervention shows it, and not needed only if all do. Its row is the worst one's."""
-    rank = rows["verdict"].map({NEEDED: 2, INCONCLUSIVE: 1}).fillna(0)
-    worst = rows.loc[rows.loc[rank == rank.max(), "score_change"].idxmin()].to_dict()
-    if worst["verdict"] == NOT_NEEDED and worst["intervention"] != "hold" and (rows["input_change"] == 0).all():
-        worst |= {"verdict": INCONCLUSIVE, "note": f"{worst['note']} The replays never showed a change to it.".strip()}
+    """Judge an object from its interventions, and give the row of the worst.
+
+    It is needed if any that takes it away shows that, and not needed only if all of them do. Recolouring is apart.
+    """
+    is_recoloured = rows["intervention"] == "recolour"
+    removals = rows if is_recoloured.all() else rows[~is_recoloured]
+    rank = removals["verdict"].map({NEEDED: 2, INCONCLUSIVE: 1}).fillna(0)
+    worst = removals.loc[removals.loc[rank == rank.max(), "score_change"].idxmin()].to_dict()
+    doubt = ""
+    if is_recoloured.all() and worst["verdict"] != NOT_LEARNED:
+        doubt = "It was only recoloured, which does not show whether it is needed."
+    elif worst["verdict"] == NOT_NEEDED and worst["intervention"] != "hold" and (removals["input_change"] == 0).all():
+        doubt = "The replays never showed a change to it."
+    if doubt:
+        worst |= {"verdict": INCONCLUSIVE, "note": f"{worst['note']} {doubt}".strip()}
+    if is_recoloured.any():
+        worst["sensitive_to_look"] = bool(rows["verdict"].eq(SENSITIVE).any())
     return worst
+
+
+def disagreement(verdict: str, share: float, even_share: float) -> str:
+    """Name the way in which saliency and intervention disagree about an object, if they do."""
+    if verdict == NOT_NEEDED and share >= even_share:
+        return IDLE
+    if verdict == NEEDED and share < even_share / 2:
+        return OVERLOOKED
+    return ""
 
 
 def table(results: Results) -> pd.DataFrame:
@@ -88,9 +113,8 @@ def table(results: Results) -> pd.DataFrame:
         for (step, name), of_object in of_agent.groupby(["step", "object"], sort=False):
             row, summed = _object(of_object), shares.sel(step=step, object=members[name]).sum("object", min_count=1)
             for method, share in summed.to_series().items():
-                flags = {NOT_NEEDED: IDLE * (share >= even), NEEDED: OVERLOOKED * (share < even / 2)}
-                rows.append(row | {"method": method, "share": share, "even_share": even})
-                rows[-1]["flag"] = flags.get(row["verdict"], "")
+                flag = disagreement(row["verdict"], share, even)
+                rows.append(row | {"method": method, "share": share, "even_share": even, "flag": flag})
     found = pd.DataFrame(rows)
     return found[[*first, *found.columns.drop(first)]]
 

@@ -42,7 +42,6 @@ class Stages:
         if settings.engine == "torch" and not supported:
             raise HProfileError("the torch engine has no rule for this network's pooling. Use engine='auto'.")
         self.fast = supported and settings.engine != "zennit"
-        self.settings = settings.model_copy(update={"alpha": self.alpha, "engine": "torch" if self.fast else "zennit"})
         self.propagate = rules.propagate
         if not self.fast:
             from hprofile.saliency.lrp import reference  # zennit takes seconds to import
@@ -106,9 +105,11 @@ def _why_dropped(dropped: Tensor, silent: Tensor, actions: Tensor, stages: Stage
     """Say why no relevance reached F_c in some samples, and whether that leaves out one of the agent's actions."""
     sentences = [f"LRP passed no relevance to F_c in {dropped.sum()} of {len(dropped)} samples."]
     is_one_choice = len(stages.agent.preferred(stages.outputs)) == 1 and stages.target != "value"
-    if is_one_choice and not dropped.all():
-        for action in sorted({*actions[dropped].tolist()} - {*actions[~dropped].tolist()}):
-            sentences.append(f"They include all those of one action, {action}, so the profile says nothing about it.")
+    if is_one_choice and not dropped.all() and len(lost := actions[dropped].unique()) == 1:
+        sentences.append(
+            f"The dropped samples are all of one action, {lost.item()}, which the agent prefers in"
+            f" {(actions == lost).sum()}. So the profile describes its other actions."
+        )
     if silent.any():
         sentences.append(
             f"In {silent.sum()} of them F_c is silent, and the outputs come from biases alone. No rule helps there: the"

@@ -10,11 +10,12 @@ NamedInputs = dict[Any, Any]
 
 
 def as_dict(value: Any) -> NamedInputs:
+    """Give the inputs by name. A lone array gets the name None."""
     return dict(value) if isinstance(value, Mapping) else {None: value}
 
 
 def from_dict(named: NamedInputs) -> Any:
-    """The inverse of `parts`."""
+    """Undo `as_dict`."""
     return named.get(None, named)
 
 
@@ -24,14 +25,15 @@ def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
 
 
 def stacked(values: Sequence[Any]) -> Any:
-    """Single observations as one batch."""
+    """Stack single observations into one batch."""
     return from_dict({name: np.stack([as_dict(value)[name] for value in values]) for name in as_dict(values[0])})
 
 
 def joined(chunks: Sequence[NamedInputs]) -> NamedInputs:
-    """Consecutive batches, in any form that `np.asarray` takes, as one."""
+    """Join consecutive batches, which can be in any form that `np.asarray` takes."""
     return {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
 
 
 def as_bytes(observation: Any) -> bytes:
+    """Give an observation's raw bytes, to hash or to compare."""
     return b"".join(part.tobytes() for part in as_dict(observation).values())

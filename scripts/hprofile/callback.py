@@ -80,7 +80,7 @@ class ProfileCallback(BaseCallback):
         self._profile()  # a mistake stops the run now, when nothing is lost
 
     def _collected(self, resumes: bool) -> LabeledDataset:
-        """It is kept beside the profiles, since one curve has to come from one dataset."""
+        """Collect a dataset and keep it beside the profiles, since one curve has to come from one dataset."""
         kept = self.path.with_name(f"{self.path.stem}_dataset.nc")
         if resumes and kept.exists():
             return LabeledDataset.load(kept)
@@ -136,7 +136,7 @@ class ProfileCallback(BaseCallback):
 
 @contextmanager
 def _random_streams_kept() -> Iterator[None]:
-    """A user's environment or method may draw from the global generators, which training draws from too."""
+    """Put the global generators back afterwards. A user's code may draw from them, and so does training."""
     states = random.getstate(), np.random.get_state()
     devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     try:

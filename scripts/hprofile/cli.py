@@ -26,7 +26,7 @@ _ENVIRONMENT = (
 
 
 class _Pairs(argparse.Action):
-    """Gathers KEY=VALUE, with each value read as in a config."""
+    """An option that gathers KEY=VALUE pairs, with each value read as in a config."""
 
     def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
         from hprofile.config.reading import parse_yaml
@@ -164,6 +164,7 @@ def _execute(given: dict[str, Any], warned: list[str]) -> object:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status. The arguments are by default those of this process."""
     arguments, parser = list(sys.argv[1:] if arguments is None else arguments), _parser()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")

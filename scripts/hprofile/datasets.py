@@ -16,13 +16,13 @@ from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write
 
 
 def dimensions(name: str | None, ndim: int) -> list[str]:
-    """The dimension names of one input. In a dict each input has its own, since their sizes differ."""
+    """Name the dimensions of one input. In a dict each input has its own, since their sizes differ."""
     axes = ["frame", "y", "x"] if ndim == 4 else ["feature"]
     return ["sample", *(axis if name is None else f"{name}_{axis}" for axis in axes)]
 
 
 def channel_last(observations: Any, channels: str | None) -> list[Any]:
-    """The names of the inputs that are (n, y, x, channels). Unless `channels` says, their shapes do."""
+    """Name the inputs that are (n, y, x, channels). Unless `channels` says, their shapes decide."""
     if channels not in (None, "first", "last"):
         raise HProfileError(unknown("channels", channels, ["first", "last"]))
     shapes = {name: tuple(array.shape) for name, array in as_dict(observations).items() if array.ndim == 4}
@@ -103,17 +103,21 @@ class LabeledDataset:
 
     @property
     def observations(self) -> Any:
+        """The observations, read-only, with images channel-first."""
         return self._observations
 
     @property
     def labels(self) -> Any:
+        """The labels, read-only, in the shape of the observations."""
         return self._labels
 
     @property
     def objects(self) -> list[str]:
+        """The objects' names, in the order of their labels."""
         return list(self._objects)
 
     def object_coordinates(self) -> dict[str, Any]:
+        """Give the coordinates `object` and `object_group` of a profile on this dataset."""
         group_of = {name: group for group, members in self.groups.items() for name in members}
         return {"object": self.objects, "object_group": ("object", [group_of.get(name, name) for name in self.objects])}
 
@@ -124,6 +128,7 @@ class LabeledDataset:
         return f"LabeledDataset({map_inputs(np.shape, self.observations)}, objects={self.objects})"
 
     def select(self, samples: slice | Sequence[int]) -> Self:
+        """Give a dataset of these samples alone."""
         observations, labels = (map_inputs(lambda array: array[samples], x) for x in (self.observations, self.labels))
         selected = type(self)(observations, labels, self.objects, self.settings, self.groups, "first")
         selected.channel_last = self.channel_last
@@ -147,6 +152,7 @@ class LabeledDataset:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Read a file that `save` or the workflow has written."""
         stored = read_netcdf(path, "dataset")
         suffixes = {name: _suffix(name, i) for i, name in enumerate(json.loads(stored.inputs))}
         observations, labels = (

@@ -23,6 +23,7 @@ class HProfileWarning(UserWarning):
 
 
 def lfs_pointer(path: object, kind: str) -> HProfileError:
+    """Make the error for a file that Git LFS has not fetched."""
     return HProfileError(f"{path} is a Git LFS pointer, not the {kind} itself. Run `git lfs pull` there.")
 
 

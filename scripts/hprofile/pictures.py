@@ -9,12 +9,12 @@ from hprofile.arrays import as_dict
 
 
 def first_image(observations: Any) -> Any:
-    """Of a batch of observations, or of their labels or maps: the first input that is an image, or else None."""
+    """Give the first input that is an image in a batch of observations, labels or maps, or else None."""
     return next((part for part in as_dict(observations).values() if np.ndim(part) == 4), None)
 
 
 def picture(image: np.ndarray, channels: Sequence[int] = ()) -> np.ndarray:
-    """RGB uint8 (y, x, 3) from (channel, y, x). `channels` are its red, green and blue, or its one grey.
+    """Turn (channel, y, x) into RGB bytes. `channels` are its red, green and blue, or its one grey.
 
     Without them it is a stack of frames, drawn at full contrast with the older ones fainter.
     """

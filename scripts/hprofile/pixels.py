@@ -12,7 +12,7 @@ def _commonest(colours: np.ndarray) -> np.ndarray:
 
 
 def surrounding_colour(image: np.ndarray, mask: np.ndarray, labeled: np.ndarray) -> np.ndarray:
-    """The background at `mask` in a (y, x) or (y, x, channel) image, from the unlabeled pixels within 3 of it.
+    """Find the background at `mask` in a (y, x) or (y, x, channel) image, from the unlabeled pixels within 3 of it.
 
     That is the image's main background if it makes up a fifth of them, as for a ball in a corner of the walls.
     Otherwise it is their commonest colour: Ms. Pac-Man's maze is blue, but its status bar is black.

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 
 class Progress:
-    """Prints nothing for short work, and a line with a time estimate every so often for long work."""
+    """A counter that prints nothing for short work, and for long work a line with the time left every so often."""
 
     def __init__(self, task: str, total: int, unit: str, done: int = 0, interval: float = 30) -> None:
         self.task, self.total, self.unit, self.interval = task, total, unit, interval
@@ -14,6 +14,7 @@ class Progress:
         self._start = self._printed = time.monotonic()
 
     def update(self, done: int) -> None:
+        """Note how much of the total is done."""
         now = time.monotonic()
         if now - self._printed < self.interval:
             return

@@ -37,6 +37,7 @@ class Registry:
         return entry
 
     def load(self, name: str) -> Any:
+        """Import the implementation that a name stands for."""
         return resolve(self[name].target)
 
 

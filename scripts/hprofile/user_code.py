@@ -17,13 +17,14 @@ from hprofile.errors import HProfileError, unknown
 
 
 def name_of(function: Any) -> str:
+    """Give a function's `module:name`. Text is a name already."""
     if isinstance(function, str):
         return function
     return f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', type(function).__name__)}"
 
 
 def local_file(name: Any) -> Path | None:
-    """The source of `module:anything`, if it is given as a file or lies under the working directory."""
+    """Find the source of `module:anything`, if it is given as a file or lies under the working directory."""
     module = name.rpartition(":")[0] if isinstance(name, str) else ""
     path = Path(module if module.endswith(".py") else module.replace(".", "/") + ".py").expanduser()
     return path if module and path.is_file() else None
@@ -66,7 +67,7 @@ def reporting_errors_of(name: str) -> Iterator[None]:
 
 @functools.cache
 def _run_file(path: Path) -> ModuleType:
-    """By its path, since a job's own folder has a `train.py` too."""
+    """Import a file by its path, since a job's own folder has a `train.py` too."""
     name, known = path.stem, sys.modules.get(path.stem)
     if known is not None:
         if getattr(known, "__file__", None) and Path(str(known.__file__)).resolve() == path:

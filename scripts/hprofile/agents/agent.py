@@ -198,7 +198,7 @@ class Agent:
         return self.given_channel_last(x, names).policy(x)[0]
 
     def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
-        """For channel-first observations, give the outputs and the σ of the noise that a continuous action gets."""
+        """Give the outputs for channel-first observations, and the σ of the noise that a continuous action gets."""
         weights = next(self.modules().parameters(), torch.zeros(0))
         x = map_inputs(lambda part: part.to(weights), as_input(observations))
         with torch.no_grad(), self.evaluating():

@@ -15,6 +15,7 @@ from hprofile.storage.tensors import read_tensors, write_tensors
 
 
 def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: Any) -> None:
+    """Write an agent that hprofile has trained. `shape` is that of one observation."""
     tensors = agent.modules().state_dict()
     if isinstance(agent.head, networks.MeanOverQuantiles):
         tensors = {name: weights for name, weights in tensors.items() if not name.startswith("head.")}

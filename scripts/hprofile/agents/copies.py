@@ -52,7 +52,10 @@ def ends_in_linear(head: nn.Module) -> bool:
 
 
 class AllOn(TorchFunctionMode):
-    """Brings the tensors of each torch call to one device. A function's own constants do not move with the agent."""
+    """A mode that brings the tensors of each torch call to one device.
+
+    A function's own constants do not move with the agent.
+    """
 
     def __init__(self, device: torch.device) -> None:
         super().__init__()

@@ -11,6 +11,8 @@ from hprofile.registry import NETWORKS
 
 
 class Gain(nn.Module):
+    """A layer that multiplies its input by a fixed factor."""
+
     def __init__(self, factor: float) -> None:
         super().__init__()
         self.factor = factor
@@ -31,14 +33,14 @@ class Constant(nn.Module):
 
 
 class MeanOverQuantiles(nn.Module):
-    """QR-DQN's Q-values. A mean of linear outputs is one linear layer; SB3 lays them out as quantiles × actions."""
+    """The head that gives QR-DQN's Q-values. SB3 lays its layer's outputs out as quantiles × actions."""
 
     def __init__(self, layer: nn.Module, quantiles: int) -> None:
         super().__init__()
         self.layer, self.quantiles = layer, quantiles
 
     def merged(self) -> dict[str, torch.Tensor]:
-        """That layer's weight and bias."""
+        """Give the weight and the bias of the one linear layer that the mean of linear outputs amounts to."""
         return {name: w.unflatten(0, (self.quantiles, -1)).mean(0) for name, w in self.layer.state_dict().items()}
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -46,7 +48,7 @@ class MeanOverQuantiles(nn.Module):
 
 
 def build(name: str, shape: Any, input_gain: float) -> nn.Module:
-    """`shape` is one observation's, or a dict of those."""
+    """Build a registered network. `shape` is that of one observation, or a dict of such shapes."""
     layers = NETWORKS.load(name)(shape)
     return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *unchained(layers))
 
@@ -57,6 +59,7 @@ def unchained(network: nn.Module) -> list[nn.Module]:
 
 
 def width(layers: nn.Module, shape: Any) -> int:
+    """Count the outputs of these layers for an observation of that shape."""
     with torch.no_grad():
         return layers(map_inputs(lambda sizes: torch.zeros(1, *sizes), shape)).shape[1]
 
@@ -71,12 +74,12 @@ def _cnn(shape: tuple[int, ...], convolutions: list[tuple[int, int, int]], units
 
 
 def nature(shape: tuple[int, ...]) -> nn.Sequential:
-    """Mnih et al. 2015, the paper's network (Appendix E)."""
+    """Build the paper's network (Appendix E), which is that of Mnih et al. 2015."""
     return _cnn(shape, [(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512)
 
 
 def small(shape: tuple[int, ...]) -> nn.Sequential:
-    """Mnih et al. 2013, at a third of the cost."""
+    """Build the network of Mnih et al. 2013, which has a third of the cost of `nature`."""
     return _cnn(shape, [(16, 8, 4), (32, 4, 2)], 256)
 
 
@@ -86,7 +89,7 @@ def tiny(shape: tuple[int, ...]) -> nn.Sequential:
 
 
 def mlp(shape: tuple[int, ...]) -> nn.Sequential:
-    """For vectors."""
+    """Build a network for vectors, with two layers of 64 units."""
     return nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh())
 
 

@@ -12,6 +12,7 @@ from hprofile.user_code import name_of, reporting_errors_of, resolve
 
 
 def agent_at(run: Run, step: int) -> Agent:
+    """Load the checkpoint that a trained or imported run has at a step."""
     if run.imported:
         return import_agent(run.checkpoint(step), Loading(**{key: run.settings[key] for key in Loading.model_fields}))
     if not run.checkpoint(step).is_file():
@@ -20,7 +21,7 @@ def agent_at(run: Run, step: int) -> Agent:
 
 
 def import_agent(path: PathLike, how: Loading) -> Agent:
-    """A user's loader gives an `Agent`, or an SB3 model."""
+    """Load a user's file, by their own loader if they name one. That may give an `Agent` or an SB3 model."""
     if how.loader is None:
         return load_agent(path, how.allow_pickle, how.vecnormalize)
     with reporting_errors_of(f"{name_of(how.loader)}({str(path)!r})"):
@@ -34,4 +35,5 @@ def import_agent(path: PathLike, how: Loading) -> Agent:
 
 
 def environment_of(run: Run) -> Environment:
+    """Give the settings of the environment that a run plays."""
     return parse_environment(run.settings["environment"])

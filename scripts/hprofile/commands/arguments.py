@@ -13,7 +13,10 @@ from hprofile.registry import ENVIRONMENTS
 
 
 def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, Any] | None:
-    """`name` is an id, or a YAML file that holds an entry. `keys` go before the file's, and add to its mappings."""
+    """Build an entry as under `environments`, from an id or from a YAML file that holds one.
+
+    The `keys` go before the file's, and add to its mappings.
+    """
     entry: dict[str, Any] = {} if name is None else {"id": name.removeprefix("hprofile:")}
     if name and name.lower().endswith((".yaml", ".yml")):
         entry = read_config(Path(name).expanduser())
@@ -30,7 +33,7 @@ def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, An
 
 
 def agent_to_watch(checkpoint: str | None, loading: Mapping[str, Any]) -> Any:
-    """The path, if `play` can load it itself: a checkpoint of ours also tells its environment."""
+    """Load the agent, unless `play` can load the path itself. A checkpoint of ours also tells it the environment."""
     settings = validate(Loading, loading, "arguments")
     if checkpoint is None or (settings.loader is None and settings.vecnormalize is None):
         return checkpoint

@@ -99,7 +99,7 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _group(checkpoints: str) -> str:
-    """Named after the sheet, or else the nearest folder."""
+    """Name the group after the sheet, or else after the nearest folder."""
     path = Path(checkpoints).expanduser().resolve()
     name = path.stem if is_sheet(checkpoints) else next(each for each in (path, *path.parents) if each.is_dir()).name
     return as_name(name) or "agents"
@@ -137,7 +137,7 @@ def _measure(config: Config, layout: Layout) -> dict[str, HProfileError]:
 
 
 def _report(config: Config, layout: Layout, warned: Sequence[str]) -> None:
-    """With few figures, since they take longer than the profiles. Labels of the user's own need a look."""
+    """Write the report with few figures, since they take longer than the profiles. A user's labels need a look."""
     study, study_config, files = config.studies[STUDY], config.for_study(STUDY), layout.report_files(STUDY)
     for name, table in catalog.tables(study).items():
         results = Results(study_config, layout.files(STUDY, table.needs))

@@ -14,7 +14,7 @@ _SETS_CORES = re.compile(r"-[a-zA-Z]*[cj]\w*|--(cores|jobs|profile|workflow-prof
 
 
 def snakefile() -> Path:
-    """The checkout's, or the one that the wheel installs under the environment's share/."""
+    """Find the checkout's Snakefile, or the one that the wheel installs under the environment's share/."""
     package = Path(__file__).resolve().parents[1]
     checkout = [package.parents[1]] if (package.parent / "library.smk").is_file() else []
     for folder in [*checkout, *(parent / "share/hprofile" for parent in package.parents)]:
@@ -24,7 +24,7 @@ def snakefile() -> Path:
 
 
 def _prepared(arguments: Sequence[str]) -> Iterator[str]:
-    """Config files are read here first, since Snakemake's reader has no limits. Our profiles are found by name."""
+    """Read the config files first, since Snakemake's reader has no limits, and find our profiles by name."""
     option = ""
     for argument in arguments:
         start, value = "", argument
@@ -40,7 +40,7 @@ def _prepared(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Snakemake's exit status. It uses every core, unless the arguments say otherwise."""
+    """Run Snakemake, and give its exit status. It uses every core, unless the arguments say otherwise."""
     elsewhere = any(
         argument.startswith(("--configfile", "--directory", "-d", "-h", "--help")) for argument in arguments
     )

@@ -13,6 +13,8 @@ Environments = Annotated[Count, Field(le=10_000)]
 
 
 class Checkpoints(Settings):
+    """How many checkpoints a run saves, and how they are spaced."""
+
     count: Annotated[Count, Field(ge=2, le=100_000)] = 21  # step 0 included
     spacing: Literal["even", "geometric"] = "even"
     first: Count | None = None  # the first step after 0 of a geometric grid; by default 1% of the run
@@ -25,13 +27,15 @@ class Checkpoints(Settings):
 
 
 class Decay(Settings):
-    """Appendix F's schedule for the arm: a constant rate until `remaining` of the run is left, then linear."""
+    """The arm's schedule (Appendix F): a constant rate until `remaining` of the run is left, and then a linear fall."""
 
     remaining: Annotated[Fraction, Field(gt=0)]
     to: Annotated[float, Field(ge=0)] = 1e-7
 
 
 class Algorithm(Settings):
+    """The settings that all algorithms have."""
+
     type: str
     network: str = "nature"
     input_gain: Positive = 1  # multiplies the image. A few small sprites on black are too faint to learn from fast
@@ -70,6 +74,7 @@ class Algorithm(Settings):
 
     @property
     def steps_per_update(self) -> int:
+        """The environment steps between two updates of the weights."""
         raise NotImplementedError
 
     @property
@@ -78,7 +83,7 @@ class Algorithm(Settings):
         return self.schedule == "constant" and not self.decay
 
     def grid(self) -> list[int]:
-        """The checkpoints' steps. Weights only change at an update, so each is rounded up to one."""
+        """List the checkpoints' steps. Weights only change at an update, so each is rounded up to one."""
         later = self.checkpoints.count - 1
         if self.checkpoints.spacing == "even" or later == 1:
             wanted = [self.steps * i / later for i in range(1, later)]
@@ -90,6 +95,8 @@ class Algorithm(Settings):
 
 
 class OnPolicy(Algorithm):
+    """The settings that A2C and PPO share."""
+
     n_envs: Environments = 100
     n_steps: Count
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
@@ -108,6 +115,8 @@ class OnPolicy(Algorithm):
 
 
 class A2C(OnPolicy):
+    """The settings of advantage actor-critic."""
+
     n_steps: Count = 5
     learning_rate: Positive = 7e-4
     vf_coef: Positive = 0.25
@@ -116,6 +125,8 @@ class A2C(OnPolicy):
 
 
 class PPO(OnPolicy):
+    """The settings of proximal policy optimisation."""
+
     schedule: Literal["constant", "linear"] = "linear"
     n_steps: Count = 128
     learning_rate: Positive = 2.5e-4
@@ -135,6 +146,8 @@ class PPO(OnPolicy):
 
 
 class DQN(Algorithm):
+    """The settings of deep Q-learning."""
+
     n_envs: Environments = 1
     learning_rate: Positive = 1e-4
     buffer_size: Count = 100_000
@@ -165,6 +178,8 @@ class DQN(Algorithm):
 
 
 class QRDQN(DQN):
+    """The settings of deep Q-learning with quantile regression."""
+
     n_quantiles: Count = 50
     learning_rate: Positive = 5e-5
     learning_starts: Natural = 50_000

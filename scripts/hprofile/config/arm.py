@@ -27,11 +27,15 @@ PROPRIOCEPTION = (
 
 
 class ArmOptions(Settings):
+    """The options that both tasks take."""
+
     action_repeat: Count = 1  # how many of the task's 50 ms steps an action is held for
     scale_rates: bool = False  # divide velocities by 5 and accelerations by 100, which brings them near ±1
 
 
 class ArmTask(ArmOptions, Environment):
+    """What both tasks have and can do."""
+
     seen: ClassVar[tuple[str, ...]]  # the camera's objects. `scene` is whatever the others leave
     state: ClassVar[str]  # the object that all of the observation's `state` belongs to
 
@@ -72,17 +76,21 @@ class ArmTask(ArmOptions, Environment):
 
 
 class ChoiceOptions(ArmOptions):
+    """The options of the choice reaction task."""
+
     reach_decay: Positive = 10  # k in the reward (e^(−kd) − 1)/k. At 10 it is flat beyond 30 cm
     moving: bool = False  # each episode shifts the buttons by 10 cm, in a random direction
 
 
 class ChoiceReaction(ChoiceOptions, ArmTask):
+    """The task of pressing the button whose colour the screen shows."""
+
     seen = ("buttons", "screen", "arm", "scene")
     state = "trial"
 
     @property
     def measures(self) -> tuple[str, ...]:
-        """`distance` is the fingertip's from the right button, in metres, as the mean over the episode."""
+        """Success, and the fingertip's mean distance from the right button over the episode, in metres."""
         return ("success", "distance")
 
     @property
@@ -91,6 +99,8 @@ class ChoiceReaction(ChoiceOptions, ArmTask):
 
 
 class RemoteDriving(ArmTask):
+    """The task of parking a car with a gamepad."""
+
     seen = ("arm", "gamepad", "car", "target", "scene")  # from front to back
     state = "touch"
 

@@ -20,6 +20,8 @@ S = TypeVar("S", bound="Settings")
 
 
 class Settings(pydantic.BaseModel):
+    """The base of all settings. They cannot be changed, and a key that they do not know is an error."""
+
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
     derived: ClassVar[tuple[str, ...]] = ()  # keys that hprofile fills in, and so does not offer
 
@@ -38,10 +40,11 @@ class Settings(pydantic.BaseModel):
 
     @classmethod
     def known_keys(cls) -> list[str]:
+        """List the keys as a config spells them."""
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     def plain(self) -> dict[str, Any]:
-        """Every setting, defaults included, as JSON data."""
+        """Give every setting, defaults included, as JSON data."""
         return self.model_dump(mode="json")
 
 
@@ -80,7 +83,7 @@ def _describe(problem: Any) -> str:
 
 
 def unknown_names(key: str, what: str, given: Iterable[Any] | None, choices: Iterable[Any]) -> list[str]:
-    """A problem for each of `given` that is not among the choices."""
+    """Word a problem for each of `given` that is not among the choices."""
     choices = list(choices)
     return [f"{key}: {unknown(what, name, map(str, choices))}" for name in given or () if name not in choices]
 

@@ -10,6 +10,8 @@ Moment = Literal["final", "matched"]
 
 
 class Comparison(Settings):
+    """An entry under `comparisons`: which groups are compared, by which test, and when."""
+
     test: Literal["anosim", "ttest", "trajectory"]
     by: Literal["environment", "algorithm"]  # what tells the groups apart
     groups: Several[str] | None = None  # by default all that the study has
@@ -59,4 +61,5 @@ class Contrast(NamedTuple):
 
     @property
     def role(self) -> str:
+        """Whether it is the `primary` test, a `secondary` one or a `control`."""
         return "control" if self.at == "untrained" else "primary" if self.primary else "secondary"

@@ -52,11 +52,12 @@ class Selection(Settings):
 
     @property
     def of_pixels(self) -> bool:
+        """Whether it chooses by colour or by place."""
         return any((self.colour, self.x, self.y))
 
 
 def _named(value: Any) -> Any:
-    """A labeling function's objects need only their names."""
+    """Accept a list of names, since a labeling function's objects need nothing else."""
     value = [value] if isinstance(value, str) else value
     if isinstance(value, list | tuple):
         if len(set(map(str, value))) < len(value):
@@ -82,7 +83,7 @@ class EnvironmentFacts(Settings):
 
 
 class InspectedEnvironment(Environment):
-    """Its objects and shapes are found by a look at it, when its settings are checked."""
+    """An environment whose objects and shapes are found by a look at it, when its settings are checked."""
 
     derived = ("found",)
 
@@ -141,6 +142,8 @@ class InspectedEnvironment(Environment):
 
 
 class CustomEnvironment(InspectedEnvironment):
+    """Any Gymnasium environment, with the agent's preprocessing and the user's objects."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
     factory: Function | None = None  # makes the environment, in place of `id`
@@ -174,15 +177,17 @@ class CustomEnvironment(InspectedEnvironment):
 
     @property
     def has_built_in_labels(self) -> bool:
-        """A shipped Atari game, of which the agent sees fewer frames, say."""
+        """Whether it is a shipped Atari game with hprofile's own labels, and perhaps fewer frames."""
         return _is_shipped_atari(self.id) and not self.selections
 
     @property
     def is_atari(self) -> bool:
+        """Whether it goes through SB3's Atari preprocessing."""
         return self.atari or self.has_built_in_labels
 
     @property
     def depth(self) -> int:
+        """The number of frames in a stack."""
         return self.frame_stack or (4 if self.is_atari else 1)
 
     @property
@@ -221,6 +226,8 @@ def _is_shipped_atari(name: str) -> bool:
 
 
 class ReadyDataset(InspectedEnvironment):
+    """A file of labeled observations, which stands in for an environment that cannot be played."""
+
     dataset: Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
 
     @model_validator(mode="after")

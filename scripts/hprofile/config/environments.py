@@ -37,15 +37,17 @@ class Environment(Settings):
 
     @property
     def objects(self) -> tuple[str, ...]:
+        """The names of its labeled objects, in the order of their labels."""
         return ENVIRONMENTS[self.id].objects
 
     @property
     def paintable(self) -> tuple[str, ...]:
+        """The objects and the scenery that can be hidden, recoloured or frozen in its picture."""
         return self.objects + ENVIRONMENTS[self.id].scenery
 
     @property
     def default_groups(self) -> Mapping[str, Sequence[str]]:
-        """Objects that are also profiled together, by the group's name."""
+        """The objects that are also profiled together, by the name of their group."""
         return {}
 
     @property
@@ -70,6 +72,7 @@ class Environment(Settings):
 
     @property
     def has_images(self) -> bool:
+        """Whether any of its inputs is a picture."""
         return True
 
     @property
@@ -78,12 +81,12 @@ class Environment(Settings):
         return ()
 
     def frames_in(self, channels: int) -> int:
-        """How many frames an image of so many channels holds."""
+        """Count the frames that an image of so many channels holds."""
         return channels // (len(self.shown_channels) or 1)
 
     @property
     def continuous(self) -> bool:
-        """Whether its actions are."""
+        """Whether its actions are continuous."""
         return False
 
     @property
@@ -93,16 +96,17 @@ class Environment(Settings):
 
     @property
     def playable(self) -> bool:
+        """Whether an agent can play it, which a ready dataset does not allow."""
         return True
 
     @property
     def samples(self) -> int:
-        """How many it has ready, if it cannot be played."""
+        """The number of samples that it has ready, if it cannot be played."""
         return 0
 
     @property
     def files(self) -> list[Path]:
-        """The user's own that it is made from."""
+        """The user's own files that it is made from."""
         return local_files([self.id])
 
     @property
@@ -112,7 +116,7 @@ class Environment(Settings):
 
     @property
     def appearance(self) -> Hashable:
-        """Environments share a dataset when this is equal: the same objects, looking the same."""
+        """A value that is equal for environments with the same objects and look, which then share a dataset."""
         return self.objects
 
     def for_seed(self, seed: int) -> Self:
@@ -125,12 +129,12 @@ class Environment(Settings):
 
 
 def _is_users_entry(name: Any) -> bool:
-    """`module:ENTRY`, where a Gymnasium id would be `module:Name-v0`."""
+    """Tell whether a name is `module:ENTRY`, where a Gymnasium id would be `module:Name-v0`."""
     return isinstance(name, str) and ":" in name and name.rpartition(":")[2].isidentifier()
 
 
 def _build(values: Any) -> Any:
-    """A registered environment, unless the entry is for a dataset, another id, or labels of the user's own."""
+    """Validate a registered environment, unless the entry is for a dataset, another id, or the user's own labels."""
     values = {"id": values} if isinstance(values, str) else values
     if not isinstance(values, Mapping):
         return values

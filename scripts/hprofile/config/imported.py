@@ -14,6 +14,8 @@ from hprofile.user_code import Function, local_file
 
 
 class Loading(Settings):
+    """How a user's files are turned into agents."""
+
     loader: Function | None = None  # from a path to an Agent
     allow_pickle: bool = False
     vecnormalize: Literal[False] | str | None = None  # by default the statistics beside each zip
@@ -28,6 +30,7 @@ class Loading(Settings):
 
     @property
     def loading(self) -> dict[str, Any]:
+        """These settings alone, without those that a subclass adds."""
         return {key: getattr(self, key) for key in Loading.model_fields}
 
 
@@ -41,7 +44,7 @@ class Checkpoints(Settings):
 
 
 class Import(Loading):
-    """As the user writes it. `importing.groups.find_groups` turns it into one for each group, with only `runs`."""
+    """An entry as the user writes it. `find_groups` turns it into one for each group, which has only `runs`."""
 
     derived = ("runs",)
 
@@ -60,11 +63,12 @@ class Import(Loading):
 
 
 def as_name(text: str) -> str:
-    """A group's name becomes a folder's, so `PPO (tuned)` is `PPO_tuned`."""
+    """Make a group's name fit for a folder, so that `PPO (tuned)` becomes `PPO_tuned`."""
     return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFKC", text)).strip("_-")[:64]
 
 
 def is_sheet(path: Any) -> bool:
+    """Tell by its suffix whether a path is that of a sample sheet."""
     return isinstance(path, str) and path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))
 
 
@@ -87,6 +91,7 @@ class Imported(Loading):
 
     @property
     def last_file(self) -> Path:
+        """The resolved path of its last checkpoint."""
         return Path(self.paths[-1]).resolve()
 
     @property

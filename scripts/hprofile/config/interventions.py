@@ -25,32 +25,45 @@ Counts = Annotated[tuple[Count, Count], AfterValidator(_ordered)]
 
 
 class InGame(Settings):
+    """What regions and interventions share: a type, and perhaps the only game that they suit."""
+
     type: str
     game: ClassVar[str] = ""  # the id of the only one that it suits
 
     @property
     def named_objects(self) -> list[str]:
+        """The labeled objects that the settings name, which the game must have."""
         return []
 
 
 class Region(InGame):
+    """The base of a region's settings."""
+
     has_distance: ClassVar[bool] = False
 
 
 class Tunnel(Region):
+    """The deepest gap in Breakout's wall."""
+
     game = BREAKOUT
     depth: Annotated[Count, Field(le=6)] = 4  # bricks gone from the bottom up, at least
 
 
 class ScoreField(Region):
+    """The place of Amidar's score."""
+
     game = AMIDAR
 
 
 class Enemies(Region):
+    """Each of Amidar's enemies, with its distance from the agent."""
+
     game, has_distance = AMIDAR, True
 
 
 class LabeledObject(Region):
+    """The box around any labeled object."""
+
     name: str
 
     @property
@@ -59,6 +72,8 @@ class LabeledObject(Region):
 
 
 class Intervention(InGame):
+    """The base of an intervention's settings."""
+
     region: ClassVar[str] = ""  # the type of the only one that it suits
     kind: Kind = "fat_hand"
     prediction: Prediction | None = None  # by default the hypothesis's
@@ -71,15 +86,21 @@ class _Undosed(Intervention):
 
 
 class Nothing(_Undosed):
+    """An intervention that changes nothing, and so has to reproduce the control."""
+
     prediction: Prediction | None = "unchanged"
     kind: Kind = "semantics_preserving"
 
 
 class WriteRam(_Undosed):
+    """Bytes that are written to the console's RAM, by address."""
+
     values: Annotated[dict[Annotated[int, Field(ge=0, le=127)], Channel], Field(min_length=1)]
 
 
 class Repaint(_Undosed):
+    """Objects that are hidden or given another colour."""
+
     kind: Kind = "distortion"
     lasting: Literal[True] = True
     objects: Several[str]
@@ -91,6 +112,8 @@ class Repaint(_Undosed):
 
 
 class MoveBricks(Intervention):
+    """A change to Breakout's wall, which the ball and the paddle may follow."""
+
     game = BREAKOUT
     kind: Kind = "semantics_preserving"
     lasting: Literal[False] = False
@@ -98,12 +121,14 @@ class MoveBricks(Intervention):
 
 
 class ShiftBricks(MoveBricks):
-    """Its doses are columns to the right."""
+    """A cyclic shift of the wall. Its doses are columns to the right."""
 
     doses: Several[Annotated[int, Field(ge=-17, le=17)]] = list(range(1, 18))  # noqa: RUF012
 
 
 class ReflectBricks(MoveBricks):
+    """The wall's mirror image."""
+
     doses: None = None
 
 
@@ -113,23 +138,33 @@ class _Rescore(_Undosed):
 
 
 class IntermittentReset(_Rescore):
+    """A displayed score that goes back to 0 every so many steps."""
+
     period: Counts = (5, 20)
 
 
 class RandomVarying(IntermittentReset):
+    """A displayed score that jumps to a random value every so many steps."""
+
     score: Scores = (1, 200)
 
 
 class Fixed(_Rescore):
+    """A displayed score that stays at one random value."""
+
     score: Scores = (0, 200)
 
 
 class Decremented(_Rescore):
+    """A displayed score that falls by the same amount at each step."""
+
     start: Score = 3000
     decrement: Counts = (1, 20)
 
 
 class MoveEnemy(Intervention):
+    """One enemy that is moved along its corridor."""
+
     game, region = AMIDAR, "enemies"
     lasting: Literal[False] = False
     doses: Several[int]  # tiles away from the agent

@@ -13,6 +13,8 @@ from hprofile.user_code import resolve
 
 
 class Method(Settings):
+    """The settings that all saliency methods have."""
+
     type: str
     pooling: Literal["sum", "mean"] = "sum"  # over an object's features
     dataset: Literal["constant", "online"] = "constant"
@@ -30,6 +32,8 @@ class Method(Settings):
 
 
 class LRP(Method):
+    """The settings of the paper's two-stage layer-wise relevance propagation."""
+
     layer: str = "features"  # F_c
     q: Annotated[float, Field(gt=0, le=1)] = 0.9  # the part of F_c's relevance that is kept
     first_layer: Literal["wsquare", "zplus"] = "wsquare"
@@ -41,16 +45,22 @@ class LRP(Method):
 
 
 class Gradient(Method):
+    """The settings of gradient saliency."""
+
     layer: str = "features"
 
 
 class SmoothGrad(Gradient):
+    """The settings of the mean gradient over noisy copies of the input."""
+
     samples: Count = 20
     sigma: Annotated[float, Field(ge=0)] = 0.1
     seed: Natural = 0
 
 
 class Perturbation(Method):
+    """The settings of saliency by local blurring. Lengths are in pixels."""
+
     layer: str = "features"
     mask_sigma: Positive = 5
     blur_sigma: Positive = 3
@@ -60,6 +70,8 @@ class Perturbation(Method):
 
 
 class Object(Method):
+    """The settings of saliency by taking one object away."""
+
     layer: str = "outputs"
     fill: float | None = None  # on the input's scale; by default the colour that surrounds the object
 
@@ -69,7 +81,7 @@ parse_method = TypeAdapter[Method](AnyMethod).validate_python
 
 
 def method_from_arguments(name: str, options: dict[str, Any]) -> Method:
-    """The settings behind `profile(..., method=name, **options)`."""
+    """Validate the settings behind `profile(..., method=name, **options)`."""
     if extra := options.keys() & {"type", "dataset", "maps"}:
         raise HProfileError(f"{extra.pop()!r} is a key of the workflow's config, not an option of {name}.")
     entry = METHODS[name]
@@ -77,7 +89,7 @@ def method_from_arguments(name: str, options: dict[str, Any]) -> Method:
 
 
 def dataset_pairs(methods: Mapping[str, Method]) -> list[tuple[str, str]]:
-    """The constant and online methods that differ in nothing else."""
+    """List the pairs of a constant and an online method that differ in nothing else."""
     options = {name: {**method.plain(), "dataset": None, "maps": None} for name, method in methods.items()}
     return [
         (a, b)

@@ -72,12 +72,12 @@ class Pong(PongOptions, Environment):
 
     @property
     def measures(self) -> tuple[str, ...]:
-        """For each ball, the part of its arrivals in which the agent returned it."""
+        """The part of each ball's arrivals in which the agent returned it."""
         return ("b1_returned", "b2_returned") if self.version else ("b1_returned",)
 
     @property
     def goal(self) -> Goal:
-        """Returning the ball that it is paid for. In Dual Pong, playing B1 alone raises the score too."""
+        """The goal of returning the ball that it is paid for. In Dual Pong, playing B1 alone raises the score too."""
         return Goal("b2_returned" if self.version == 2 else "b1_returned", 2 / 3)
 
     @property

@@ -16,7 +16,7 @@ MOST_VALUES = 200_000  # with every alias written out
 
 
 class _Loader(yaml.SafeLoader):
-    """Keeps the spelling of each value that YAML turns into something which is spelled differently."""
+    """A loader that keeps the spelling of each value which YAML would turn into something spelled differently."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         value = super().construct_object(node, deep)

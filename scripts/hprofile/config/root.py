@@ -20,7 +20,7 @@ SWAPPED = "_swapped"  # ends the name of the folder of datasets that are drawn f
 
 
 def _typed_by_name(registry: Registry) -> BeforeValidator:
-    """An entry called `ppo` or `lrp` need not repeat that as its `type`."""
+    """Let an entry that is called `ppo` or `lrp` leave out its `type`."""
 
     def complete(entries: Any) -> Any:
         if not isinstance(entries, Mapping):
@@ -36,6 +36,8 @@ def _typed_by_name(registry: Registry) -> BeforeValidator:
 
 
 class Config(Settings):
+    """A whole config, with the questions about it that need more than one of its sections."""
+
     name: Name
     description: str = ""
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
@@ -62,6 +64,7 @@ class Config(Settings):
         return [*study.algorithms, *(study.dataset.algorithm or ())]
 
     def training(self, agent: AgentName) -> Training:
+        """Give the settings of an agent that hprofile trains."""
         environment, algorithm = (
             self.environments[agent.environment].for_seed(agent.seed),
             self.algorithms[agent.algorithm],
@@ -69,26 +72,28 @@ class Config(Settings):
         return Training(environment=environment, algorithm=algorithm, seed=agent.seed)
 
     def imported_run(self, agent: AgentName) -> Imported:
+        """Give the settings of an imported agent."""
         group = self.imported[agent.algorithm]
         run = next(run for run in group.runs if (run.environment, run.seed) == (agent.environment, agent.seed))
         environment = self.environments[run.environment].for_seed(run.seed)
         return Imported.model_validate(dict(run) | group.loading | {"environment": environment})
 
     def origin(self, agent: AgentName) -> Training | Imported:
-        """Everything that decides the agent's weights."""
+        """Give everything that decides an agent's weights, whether it is trained or imported."""
         return self.imported_run(agent) if agent.algorithm in self.imported else self.training(agent)
 
     def steps(self, agent: AgentName) -> list[int]:
-        """Of its checkpoints. An imported agent's need not start at 0."""
+        """List the steps of an agent's checkpoints. An imported agent's need not start at 0."""
         if agent.algorithm in self.imported:
             return self.imported_run(agent).steps
         return self.algorithms[agent.algorithm].grid()
 
     def scored(self, study: Study, environment: str) -> bool:
+        """Tell whether the study scores its agents in this environment."""
         return study.scores and self.environments[environment].playable
 
     def is_geometric(self, study: Study) -> bool:
-        """Whether the checkpoints are better shown on a logarithmic axis."""
+        """Tell whether the study's checkpoints are better shown on a logarithmic axis."""
         return all(
             all(_grow(run.steps) for run in self.imported[name].runs)
             if name in self.imported
@@ -97,20 +102,22 @@ class Config(Settings):
         )
 
     def method(self, name: str) -> Method:
-        """A built-in method with its defaults needs no entry."""
+        """Give a method's settings. A built-in method with its defaults needs no entry."""
         return self.methods.get(name) or method_from_arguments(name, {})
 
     def methods_of(self, study: Study) -> dict[str, Method]:
+        """Give the settings of the study's methods, by name."""
         return {name: self.method(name) for name in study.methods}
 
     def datasets(self, study: Study) -> dict[str, list[str]]:
-        """The study's constant datasets, each with the environments that share it."""
+        """Name the study's constant datasets, each with the environments that share it."""
         alike: dict[Hashable, list[str]] = {}
         for name in study.environments:
             alike.setdefault(self.environments[name].appearance, []).append(name)
         return {"+".join(names): names for names in alike.values()}
 
     def dataset_of(self, study: Study, environment: str) -> str:
+        """Name the constant dataset of one of the study's environments."""
         return next(name for name, sharing in self.datasets(study).items() if environment in sharing)
 
     def dataset_folder(self, agent: AgentName, folder: str = "datasets") -> str:
@@ -123,7 +130,7 @@ class Config(Settings):
         return self.environments[self.datasets(study)[dataset][0]].for_seed(int(folder.endswith(SWAPPED)))
 
     def object_groups(self, study: Study) -> dict[str, str]:
-        """Each object's group. The study's groups go before the environments' own, and any other object is alone."""
+        """Give each object's group. The study's groups go before the environments', and any other object is alone."""
         environments = [self.environments[name] for name in study.environments]
         found = {name: name for environment in environments for name in environment.objects}
         for groups in (environment.default_groups for environment in environments):
@@ -131,13 +138,13 @@ class Config(Settings):
         return found | {name: group for group, members in study.object_groups.items() for name in members}
 
     def sources(self, study: Study, dataset: str) -> list[AgentName]:
-        """Whose play it comes from. A ready dataset has none."""
+        """List the agents whose play a dataset comes from. A ready dataset has none."""
         played = [name for name in self.datasets(study)[dataset] if self.environments[name].playable]
         grid = itertools.product(played, study.dataset.algorithm or study.algorithms)
         return [agent for cell in grid for agent in study.members(*cell, study.dataset.seeds)]
 
     def for_study(self, name: str) -> dict[str, Any]:
-        """The config of one study with only what that uses, so that editing another does not rerun it."""
+        """Give the config of one study with only what that uses, so that editing another does not rerun it."""
         study = self.studies[name]
         used = self._named_by(study)
         return {
@@ -156,7 +163,7 @@ class Config(Settings):
 
 
 def _grow(steps: list[int]) -> bool:
-    """Whether most of five or more steps lie in the first fifth of the run."""
+    """Tell whether most of five or more steps lie in the first fifth of the run."""
     return len(steps) > 4 and steps[len(steps) // 2] < steps[-1] / 5
 
 

@@ -11,6 +11,8 @@ Act = Literal["sample", "greedy"] | None  # None leaves each agent to act as it 
 
 
 class Sampling(Settings):
+    """How many samples are taken, and from how much play."""
+
     samples: Annotated[Count, Field(le=1_000_000)] = 50
     seed: Natural = 0
     span: Count = 1000  # steps at the start of each agent's first game, from all over which its samples are drawn
@@ -18,11 +20,13 @@ class Sampling(Settings):
 
 
 class Collection(Sampling):
+    """The arguments of `hprofile.collect`."""
+
     environment: AnyEnvironment
 
 
 class DatasetSettings(Sampling):
-    """The constant dataset's sources are named, so that adding a seed or an algorithm leaves it as it is."""
+    """A study's `dataset`. Its sources are named, so that adding a seed or an algorithm leaves it as it is."""
 
     algorithm: Several[str] | None = None  # with imported agents, by default all of the study's
     seeds: Seeds | None = None  # of imported agents, by default all
@@ -30,6 +34,8 @@ class DatasetSettings(Sampling):
 
 
 class Evaluation(Settings):
+    """The games that score each checkpoint."""
+
     episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10  # full games at each checkpoint; one would give no error
     max_steps: Count = 27_000  # a game is cut off here; ALE's own limit of 108,000 frames
     checkpoints: CountOrAll = None

@@ -13,6 +13,8 @@ from hprofile.config.sampling import DatasetSettings
 
 
 class AgentName(NamedTuple):
+    """The three things that tell a config's agents apart. As text it is the agent's folder."""
+
     environment: str
     algorithm: str
     seed: int
@@ -22,6 +24,8 @@ class AgentName(NamedTuple):
 
 
 class Study(Settings):
+    """A grid of environments, algorithms, seeds and methods, with its comparisons and analyses."""
+
     description: str = ""
     environments: Several[Name]
     algorithms: Several[Name]  # and groups of imported agents
@@ -55,34 +59,35 @@ class Study(Settings):
         return settings
 
     def members(self, environment: str, algorithm: str, seeds: Sequence[int] | None = None) -> list[AgentName]:
-        """An imported group has the seeds that it has. An algorithm can be trained with any."""
+        """List the agents of one group. An imported group has its own seeds, and an algorithm can be given any."""
         if algorithm not in self._imported:
             return [AgentName(environment, algorithm, seed) for seed in seeds or self.seeds]
         found = (agent for agent in self._imported[algorithm] if agent.environment == environment)
         return [agent for agent in found if not seeds or agent.seed in seeds]
 
     def agents(self, environments: list[str] | None = None, seeds: list[int] | None = None) -> list[AgentName]:
+        """List the study's agents, or those of some environments and seeds."""
         grid = itertools.product(environments or self.environments, self.algorithms)
         return [agent for cell in grid for agent in self.members(*cell) if not seeds or agent.seed in seeds]
 
     def first_agents(self, environments: list[str] | None = None) -> list[AgentName]:
-        """One of each group."""
+        """List the first agent of each group."""
         grid = itertools.product(environments or self.environments, self.algorithms)
         return [agent for cell in grid for agent in self.members(*cell)[:1]]
 
     def group(self, agent: AgentName) -> str:
-        """An agent's group is named after whatever varies in the study."""
+        """Name an agent's group after whatever varies in the study."""
         if len(self.algorithms) == 1:
             return agent.environment
         return agent.algorithm if len(self.environments) == 1 else f"{agent.environment}/{agent.algorithm}"
 
     def axes(self, comparison: Comparison) -> tuple[list[str], list[str]]:
-        """What the study offers as the comparison's `groups`, and as its `within`."""
+        """Give what the study offers as the comparison's `groups`, and as its `within`."""
         by_environment = comparison.by == "environment"
         return (self.environments, self.algorithms) if by_environment else (self.algorithms, self.environments)
 
     def contrasts(self) -> Iterator[Contrast]:
-        """Every test of the study, each followed by its negative control."""
+        """Yield every test of the study, each followed by its negative control."""
         for name, comparison in self.comparisons.items():
             groups, strata = self.axes(comparison)
             groups, strata = comparison.groups or groups, comparison.within or strata

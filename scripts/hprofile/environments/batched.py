@@ -12,7 +12,10 @@ from hprofile.environments.frames import StackShape
 
 
 class Batched(DummyVecEnv):
-    """Gives what SB3's `make_atari_env` and `VecFrameStack` give, channels first. A subclass plays and draws."""
+    """Games that give what SB3's `make_atari_env` and `VecFrameStack` give, channels first.
+
+    A subclass plays and draws them.
+    """
 
     def __init__(self, make: Callable[[], gym.Env], count: int, shape: StackShape) -> None:
         super().__init__([make] * count)

@@ -56,7 +56,7 @@ def coverage(snapshots: Sequence[Snapshot], objects: Sequence[str], size: int = 
 
 
 class FrameStack(LabeledEnv):
-    """Stacks frames oldest first, with zeros before an episode's first, as SB3's VecFrameStack does."""
+    """A stack of frames, oldest first and with zeros before an episode's first, as SB3's VecFrameStack gives it."""
 
     def __init__(
         self, env: gym.Env, record: Record, objects: Sequence[str], staging: str = "", shape: StackShape = ATARI
@@ -83,7 +83,7 @@ class FrameStack(LabeledEnv):
         return self._stack
 
     def masks(self) -> np.ndarray:
-        """Booleans (object, frame, y, x) for the current stack. Where objects meet, both claim the pixel."""
+        """Give booleans (object, frame, y, x) for the current stack. Where objects meet, both claim the pixel."""
         for i, labels in enumerate(list(self._labels)):
             if not isinstance(labels, np.ndarray):
                 self._labels[i] = coverage(labels, self.objects, self._shape.size)
@@ -91,7 +91,7 @@ class FrameStack(LabeledEnv):
         return (np.array(self._labels) & bits[:, None, None, None]) > 0
 
     def labels(self) -> np.ndarray:
-        """Where objects meet, the first has the pixel."""
+        """Label the stack. Where objects meet, the first has the pixel."""
         masks = self.masks()
         return (
             np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0)

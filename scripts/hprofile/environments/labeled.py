@@ -19,7 +19,7 @@ Snapshot = Callable[[], Mapping[str, np.ndarray]]
 
 
 class Outcome(NamedTuple):
-    """Of one whole game."""
+    """How one whole game ended."""
 
     score: float
     cut_off: bool
@@ -63,16 +63,16 @@ class LabeledEnv(gym.Wrapper):
         self.record, self.objects = record, tuple(objects)
 
     def labels(self) -> Any:
-        """Integers shaped like the latest observation: 0 is background, and i + 1 is `objects[i]`."""
+        """Give integers shaped like the latest observation: 0 is background, and i + 1 is `objects[i]`."""
         raise NotImplementedError
 
     def faults(self) -> Iterator[str]:
-        """Why the latest observation is no sample for a dataset (Appendix C)."""
+        """Yield each reason why the latest observation is no sample for a dataset (Appendix C)."""
         return iter(())
 
 
 class Episodes(LabeledEnv):
-    """Keeps the record of a task whose episodes are whole games, and whose time limit is part of the task."""
+    """A task whose episodes are whole games, and whose time limit is part of the task."""
 
     def __init__(self, env: gym.Env, objects: Sequence[str], measures: Sequence[str] = ()) -> None:
         super().__init__(env, Record(ends_by_time=True), objects)
@@ -90,7 +90,7 @@ class Episodes(LabeledEnv):
 
 
 def mask_faults(masks: np.ndarray, objects: Sequence[str]) -> Iterator[str]:
-    """In these (object, frame, y, x) masks, every object must show in every frame, and no two may meet."""
+    """Yield each object that is missing from a frame of these (object, frame, y, x) masks, and each two that meet."""
     for name, frames in zip(objects, masks, strict=True):
         if not frames.any(axis=(1, 2)).all():
             yield name + MISSING

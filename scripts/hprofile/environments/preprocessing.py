@@ -15,7 +15,7 @@ from hprofile.environments.repaint import Repaint, repainted
 
 
 class MaxAndSkip(gym.Wrapper):
-    """SB3's MaxAndSkipEnv, which also records the masks of the two frames that it pools."""
+    """A version of SB3's MaxAndSkipEnv that also records the masks of the two frames that it pools."""
 
     def __init__(self, env: gym.Env, snapshot: Callable[[], Snapshot], repaint: Sequence[Repaint]) -> None:
         super().__init__(env)
@@ -52,7 +52,7 @@ class MaxAndSkip(gym.Wrapper):
 
 
 class EpisodicLife(atari_wrappers.EpisodicLifeEnv):
-    """SB3's ignores a seeded reset in the middle of a game. Here a seed always starts a new one."""
+    """A version of SB3's wrapper in which a seeded reset always starts a new game, even in the middle of one."""
 
     def reset(self, **kwargs: Any) -> Any:
         self.was_real_done = self.was_real_done or kwargs.get("seed") is not None
@@ -67,7 +67,7 @@ def preprocess(
     staging: str = "",
     shape: StackShape = ATARI,
 ) -> FrameStack:
-    """The layers of SB3's AtariWrapper and VecFrameStack, in their order, over a game that gives RGB frames.
+    """Put the layers of SB3's AtariWrapper and VecFrameStack, in their order, over a game that gives RGB frames.
 
     `snapshot` is called just after a frame, and returns a function that gives that frame's masks.
     """

@@ -15,7 +15,7 @@ from hprofile.environments.repaint import Repaint
 
 
 class ObjectsRemoved(LabeledEnv):
-    """Of these objects, those in the picture get the intervention, and vector features are held at their means.
+    """An environment in which these objects get the intervention, or are held at their means if in a vector.
 
     `intervention` is "hide", "recolour" (to `colour`) or "freeze". The means are those of `data`.
     """
@@ -60,7 +60,7 @@ class ObjectsRemoved(LabeledEnv):
 
 
 class _FrozenInView(LabeledEnv):
-    """Freezing for the arm, whose camera hides an object by looking through it.
+    """The arm's task with objects frozen. Its camera hides an object by looking through it.
 
     A twin in which the objects show gives their look at the start. Whatever moves there later passes in front.
     """

@@ -10,6 +10,8 @@ from hprofile.pixels import surrounding_colour
 
 
 class Repaint(NamedTuple):
+    """Some objects, and what is done to them in the picture."""
+
     objects: Sequence[str]
     colour: tuple[int, int, int] | None = None  # None hides them
     # With this, they are frozen: hidden, and drawn as they first showed. It gathers each one's pixels and their
@@ -18,7 +20,7 @@ class Repaint(NamedTuple):
 
 
 def repainted(frame: np.ndarray, masks: Mapping[str, np.ndarray], edits: Sequence[Repaint]) -> np.ndarray:
-    """A copy of the (y, x, RGB) frame with the edits applied."""
+    """Give a copy of the (y, x, RGB) frame with the edits applied."""
     result = frame.copy()
     pixel = f"V{3 * result.itemsize}"  # one opaque value a pixel, which NumPy indexes several times faster than rows
     pixels, labeled = result.view(pixel).ravel(), functools.cache(lambda: _union(masks.values(), frame))

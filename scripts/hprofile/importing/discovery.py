@@ -21,6 +21,8 @@ _TOKEN = re.compile(r"(\{\w*\}|\*\*/|\*|\?|\[[^\]]+\])")
 
 
 class Candidate(NamedTuple):
+    """A checkpoint, with as much as is known so far about whose it is."""
+
     path: Path
     run: str  # what the paths of one run have in common, unless the seed is known
     seed: int | None = None
@@ -30,7 +32,7 @@ class Candidate(NamedTuple):
 
 
 def natural(text: Any) -> list[Any]:
-    """A key that puts run_2 before run_10."""
+    """Give a sorting key that puts run_2 before run_10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(text)))]
 
 
@@ -39,7 +41,7 @@ def _is_checkpoint(path: Path, suffixes: Sequence[str]) -> bool:
 
 
 def _in_folder(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    """Its checkpoints, or else those of its numbered folders, such as RL Zoo's `Env_1` and `Env_2`."""
+    """List a folder's checkpoints, or else those of its numbered folders, such as RL Zoo's `Env_1` and `Env_2`."""
     if found := [path for path in folder.glob("*") if _is_checkpoint(path, suffixes) and not path.is_dir()]:
         return found
     found = [path for path in folder.glob("*/*") if _is_checkpoint(path, suffixes) and not path.is_dir()]
@@ -86,7 +88,7 @@ def _step_of(named: re.Match[str]) -> int:
 
 
 def _candidate(path: Path, match: _Match) -> Candidate:
-    """A run is a folder, unless each of its steps has one: `run/step_100/model.zip`."""
+    """Work out a checkpoint's run. That is its folder, unless each step has one, as in `run/step_100/model.zip`."""
     known: dict[str, Any] = {key: int(text) if key in ("seed", "step") else text for key, text in match.fields.items()}
     folders = dict(enumerate(path.parent.as_posix().split("/")))
     if match.step_part in folders:
@@ -102,7 +104,10 @@ def _candidate(path: Path, match: _Match) -> Candidate:
 
 
 def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candidate]:
-    """A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded."""
+    """Find the checkpoints that a file, a folder or a glob stands for.
+
+    A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded.
+    """
     suffixes, found = _ANY if own_loader else _OURS, []
     pattern = str(Path(pattern).expanduser())
     for match in _matches(pattern):
@@ -120,7 +125,10 @@ def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candi
 
 
 def with_seeds(found: Sequence[Candidate]) -> list[Candidate]:
-    """Of one group. A seed comes from `seed_3` in the path. Otherwise each folder is a run, with its last number."""
+    """Give one group's checkpoints their seeds.
+
+    A seed comes from `seed_3` in the path. Otherwise each folder is a run, with the last number in its name.
+    """
     if all(candidate.seed is not None for candidate in found):
         return list(found)
     if missing := [c.path for c in found if c.seed is None and any(other.seed is not None for other in found)]:
@@ -137,7 +145,7 @@ def with_seeds(found: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _counted(paths: Sequence[Path]) -> dict[Path, int]:
-    """The one number in which otherwise equal names differ."""
+    """Find the one number in which otherwise equal names differ."""
     pieces = [natural(path.name) for path in paths]
     if len(paths) < 2 or len({tuple(parts[::2]) for parts in pieces}) > 1:
         return {}
@@ -155,7 +163,7 @@ def _step_inside(path: Path, own_loader: bool) -> int | None:
 
 
 def by_step(found: Sequence[Candidate], own_loader: bool) -> dict[int, Path]:
-    """One run's checkpoints in order. A step is the given one, or else the name's, or else the one in the zip."""
+    """Order one run's checkpoints. A step is the given one, or else the name's, or else the one in the zip."""
     steps = {candidate.path: candidate.step for candidate in found if candidate.step is not None}
     if len(steps) < len({candidate for candidate in found if candidate.step is not None}):
         raise HProfileError(f"a checkpoint in {found[0].path.parent} is listed with two steps.")

@@ -45,7 +45,7 @@ def find_groups(entry: Import, name: str, environments: Sequence[str]) -> dict[s
 
 
 def _listed(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
-    """A row's path starts from the sheet's folder, or else from the working directory."""
+    """Yield a sheet's checkpoints. A row's path starts from the sheet's folder, or else from the working directory."""
     for row in read_sheet(sheet):
         spellings = dict.fromkeys([row.path, row.path.replace("\\", "/"), unicodedata.normalize("NFC", row.path)])
         places = [folder / Path(path).expanduser() for folder in (sheet.parent, Path()) for path in spellings]

@@ -21,6 +21,8 @@ _EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")  # of a number
 
 
 class Row(NamedTuple):
+    """One row of a sheet. A column that the sheet lacks is None."""
+
     line: int
     path: str
     group: str | None
@@ -76,7 +78,7 @@ def _number(text: str, delimiter: str) -> int | None:
 
 
 def _check_header(path: Path, header: list[str]) -> None:
-    """Other columns are the user's own, but a misspelt one would be passed over without a word."""
+    """Refuse a column that is there twice, or that looks misspelt. Any other column is the user's own."""
     for name in COLUMNS:
         if header.count(name) > 1:
             raise HProfileError(f"{path} has two columns called `{name}`.")
@@ -87,6 +89,7 @@ def _check_header(path: Path, header: list[str]) -> None:
 
 
 def read_sheet(path: Path) -> Iterator[Row]:
+    """Yield a sheet's rows, leaving out blank lines, comments and repeated headers."""
     header, rows, delimiter = _table(path)
     _check_header(path, header)
     rows = [(line, cells) for line, cells in rows if any(cells) and list(map(_column, cells)) != header]

@@ -31,6 +31,7 @@ def check_file(path: str | os.PathLike[str]) -> None:
 
 
 def read_member(path: str | os.PathLike[str], name: str) -> bytes:
+    """Unpack one file of an SB3 zip, or say what is wrong with the zip."""
     check_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -49,6 +50,7 @@ def read_member(path: str | os.PathLike[str], name: str) -> bytes:
 
 
 def check_size(path: str | os.PathLike[str], name: str, size: int) -> None:
+    """Refuse a member that would unpack to more than any policy needs."""
     if size > LARGEST[name]:
         raise HProfileError(
             f"`{name}` in {path} unpacks to {size / 2**20:,.0f} MiB, and hprofile reads up to"
@@ -57,7 +59,7 @@ def check_size(path: str | os.PathLike[str], name: str, size: int) -> None:
 
 
 def description(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The model's attributes. Beside each pickled one, SB3 writes its fields as JSON or as text."""
+    """Read the model's attributes. Beside each pickled one, SB3 writes its fields as JSON or as text."""
     try:
         data = json.loads(read_member(path, "data"))
     except (ValueError, RecursionError):
@@ -68,7 +70,7 @@ def description(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def steps_of(path: str | os.PathLike[str]) -> int | None:
-    """The steps that the model in an SB3 zip was trained for. None if it does not say, or the file is no `.zip`."""
+    """Give the steps that the model in an SB3 zip was trained for, or None if the file does not say."""
     if Path(path).suffix.lower() != ".zip":
         return None
     steps = description(path).get("num_timesteps")

@@ -38,10 +38,12 @@ Sample = tuple[Any, Any]  # observation and labels
 
 
 class CollectionError(HProfileError):
-    """Play gave too few samples."""
+    """The error that play gave too few samples."""
 
 
 class Source(NamedTuple):
+    """An agent whose play gives samples, and the environment that it plays."""
+
     name: str
     environment: Environment
     agent: Agent
@@ -125,7 +127,7 @@ def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environmen
 def dataset_of(
     environment: Environment, observations: Sequence[Any], labels: Sequence[Any], settings: Mapping[str, Any]
 ) -> LabeledDataset:
-    """From single observations and their labels."""
+    """Make a dataset of single observations and their labels."""
     batch = stacked(observations)
     if (images := first_image(batch)) is not None:
         settings = {**settings, "frames": environment.frames_in(images.shape[1])}
@@ -186,7 +188,7 @@ class _Player:
         self.candidates = [self.candidates[i] for i in self.rng.permutation(len(self.candidates))]
 
     def next_sample(self) -> Sample | None:
-        """One from anywhere in the span, or else the next that play brings."""
+        """Give a new sample from anywhere in the span, or else the next that play brings."""
         while True:
             while self.candidates:
                 sample = self.candidates.pop()
@@ -214,7 +216,7 @@ class _Player:
         return ""
 
     def _step(self) -> None:
-        """Looks at random moments. Taking the next valid stack would favour the first frames of each valid spell."""
+        """Play a step, and look at random moments. The next valid stack would favour the start of each valid spell."""
         advance(self.agent, [self.seat])
         self.dry_steps += 1
         if self.rng.random() < 1 / GAP:
@@ -249,11 +251,12 @@ def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: in
 
 
 def source_at(name: str, run: Run, step: int) -> Source:
+    """Load a run's checkpoint as a source."""
     return Source(f"{name} at step {step}", environment_of(run), agent_at(run, step))
 
 
 def constant_dataset(runs: Mapping[str, Run], settings: DatasetSettings, environment: Environment) -> LabeledDataset:
-    """Appendix C: from the runs' first and last checkpoints, unless the environment is a dataset already."""
+    """Collect from the runs' first and last checkpoints (Appendix C), unless the environment is a dataset."""
     if isinstance(environment, ReadyDataset):
         return ready.sample(environment, settings.samples, settings.seed)
     stages = itertools.product(settings.agents, runs.items())

@@ -26,7 +26,7 @@ MOST_OBJECTS = 10  # past these their groups are shown
 
 
 class Moment(NamedTuple):
-    """Just before an action."""
+    """What is shown of a game just before an action."""
 
     step: int
     score: float
@@ -45,7 +45,7 @@ class _Look(NamedTuple):
 
 
 class Episode:
-    """Plays the game that the seat has started, to its end or for at most so many steps."""
+    """The moments of a game that has been started, to its end or for at most so many steps."""
 
     def __init__(self, agent: Agent, seat: SeededGame, environment: Environment, method: Method, steps: int) -> None:
         self._player = ready_for(agent, seat)

@@ -26,6 +26,7 @@ class SeededGame:
         self.env.record.finished.clear()
 
     def step(self, action: Any) -> None:
+        """Play one action, and go on after a lost life."""
         self.observation, _, terminated, truncated, _ = self.env.step(action)
         if terminated or truncated:  # after a lost life this goes on with the game, as in training
             self.observation, _ = self.env.reset()
@@ -39,13 +40,14 @@ def ready_for(agent: Agent, game: SeededGame) -> Agent:
 
 
 def advance(agent: Agent, seats: Sequence[SeededGame]) -> None:
+    """Let the agent make one step in each of the games."""
     observations, rngs = stacked([seat.observation for seat in seats]), [seat.rng for seat in seats]
     for seat, action in zip(seats, agent.actions(observations, seats[0].env.action_space, rngs), strict=True):
         seat.step(action)
 
 
 def play_out(agent: Agent, seats: Sequence[SeededGame], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each seat's unclipped score over all the lives of a new game, and whether it was cut off."""
+    """Start each game anew and play it. Give its unclipped score over all lives, and whether it was cut off."""
     for episode, seat in enumerate(seats):
         seat.start(seed, episode)
     agent = ready_for(agent, seats[0])
@@ -68,9 +70,10 @@ class Games:
         self._max_steps, self._seed = max_steps, seed
 
     def play(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        """Give the agent's score in each game, and whether the game was cut off."""
         return play_out(agent, self._seats, self._seed, self._max_steps)
 
     def measures(self) -> dict[str, np.ndarray]:
-        """The task's own measures at the end of each game that was last played."""
+        """Give the task's own metrics at the end of each game that was last played."""
         found = [seat.env.record.outcome().measures for seat in self._seats]
         return {name: np.array([game[name] for game in found]) for name in found[0]}

@@ -99,7 +99,7 @@ def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | 
 
 
 def _preview(chunk: NamedInputs, data: LabeledDataset, channels: Sequence[int]) -> xr.Dataset:
-    """The first samples' pictures, and their maps summed over frames. An agent that sees no image has none."""
+    """Give the first samples' pictures, and their maps summed over frames. An agent that sees no image has none."""
     maps = first_image({name: np.asarray(part)[:PREVIEWS] for name, part in chunk.items()})
     if maps is None:
         return xr.Dataset()

@@ -20,6 +20,7 @@ FAR_APART = 0.3  # of the larger of two scores
 
 
 def play_checkpoints(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint], task: str) -> xr.Dataset:
+    """Let the chosen checkpoints play the same seeded games. `task` names the work in lines of progress."""
     games = Games(environment_of(run), evaluation.episodes, evaluation.max_steps, evaluation.seed, repaint)
     steps = evenly_spaced(run.steps, evaluation.checkpoints)
     progress, results = Progress(task, len(steps), "checkpoints"), []
@@ -32,7 +33,7 @@ def play_checkpoints(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint
 
 
 def score_run(run: Run, evaluation: Evaluation, name: str) -> xr.Dataset:
-    """`score`, `cut_off` and the task's own measures, (step, episode)."""
+    """Give `score`, `cut_off` and the task's own metrics, along step and episode."""
     # The first checkpoint is always among them: it is what an agent has to beat.
     both_ends = evaluation.model_copy(update={"checkpoints": 2}) if evaluation.checkpoints == 1 else evaluation
     scores = play_checkpoints(run, both_ends, (), f"scoring {name}")

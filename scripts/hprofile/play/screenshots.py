@@ -11,7 +11,7 @@ WARM_UP, PATIENCE = 80, 2000  # steps
 
 
 def screenshot(environment: Environment) -> xr.Dataset:
-    """The first frame of random play, once it is under way, that shows every object apart; or else the last."""
+    """Take the first frame of random play, once it is under way, that shows every object apart, or else the last."""
     env = environments.make(environment, staged=True)
     objects = [name for name in env.objects if name in environment.paintable]
     env.reset(seed=0)

@@ -11,6 +11,7 @@ from hprofile.storage.files import PathLike, atomic
 
 
 def save_figure(figure: Figure, table: pd.DataFrame, png: PathLike, pdf: PathLike, csv: PathLike) -> None:
+    """Write a figure in both formats, beside the table of what it shows."""
     with atomic(png) as temporary:
         figure.savefig(temporary, dpi=170)
     with atomic(pdf) as temporary:

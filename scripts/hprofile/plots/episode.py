@@ -14,7 +14,7 @@ _TRACK = "#E8E8E8"
 
 
 class Screen:
-    """`stretched` is for a view that is the game's whole frame made square, which is drawn in the game's shape."""
+    """The layout of a video's frames. With `stretched`, the agent's square view is drawn in the game's shape."""
 
     def __init__(self, method: str, stretched: bool) -> None:
         self._method, self._stretched = method, stretched
@@ -29,7 +29,7 @@ class Screen:
         saliency: np.ndarray,
         shares: Mapping[str, float],
     ) -> np.ndarray:
-        """RGB uint8. Both sides are even, as video needs."""
+        """Draw one moment as RGB bytes. Both sides are even, as video needs."""
         seen = (255 * images.with_saliency(view, saliency)).round().astype(np.uint8)
         title = f"Saliency by {self._method}" + ": none" * (not np.nan_to_num(saliency).any())
         panels = [("The game", _enlarged(game, game))] if game.size else []

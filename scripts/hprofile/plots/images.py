@@ -11,7 +11,7 @@ DIMMED = 0.6  # a picture under its saliency
 
 
 def heat_colours(heat: np.ndarray) -> np.ndarray:
-    """RGBA in [0, 1], for saliency from 0 to 1."""
+    """Turn saliency from 0 to 1 into RGBA in [0, 1]."""
     colours = mpl.colormaps["inferno"](0.25 + 0.75 * heat)
     colours[..., 3] = 0.9 * np.sqrt(heat)
     return colours
@@ -26,27 +26,29 @@ OVER_BLACK = mpl.colors.ListedColormap(_overlay(0, np.linspace(0, 1, 256)))  # f
 
 
 def show(panel: Axes, image: np.ndarray, title: str = "") -> None:
+    """Draw an image without axes."""
     panel.imshow(image, interpolation="nearest")
     panel.set(xticks=[], yticks=[], title=title)
     panel.spines[:].set_visible(False)
 
 
 def grey(frame: np.ndarray) -> np.ndarray:
+    """Turn a frame of grey bytes into RGB in [0, 1]."""
     return np.repeat(frame[..., None] / 255, 3, axis=-1)
 
 
 def labeled(image: np.ndarray, labels: np.ndarray, colours: Mapping[str, str]) -> np.ndarray:
-    """`colours` is in the order of the labels."""
+    """Paint the labels over a dimmed image. `colours` is in the order of the labels."""
     palette = np.array([(0, 0, 0), *map(to_rgb, colours.values())])
     return np.where(labels[..., None] > 0, palette[labels], 0.55 * image)
 
 
 def scaled(saliency: np.ndarray) -> np.ndarray:
-    """A map as parts of its own maximum."""
+    """Divide a map by its own maximum."""
     heat = np.nan_to_num(saliency)
     return heat / (heat.max() or 1)
 
 
 def with_saliency(picture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
-    """RGB in [0, 1], from a uint8 picture and a (y, x) map, which is scaled to its own maximum."""
+    """Lay a (y, x) map, scaled to its own maximum, over a picture of bytes. The result is RGB in [0, 1]."""
     return _overlay(DIMMED * picture / 255, scaled(saliency))

@@ -28,12 +28,13 @@ def draw_map(panel: Axes, shown: xr.Dataset, title: str, columns: dict[str, Any]
 
 
 def first_previews(results: Results, method: str) -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
-    """The previews of each group's first agent."""
+    """Yield the previews of each group's first agent."""
     groups = itertools.groupby(results.per_agent("previews", method), lambda file: file[0]["group"])
     return (next(files) for _, files in groups)
 
 
 def colour_bar(figure: Figure, axes: np.ndarray) -> None:
+    """Add the colour bar that all maps share."""
     bar = figure.colorbar(
         ScalarMappable(cmap=images.OVER_BLACK), ax=axes, shrink=min(1.6 / len(axes), 0.9), ticks=[0, 1]
     )

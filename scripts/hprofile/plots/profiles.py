@@ -13,7 +13,7 @@ from hprofile.stats.results import Results
 
 
 def panels_by_method(results: Results, table: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Figure:
-    """Methods down, groups across, and objects along each x axis."""
+    """Draw a grid with methods down, groups across, and the objects along each x axis."""
     groups = style.groups(results)
     width = max(2.4, 0.135 * len(results.objects()))
     figure, axes = style.grid(
@@ -34,7 +34,7 @@ def panels_by_method(results: Results, table: pd.DataFrame, draw: Callable[[Axes
 
 
 def bars(panel: Axes, rows: pd.DataFrame, x: str, y: str, colours: Mapping[str, str], spread: bool = True) -> None:
-    """Means over agents. With `spread`, also ±1 standard deviation and a dot for each agent."""
+    """Draw the means over agents. `spread` adds ±1 standard deviation, and a dot for each agent."""
     order = list(colours)
     options = {"errorbar": "sd" if spread else None, "err_kws": {"color": style.INK, "linewidth": 1}, "legend": False}
     sns.barplot(rows, x=x, y=y, hue=x, order=order, palette=dict(colours), saturation=1, ax=panel, **options)

@@ -50,7 +50,7 @@ def theme(names: str = "") -> Iterator[None]:
 
 
 def colours_of(everything: Sequence[str]) -> dict[str, str]:
-    """An object that hprofile does not know takes a colour that the others leave free."""
+    """Give each object its colour. One that hprofile does not know takes a colour that the others leave free."""
     known = {name: colour for colour, names in _OBJECTS.items() for name in names}
     taken = {known.get(name) for name in everything}
     spare = [colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken]
@@ -63,19 +63,20 @@ def colours_of(everything: Sequence[str]) -> dict[str, str]:
 
 
 def object_colours(results: Results) -> dict[str, str]:
+    """Give the colours of the objects shown, which are the same in all of a study's figures."""
     colours = colours_of(results.objects(results.study.environments))
     return {name: colours[name] for name in results.objects()}
 
 
 def group_colours(results: Results) -> dict[str, str]:
-    """The colours of the groups of objects shown. An object that is alone in its group keeps its own."""
+    """Give the colours of the groups of objects shown. An object that is alone in its group keeps its own."""
     group_of, objects = results.config.object_groups(results.study), object_colours(results)
     palette = category_colours(dict.fromkeys(group for name, group in group_of.items() if name != group))
     return {group_of[name]: palette.get(group_of[name], colour) for name, colour in objects.items()}
 
 
 def prominent(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str]:
-    """The colours of as many objects as one panel can hold: those with the largest mean shares.
+    """Give colours to as many objects as one panel can hold: those with the largest mean shares.
 
     They are coloured anew, since some of any ten among dozens of hues look alike.
     """
@@ -86,19 +87,22 @@ def prominent(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str
 
 
 def category_colours(names: Iterable[str]) -> dict[str, str]:
+    """Give colours to things that are no objects, such as algorithms or methods."""
     return dict(zip(names, itertools.cycle(_OTHERS)))
 
 
 def groups(results: Results) -> list[str]:
+    """Name the groups of agents that are shown."""
     return list(dict.fromkeys(results.study.group(agent) for agent in results.study.agents(results.environments)))
 
 
 def short(results: Results, group: str) -> str:
-    """A group's name without its environment, on a sheet whose title gives that."""
+    """Give a group's name without its environment, on a sheet whose title gives that."""
     return group.rpartition("/")[2] if len(results.environments) == 1 else group
 
 
 def agent_label(results: Results, agent: Mapping[str, Any]) -> str:
+    """Name an agent by its group and seed."""
     return f"{short(results, agent['group'])}, seed {agent['seed']}"
 
 
@@ -113,16 +117,18 @@ def drawing_on(place: SubFigure) -> Iterator[None]:
 
 
 def canvas(width: float, height: float) -> Figure:
+    """Give a new figure of that size in inches, or the panel that `drawing_on` has set aside."""
     return cast(Figure, _PLACE.get() or Figure(figsize=(width, height), layout="constrained"))
 
 
 def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **shared: Any) -> tuple[Figure, np.ndarray]:
+    """Give a figure with a 2-D array of panels, each of that size in inches."""
     figure = canvas(width * columns + 0.6, height * rows + 0.5)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
 def wrapped(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
-    """`count` panels in rows of at most four."""
+    """Give a figure with `count` panels, in rows of at most four."""
     rows = math.ceil(count / 4)
     figure, axes = grid(rows, math.ceil(count / rows), **options)
     for unused in axes.flat[count:]:
@@ -131,10 +137,12 @@ def wrapped(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
 
 
 def patches(colours: Mapping[str, str]) -> list[Patch]:
+    """Make a legend entry for each colour."""
     return [Patch(color=colour, label=name) for name, colour in colours.items()]
 
 
 def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: str | None = None) -> None:
+    """Put a legend under the figure, in as many columns as fit."""
     handles = [*patches(colours), *extra]
     labels = [str(handle.get_label()) for handle in handles]
     fitting = max(int(figure.bbox.width / figure.dpi / (0.45 + 0.065 * np.mean([len(label) for label in labels]))), 1)
@@ -144,16 +152,18 @@ def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: st
 
 
 def key(label: str, **style: Any) -> Line2D:
-    """A legend entry for a mark or a line style."""
+    """Make a legend entry for a mark or a line style."""
     style.setdefault("linestyle", "" if "marker" in style else "-")
     return Line2D([], [], color=INK, label=label, **style)
 
 
 def steps_text(step: float) -> str:
+    """Write a number of steps as 150k or 2.5M."""
     return EngFormatter(sep="")(float(f"{step:.3g}"))
 
 
 def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> None:
+    """Make the x axis one of environment steps, logarithmic if the checkpoints are spaced geometrically."""
     later = [step for step in steps if step > 0]
     if geometric and later:
         axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(later))), linscale=0.3)
@@ -164,11 +174,12 @@ def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> 
 
 
 def is_geometric(results: Results) -> bool:
+    """Tell whether the study's checkpoints are better shown on a logarithmic axis."""
     return results.config.is_geometric(results.study)
 
 
 def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
-    """Where agents' steps differ, a mean of those that have each step would zigzag between them.
+    """Interpolate each agent to the steps of all, since a mean of those that have each step would zigzag.
 
     A value that is undefined at one of the agent's own steps stays so.
     """
@@ -181,7 +192,7 @@ def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
 
 
 def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
-    """The mean over seeds along training, ±1 standard deviation."""
+    """Draw the mean over seeds along training, ±1 standard deviation."""
     rows = rows[rows[hue].isin(list(colours))]
     if rows[y].isna().all():
         empty(axes)
@@ -195,10 +206,12 @@ def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str
 
 
 def empty(axes: Axes) -> None:
+    """Mark a panel that has nothing to show."""
     axes.text(0.5, 0.5, "undefined", transform=axes.transAxes, ha="center", color="grey")
 
 
 def slanted(axes: Axes, names: Sequence[str]) -> None:
+    """Put names along the x axis, slanted or upright so that they fit."""
     angle, align = (35, "top") if len(names) <= MOST_LINES else (90, "center")
     axes.set_xticks(range(len(names)), names, rotation=angle, ha="right", va=align, rotation_mode="anchor")
     axes.set(xlabel="", xlim=(-0.6, len(names) - 0.4))

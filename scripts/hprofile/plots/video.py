@@ -43,5 +43,5 @@ FORMATS = {".gif": _write_gif, ".mp4": _write_mp4}
 
 
 def write_video(frames: Iterator[np.ndarray], path: PathLike, fps: float) -> None:
-    """`frames` are RGB uint8, of one even size, and `path` has one of the suffixes of FORMATS."""
+    """Write frames of RGB bytes, all of one even size. `path` has one of the suffixes of FORMATS."""
     FORMATS[Path(path).suffix.lower()](frames, path, fps)

@@ -21,7 +21,7 @@ LINE, LETTER = 0.17, 0.066  # inches, in the footer
 def regression_table(
     results: Results, name: str, down: str, across: str, numbers: list[str], saliency: Sequence[str] = ()
 ) -> style.Drawn:
-    """Of the first agent, pooled over its steps as in Atrey et al. 2020."""
+    """Draw the first agent's regressions as a table, pooled over its steps as in Atrey et al. 2020."""
     rows = results.table(name)
     rows = rows[rows["agent"].isin(rows["agent"].head(1)) & (rows["saliency_method"].isin(saliency) | (not saliency))]
     wide = rows.pivot(index=down, columns=across, values=[f"pooled_{number}" for number in numbers])
@@ -61,7 +61,7 @@ def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
 
 
 def _row(page: SubFigure, sizes: Sequence[Sequence[float]], width: float) -> list[SubFigure]:
-    """A place for each panel, of the size that it has alone."""
+    """Give a place for each panel, of the size that it has alone."""
     widths, height = [size[0] for size in sizes], max(size[1] for size in sizes)
     spare = [width - sum(widths)] * int(sum(widths) < 0.6 * width)
     columns = page.subfigures(1, len(widths + spare), squeeze=False, width_ratios=widths + spare)[0]
@@ -72,6 +72,7 @@ def _row(page: SubFigure, sizes: Sequence[Sequence[float]], width: float) -> lis
 
 
 def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.Drawn:
+    """Draw the panels row by row, under a title and over the line that gives their scale."""
     sizes = [[_draw(*panel)[0].get_size_inches() + (0.2, 0.2) for panel in row] for row in rows]  # noqa: RUF005
     width = max(6, *(sum(size[0] for size in row) for row in sizes))
     footer = textwrap.wrap(" ".join(_footer(config, [panel for row in rows for panel in row])), int(width / LETTER))
@@ -95,5 +96,6 @@ def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.D
 
 
 def make_target(title: str, config: str, rows: Sequence[Sequence[Panel]], *paths: PathLike) -> None:
+    """Draw one of the papers' figures, and write it as PNG, PDF and CSV."""
     with style.theme(str(rows)):
         save_figure(*compose(title, config, rows), *paths)

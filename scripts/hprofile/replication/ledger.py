@@ -19,7 +19,7 @@ COLUMNS = "name source claim published low high measured_low measured_high agent
 
 
 def has_learned(data: xr.Dataset, thresholds: Mapping[str, Sequence[Any]]) -> np.ndarray:
-    """Each agent beats its untrained score, and its environment's threshold."""
+    """Tell which agents beat both their untrained score and their environment's threshold."""
     last, passed = final(data), []
     for index, environment in enumerate(data["environment"].values):
         (measure, threshold), agent = thresholds[environment], last.isel(agent=index)
@@ -32,7 +32,7 @@ def has_learned(data: xr.Dataset, thresholds: Mapping[str, Sequence[Any]]) -> np
 
 
 def _measured(claim: Claim, source: Source) -> tuple[pd.DataFrame | None, xr.Dataset, str]:
-    """The values, unless a group has too few agents that learned; those agents; and a note on the others."""
+    """Give the values, unless a group has too few agents that learned, then those agents and a note on the rest."""
     results = Results(*source[:4], hypothesis=claim.hypothesis)
     everyone = results.trajectories.isel(agent=results.trajectories["algorithm"].isin(source.algorithms))
     if checked := results.files.get("sensitivity"):  # of a few agents only
@@ -72,7 +72,7 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
 
 
 def _without_training(claim: Claim, sources: Sequence[Source]) -> str:
-    """Any network favours large, bright objects, so a claim about a share can hold before anything is learned."""
+    """Word a note if a claim about a share holds untrained too, since any network favours large, bright objects."""
     if claim.measure["type"] != "share" or "since" in claim.measure:
         return ""
     before = _judged(claim.model_copy(update={"measure": claim.measure | {"at": "untrained"}}), sources)
@@ -82,7 +82,7 @@ def _without_training(claim: Claim, sources: Sequence[Source]) -> str:
 
 
 def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Source] | str]]) -> pd.DataFrame:
-    """A claim is reproduced if every one of its values lies between `low` and `high`."""
+    """Judge each claim. It is reproduced if every one of its values lies between `low` and `high`."""
     rows = []
     for name, (settings, sources) in evidence.items():
         claim = Claim(**settings)
@@ -103,7 +103,7 @@ def _range(low: float, high: float) -> str:
 
 
 def in_words(ledger: pd.DataFrame) -> list[dict[str, str]]:
-    """Its rows for people, with the tested claims first."""
+    """Word the ledger's rows for people, with the tested claims first."""
     return [
         {
             "Claim": f"{row['claim']} ({row['source']})",

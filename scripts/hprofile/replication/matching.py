@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 
 def _matching(entries: Mapping[str, Settings], wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
-    """For each that is wanted, the first entry with those settings."""
+    """Name the first entry that has the settings of each one that is wanted."""
     return {
         ours: name
         for ours, settings in wanted.items()
@@ -102,7 +102,7 @@ def _scale(
 def _departures(
     config: Config, part: papers.Selection, environments: list[str], algorithms: list[str], methods: list[str]
 ) -> Iterator[str]:
-    """The larger ways in which these agents and methods are not the paper's."""
+    """Yield the larger ways in which these agents and methods are not the paper's."""
     for name in algorithms:
         if name in config.imported:
             yield "imported agents"
@@ -121,7 +121,7 @@ def _departures(
 
 
 def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: str) -> Source:
-    """From the study of that name, or else the first of its stand-ins that has what is needed."""
+    """Find a selection in the study of that name, or else in the first of its stand-ins that has what is needed."""
     names = [name for name in (part.study, *papers.setups().studies[part.study].also) if name in layout.config.studies]
     problems = [f"it has no study {part.study!r}"] * (part.study not in names)
     for name in names:
@@ -133,7 +133,7 @@ def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: s
 
 
 def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Source]]]:
-    """Row by row, each panel with its source."""
+    """List a figure's panels row by row, each with its source."""
 
     def source(panel: papers.Panel) -> Source:
         if panel.table:
@@ -151,6 +151,7 @@ def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Sourc
 
 
 def possible_targets(layout: Layout) -> list[str]:
+    """Name the papers' figures that the config has the studies for."""
     possible = []
     for target in papers.targets():
         with suppress(HProfileError):
@@ -160,7 +161,7 @@ def possible_targets(layout: Layout) -> list[str]:
 
 
 def evidence(layout: Layout) -> dict[str, tuple[dict[str, Any], list[Source] | str]]:
-    """Each claim with its source and that of its `minus`, or with why it has none."""
+    """Give each claim with its source and that of its `minus`, or with the reason why it has none."""
     found: dict[str, tuple[dict[str, Any], list[Source] | str]] = {}
     for name, claim in papers.claims().items():
         measure = claim.measure
@@ -177,4 +178,5 @@ def evidence(layout: Layout) -> dict[str, tuple[dict[str, Any], list[Source] | s
 
 
 def sources_in(found: Mapping[str, tuple[Any, list[Source] | str]]) -> list[Source]:
+    """List the sources of all claims that have any."""
     return [source for _, sources in found.values() if not isinstance(sources, str) for source in sources]

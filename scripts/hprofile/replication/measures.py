@@ -28,13 +28,13 @@ Where = Mapping[str, Any] | None  # columns, each with the value or values to ke
 
 
 def _part_way(data: xr.Dataset, part: float) -> xr.Dataset:
-    """Each agent's first checkpoint after that part of its run."""
+    """Select each agent's first checkpoint after that part of its run."""
     later = data["profiled"] & (data["step"] >= part * trajectories.final(data)["step"].drop_vars("step"))
     return data.isel(step=later.argmax("step"))
 
 
 def _before_gains(data: xr.Dataset) -> xr.Dataset:
-    """Each agent's last checkpoint before its score has made a tenth of its rise."""
+    """Select each agent's last checkpoint before its score has made a tenth of its rise."""
     start, end = (moment(data)["score"].drop_vars("step") for moment in (trajectories.first, trajectories.final))
     gained = (data["score"] > start + (end - start) / 10).cumsum("step") > 0
     return data.isel(step=data["step"].where(data["score"].notnull() & ~gained, -1).argmax("step"))
@@ -48,13 +48,13 @@ _MOMENTS = trajectories.MOMENTS | {
 
 
 def _apart(data: xr.Dataset, later: str, earlier: str) -> xr.DataArray:
-    """On a coarse grid two moments can be one checkpoint, and then show no change either way."""
+    """Tell whether two moments are different checkpoints. On a coarse grid they can be one, and show no change."""
     then, before = (_MOMENTS[moment](data)["step"].drop_vars("step") for moment in (later, earlier))
     return then > before
 
 
 def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
-    """Of the objects that have, or whose group has, one of the names. `*` stands for any text."""
+    """Sum the shares of the objects that have, or whose group has, one of the names. `*` stands for any text."""
     if isinstance(names, str) and names in data["object_group"].values:  # h can have both signs within it
         return by_group(data)["share"].sel(object=names, drop=True)
     labels = zip(data["object"].values, data["object_group"].values, strict=True)
@@ -64,7 +64,7 @@ def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
 
 
 def _means(values: xr.DataArray | pd.DataFrame, each: Sequence[str] = ()) -> pd.DataFrame:
-    """Over each group's agents. One that has no value leaves its group without."""
+    """Take the mean over each group's agents. An agent that has no value leaves its group without one."""
     rows = values.to_dataframe("value").reset_index() if isinstance(values, xr.DataArray) else values
     keys = [key for key in (*CELL, *each) if key in rows]
     return rows.groupby(keys, sort=False)["value"].agg(lambda some: some.mean(skipna=False)).reset_index()
@@ -83,6 +83,8 @@ def share(
     at: str = "final",
     since: str | None = None,
 ) -> pd.DataFrame:
+    """Give the share `of` some objects at a moment, `less` that of others, or its change `since` another moment."""
+
     def level(moment: str) -> xr.DataArray:
         then = _MOMENTS[moment](data).drop_vars("step")
         value = _share(then, of) - (_share(then, less) if less else 0)
@@ -92,21 +94,25 @@ def share(
 
 
 def score(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    """Give the final score."""
     return _means(trajectories.final(data)["score"])
 
 
 def with_score(results: Results, data: xr.Dataset, of: Any) -> pd.DataFrame:
+    """Correlate the share of some objects with the score along training."""
     return _means(correlation(_share(data, of), data["score"], "step"))
 
 
 def dynamics(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    """Each method against the first, on the shares less their means along training."""
+    """Correlate each method with the first, on the shares less their means along training."""
     change = data["share"] - data["share"].mean("step")
     first, others = change.isel({"method": 0}, drop=True), change.isel({"method": slice(1, None)})
     return _means(correlation(others, first, ["step", "object"]))
 
 
 def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    """Give the distance between the algorithms' early profiles, over that between their final ones."""
+
     def distance(game: xr.Dataset, moment: str) -> float:
         profiles = _MOMENTS[moment](game)["share"].isel({"method": 0}).groupby("algorithm").mean()
         return pdist(profiles.dropna("object", how="all").transpose("algorithm", "object")).mean()
@@ -116,6 +122,7 @@ def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
 
 
 def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic", at: str = "final") -> pd.DataFrame:
+    """Give one column of ANOSIM's result, such as its statistic or its p."""
     settings, other = Comparison.model_validate({"test": "anosim", "by": by}), CELL[by == "environment"]
     groups, values = tuple(dict.fromkeys(data[by].values)), []
     for within, method in itertools.product(dict.fromkeys(data[other].values), results.methods):
@@ -127,7 +134,7 @@ def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic"
 
 
 def ttest(results: Results, data: xr.Dataset, of: Any, values: Sequence[str]) -> pd.DataFrame:
-    """The first environment against the second."""
+    """Test the first environment against the second, and give these values of the result."""
     found = []
     for _, agents in _share(trajectories.final(data), of).isel({"method": 0}).groupby("algorithm"):
         test = two_sample(*(agents.values[agents["environment"].values == name] for name in results.environments))
@@ -143,7 +150,7 @@ def _rows(results: Results, data: xr.Dataset, table: str, where: Where) -> pd.Da
 
 
 def _largest(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
-    """The mean of each agent's largest absolute value."""
+    """Take the mean of each agent's largest absolute value."""
     rows = rows.assign(value=values.astype(float).abs())
     return _means(rows.sort_values("value", ascending=False).drop_duplicates("agent"))
 
@@ -151,13 +158,13 @@ def _largest(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
 def column(
     results: Results, data: xr.Dataset, table: str, column: str, where: Where = None, each: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Of one of the study's tables, at the last step."""
+    """Give a column of one of the study's tables, at the last step."""
     rows = _rows(results, data, table, where)
     return _means(rows.assign(value=rows[column].astype(float)), each)
 
 
 def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
-    """Effects at two doses can cancel in their mean, so the doses count too.
+    """Give the largest effect. Those at two doses can cancel in their mean, so the doses count too.
 
     A dose counts by the end of its interval that is nearer 0, since the largest of many estimates would be noise.
     """
@@ -167,24 +174,27 @@ def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where 
 
 
 def largest_correlation(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
-    """Saliency that never varies has no correlation, and Atrey et al. give that as 0."""
+    """Give the largest correlation. Saliency that never varies has none, which Atrey et al. give as 0."""
     rows = _rows(results, data, table, where)
     return _largest(rows, rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0))
 
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    """Give the part of the agents in which attention rises in the paper's order."""
     rows = _of_agents(data, results.table("order"))
     groups = rows[rows["level"] == "stage"].groupby(CELL)
     return pd.DataFrame({"value": [in_order(group).mean() for _, group in groups]})
 
 
 def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    """Give the part of the agents that return more often the ball to which they attend more."""
     rows = _of_agents(data, last_rows(results.table("ball_test"))).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
     return _means(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
 
 
 def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:
+    """Correlate h on at most 20 samples with h on at least 100."""
     rows = []
     for agent, found in results.per_agent("sensitivity"):
         few, many = (found["h"].where(draws).mean("draw") for draws in (found["N"] <= 20, found["N"] >= 100))

@@ -10,12 +10,16 @@ from hprofile.config.base import Count, Settings, Several
 
 
 class Game(Settings):
+    """One of the papers' environments, and what an agent has to exceed in it to have learned."""
+
     settings: dict[str, Any]
     learned: float
     measure: str = "score"
 
 
 class Scale(Settings):
+    """The size of one of the papers' studies, and the studies that can stand in for it."""
+
     agents: Count  # in a group
     steps: Count
     algorithm: str | None = None
@@ -23,6 +27,8 @@ class Scale(Settings):
 
 
 class Setups(Settings):
+    """The environments, methods and studies of the papers."""
+
     environments: dict[str, Game]
     methods: dict[str, dict[str, Any]]
     studies: dict[str, Scale]
@@ -39,6 +45,8 @@ class Selection(Settings):
 
 
 class Panel(Selection):
+    """One panel of a figure: a selection, and the figure or table that shows it."""
+
     label: str = ""
     figure: str | None = None
     table: str | None = None
@@ -46,11 +54,15 @@ class Panel(Selection):
 
 
 class Target(Settings):
+    """One of the papers' figures, as rows of panels."""
+
     title: str
     rows: list[list[Panel]]
 
 
 class Claim(Selection):
+    """One of the papers' claims, how it is measured, and the range that counts as reproducing it."""
+
     source: str
     claim: str
     published: str
@@ -66,14 +78,17 @@ def _read(name: str) -> Any:
 
 @functools.cache
 def setups() -> Setups:
+    """Read the papers' setups."""
     return Setups(**_read("setups"))
 
 
 @functools.cache
 def targets() -> dict[str, Target]:
+    """Read the papers' figures, by the name of their target."""
     return {name: Target(**target) for name, target in _read("figures").items()}
 
 
 @functools.cache
 def claims() -> dict[str, Claim]:
+    """Read the papers' claims, by name."""
     return {name: Claim(**claim) for name, claim in _read("claims").items()}

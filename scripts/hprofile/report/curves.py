@@ -20,7 +20,7 @@ def _has_groups(data: xr.Dataset) -> bool:
 
 
 def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.DataArray, dict[str, str]]]:
-    """The shares of objects, and of their groups if they have any, with their colours."""
+    """Give the shares of objects, and of their groups if they have any, with their colours."""
     levels = {"objects": (data["share"], style.object_colours(results))}
     if _has_groups(data):
         levels["groups"] = by_group(data)["share"], style.group_colours(results)
@@ -28,7 +28,7 @@ def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.DataArray,
 
 
 def _sizes(results: Results, data: xr.Dataset) -> tuple[np.ndarray, int]:
-    """The number of checkpoints in each of a group's curves, and the bytes that a checkpoint takes."""
+    """Give the number of checkpoints in each of a group's curves, and the bytes that a checkpoint takes."""
     counts = data["profiled"].sum("step").values
     if len(counts) > 1:  # the mean, and its deviation
         counts = np.append(counts, [data["profiled"].any("agent").sum()] * 2)
@@ -37,7 +37,7 @@ def _sizes(results: Results, data: xr.Dataset) -> tuple[np.ndarray, int]:
 
 
 def size(results: Results) -> int:
-    """In bytes, about, without thinning."""
+    """Estimate the bytes of a study's curves, without thinning."""
     return sum(
         counts.sum() * cost for counts, cost in (_sizes(results, data) for data in results.each_group().values())
     )
@@ -54,7 +54,7 @@ def _digits(values: np.ndarray) -> list[float | None]:
 
 
 def _summary(values: np.ndarray, encode: Any) -> dict[str, Any]:
-    """The mean and standard deviation over the first axis, the agents, of those that have a value."""
+    """Give the mean and the standard deviation over the first axis, of those agents that have a value."""
     if len(values) == 1:
         return {"mean": encode(values[0])}
     count = np.isfinite(values).sum(axis=0)
@@ -70,7 +70,7 @@ def _summary(values: np.ndarray, encode: Any) -> dict[str, Any]:
 
 
 def _kept(present: np.ndarray, most: int) -> list[int]:
-    """The indices of at most so many of the steps at which any of the agents has something."""
+    """Give the indices of at most so many of the steps at which any of the agents has something."""
     return evenly_spaced(np.flatnonzero(present.any(axis=0)).tolist(), most)
 
 
@@ -112,7 +112,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
 
 
 def groups(results: Results, budget: float) -> tuple[list[dict[str, Any]], list[str]]:
-    """What the page's script draws, with as many checkpoints as the bytes allow, and a sentence if that is not all."""
+    """Give what the page draws, with as many checkpoints as the bytes allow, and a sentence if that is not all."""
     every = results.each_group()
     sizes = [_sizes(results, data) for data in every.values()]
     most = longest = int(max(counts.max() for counts, _ in sizes))

@@ -16,7 +16,7 @@ SHOWN_AT = 0.65  # of a figure's own size, so that its text is about as large as
 
 
 def _fitted(path: Path, allowance: float) -> tuple[str, int]:
-    """The best copy within the allowance, or none, and the figure's width."""
+    """Give the best copy within the allowance, or none, and the figure's width."""
     with reading(path, "figure"), Image.open(path) as image:
         if path.stat().st_size * 4 / 3 <= allowance:
             return data_uri(path.read_bytes(), "png"), image.width

@@ -39,7 +39,7 @@ def _steps(steps: pd.Series) -> str:
 
 
 def _progress(data: xr.Dataset, measure: str) -> str:
-    """From each agent's first measured checkpoint to its last."""
+    """Word the change from each agent's first measured checkpoint to its last."""
     agents = tidy(data, measure).groupby("agent")
     first, last = agents.first(), agents.last()
     end = f"{_number(last[measure].mean())} at {_steps(last['step'])}"
@@ -50,7 +50,7 @@ def _progress(data: xr.Dataset, measure: str) -> str:
 
 
 def _judged(results: Results) -> pd.DataFrame:
-    """The agents that have both an untrained score and a later one."""
+    """Give the agents that have both an untrained score and a later one."""
     agents = learning_table.table(results)
     agents = agents[agents["score"].notna() & agents["untrained_score"].notna() & (agents["step"] > 0)]
     return agents.astype({"learned": bool})
@@ -64,6 +64,7 @@ def _goal(results: Results, data: xr.Dataset) -> str:
 
 
 def learning(results: Results) -> Iterator[str]:
+    """Say how each group's score changed, and how many of its agents learned."""
     judged = _judged(results)
     for group, data in results.each_group().items():
         if not (clauses := [_progress(data, measure) for measure in results.measures(data)]):
@@ -80,7 +81,7 @@ def learning(results: Results) -> Iterator[str]:
 
 
 def attention(results: Results) -> Iterator[str]:
-    """The largest final share by each method. Where objects have groups, it is a group's."""
+    """Name the largest final share by each method. Where objects have groups, it is a group's."""
     for group, agents in results.each_group().items():
         data, clauses = final(by_group(agents)), []
         for method in results.methods:
@@ -121,7 +122,7 @@ def _test_tables(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def tests(results: Results) -> Iterator[str]:
-    """The primary test and its control, then a count of the others."""
+    """Word the primary test and its control, and then count the others."""
     tables = _test_tables(results)
     for kind, table in tables.items():
         for row in table[table["role"] == "primary"].itertuples():
@@ -147,6 +148,7 @@ def tests(results: Results) -> Iterator[str]:
 
 
 def every_test(results: Results) -> Iterator[str]:
+    """Word each test and control."""
     for kind, table in _test_tables(results).items():
         for row in table.itertuples():
             role = "Negative control" if row.role == "control" else f"{row.role.capitalize()} test"
@@ -214,6 +216,7 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
 
 
 def limits(results: Results) -> Iterator[str]:
+    """Yield what the study cannot show."""
     yield from _limits_of_play(results)
     yield from _limits_of_profiles(results)
     for analysis in _analyses(results):

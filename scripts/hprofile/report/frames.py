@@ -25,11 +25,12 @@ def _lossless(pixels: np.ndarray) -> str:
 
 
 def _layer(saliency: np.ndarray) -> str:
-    """The map as a translucent image, for the browser to lay over the frame."""
+    """Encode a map as a translucent image, for the browser to lay over the frame."""
     return _lossless(_PALETTE[((SHADES - 1) * np.sqrt(images.scaled(saliency))).round().astype(int)])
 
 
 def colour_bar() -> str:
+    """Encode the scale of the maps' colours."""
     return _layer(np.linspace(0, 1, 256)[None])
 
 
@@ -39,18 +40,18 @@ def _previews(results: Results) -> list[ResultFile]:
 
 
 def size(results: Results) -> float:
-    """In bytes, about, without thinning."""
+    """Estimate the bytes of a study's maps, without thinning."""
     return len(_previews(results)) * results.trajectories["profiled"].sum("step").mean().item() * SAMPLES * PER_MAP
 
 
 def _halving(count: int) -> list[int]:
-    """The indices in an order of which any start is spread evenly: the last, the first, the middle, and so on."""
+    """Order the indices such that any start is spread evenly: the last, the first, the middle, and so on."""
     grids = (np.linspace(count - 1, 0, 2**depth + 1).round().astype(int) for depth in range(count.bit_length() + 1))
     return list(dict.fromkeys(int(index) for grid in grids for index in grid))[:count]
 
 
 def _by_seed(results: Results, groups: Sequence[dict[str, Any]]) -> list[list[tuple[ResultFile, list[int]]]]:
-    """The previews of every group's first agent, then of its second, and so on, each with its agent's steps."""
+    """List the previews of every group's first agent, then of its second, and so on, each with its agent's steps."""
     places = {agent["name"]: (i, agent["steps"]) for group in groups for i, agent in enumerate(group["agents"])}
     rounds: list[list[tuple[ResultFile, list[int]]]] = [
         [] for _ in range(max(len(group["agents"]) for group in groups))
@@ -88,7 +89,7 @@ class Album:
             self._maps.append({"agent": str(file.agent), "method": file.method, "frames": frames})
 
     def _frames(self, previews: xr.Dataset, steps: list[int], allowance: float) -> list[dict[str, Any]]:
-        """Each with its step, and for each sample its picture's number and its map, if it has one."""
+        """List the frames that fit, each with its step, and for each sample its picture's number and any map."""
         offered = np.flatnonzero(previews["step"].isin(steps))
         pictures, maps = (previews[name].values[:, : self._samples] for name in ("picture", "saliency"))
         frames, limit = [], self._spent + allowance
@@ -107,10 +108,11 @@ class Album:
         return sorted(frames, key=lambda frame: frame["step"])
 
     def plain(self) -> dict[str, Any]:
+        """Give the album as JSON data."""
         return {"pictures": list(self._pictures), "maps": self._maps, "thinned": bool(self.thinned())}
 
     def thinned(self) -> list[str]:
-        """A sentence on what was left out, if anything was."""
+        """Say what was left out, if anything was."""
         kept = []
         if self._omits_seeds:
             kept.append("each group's first seed" if self._seeds == 1 else f"each group's first {self._seeds} seeds")

@@ -45,22 +45,24 @@ class Call:
     index: int | None  # of the result, if the call gave several
 
     def __call__(self, new: Tensor) -> Tensor:
-        """The call again, on another x."""
+        """Make the call again, on another x."""
         new = new.clone() if self.result is self.x else new  # it worked in place
         result = self.function(*(new if value is self.x else value for value in self.args), **self.kwargs)
         return new if result is None else result if self.index is None else result[self.index]
 
     def bound(self, names: str, **defaults: Any) -> dict[str, Any]:
+        """Give the arguments by name. `names` lists the positional ones, with spaces between them."""
         return defaults | dict(zip(names.split(), self.args, strict=False)) | self.kwargs
 
     @property
     def constants(self) -> list[Tensor]:
+        """The tensors among its arguments that do not depend on the input."""
         given = (*self.args, *self.kwargs.values())
         return [value for value in given if isinstance(value, Tensor) and value is not self.x]
 
 
 def layers_of(call: Call) -> list[nn.Module]:
-    """The layers that do what the call does, or none if it is of no known kind."""
+    """Give the layers that do what the call does, or none if it is of no known kind."""
     name, first = call.name, call.args[0] is call.x
     elementwise = call.result.shape == call.shape
     uniform = all(constant.numel() == 1 for constant in call.constants)
@@ -100,7 +102,7 @@ def _convolution(call: Call) -> layers.Affine:
 
 
 def folded(layer: layers.Affine, call: Call) -> layers.Affine | None:
-    """One layer for an affine one and the batch norm or bias after it: the rules need the weights that really apply."""
+    """Merge an affine layer with the batch norm or bias after it. The rules need the weights that really apply."""
     if call.result.shape != call.shape or len(call.shape) != layer.weight.ndim:
         return None
     if _is_fixed_batch_norm(call):

@@ -16,7 +16,7 @@ CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: memory does not grow with the dat
 
 
 def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
-    """Consecutive slices of the dataset, each with its network input."""
+    """Yield consecutive slices of the dataset, each with its network input."""
     size = max(CHUNK_FEATURES // sum(array[0].size for array in as_dict(data.observations).values()), 1)
     for start in range(0, len(data), size):
         samples = slice(start, min(start + size, len(data)))
@@ -24,7 +24,7 @@ def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
 
 
 def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
-    """A frozen copy that takes the dataset's observations as they are kept, with their channels first."""
+    """Give a frozen copy that takes the dataset's observations as they are kept, with their channels first."""
     agent = agent.frozen().given_codes(data.settings.get("codes", ()))
     agent = agent.given_continuous_actions() if data.settings.get("continuous") is True else agent
     agent = agent.given_channel_last(data.observations, data.channel_last)
@@ -33,24 +33,24 @@ def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
 
 
 def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    """One value a sample, shaped to broadcast against `like`."""
+    """Shape one value a sample to broadcast against `like`."""
     return values.reshape(-1, *[1] * (like.ndim - 1))
 
 
 def normalized(maps: Any) -> Any:
-    """Appendix B: absolute values that sum to 1 over all of a sample's inputs. An empty map becomes NaN."""
+    """Scale absolute values to sum to 1 over all of a sample's inputs (Appendix B). An empty map becomes NaN."""
     maps = map_inputs(torch.abs, maps)
     total = torch.stack([part.flatten(1).sum(1) for part in as_dict(maps).values()]).sum(0)
     return map_inputs(lambda part: part.div_(per_sample(total, part)), maps)
 
 
 def feature_means(data: LabeledDataset) -> dict[Any, torch.Tensor]:
-    """Each vector input's mean over the dataset: what stands in for a feature that is taken away."""
+    """Give each vector input's mean over the dataset, which stands in for a feature that is taken away."""
     return {name: as_input(array).mean(0) for name, array in as_dict(data.reference).items() if array.ndim == 2}
 
 
 def find_layer(agent: Agent, layer: str) -> nn.Module:
-    """The module whose output is `layer`: features, outputs, value, or a name such as features.5."""
+    """Find the module whose output is `layer`: features, outputs, value, or a name such as features.5."""
     modules = dict(agent.modules().named_modules(remove_duplicate=False)) | {"outputs": agent.head}
     del modules[""]
     if layer == "value" and agent.value is None:

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 
 def pull_back(function: Callable[[Tensor], Tensor], x: Tensor, cotangent: Tensor) -> Tensor:
-    """The transposed Jacobian of `function` at x, applied to `cotangent`."""
+    """Apply the transposed Jacobian of `function` at x to `cotangent`."""
     with torch.enable_grad():
         x = x.detach().requires_grad_()
         return torch.autograd.grad(function(x), x, cotangent, create_graph=cotangent.requires_grad)[0]
 
 
 def fast_layout(x: Tensor) -> Tensor:
-    """CPU convolutions work channels last, and otherwise convert each input and output."""
+    """Put the channels last, as CPU convolutions would otherwise do for each input and output."""
     return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
 
 
@@ -33,10 +33,12 @@ class Affine(nn.Module):
         return self.with_weights(x, self.weight, self.bias)
 
     def with_weights(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        """Apply the same operation with other weights."""
         return self.operation(fast_layout(x), weight, bias, **self.options)
 
     @property
     def is_plain_conv2d(self) -> bool:
+        """Whether it is a 2-D convolution without dilation or groups, whose padding is a number."""
         return (
             self.weight.ndim == 4
             and not isinstance(self.options["padding"], str)
@@ -44,7 +46,7 @@ class Affine(nn.Module):
         )
 
     def transposed(self, y: Tensor, weight: Tensor, x: Tensor) -> Tensor:
-        """Σ_k w_jk y_k for each feature j of an input like x."""
+        """Compute Σ_k w_jk y_k for each feature j of an input like x."""
         if weight.ndim == 2:
             return y @ weight
         if not self.is_plain_conv2d:
@@ -59,7 +61,7 @@ class Affine(nn.Module):
 
 
 def _transposed_by_phase(y: Tensor, weight: Tensor, stride: Any, padding: Any, size: Any) -> Tensor:
-    """A strided transposed convolution as an ordinary one, with a channel for each phase of the stride.
+    """Compute a strided transposed convolution as an ordinary one, with a channel for each phase of the stride.
 
     CPU kernels vectorise over channels, so for the 4 channels of a stack this is three times faster.
     """
@@ -97,16 +99,18 @@ class Activation(Pointwise):
 
 
 class Route(Function):
-    """Moves, drops, masks or pads features without changing them. Relevance follows each one."""
+    """A call that moves, drops, masks or pads features without changing them. Relevance follows each one."""
 
 
 class Reshape(Route):
+    """A route that only gives the features another shape."""
+
     def __init__(self, shape: torch.Size) -> None:
         super().__init__(lambda x: x.reshape(len(x), *shape))
 
 
 class MaxPool(Function):
-    """The winner takes all the relevance."""
+    """A maximum, whose winner takes all the relevance."""
 
 
 class SumPool(Function):
@@ -114,6 +118,8 @@ class SumPool(Function):
 
 
 class Concatenate(nn.Module):
+    """A layer that joins branches along one axis."""
+
     def __init__(self, dim: int) -> None:
         super().__init__()
         self.dim = dim

@@ -38,7 +38,7 @@ class Network:
         yield node
 
     def run(self, x: NamedInputs) -> dict[Node, Tensor]:
-        """Every node's value."""
+        """Compute every node's value."""
         values = {node: x[name] for name, node in self.inputs.items()}
         for node in self.nodes:
             values[node] = node.layer(*(values[parent] for parent in node.parents))

@@ -24,7 +24,7 @@ def _hidden(images: torch.Tensor, labels: np.ndarray, label: int, fill: float | 
 
 
 def explain(agent: Agent, data: LabeledDataset, settings: Object) -> Iterator[Any]:
-    """‖Δoutputs‖₂, spread evenly over the object's features. A vector's features are set to their means."""
+    """Yield ‖Δoutputs‖₂, spread evenly over each object's features. A vector's features are set to their means."""
     outputs, means = readout(agent, settings.layer), feature_means(data)
     for samples, x in chunks(data):
         labels = {name: array[samples].astype(np.int64) for name, array in as_dict(data.labels).items()}

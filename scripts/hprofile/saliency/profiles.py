@@ -86,7 +86,7 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
 
 
 def _check_shapes(maps: NamedInputs, data: LabeledDataset, settings: Method) -> None:
-    """A user's method could give others, whose saliency would be pooled to the wrong objects."""
+    """Refuse maps of another shape than the data's, whose saliency would be pooled to the wrong objects."""
     expected = {name: array.shape[1:] for name, array in as_dict(data.observations).items()}
     found = {
         name: expected.get(name) if isinstance(part, DeferredMaps) else tuple(np.shape(part)[1:])

@@ -52,7 +52,7 @@ def _slope(function: Any, args: Any, kwargs: dict[str, Any], x: Tensor) -> tuple
 
 
 class _UnitSlopes(TorchFunctionMode):
-    """Leaves the values of elementwise calls as they are, and the signs alone of their slopes."""
+    """A mode that leaves the values of elementwise calls as they are, and keeps only the signs of their slopes."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs, x = _name(function), kwargs or {}, _only_variable(args)
@@ -73,7 +73,7 @@ def received(agent: Agent, x: Any) -> Any:
 
 
 class _ScalingWatch(TorchFunctionMode):
-    """Notes whether features are scaled very unevenly before the first layer that has weights."""
+    """A mode that notes whether features are scaled very unevenly before the first layer that has weights."""
 
     is_past_the_input = is_uneven = False
 

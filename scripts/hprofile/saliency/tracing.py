@@ -21,7 +21,7 @@ from hprofile.saliency.network import Network, Node
 
 
 class _Recorder(TorchFunctionMode):
-    """Gives a node to each tensor that depends on the input."""
+    """A mode that gives a node to each tensor that depends on the input."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class _Recorder(TorchFunctionMode):
 
 
 def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
-    """The networks from the input to the first layer named in `cuts`, from there to the next, and so on.
+    """Give the networks from the input to the first layer named in `cuts`, from there to the next, and so on.
 
     They are read off the first samples of x alone, so `verify` what they give.
     """

@@ -13,7 +13,7 @@ from hprofile.stats.results import Results
 
 
 def anosim(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
-    """R is both the statistic and the effect size: 0 for no separation, and 1 for complete."""
+    """Test one contrast. R is both the statistic and the effect size: 0 for no separation, and 1 for complete."""
     agents = data["agent"].values.tolist()
     distances = skbio.DistanceMatrix(pdist(data["share"].transpose("agent", "object")), agents)
     grouping = pd.DataFrame({"label": data["label"].values}, index=agents)
@@ -24,4 +24,5 @@ def anosim(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give a row for each of the study's ANOSIM tests, and for its control."""
     return run_tests(results, "anosim", anosim)

@@ -25,7 +25,7 @@ Test = Callable[[xr.Dataset, Contrast], dict[str, Any]]
 
 
 def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
-    """The trajectories of the contrast's agents, with each one's group as `label`."""
+    """Select the trajectories of the contrast's agents, with each one's group as `label`."""
     by = contrast.settings.by
     other = "algorithm" if by == "environment" else "environment"
     chosen = trajectories[by].isin(contrast.groups) & (trajectories[other] == contrast.within)
@@ -39,7 +39,7 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
 
 
 def _refuse_mixed_rules(data: xr.Dataset, contrast: Contrast) -> None:
-    """The first agent of each group settles LRP's α, and another agent of a group may have needed a larger one."""
+    """Refuse agents that LRP explained by different rules. Only the first of each group settles α."""
     alpha = data["alpha"].to_series().dropna() if "alpha" in data else pd.Series()
     if alpha.nunique() > 1:
         raise HProfileError(
@@ -49,7 +49,7 @@ def _refuse_mixed_rules(data: xr.Dataset, contrast: Contrast) -> None:
 
 
 def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
-    """What the test sees: the agents at the contrast's moment, less any that has no profile there."""
+    """Select what the test sees: the agents at the contrast's moment, less any that has no profile there."""
     # Scores are matched across the whole comparison, so that each pair is tested at the same checkpoints.
     every_group = contrast.settings.groups or trajectories[contrast.settings.by].values.tolist()
     data = agents_of(
@@ -65,24 +65,25 @@ def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
 
 
 def group_sizes(data: xr.Dataset, contrast: Contrast) -> list[int]:
+    """Count the agents in each of the contrast's groups."""
     return [int((data["label"] == group).sum()) for group in contrast.groups]
 
 
 def smallest_p(sizes: Sequence[int], permutations: int) -> float:
-    """The p of perfectly separated groups. Swapping groups of equal size gives the same statistic."""
+    """Give the p of perfectly separated groups. Swapping groups of equal size gives the same statistic."""
     ties = math.prod(map(math.factorial, [*sizes, *Counter(sizes).values()]))
     return max(ties / math.factorial(sum(sizes)), 1 / (permutations + 1))
 
 
 def permutation_columns(data: xr.Dataset, contrast: Contrast, p: float) -> dict[str, Any]:
-    """Random permutations can by chance give a p below the least that all of them would. It is held to that."""
+    """Give a permutation test's columns. p is held to the least that all permutations would give."""
     settings = contrast.settings
     floor = smallest_p(group_sizes(data, contrast), settings.permutations)
     return {"p": max(p, floor), "smallest_p": floor, "permutations": settings.permutations, "seed": settings.seed}
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's step-down adjustment. A test that could not be made (NaN) is not part of the family."""
+    """Apply Holm's step-down adjustment. A test that could not be made (NaN) is not part of the family."""
     adjusted, made = np.full(len(p), np.nan), np.isfinite(p)
     if made.any():
         adjusted[made] = multipletests(p[made], method="holm")[1]
@@ -118,7 +119,7 @@ def _out_of_reach(floor: float, corrected_floor: float) -> str:
 
 
 def run_tests(results: Results, kind: str, test: Test) -> pd.DataFrame:
-    """One row a contrast.
+    """Give one row for each of the study's contrasts that use this kind of test.
 
     `p_holm` corrects the secondary tests as one family, and their controls as another. The primary test and its
     control are not corrected.

@@ -5,7 +5,7 @@ from scipy.stats import rankdata
 
 
 def correlation(a: xr.DataArray, b: xr.DataArray, dim: str | list[str]) -> xr.DataArray:
-    """Pearson's r over the cells that both have; NaN where either is constant, unlike `xr.corr`."""
+    """Compute Pearson's r over the cells that both have. Unlike `xr.corr`, it is NaN where either is constant."""
     a, b = a.where(b.notnull()), b.where(a.notnull())
     varies = (a.max(dim) > a.min(dim)) & (b.max(dim) > b.min(dim))
     a, b = a - a.mean(dim), b - b.mean(dim)
@@ -13,4 +13,5 @@ def correlation(a: xr.DataArray, b: xr.DataArray, dim: str | list[str]) -> xr.Da
 
 
 def ranked(values: xr.DataArray, dim: str) -> xr.DataArray:
+    """Replace values by their ranks along a dimension. NaN stays NaN."""
     return values.copy(data=rankdata(values, axis=values.get_axis_num(dim), nan_policy="omit"))

@@ -12,7 +12,7 @@ _ROUNDING = 1e-5  # float32 sums differ by this much between batches
 
 
 def mean_test(values: np.ndarray, confidence: float = 0.95) -> tuple[float, float, float, float]:
-    """The mean of independent values, its t interval, and the p of its being 0."""
+    """Give the mean of independent values, its t interval, and the p of its being 0."""
     mean = values.mean() if len(values) else np.nan
     if len(values) < 2 or np.ptp(values) <= 1e-12 * abs(mean):
         return mean, np.nan, np.nan, np.nan
@@ -22,7 +22,7 @@ def mean_test(values: np.ndarray, confidence: float = 0.95) -> tuple[float, floa
 
 
 def ratio_interval(part: np.ndarray, whole: np.ndarray, confidence: float) -> tuple[float, float]:
-    """Fieller's, for a ratio of paired means: each θ for which a t-test keeps the mean of part − θ × whole at 0.
+    """Give Fieller's interval for a ratio of paired means: each θ at which a t-test keeps part − θ × whole at 0.
 
     It has no bounds, and is NaN, if the whole's own mean could be 0.
     """
@@ -44,19 +44,21 @@ class Effect(NamedTuple):
 
     @property
     def difference(self) -> np.ndarray:
+        """Treated minus control in each episode, where a difference within rounding counts as none."""
         difference = self.treated - self.control
         return np.where(abs(difference) <= _ROUNDING * abs(self.control), 0, difference)
 
     @property
     def size(self) -> float:
-        """(treated − control) / |control|, of the means."""
+        """The change of the mean, as a part of the control's: (treated − control) / |control|."""
         return self.difference.mean() / abs(self.control.mean()) if self.control.sum() else np.nan
 
     def interval(self, confidence: float) -> tuple[float, float]:
+        """Give the interval of `size`."""
         return ratio_interval(self.difference, self.control * np.sign(self.control.sum()), confidence)
 
     def verdict(self, prediction: str, smallest: float, confidence: float) -> str:
-        """Supported if the whole interval is as predicted, and refuted if none of it is."""
+        """Judge a prediction. It is supported if the whole interval is as predicted, and refuted if none of it is."""
         low, high = self.interval(confidence) if len(self.control) >= FEWEST else (np.nan, np.nan)
         small, large = -smallest < low and high < smallest, low >= smallest or high <= -smallest
         holds, fails = {
@@ -69,7 +71,7 @@ class Effect(NamedTuple):
 
 
 def joint_verdict(claims: Sequence[tuple[Effect, str]], smallest: float, confidence: float) -> str:
-    """On all of several predictions. Each must hold; that one fails must survive Bonferroni's correction."""
+    """Judge several predictions at once. Each must hold, and a failure must survive Bonferroni's correction."""
     corrected = 1 - (1 - confidence) / len(claims)
     if any(effect.verdict(prediction, smallest, corrected) == REFUTED for effect, prediction in claims):
         return REFUTED

@@ -13,7 +13,7 @@ from hprofile.stats.trajectories import final, first, untrained
 
 
 def judged(trajectories: xr.Dataset) -> xr.DataArray:
-    """Whether there is an untrained score to beat. An imported run may have no step 0, and a study no scores."""
+    """Tell whether each agent has an untrained score to beat. An imported run may have no step 0."""
     return untrained(trajectories)["score"].drop_vars("step").notnull()
 
 
@@ -37,6 +37,7 @@ def shortfall(trajectories: xr.Dataset) -> str:
 
 
 def caveats(trajectories: xr.Dataset) -> Iterator[str]:
+    """Yield a sentence on the agents that have not learned, and one on those that cannot be judged."""
     known, count = judged(trajectories), trajectories.sizes["agent"]
     if stuck := int((known & ~learned(trajectories)).sum()):
         yield f"{stuck} of the {count} agents {shortfall(trajectories)}."
@@ -45,6 +46,7 @@ def caveats(trajectories: xr.Dataset) -> Iterator[str]:
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give each agent's final score beside its first, and whether it has learned."""
     everyone = results.trajectories
     start, earliest = untrained(everyone).drop_vars("step"), first(everyone)
     columns = {

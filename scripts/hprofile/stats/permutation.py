@@ -20,6 +20,8 @@ _TIE = 1e-9  # relabelings that give the same groups must count as equal despite
 
 
 class Divergence(NamedTuple):
+    """The result of the test at each step."""
+
     r_squared: np.ndarray  # at each step
     p: np.ndarray  # at each step, adjusted for all. The least is the p of the whole trajectories
     threshold: float  # the R² to exceed for p ≤ ALPHA

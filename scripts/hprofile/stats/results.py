@@ -25,7 +25,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a name's own apostrophes are kept by 
 
 
 class Results:
-    """`config` holds the one study, `files` its files by kind, and the other arguments narrow it."""
+    """A study's settings and files. `config` holds the one study, and the last three arguments narrow it."""
 
     def __init__(
         self,
@@ -43,19 +43,23 @@ class Results:
         self.files = {kind: list(listed) for kind, listed in files.items()}
 
     def objects(self, environments: Sequence[str] = ()) -> list[str]:
-        """A game whose objects are all among another's leaves their order to that one, so B2 follows B1."""
+        """List the objects of some environments, or of all that are shown.
+
+        A game whose objects are all among another's leaves their order to that one, so B2 follows B1.
+        """
         listed = [self.config.environments[name].objects for name in environments or self.environments]
         whole = (objects for objects in listed if not any(set(objects) < set(other) for other in listed))
         return list(dict.fromkeys(name for objects in whole for name in objects))
 
     @functools.cached_property
     def trajectories(self) -> xr.Dataset:
+        """The trajectories of the environments and methods that are shown."""
         whole = read_netcdf(self.files["trajectories"][0].path, "trajectories")
         chosen = {"object": self.objects(), "method": list(self.methods)}
         return whole.isel(agent=whole["environment"].isin(self.environments)).sel(chosen)
 
     def each_group(self) -> dict[str, xr.Dataset]:
-        """Each group's trajectories, with the objects of its own environment."""
+        """Give each group's trajectories, with the objects of its own environment."""
         data, found = self.trajectories, {}
         for group in dict.fromkeys(data["group"].values.tolist()):
             agents = data.isel(agent=data["group"].values == group)
@@ -63,11 +67,12 @@ class Results:
         return found
 
     def measures(self, data: xr.Dataset) -> list[str]:
-        """Of the score and the tasks' own measures, those that these agents have."""
+        """Name those of the score and the tasks' own metrics that these agents have."""
         own = (name for each in data["environment"].values for name in self.config.environments[each].measures)
         return [name for name in dict.fromkeys(["score", *own]) if data[name].notnull().any()]
 
     def table(self, name: str) -> pd.DataFrame:
+        """Read one of the study's tables, with the rows of what is shown."""
         table = read_table(self.files[f"{name}.csv"][0].path)
         if self.hypothesis and "hypothesis" in table:
             table = table[table["hypothesis"] == self.hypothesis]
@@ -78,7 +83,7 @@ class Results:
         return table[table["environment"].isin(self.environments)]
 
     def per_agent(self, kind: str, method: str = "", part: str = "") -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
-        """The files of one kind, one at a time, each after the columns that identify it in a table."""
+        """Yield the files of one kind one at a time, each after the columns that identify it in a table."""
         for file in self.files[kind]:
             if (agent := file.agent) and method in ("", file.method) and part in ("", file.part):
                 columns = {"agent": str(agent), **agent._asdict(), "group": self.study.group(agent)}
@@ -86,18 +91,18 @@ class Results:
 
 
 def tidy(data: xr.Dataset, *variables: str) -> pd.DataFrame:
-    """Variables of the trajectories as one row for each cell in which the first exists."""
+    """Turn variables of the trajectories into one row for each cell in which the first exists."""
     table = data[list(variables)].to_dataframe().reset_index().dropna(subset=variables[0])
     return table[[*AGENT_COLUMNS, *(key for key in ("method", "step", "object") if key in table), *variables]]
 
 
 def last_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Those of each agent's last step."""
+    """Keep the rows of each agent's last step."""
     return table[table["step"] == table.groupby("agent")["step"].transform("max")]
 
 
 def note(sentences: Mapping[str, Any]) -> str:
-    """A row's note: the sentences that apply."""
+    """Join the sentences that apply into a row's note."""
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
@@ -134,4 +139,5 @@ def _with_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFram
 
 
 def with_agent_columns(tables: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:
+    """Join several agents' tables, each with the columns that name its agent in front."""
     return pd.concat([rows.assign(**agent)[[*agent, *rows.columns]] for agent, rows in tables])

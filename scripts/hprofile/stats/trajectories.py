@@ -29,7 +29,10 @@ def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
 
 
 def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.Dataset:
-    """Of the config's one study. `scores` has a file a scored agent, and `profiles` one an agent and method."""
+    """Merge the files of the config's one study.
+
+    `scores` has a file for each scored agent, and `profiles` has one for each agent and method.
+    """
     (study,) = config.studies.values()
     agents, methods = study.agents(), study.methods
     found = [
@@ -90,25 +93,25 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
 
 
 def final(trajectories: xr.Dataset) -> xr.Dataset:
-    """Each agent at its own last checkpoint."""
+    """Select each agent's own last checkpoint."""
     last = trajectories["step"].where(trajectories["profiled"], -1).argmax("step")
     return trajectories.isel(step=last)
 
 
 def first(trajectories: xr.Dataset) -> xr.Dataset:
-    """Each agent at its own first checkpoint, which for an imported one may come after some training."""
+    """Select each agent's own first checkpoint, which for an imported one may come after some training."""
     return trajectories.isel(step=trajectories["profiled"].argmax("step"))
 
 
 def untrained(trajectories: xr.Dataset) -> xr.Dataset:
-    """Each agent at step 0. One that has no checkpoint there is NaN, and not `profiled`."""
+    """Select step 0. An agent that has no checkpoint there is NaN, and not `profiled`."""
     start = trajectories.reindex(step=[0], fill_value={"profiled": False})
     start = start.assign(samples_used=start["samples_used"].where(start["profiled"]))
     return start.isel(step=xr.zeros_like(trajectories["seed"]))
 
 
 def matched(trajectories: xr.Dataset) -> xr.Dataset:
-    """Each agent at the trained checkpoint whose score is nearest to the best that all of them reach.
+    """Select each agent's trained checkpoint whose score is nearest to the best that all of them reach.
 
     Of equally near ones it is the earliest.
     """

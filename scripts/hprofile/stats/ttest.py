@@ -14,7 +14,7 @@ from hprofile.stats.results import Results, note
 
 
 def two_sample(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
-    """Student's t with Cohen's d, both of a − b, beside Welch's t, Shapiro–Wilk and Levene (on means)."""
+    """Give Student's t with Cohen's d, both of a − b, beside Welch's t, Shapiro–Wilk and Levene (on means)."""
     df = len(a) + len(b) - 2
     row: dict[str, Any] = {"mean_a": a.mean(), "mean_b": b.mean(), "df": df}
     if np.ptp(a) == np.ptp(b) == 0:
@@ -39,10 +39,12 @@ def two_sample(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
 
 
 def ttest(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
+    """Test one contrast's two groups on the share of its object."""
     share = data["share"].sel(object=contrast.settings.object)
     a, b = (share.values[data["label"].values == group] for group in contrast.groups)
     return {"object": contrast.settings.object} | two_sample(a, b)
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give a row for each of the study's t-tests, and for its control."""
     return run_tests(results, "ttest", ttest)

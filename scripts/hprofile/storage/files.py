@@ -40,7 +40,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
 
 def remove_partial(folder: Path) -> None:
-    """What `atomic` leaves when its process is killed. No other process may be writing there."""
+    """Remove what `atomic` leaves when its process is killed. No other process may be writing there."""
     for path in folder.glob(".*.partial*"):
         path.unlink()
 
@@ -70,6 +70,7 @@ def _versions() -> dict[str, str]:
 
 
 def header(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Give what every stored file says of itself: its kind, its format, its settings and what wrote it."""
     return {
         "format": kind,
         "format_version": FORMAT_VERSION,
@@ -79,6 +80,7 @@ def header(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_header(found: Any, kind: str, path: PathLike) -> None:
+    """Refuse a file of another kind, or of a format that is newer than this hprofile."""
     if not isinstance(found, Mapping) or found.get("format") != kind:
         raise HProfileError(f"{path} is not an hprofile {kind} file.")
     if not isinstance(found.get("format_version"), Integral):
@@ -91,11 +93,13 @@ def check_header(found: Any, kind: str, path: PathLike) -> None:
 
 
 def write_json(path: PathLike, kind: str, settings: Mapping[str, Any], **content: Any) -> None:
+    """Write a header and some content as JSON."""
     with atomic(path) as temporary:
         temporary.write_text(json.dumps(header(kind, settings) | content, indent=1) + "\n", encoding="utf-8")
 
 
 def read_json(path: PathLike, kind: str) -> dict[str, Any]:
+    """Read what `write_json` wrote."""
     with reading(path, kind):
         content = json.loads(Path(path).read_text(encoding="utf-8-sig"))
     check_header(content, kind, path)

@@ -18,6 +18,7 @@ def with_header(dataset: xr.Dataset, kind: str, settings: Mapping[str, Any]) -> 
 
 
 def settings_of(dataset: xr.Dataset) -> dict[str, Any]:
+    """Give the settings in a dataset's header."""
     return json.loads(dataset.attrs["settings"])
 
 
@@ -42,6 +43,7 @@ def write_netcdf(dataset: xr.Dataset, path: PathLike) -> None:
 
 
 def read_netcdf(path: PathLike, kind: str) -> xr.Dataset:
+    """Read a whole file of this kind into memory."""
     with reading(path, kind, RuntimeError):
         dataset = xr.load_dataset(path, engine="netcdf4")
     check_header(dataset.attrs, kind, path)

@@ -20,16 +20,17 @@ class RunFolder:
 
     @property
     def resume_state(self) -> Path:
+        """The file from which training goes on after a kill."""
         return self.folder / "resume.safetensors"
 
     @property
     def summary(self) -> Path:
-        """There once training is complete."""
+        """The file that exists once training is complete."""
         return self.folder / "complete.json"
 
     @property
     def divergence(self) -> Path:
-        """There if training ended in NaN."""
+        """The file that exists if training ended in NaN."""
         return self.folder / "diverged.json"
 
 
@@ -42,34 +43,39 @@ class Run(RunFolder):
 
     @property
     def imported(self) -> bool:
+        """Whether it was trained elsewhere."""
         return "paths" in self.settings
 
     def checkpoint(self, step: int) -> Path:
+        """Give the path of the checkpoint at a step."""
         if self.imported:
             return Path(self.settings["paths"][self.steps.index(step)])
         return self.folder / f"step_{step:010d}.safetensors"
 
     def missing(self) -> list[int]:
+        """List the steps whose checkpoints are not on the disk."""
         return [step for step in self.steps if not self.checkpoint(step).is_file()]
 
     def lacking(self, step: int, name: str = "this job") -> HProfileError:
+        """Make the error for a checkpoint that was thinned or deleted."""
         return HProfileError(
             f"{name} needs {self.checkpoint(step)}, which was thinned or deleted. Restore it, or delete that folder"
             " and the agent's manifest.json to train again."
         )
 
     def write_manifest(self, path: PathLike, **content: Any) -> None:
-        """The train rule's output. Its path to the store is relative, so that results can be moved."""
+        """Write the train rule's output. Its path to the store is relative, so that results can be moved."""
         folder = Path(os.path.relpath(self.folder.resolve(), Path(path).resolve().parent)).as_posix()
         write_json(path, "manifest", self.settings, store=folder, steps=self.steps, **content)
 
     @classmethod
     def of_files(cls, settings: dict[str, Any]) -> Self:
-        """An imported run. Its files stay where they are, and their paths start from the working directory."""
+        """Describe an imported run. Its files stay where they are, and their paths start from the working directory."""
         return cls(Path(), settings["steps"], settings)
 
     @classmethod
     def from_manifest(cls, path: PathLike) -> Self:
+        """Find the run that a manifest points at."""
         manifest = read_json(path, "manifest")
         if "store" not in manifest:
             return cls.of_files(manifest["settings"])
@@ -108,13 +114,13 @@ def folder_of(training: Training, store: Path) -> Path:
 
 
 def record_import(imported: Imported, manifest: PathLike) -> None:
-    """The import rule's output, which says exactly what was profiled."""
+    """Write the import rule's output, which says exactly what was profiled."""
     digests = {str(path): file_digest(path) for path in imported.files}
     write_json(manifest, "manifest", imported.plain(), steps=imported.steps, sha256=digests)
 
 
 def evenly_spaced(steps: list[int], count: int | None) -> list[int]:
-    """`count` of the steps at even intervals along the list, ending with the last. None keeps all."""
+    """Choose `count` of the steps at even intervals along the list, ending with the last. None keeps all."""
     if count is None or count >= len(steps):
         return steps
     if count == 1:

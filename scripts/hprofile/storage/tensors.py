@@ -18,6 +18,7 @@ LARGEST = 2**31  # bytes; the Nature CNN with its optimiser has 20 million
 def write_tensors(
     path: PathLike, kind: str, settings: Mapping[str, Any], arrays: Mapping[str, np.ndarray], **content: Any
 ) -> None:
+    """Write arrays, with a header and some content beside them."""
     metadata = {"hprofile": json.dumps(header(kind, settings) | content)}
     ordered = {name: np.asarray(array, order="C") for name, array in arrays.items()}  # it ignores strides
     with atomic(path) as temporary:

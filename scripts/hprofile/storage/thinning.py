@@ -22,7 +22,7 @@ def thin(manifest: PathLike, keep: int, record: PathLike) -> None:
 
 
 def is_lost(manifest: PathLike, folder: Path) -> bool:
-    """Whether a finished run lacks checkpoints: the one in that folder, or the one that the manifest points at."""
+    """Tell whether a finished run lacks checkpoints: the one in that folder, or the one that the manifest names."""
     runs = []
     with suppress(HProfileError):
         runs.append(Run(folder, read_json(RunFolder(folder).summary, "run")["steps"], {}))
@@ -34,7 +34,7 @@ def is_lost(manifest: PathLike, folder: Path) -> bool:
 
 
 def refuse_to_redo(outputs: Iterable[PathLike]) -> None:
-    """Snakemake deletes a job's outputs before it starts, and without their checkpoints these would stay deleted."""
+    """Refuse a run that would delete these outputs, since without their checkpoints they would stay deleted."""
     if existing := sorted(str(path) for path in outputs if Path(path).exists()):
         others = f" and {len(existing) - 1:,} more files" * (len(existing) > 1)
         raise HProfileError(

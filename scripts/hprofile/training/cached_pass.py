@@ -33,7 +33,7 @@ class _Batch(NamedTuple):
 
 
 class CachedForwardPass:
-    """Keeps what the layers with weights put out, for as long as those weights stay as they are."""
+    """The outputs of the layers that have weights, kept for as long as those weights stay as they are."""
 
     def __init__(self) -> None:
         self.batches: list[_Batch] = []

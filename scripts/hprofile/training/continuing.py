@@ -20,7 +20,7 @@ class _Earlier(NamedTuple):
 
 
 def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
-    """The store's other runs that pass through the same weights, as far as both go."""
+    """Yield the store's other runs that pass through the same weights, as far as both go."""
     for folder in sorted(run.folder.parent.iterdir()):
         record = record_in(folder)
         if record and training.passes_through(record["settings"]):

@@ -10,7 +10,7 @@ from hprofile.training import patches
 
 
 class Features(NamedTuple):
-    """Stands in for the observations that these features were computed from."""
+    """A stand-in for the observations that these features were computed from."""
 
     tensor: torch.Tensor
 

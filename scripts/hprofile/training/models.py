@@ -28,16 +28,17 @@ class BoundedMeanPolicy(ActorCriticPolicy, FromBytes):  # type: ignore[misc]
         self.action_net = nn.Sequential(self.action_net, nn.Tanh())
 
     def start_at(self, mean: float) -> None:
-        """The last layer's initial weights are so small that its bias decides the mean."""
+        """Set the action means before training. The last layer's weights are so small that its bias decides them."""
         nn.init.constant_(self.action_net.get_parameter("0.bias"), math.atanh(mean))
 
 
 def _decaying(start: float, end: float, remaining: float) -> Callable[[float], float]:
-    """Constant until that part of the run remains, then linear to `end`."""
+    """Make a schedule that is constant until that part of the run remains, and then falls linearly to `end`."""
     return lambda left: end + (start - end) * min(left / remaining, 1)
 
 
 def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: str) -> BaseAlgorithm:
+    """Build an untrained SB3 model with our network and these settings."""
     network = settings.model_dump(include={"network", "input_gain", "precision"})
     arguments = settings.model_dump(
         exclude={"type", "steps", "checkpoints", "schedule", "decay", "mean_init", "n_envs", *network}
@@ -80,7 +81,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def _speed_up(model: BaseAlgorithm) -> None:
-    """The same arithmetic in a faster layout, and Adam's step in one kernel."""
+    """Put the weights in a faster layout, and Adam's step in one kernel. The arithmetic stays the same."""
     model.policy.to(memory_format=torch.channels_last)
     optimizer = model.policy.optimizer
     if type(optimizer) is torch.optim.Adam:

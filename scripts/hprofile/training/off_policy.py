@@ -29,12 +29,12 @@ class _QuantilePolicy(qrdqn.QRDQNPolicy):
 
 
 class DQN(sb3.DQN):
-    """SB3's DQN, whose `CnnPolicy` is ours."""
+    """A version of SB3's DQN whose `CnnPolicy` is ours."""
 
     policy_aliases = sb3.DQN.policy_aliases | {"CnnPolicy": _QPolicy}
 
 
 class QRDQN(sb3_contrib.QRDQN):
-    """SB3's QR-DQN, whose `CnnPolicy` is ours."""
+    """A version of SB3's QR-DQN whose `CnnPolicy` is ours."""
 
     policy_aliases = sb3_contrib.QRDQN.policy_aliases | {"CnnPolicy": _QuantilePolicy}

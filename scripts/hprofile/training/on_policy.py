@@ -13,11 +13,11 @@ from hprofile.training.rollouts import Rollouts
 
 
 class Policy(ActorCriticCnnPolicy, FromBytes):  # type: ignore[misc]
-    """SB3's actor-critic policy, with our way to its features."""
+    """A version of SB3's actor-critic policy with our way to its features."""
 
 
 class _KeepingPolicy(Policy):
-    """SB3 calls `forward` for the steps of a rollout, and for nothing else."""
+    """A policy that keeps its forward passes. SB3 calls `forward` for the steps of a rollout, and nothing else."""
 
     kept: CachedForwardPass
 
@@ -44,7 +44,7 @@ class _KeptRollouts(Rollouts):
 
 
 class A2C(sb3.A2C):
-    """Its one update comes from the weights that played the rollout, so that forward pass need not be repeated."""
+    """A version of SB3's A2C that does not repeat the forward pass. Its one update is of the weights that played."""
 
     policy_aliases = sb3.A2C.policy_aliases | {"CnnPolicy": _KeepingPolicy}
 
@@ -56,6 +56,8 @@ class A2C(sb3.A2C):
 
 
 class PPO(sb3.PPO):
+    """A version of SB3's PPO with our policy and rollout buffer."""
+
     policy_aliases = sb3.PPO.policy_aliases | {"CnnPolicy": Policy}
 
     def _setup_model(self) -> None:

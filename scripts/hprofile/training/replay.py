@@ -11,7 +11,7 @@ Stack = tuple[bytes, ...]
 
 
 class FrameReplayBuffer(ReplayBuffer):
-    """Samples what SB3's buffer would, in an eighth of its memory: 0.7 GB for 100,000 Atari steps.
+    """A buffer that samples what SB3's would, in an eighth of its memory: 0.7 GB for 100,000 Atari steps.
 
     SB3 stores a frame in four observations and four next observations. Here its buffer holds each
     transition's slot number in place of the pictures, and consecutive stacks share their frames.

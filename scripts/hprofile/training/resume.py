@@ -34,6 +34,7 @@ def first_seed(record: dict[str, Any]) -> int:
 
 
 def save_state(path: PathLike, model: BaseAlgorithm, training: Training, history: History) -> None:
+    """Write the weights, the optimiser's state and the counters."""
     tensors = {f"policy/{name}": weights for name, weights in model.policy.state_dict().items()}
     for index, state in model.policy.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": torch.as_tensor(value) for name, value in state.items()}

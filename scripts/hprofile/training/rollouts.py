@@ -15,7 +15,7 @@ LARGEST_PLAIN = 2**30  # bytes of one input over a whole rollout
 
 
 class _Packed:
-    """Rows of an array, each compressed. Pictures of flat colours shrink over tenfold."""
+    """An array whose rows are each compressed. Pictures of flat colours shrink over tenfold."""
 
     def __init__(self, size: int, space: gym.spaces.Box) -> None:
         self._rows, self._space = [b""] * size, space
@@ -34,7 +34,7 @@ def _rows(size: int, space: gym.spaces.Box) -> np.ndarray | _Packed:
 
 
 class Rollouts(RolloutBuffer):
-    """Samples what SB3's buffers would, of one array or a dict of them, in half their memory or less.
+    """A buffer that samples what SB3's would, of one array or a dict of them, in half their memory or less.
 
     SB3 allocates the observations for each rollout, and copies them to put the environment first. Here they
     lie in that order from the start, and SB3's buffer holds empty ones.

@@ -28,7 +28,7 @@ from hprofile.training.vectorised import vectorised
 
 
 class _BetweenUpdates(BaseCallback):
-    """Calls `action` whenever the weights reflect every step taken so far."""
+    """A callback that calls `action` whenever the weights reflect every step taken so far."""
 
     def __init__(self, action: Callable[[], None]) -> None:
         super().__init__()
@@ -81,11 +81,11 @@ def _locked(run: Run, name: str) -> filelock.AcquireReturnProxy:
 
 
 class _DivergedError(Exception):
-    """By this step."""
+    """The network gave NaN by the step that is this error's argument."""
 
 
 def _learn_once(training: Training, run: Run, name: str, device: str) -> None:
-    """Divergence is recorded. A scheduler's retries would otherwise go on, with new games, until one got through."""
+    """Train, and record a divergence. A scheduler would otherwise retry with new games until one got through."""
     verdict = run.divergence
     if not verdict.exists():
         try:

@@ -11,14 +11,14 @@ from hprofile.user_code import resolve
 
 
 def vectorised(settings: Environment, n_envs: int) -> VecEnv:
-    """Plays as `n_envs` of `environments.make(settings)` would."""
+    """Build environments that play as `n_envs` of `environments.make(settings)` would."""
     if not isinstance(settings, CustomEnvironment) and (batched := ENVIRONMENTS[settings.id].batched):
         return resolve(batched)(settings, n_envs)
     return DummyVecEnv([lambda: _counting_from_zero(environments.make(settings))] * n_envs)
 
 
 def _counting_from_zero(env: gym.Env) -> gym.Env:
-    """SB3 sends the actions 0, 1, 2 and so on, whatever the first one of a discrete space is."""
+    """Shift a discrete space to start at 0, since SB3 sends the actions 0, 1, 2 whatever its first one is."""
     space = env.action_space
     if not isinstance(space, gym.spaces.Discrete) or not space.start:
         return env

@@ -34,7 +34,7 @@ def _untrainable(algorithm: Algorithm, environment: Environment) -> str:
 
 
 def agent_problems(config: Config, study: Study) -> Iterator[str]:
-    """Whether the study's agents and its datasets' sources exist."""
+    """Yield each agent of the study, or source of its datasets, that cannot be trained or does not exist."""
     trained = [name for name in study.algorithms if name not in config.imported]
     sources = [name for name in study.dataset.algorithm or () if name not in config.imported]
     if trained and not study.seeds:
@@ -61,6 +61,7 @@ def agent_problems(config: Config, study: Study) -> Iterator[str]:
 
 
 def source_problems(config: Config, study: Study) -> Iterator[str]:
+    """Yield each dataset whose sources are not there."""
     for dataset, (environment, *_) in config.datasets(study).items():
         if not config.environments[environment].playable:
             continue
@@ -75,6 +76,7 @@ def source_problems(config: Config, study: Study) -> Iterator[str]:
 
 
 def playing_problems(config: Config, study: Study) -> Iterator[str]:
+    """Yield each part of the study that needs play where there is only a ready dataset."""
     for name in study.environments:
         environment = config.environments[name]
         if environment.playable:
@@ -91,7 +93,7 @@ def playing_problems(config: Config, study: Study) -> Iterator[str]:
 def group_problems(
     config: Config, study: Study, comparison: Comparison, groups: list[list[AgentName]]
 ) -> Iterator[str]:
-    """Of the groups that one test compares."""
+    """Yield what keeps one test from comparing these groups."""
     agents = [agent for group in groups for agent in group]
     if min(map(len, groups)) < 2:
         sizes = " + ".join(str(len(group)) for group in groups)

@@ -22,6 +22,7 @@ MOST_PROFILES = 200_000  # agents × methods, over all studies; the paper's conf
 
 
 def load_config(values: Any) -> Config:
+    """Validate a config and find its imported agents. One error lists all that is wrong with it."""
     config = validate(Config, values, "config")
     _refuse(list(_size_problems(config)))
     config = _completed(config)
@@ -46,7 +47,7 @@ def _size_problems(config: Config) -> Iterator[str]:
 
 
 def _completed(config: Config) -> Config:
-    """With what only the disk can tell: the imported groups and their checkpoints, and a ready dataset's size."""
+    """Add what only the disk can tell: the imported groups with their checkpoints, and a ready dataset's size."""
     found, problems = {}, []
     for name, entry in config.imported.items():
         try:
@@ -165,7 +166,7 @@ def _comparison_problems(config: Config, study: Study, comparison: Comparison) -
 
 
 def _layer_problems(config: Config, study: Study) -> Iterator[str]:
-    """Otherwise these would show only after training."""
+    """Yield each method's layer that the networks lack, which would otherwise show only after training."""
     trained = [config.algorithms[name] for name in study.algorithms if name not in config.imported]
     critics = all(isinstance(algorithm, OnPolicy) for algorithm in trained)
     for name, method in config.methods_of(study).items():

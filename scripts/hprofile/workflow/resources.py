@@ -13,11 +13,14 @@ SLOWEST_PLAY = 300  # steps a second
 
 
 class Request(NamedTuple):
+    """The memory and the time that a job asks for."""
+
     mem_mb: float
     runtime: float  # minutes
 
 
 def request(config: Config, job: Job) -> Request:
+    """Work out a job's request from its rule and its size."""
     study, checkpoints = config.studies.get(job.study), len(config.steps(job.agent)) if job.agent else 0
     match job.rule:
         case "train" if job.agent:
@@ -60,7 +63,7 @@ def _training(algorithm: Algorithm) -> Request:
 
 
 def _cells(config: Config, study: Study) -> int:
-    """The study's number of shares."""
+    """Count the shares in a study's trajectories."""
     steps = sum(
         len(study.members(agent.environment, agent.algorithm))
         * len(config.steps(agent))

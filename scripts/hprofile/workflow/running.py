@@ -26,7 +26,7 @@ class _Tee(io.StringIO):
 
 
 def keep_freed_memory() -> None:
-    """glibc returns each large tensor to the system and faults it in again, which slows torch by a fifth."""
+    """Keep glibc from returning each large tensor to the system and faulting it in again, which costs a fifth."""
     if platform.libc_ver()[0] == "glibc":
         mmap_max, trim_threshold = -4, -1  # from malloc.h
         ctypes.CDLL(None).mallopt(mmap_max, 0)

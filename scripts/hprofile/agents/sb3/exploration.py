@@ -9,7 +9,7 @@ EPSILON = 1e-6  # SB3's
 
 
 class StateDependent(nn.Module):
-    """gSDE (Raffin et al. 2021). Each step's noise has the policy's σ, but is drawn anew."""
+    """The noise of gSDE (Raffin et al. 2021). Here it has the policy's σ, but is drawn anew at each step."""
 
     def __init__(self, log_std: nn.Parameter, expln: bool) -> None:
         super().__init__()
@@ -23,7 +23,7 @@ class StateDependent(nn.Module):
 
 
 def log_std_of(source: nn.Module | nn.Parameter | None, expln: bool) -> nn.Module | None:
-    """From a policy's `log_std`: SAC's layer, gSDE's matrix, or one value for each action."""
+    """Make a module of a policy's `log_std`, which is SAC's layer, gSDE's matrix, or one value for each action."""
     if source is None:
         return None
     if isinstance(source, nn.Module):

@@ -36,7 +36,7 @@ def normalization_of(wrapper: Any) -> Normalization | None:
 
 
 class Inputs(nn.Module):
-    """From hprofile's form, with images channel-first and in 0–1, to the form that the policy's extractor takes."""
+    """The step from hprofile's inputs, with images channel-first and in 0–1, to those of the policy's extractor."""
 
     def __init__(self, spaces: NamedInputs, normalize_images: bool, normalization: Normalization | None = None) -> None:
         super().__init__()
@@ -139,7 +139,10 @@ def _named(shapes: NamedInputs) -> Any:
 
 
 def _one_hot(x: Tensor, categories: tuple[int, ...]) -> Tensor:
-    """Linear between whole numbers. The floor is just under 0, so that the gradient is a central difference, not 0."""
+    """Encode categories in a way that is linear between whole numbers.
+
+    The floor is just under 0, so that the gradient is a central difference, and not 0.
+    """
     columns = torch.from_numpy(np.repeat(np.arange(len(categories)), categories)).to(x.device)
     values = torch.cat([torch.arange(size, device=x.device) for size in categories])
     return nn.functional.threshold(1 - (x[:, columns] - values).abs(), -1e-20, -1e-20)

@@ -8,7 +8,7 @@ _PLAIN = (("collections", "OrderedDict"), ("collections", "deque"), ("_codecs", 
 
 
 class _Fields:
-    """Stands for any class in the pickle, and keeps its attributes."""
+    """A stand-in for any class in the pickle, which only keeps its attributes."""
 
     def __init__(self, *_: Any) -> None:
         pass
@@ -18,7 +18,7 @@ class _Fields:
 
 
 class PlainUnpickler(pickle.Unpickler):
-    """Builds only arrays and containers, so an old file needs no `gym`."""
+    """An unpickler that builds only arrays and containers, so that an old file needs no `gym`."""
 
     def find_class(self, module: str, name: str) -> Any:
         if (module.split(".")[0] == "numpy" and name in _NUMPY) or (module, name) in _PLAIN:

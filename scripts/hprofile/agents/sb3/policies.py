@@ -37,11 +37,12 @@ class _Actor(nn.Module):
 
 
 def as_agent(model: BaseAlgorithm) -> Agent:
+    """View a live model as an `Agent`, with the statistics of its VecNormalize if it has one."""
     return view(model.policy, normalization_of(model.get_vec_normalize_env()))
 
 
 def view(policy: Any, normalization: Normalization | None) -> Agent:
-    """The policy's own modules, split at the last hidden activation before the action outputs."""
+    """Split the policy's own modules at the last hidden activation before the action outputs."""
     policy = uncompiled(policy)
     if hasattr(policy, "lstm_actor"):
         raise HProfileError(has_memory("lstm_actor (LSTM)"))
@@ -61,7 +62,7 @@ def view(policy: Any, normalization: Normalization | None) -> Agent:
 
 
 def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
-    """The modules up to F_c, and the Agent's other arguments."""
+    """Give the modules up to F_c, and the Agent's other arguments."""
     if isinstance(policy, ActorCriticPolicy):
         middle, value = uncompiled(policy.mlp_extractor), None
         hidden = list(uncompiled(middle.policy_net)) if type(middle) is MlpExtractor else [_Actor(middle)]
@@ -93,7 +94,7 @@ def _noise(actor: Any) -> dict[str, Any]:
 
 
 def _verify(agent: Agent, policy: Any) -> None:
-    """A user's policy class may compute something other than its modules in a row."""
+    """Refuse a user's policy class that computes something other than its modules in a row."""
     space = copy.deepcopy(policy.observation_space)
     space.seed(0)
     observations = stacked([space.sample() for _ in range(4)])

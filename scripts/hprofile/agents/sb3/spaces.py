@@ -32,15 +32,16 @@ class Space:
 
     @property
     def is_bytes(self) -> bool:
-        """Whether hprofile divides it by 255."""
+        """Whether it is a uint8 image, which hprofile divides by 255."""
         return len(self.shape) == 3 and self.dtype == "uint8"
 
     @property
     def is_image(self) -> bool:
-        """Whether SB3 does."""
+        """Whether SB3 takes it for an image, and so divides it by 255 too."""
         return self.is_bytes and self.uniform and (self.low, self.high) == (0, 255)
 
     def rebuilt(self) -> gym.Space:
+        """Build the Gymnasium space that this describes."""
         if self.categories:
             return gym.spaces.MultiDiscrete(list(self.categories)) if self.shape else gym.spaces.Discrete(self.width)
         return gym.spaces.Box(self.low, self.high, self.shape, np.dtype(self.dtype).type)
@@ -52,7 +53,7 @@ def _box(shape: tuple[int, ...], dtype: str, low: Any, high: Any) -> Space:
 
 
 def of_gymnasium(space: Any) -> NamedInputs:
-    """The inputs by name, in the order in which SB3 joins them."""
+    """Describe a space's inputs by name, in the order in which SB3 joins them."""
     if isinstance(space, gym.spaces.Dict):
         return {name: of_gymnasium(part)[None] for name, part in space.spaces.items()}
     if isinstance(space, gym.spaces.Box):
@@ -72,13 +73,13 @@ def _integers(value: Any) -> tuple[int, ...]:
 
 
 def _numbers(text: str) -> list[float]:
-    """Those of a printed array. A large one shows only its corners."""
+    """Read the numbers of a printed array. A large one shows only its corners."""
     text = text.replace("True", "1").replace("False", "0")
     return [float(number) for number in re.findall(r"-?inf|-?\d+\.?\d*(?:e[-+]?\d+)?", text)]
 
 
 def of_description(fields: dict[str, Any]) -> NamedInputs:
-    """The same from a zip, for gym and Gymnasium alike. Raises ValueError or KeyError if it cannot be read."""
+    """Describe the inputs of a zip's gym or Gymnasium space. One that cannot be read raises ValueError or KeyError."""
     kind = fields[":type:"].rstrip("'>").rpartition(".")[2]
     if kind == "Dict":
         pieces = re.split(rf"""('[^']*'|"[^"]*")[,:] ({_KINDS})\(""", fields["spaces"])
@@ -94,7 +95,7 @@ def of_description(fields: dict[str, Any]) -> NamedInputs:
 
 
 def _printed(kind: str, text: str) -> Space:
-    """A space within a Dict, from what follows `kind(` in its repr."""
+    """Read a space within a Dict, from what follows `kind(` in its repr."""
     if kind != "Box":
         return _counted(kind, _integers(re.split(r", \w+=", text)[0]))
     if match := re.match(r"(\d+),\)", text):  # before gym 0.18 a vector showed only its length

@@ -13,7 +13,7 @@ from hprofile.errors import HProfileError
 
 
 def unpickle_policy(path: Path, data: dict[str, Any], weights: dict[str, torch.Tensor]) -> Any:
-    """SB3's own `load` would also reseed every random stream, and allocate a replay buffer."""
+    """Build the policy alone. SB3's own `load` would also reseed every random stream, and allocate a replay buffer."""
     try:
         options = {key: value for key, value in _value(data["policy_kwargs"]).items() if key != "device"}
         options |= {"use_sde": True} if data.get("use_sde") else {}

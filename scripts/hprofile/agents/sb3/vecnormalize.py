@@ -16,7 +16,7 @@ _STATISTICS = re.compile(r"(.*)_vecnormalize_(\d+)_steps\.pkl")
 
 
 def beside(path: Path, steps: Any) -> Path | None:
-    """The statistics of this zip, as CheckpointCallback, RL Zoo or a script of one's own leaves them."""
+    """Find the statistics of this zip, where CheckpointCallback, RL Zoo or a script of one's own leaves them."""
     checkpoint = _CHECKPOINT.fullmatch(path.name)
     if checkpoint and (own := path.with_name("{}_vecnormalize_{}_steps.pkl".format(*checkpoint.groups()))).exists():
         return own
@@ -52,7 +52,7 @@ def _holds_statistics(file: Path) -> bool:
 
 
 def read(file: Path, path: Path, steps: Any) -> Normalization | None:
-    """The statistics in `file`, for the zip at `path`."""
+    """Read the statistics in `file`, and warn if they are from another step than the zip at `path`."""
     check_file(file)
     try:
         with file.open("rb") as content:
@@ -70,6 +70,7 @@ def read(file: Path, path: Path, steps: Any) -> Normalization | None:
 
 
 def warn_of_missing(agent: object) -> None:
+    """Warn that an agent was trained under VecNormalize, and that its statistics were not found."""
     message = (
         f"{agent} was trained under VecNormalize, and its statistics are not to be found. Unless it normalised only"
         " rewards, every result is wrong. Give them with load_agent(path, allow_pickle=True, vecnormalize=file), or"

@@ -41,7 +41,7 @@ class NeedsCode(HProfileError):
 
 
 class Branches(nn.Module):
-    """SB3's CombinedExtractor."""
+    """An extractor for each input, whose features are joined as in SB3's CombinedExtractor."""
 
     def __init__(self, extractors: dict[str, nn.Module]) -> None:
         super().__init__()
@@ -52,6 +52,7 @@ class Branches(nn.Module):
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:
+    """Read the policy's weights from a zip, without running any code that it holds."""
     content = io.BytesIO(read_member(path, "policy.pth"))
     try:
         if zipfile.is_zipfile(content):  # torch's own format, which may be packed as well
@@ -76,6 +77,7 @@ def is_ars(data: dict[str, Any]) -> bool:
 
 
 def rebuild(path: Path, data: dict[str, Any], weights: dict[str, Tensor], normalization: Normalization | None) -> Agent:
+    """Build the agent from a zip's description and weights. If they do not suffice, raise `NeedsCode`."""
     try:
         with torch.device("meta"):  # no initial weights to draw, so the caller's random stream is untouched
             return _Builder(path, data, weights).agent(normalization)
@@ -189,7 +191,7 @@ class _Builder:
         return nn.Sequential(OrderedDict(cnn=cnn.append(nn.Flatten()), linear=linear))
 
     def _mlp(self, prefix: str, default: str = "ReLU") -> list[nn.Module]:
-        """Linear layers, each with its activation."""
+        """Build a row of linear layers, each with its activation."""
         layers: list[nn.Module] = []
         while f"{prefix}.{len(layers)}.weight" in self.weights:
             layers.append(self._linear(f"{prefix}.{len(layers)}"))
@@ -204,7 +206,7 @@ class _Builder:
         return getattr(nn, match[1])()
 
     def _linear(self, name: str) -> nn.Module:
-        """It must fit the layer before, or the inputs were misread."""
+        """Build a linear layer. It must fit the layer before it, or the inputs were misread."""
         layer = nn.Linear(self.width, len(self.weights[f"{name}.weight"]), bias=f"{name}.bias" in self.weights)
         self.width = layer.out_features
         return self._filled(layer, name)
@@ -229,6 +231,7 @@ class _Builder:
 
 
 def chain(*modules: nn.Module) -> nn.Module:
+    """Put modules in a row, unless there is only one."""
     return nn.Sequential(*modules) if len(modules) > 1 else modules[0]
 
 

@@ -7,6 +7,7 @@ from hprofile.stats.results import Results
 
 
 def agreement(results: Results) -> style.Drawn:
+    """Draw each method's rank correlation with the first, with a panel for each group."""
     groups, (first, *others) = style.groups(results), results.methods
     table: pd.DataFrame = results.table("agreement")
     table, colours = table[table["method"] == first], style.category_colours(others)

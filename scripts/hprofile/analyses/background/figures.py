@@ -6,7 +6,7 @@ from hprofile.stats.results import Results
 
 
 def background(results: Results) -> style.Drawn:
-    """Fig. 18."""
+    """Draw the part of each method's saliency that falls on objects, with a panel for each group."""
     table, groups = results.table("background"), style.groups(results)
     colours = dict.fromkeys((name for name, m in results.methods.items() if m.pooling == "sum"), style.GREY)
     figure, axes = style.wrapped(len(groups), width=max(2.2, 0.42 * len(colours)), height=2.4, sharey=True)

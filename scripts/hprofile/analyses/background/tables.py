@@ -8,7 +8,7 @@ from hprofile.stats.trajectories import final
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Fig. 18: the part of all saliency, and of all features, that the objects have at the last checkpoint."""
+    """Give the part of all saliency, and of all features, that the objects have at the last checkpoint."""
     data = final(results.trajectories).isel(method=summed(results))
     area = data["area"].sum("object")
     data = data.assign(on_objects=object_part(data), object_area=area / (area + data["background_area"]))

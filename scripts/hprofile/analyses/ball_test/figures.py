@@ -30,7 +30,7 @@ def _against_attention(panel: Axes, rows: pd.DataFrame, method: str) -> None:
 
 
 def choices(results: Results) -> style.Drawn:
-    """Fig. 3e."""
+    """Draw which ball each group returns, and each agent's choices against its attention (Fig. 3e)."""
     method, table = results.first_method, last_rows(results.table("ball_test"))
     table = table.assign(b1_attention=table["agent"].map(b1_attention(results, method)))
     palette = style.colours_of(["B1", "B2"]) | {"neither": style.GREY}
@@ -72,6 +72,7 @@ def _agreement(results: Results, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def findings(results: Results) -> Iterator[str]:
+    """Say which ball each group prefers, and whether the profiles agree."""
     table = results.table("ball_test")
     last = last_rows(table)
     trained = last[last["colours"] == "trained"]

@@ -81,7 +81,7 @@ class Trials:
         self.seats = [SeededGame(environments.make(environment.model_copy(update=changes))) for _ in self.trials]
 
     def play(self, agent: Agent) -> np.ndarray:
-        """NEITHER, B1 or B2 for each trial."""
+        """Play every trial, and give the ball that was returned in each: NEITHER, B1 or B2."""
         agent, balls = agent.frozen(), []
         for index, (seat, trial) in enumerate(zip(self.seats, self.trials, strict=True)):
             seat.start(self._seed, index // 2)  # with the same draws, a pair differs only if the colours matter
@@ -98,7 +98,7 @@ class Trials:
 
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:
-    """`returned` (step, colours, trial): 0 is neither ball, 1 is B1 and 2 is B2."""
+    """Give `returned` along step, colours and trial. It is 0 for neither ball, 1 for B1 and 2 for B2."""
     test = BallTest(**options["ball_test"])
     tests = [Trials(subject.environment, test.trials, test.seed, colours == "swapped") for colours in COLOURS]
     steps, returned = evenly_spaced(subject.steps, test.checkpoints), []

@@ -8,6 +8,8 @@ COLOURS = ("trained", "swapped")  # of the balls in the test, against those that
 
 
 class BallTest(Settings):
+    """The number of trials, and the checkpoints that take them."""
+
     trials: Count = 100
     checkpoints: CountOrAll = 2  # the first, as a negative control, and the last
     seed: Natural = 0

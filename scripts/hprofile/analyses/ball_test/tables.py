@@ -10,7 +10,7 @@ from hprofile.stats.trajectories import final
 
 
 def choices(returned: np.ndarray) -> dict[str, object]:
-    """Of one agent's trials, where 0 is neither ball, 1 is B1 and 2 is B2.
+    """Count one agent's returns, where 0 is neither ball, 1 is B1 and 2 is B2, and test for a preference.
 
     Trials come in pairs that share their random draws and differ only in which ball is B1, so the pair is the unit.
     """
@@ -24,7 +24,7 @@ def choices(returned: np.ndarray) -> dict[str, object]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """One row for each agent, step and colouring."""
+    """Give one row for each agent, step and colouring."""
     rows = []
     for agent, found in results.per_agent("ball_test"):
         for step, colours in pd.MultiIndex.from_product([found["step"].values, found["colours"].values]):
@@ -34,6 +34,6 @@ def table(results: Results) -> pd.DataFrame:
 
 
 def b1_attention(results: Results, method: str) -> pd.Series:
-    """By agent, B1's part of the final attention to the two balls. NaN for one that was profiled without B2."""
+    """Give B1's part of each agent's final attention to the two balls. It is NaN for a game without B2."""
     shares = final(results.trajectories)["share"].sel({"method": method}).to_pandas().reindex(columns=["B1", "B2"])
     return shares["B1"] / (shares["B1"] + shares["B2"])

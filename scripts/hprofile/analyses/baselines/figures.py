@@ -9,6 +9,7 @@ from hprofile.stats.results import Results
 
 
 def baselines(results: Results) -> style.Drawn:
+    """Draw the final shares as bars, with a mark for each baseline."""
     table, colours = results.table("baselines"), style.object_colours(results)
     marks = {
         "untrained_share": {"label": "untrained", "marker": "o", "markerfacecolor": "white", "markersize": 4.5},

@@ -8,9 +8,9 @@ from hprofile.stats.trajectories import final, untrained
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Each final share beside the untrained network's, if there is one, and a uniform map's.
+    """Give each final share beside the untrained network's, if there is one, and beside a uniform map's.
 
-    That is the area share, if h is a sum.
+    Where h is a sum, a uniform map gives each object its share of the objects' area.
     """
     data = final(results.trajectories)
     uniform = data["area"].where(summed(results), data["area"] * 0 + 1)

@@ -10,6 +10,7 @@ from hprofile.stats.results import Results
 
 
 def bootstrap(results: Results) -> style.Drawn:
+    """Draw each agent's interval over samples beside its group's interval over seeds."""
     table, colours = results.table("bootstrap"), style.object_colours(results)
 
     def draw(panel: Axes, rows: pd.DataFrame) -> None:

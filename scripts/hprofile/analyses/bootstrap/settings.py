@@ -8,6 +8,8 @@ from hprofile.config.base import Count, Natural, Settings
 
 
 class Bootstrap(Settings):
+    """The number of resamples, and the intervals' level."""
+
     resamples: Annotated[Count, Field(ge=100)] = 9999
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.95
     seed: Natural = 0

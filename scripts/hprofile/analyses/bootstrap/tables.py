@@ -38,7 +38,7 @@ def interval(units: np.ndarray, of_mean: Callable[[np.ndarray], np.ndarray], set
 
 
 def _percentiles(units: np.ndarray, statistic: Callable[..., np.ndarray], settings: Bootstrap) -> np.ndarray:
-    """A rare object is absent from some resamples, which then say nothing about it."""
+    """Give the percentile interval. A rare object is absent from some resamples, which then say nothing about it."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         resampled = stats.bootstrap(
             (units.T,),
@@ -54,7 +54,7 @@ def _percentiles(units: np.ndarray, statistic: Callable[..., np.ndarray], settin
 
 
 def _jackknife(units: np.ndarray, statistic: Callable[..., np.ndarray], confidence: float) -> np.ndarray:
-    """For a plain mean this is Student's interval. It is cut to the range of a share."""
+    """Give the jackknife t interval, cut to the range of a share. For a plain mean it is Student's."""
     count = len(units)
     left_out = np.array([statistic(np.delete(units, index, axis=0).T) for index in range(count)])
     margin = stats.t.ppf((1 + confidence) / 2, count - 1) * np.sqrt((count - 1) * left_out.var(axis=0))
@@ -62,6 +62,7 @@ def _jackknife(units: np.ndarray, statistic: Callable[..., np.ndarray], confiden
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give an interval over samples for each agent's final shares, and one over seeds for each group's."""
     settings = results.study.options(Bootstrap)
     found = []
     for agent, profiles in results.per_agent("profiles"):

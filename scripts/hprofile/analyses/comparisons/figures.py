@@ -27,7 +27,7 @@ def _is_shown(results: Results, contrast: Contrast) -> bool:
 
 
 def _contrasts(results: Results, test: str, at: str | None = None) -> list[tuple[Contrast, int]]:
-    """The tests of a kind other than the controls, each with its row in that kind's table."""
+    """List the tests of a kind other than the controls, each with its row in that kind's table."""
     contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == test]
     shown = [(each, row) for row, each in enumerate(contrasts) if _is_shown(results, each) and at in (None, each.at)]
     if not shown:
@@ -62,7 +62,7 @@ def _distances(data: xr.Dataset) -> pd.DataFrame:
 
 
 def _whole_comparisons(results: Results, at: str | None) -> list[Contrast]:
-    """ANOSIM's comparisons with all their groups at once, each once."""
+    """List each of ANOSIM's comparisons once, with all of its groups."""
     found: dict[tuple[object, ...], Contrast] = {}
     for contrast, _ in _contrasts(results, "anosim", at):
         groups = tuple(contrast.settings.groups or results.study.axes(contrast.settings)[0])
@@ -72,7 +72,10 @@ def _whole_comparisons(results: Results, at: str | None) -> list[Contrast]:
 
 
 def dissimilarity(results: Results, at: str | None = None) -> style.Drawn:
-    """Fig. 2e and 3d. Pairwise tests are drawn only if there is no other: `pairs` shows them better."""
+    """Draw the distances within and between groups (Fig. 2e and 3d).
+
+    Pairwise tests are drawn only if there is no other, since `pairs` shows them better.
+    """
     tests, everything = results.table("anosim"), _contrasts(results, "anosim", at)
     shown = [item for item in everything if not item[0].settings.pairwise] or everything
     figure, axes = style.wrapped(len(shown), width=2.1, height=2.5)
@@ -93,7 +96,7 @@ def dissimilarity(results: Results, at: str | None = None) -> style.Drawn:
 
 
 def pairs(results: Results, at: str | None = None) -> style.Drawn:
-    """Fig. 13."""
+    """Draw the mean distance between each two groups as a heat map (Fig. 13)."""
     contrasts = _whole_comparisons(results, at)
     side = 1.5 + 0.3 * max(len(contrast.groups) for contrast in contrasts)
     figure, axes = style.wrapped(len(contrasts), width=side, height=side)
@@ -123,7 +126,7 @@ def pairs(results: Results, at: str | None = None) -> style.Drawn:
 
 
 def ttest(results: Results) -> style.Drawn:
-    """Fig. 4e, 4f, 17 and 23."""
+    """Draw one object's share along training, and as it is tested (Fig. 4e, 4f, 17 and 23)."""
     tests, contrasts = results.table("ttest"), _contrasts(results, "ttest")
     figure, axes = style.grid(len(contrasts), 2, width=2.5, height=2.2, sharey="row", width_ratios=[3, 2])
     colours = style.category_colours(dict.fromkeys(group for contrast, _ in contrasts for group in contrast.groups))
@@ -150,6 +153,7 @@ def ttest(results: Results) -> style.Drawn:
 
 
 def divergence(results: Results) -> style.Drawn:
+    """Draw the trajectory test's R² at each step, with its threshold."""
     contrasts = _contrasts(results, "trajectory")
     figure, axes = style.wrapped(len(contrasts), height=2.3, sharey=True)
     tables = [pd.DataFrame(columns=["step", "r_squared", "p", "threshold"])]

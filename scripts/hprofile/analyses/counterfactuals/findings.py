@@ -19,7 +19,7 @@ def _effect(row: Any) -> str:
 
 
 def _outcome(rows: pd.DataFrame) -> str:
-    """Of one measure: one agent's effects, or a count of several agents' verdicts."""
+    """Word the outcome by one measure: one agent's effects, or a count of several agents' verdicts."""
     verdicts, effects = (
         rows[rows["intervention"].isna()]["verdict"],
         rows[rows["intervention"].notna() & rows["dose"].isna()],
@@ -33,6 +33,7 @@ def _outcome(rows: pd.DataFrame) -> str:
 
 
 def sentences(results: Results) -> Iterator[str]:
+    """State each hypothesis, and then its verdicts for each group."""
     for name, table in results.table("hypotheses").dropna(subset="verdict").groupby("hypothesis", sort=False):
         hypothesis = hypotheses_of(results.study)[name]
         predicted = table.dropna(subset="intervention").groupby("prediction", sort=False)["intervention"].unique()

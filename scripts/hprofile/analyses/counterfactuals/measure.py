@@ -56,6 +56,7 @@ class Counterfactuals:
         self.times = [*range(0, protocol.steps, protocol.every), protocol.steps]
 
     def run(self, task: str = "counterfactuals") -> xr.Dataset:
+        """Play the episodes and their trials. `task` names the work in lines of progress."""
         trials: list[dict[str, Any]] = []
         sightings: list[dict[str, Any]] = []
         example, progress, numbers = None, Progress(task, self.protocol.episodes, "episodes"), itertools.count()
@@ -99,7 +100,7 @@ class Counterfactuals:
         pairs += sorted((pair for _, pair in drawn), key=lambda pair: pair[:3])
 
     def _edits(self, pair: Pair) -> Iterator[tuple[str, Intervention, Any, Edit]]:
-        """Every intervention at each of its doses that can be made here."""
+        """Yield every intervention at each of its doses that can be made at this moment."""
         for name, settings in self.protocol.interventions.items():
             for dose in settings.doses or [None]:  # type: ignore[list-item]
                 trial = Trial(pair.moment.stack, pair.instance, dose, self._stream(pair, _INTERVENING))
@@ -152,7 +153,7 @@ class Counterfactuals:
         ]
 
     def _example(self, pair: Pair) -> xr.Dataset:
-        """The pictures and whole maps of the first pair's trials."""
+        """Give the pictures and whole maps of one pair's trials."""
         stacks = {trial: self.game.stack for trial, _ in enumerate(self.branches(pair))}
         shown = {trial: stack for trial, stack in stacks.items() if pair.instance in stack.instances}
         pictures = [np.max([shot.picture for shot in stack.views[-1].shots], axis=0) for stack in shown.values()]

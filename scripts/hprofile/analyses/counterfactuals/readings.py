@@ -14,14 +14,14 @@ from hprofile.saliency.common import readout
 
 
 class Reader:
-    """Reads one agent by several methods. One that explains the critic gives NaN if the agent has none."""
+    """One agent's saliency by several methods. A method that explains the critic gives NaN if there is none."""
 
     def __init__(self, agent: Agent, methods: Mapping[str, Method]) -> None:
         self._agent, self._differentiable, self._methods = agent.frozen(), agent.frozen(), list(methods.values())
         speed_up(self._differentiable)
 
     def read(self, stacks: Sequence[Stack], instances: Sequence[Sequence[str]]) -> np.ndarray:
-        """(instance, method), for the given instances of each stack in turn."""
+        """Give the saliency as (instance, method), for the given instances of each stack in turn."""
         wanted = [(index, name) for index, names in enumerate(instances) for name in names]
         found = np.full((len(wanted), len(self._methods)), np.nan)
         if not wanted:
@@ -36,7 +36,7 @@ class Reader:
         return found
 
     def pictures(self, stacks: Sequence[Stack], instance: str) -> np.ndarray:
-        """Whole maps to look at, (stack, method, y, x). Object saliency's has only the instance's own objects."""
+        """Give whole maps as (stack, method, y, x). Object saliency's has only the instance's own objects."""
         found = np.full((len(stacks), len(self._methods), *stacks[0].observation.shape[1:]), np.nan, np.float32)
         for column, method in self._usable():
             if not isinstance(method, Object):
@@ -58,7 +58,7 @@ class Reader:
         return jacobian.unscaled(self._differentiable, x).numpy()
 
     def _objects(self, stack: Stack, instance: str, method: Object) -> dict[Hashable, float]:
-        """‖Δoutputs‖₂ for each of the instance's objects."""
+        """Give ‖Δoutputs‖₂ for each of the instance's objects."""
         grey = round(255 * min(max(method.fill or 0, 0), 1))
         colour, keys = None if method.fill is None else (grey, grey, grey), list(stack.region(instance).objects)
         observations = np.stack([stack.observation, *(stack.without(instance, key, colour) for key in keys)])
@@ -66,6 +66,6 @@ class Reader:
         return dict(zip(keys, (outputs[1:] - outputs[0]).norm(dim=1).tolist(), strict=True))
 
     def _object_mean(self, stack: Stack, instance: str, method: Object) -> float:
-        """Of the map that has each object's value on all its pixels, and 0 between them."""
+        """Give the box's mean of the map that has each object's value on all its pixels, and 0 between them."""
         region, values = stack.region(instance), self._objects(stack, instance, method)
         return sum(value * region.objects[key].area for key, value in values.items()) / region.box.area

@@ -18,7 +18,7 @@ ALL = "all"
 
 
 def fit(x: Any, y: Any) -> dict[str, float]:
-    """Least squares over the points that exist. r is undefined if y never varies."""
+    """Fit a line by least squares to the points that exist. r is undefined if y never varies."""
     x, y = np.array([x, y], float).reshape(2, -1)[:, np.isfinite(np.ravel(x)) & np.isfinite(np.ravel(y))]
     found = {"n": len(x)} | dict.fromkeys(["slope", "intercept", "r", "p"], np.nan)
     if len(x) < 2 or not np.ptp(x):
@@ -29,7 +29,7 @@ def fit(x: Any, y: Any) -> dict[str, float]:
 
 
 def _beside(pooled: dict[str, float], episodes: Iterable[dict[str, float]], key: str, trials: Trials) -> dict[str, Any]:
-    """The pooled fit, and a t-test on the `key` of each episode's own."""
+    """Give the pooled fit beside a t-test on the `key` of each episode's own fit."""
     values, confidence = np.array([each[key] for each in episodes]), trials.hypothesis.confidence
     values = values[np.isfinite(values)]
     test = zip([key, "low", "high", "p"], mean_test(values, confidence), strict=True)
@@ -38,7 +38,7 @@ def _beside(pooled: dict[str, float], episodes: Iterable[dict[str, float]], key:
 
 
 def correlations(trials: Trials) -> Iterator[dict[str, Any]]:
-    """Appendix E.1: Pearson's r between the differences from the control in reward and in saliency.
+    """Yield Pearson's r between the differences from the control in reward and in saliency (Appendix E.1).
 
     The pooled r is over the steps of the mean curves. An episode's is over the steps at which both its games go on.
     """
@@ -54,7 +54,7 @@ def correlations(trials: Trials) -> Iterator[dict[str, Any]]:
 
 
 def regressions(trials: Trials) -> Iterator[dict[str, Any]]:
-    """Table 3 and Appendix E.2: saliency on distance, for each instance and for all together."""
+    """Regress saliency on distance, for each instance and for all together (Table 3 and Appendix E.2)."""
     for method in trials.hypothesis.saliency:
         for design, points in trials.by_distance(method).groupby("design", sort=False):
             for instance, some in [*points.groupby("instance"), (ALL, points)]:
@@ -69,10 +69,12 @@ def _table(rows: Iterable[dict[str, Any]], names: str, key: str) -> pd.DataFrame
 
 
 def reward_correlations(results: Results) -> pd.DataFrame:
+    """Give the correlations of every hypothesis that plays on after its interventions."""
     found = all_trials(results, lambda hypothesis: hypothesis.steps)
     return _table((row for trials in found for row in correlations(trials)), "intervention saliency_method", "r")
 
 
 def distance_regressions(results: Results) -> pd.DataFrame:
+    """Give the regressions of every hypothesis whose region has a distance."""
     found = all_trials(results, lambda hypothesis: hypothesis.region.has_distance)
     return _table((row for trials in found for row in regressions(trials)), "saliency_method design instance", "slope")

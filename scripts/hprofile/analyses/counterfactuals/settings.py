@@ -23,7 +23,7 @@ SALIENCY: dict[str, dict[str, Any]] = {
 
 
 def _by_name(defaults: Callable[[str], Mapping[str, Any]]) -> BeforeValidator:
-    """A name, a list of names, or names with their options. An entry starts from the defaults of its name."""
+    """Accept a name, a list of names, or names with their options. An entry starts from its name's defaults."""
 
     def complete(entries: Any) -> Any:
         entries = [entries] if isinstance(entries, str) else entries
@@ -84,6 +84,8 @@ class Protocol(Settings):
 
 
 class Hypothesis(Protocol):
+    """A protocol, with the claim that it tests and what that claim predicts."""
+
     concepts: str
     representation: str
     behavior: str
@@ -101,17 +103,22 @@ class Hypothesis(Protocol):
 
     @property
     def statement(self) -> str:
+        """The claim in the paper's own form."""
         return (
             f"{{{self.concepts}}} salient ⟹ the agent has learned to {{{self.representation}}},"
             f" resulting in {{{self.behavior}}}"
         )
 
     def protocol(self) -> dict[str, Any]:
-        """Rewording a hypothesis, or changing what it predicts, plays nothing again."""
+        """Give the settings that decide what is played.
+
+        Rewording a hypothesis or its prediction plays nothing again.
+        """
         judged = {"interventions": {"__all__": {"kind", "prediction"}}}
         return self.model_dump(mode="json", include=set(Protocol.model_fields), exclude=judged)
 
     def covers(self, environment: str) -> bool:
+        """Tell whether the hypothesis is about this environment."""
         return self.environments is None or environment in self.environments
 
 

@@ -22,7 +22,7 @@ COLUMNS = (
 
 
 def _values(trials: Trials, intervention: str, measure: str) -> pd.DataFrame:
-    """A row a trial: its last reward, or its mean saliency over the steps at which the control's was read too."""
+    """Give each trial's last reward, or its mean saliency over the steps at which the control's was read too."""
     control, treated = trials.paired(intervention)
     if measure == REWARD:
         values = np.array([each["reward"].values[:, -1] for each in (control, treated)])
@@ -57,7 +57,7 @@ def _numbers(values: pd.DataFrame, hypothesis: Hypothesis) -> dict[str, Any]:
 
 
 def _rows(trials: Trials, measure: str) -> Iterator[dict[str, Any]]:
-    """Each intervention's doses, each intervention, and last the whole hypothesis. Only its own measure is judged."""
+    """Yield a row for each dose, each intervention, and last the hypothesis. Only its own measure is judged."""
     hypothesis, everything = trials.hypothesis, []
     judged = (measure == REWARD) == (hypothesis.measure == REWARD)
 
@@ -80,7 +80,7 @@ def _rows(trials: Trials, measure: str) -> Iterator[dict[str, Any]]:
 
 
 def verdicts(trials: Trials, learned: bool | None) -> pd.DataFrame:
-    """`learned` is None if that is unknown."""
+    """Give the rows of one hypothesis and one agent. `learned` is None if that is unknown."""
     rows = [
         trials.columns
         | row
@@ -97,6 +97,7 @@ def verdicts(trials: Trials, learned: bool | None) -> pd.DataFrame:
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give the effects and verdicts of every hypothesis and agent."""
     learned = {
         row.agent: None if pd.isna(row.learned) else bool(row.learned) for row in learning.table(results).itertuples()
     }

@@ -12,20 +12,20 @@ from hprofile.stats.results import Results
 
 
 class Trials(NamedTuple):
-    """Of one hypothesis and one agent."""
+    """The trials of one hypothesis with one agent."""
 
     columns: dict[str, Any]  # that name them in a table
     hypothesis: Hypothesis
     data: xr.Dataset
 
     def paired(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
-        """Each of the intervention's trials' control, and those trials."""
+        """Give the control of each of the intervention's trials, and those trials."""
         data = self.data[["reward", "over", "distance", "saliency"]]
         controls, treated = (data.isel(trial=data["intervention"].values == name) for name in (CONTROL, intervention))
         return controls.isel(trial=np.searchsorted(controls["pair"], treated["pair"].values)), treated
 
     def means_over_time(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
-        """As in Fig. 4, a game that is over has a saliency of 0."""
+        """Give the mean curves of control and treatment. As in Fig. 4, a game that is over has a saliency of 0."""
         control, treated = (
             each.assign(saliency=each["saliency"].where(~each["over"], 0))[["reward", "saliency"]].mean("trial")
             for each in self.paired(intervention)
@@ -33,7 +33,7 @@ class Trials(NamedTuple):
         return control, treated
 
     def by_distance(self, method: str) -> pd.DataFrame:
-        """Saliency and distance as observed; and as changes from the control, which is itself a point at 0."""
+        """Give saliency and distance as observed, and as changes from the control, which is itself a point at 0."""
         data = self.data.sel({"method": method})
         observed = {
             key: data[f"observed_{key}"].values for key in ("episode", "step", "instance", "distance", "saliency")
@@ -54,7 +54,7 @@ class Trials(NamedTuple):
 def all_trials(
     results: Results, suits: Callable[[Hypothesis], Any] = bool, first_only: bool = False
 ) -> Iterator[Trials]:
-    """`first_only` keeps one agent of each group."""
+    """Yield the trials of the hypotheses that suit. `first_only` keeps one agent of each group."""
     firsts = set(map(str, results.study.first_agents()))
     for name, hypothesis in hypotheses_of(results.study).items():
         for agent, data in results.per_agent("counterfactuals", part=name) if suits(hypothesis) else ():

@@ -6,7 +6,7 @@ from hprofile.stats.results import Results, tidy
 
 
 def datasets(results: Results) -> style.Drawn:
-    """Fig. 6."""
+    """Draw each pair of methods in one panel, with the online one dashed."""
     groups, colours, pairs = style.groups(results), style.object_colours(results), dataset_pairs(results.methods)
     shares = tidy(results.trajectories, "share")
     shares = shares[shares["method"].isin([method for pair in pairs for method in pair])]

@@ -10,7 +10,7 @@ from hprofile.stats.trajectories import final
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Online minus constant shares, for each agent and object, and their correlation along training."""
+    """Give online minus constant shares for each agent and object, and their correlation along training."""
     found = []
     for method, other in dataset_pairs(results.methods):
         share = results.trajectories["share"]

@@ -8,7 +8,7 @@ from hprofile.stats.results import Results
 
 
 def side_by_side(results: Results) -> style.Drawn:
-    """Table 4."""
+    """Draw one sample's last map by each method, with a row for each group."""
     methods = [name for name, method in results.methods.items() if method.dataset == "constant"]
     figure, axes = style.grid(len(style.groups(results)), 1 + len(methods), SIDE, SIDE - 0.1)
     tables = []

@@ -11,7 +11,7 @@ from hprofile.stats.results import Results
 
 
 def neurons(results: Results) -> style.Drawn:
-    """Fig. 5."""
+    """Draw the relevance of F_c's neurons, and the input maps of the most relevant."""
     files = list(results.per_agent("neurons"))
     count = files[0][1].sizes["top"]
     figure, axes = style.grid(len(files), 2 + count, SIDE, SIDE + 0.1, width_ratios=[1, 1.2] + [1] * count)

@@ -19,7 +19,7 @@ from hprofile.saliency.profiles import compute_maps
 
 
 def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], settings: Neurons) -> xr.Dataset:
-    """Every neuron's `relevance`, `weight` and object `scores`, and the `saliency` of the most relevant."""
+    """Give every neuron's `relevance`, `weight` and object `scores`, and the `saliency` of the most relevant."""
     (lrp,), data = methods.values(), data.select([0])
     relevance, scores = neuron_scores(agent, data, lrp)
     top = np.argsort(-relevance[0].abs().numpy(), kind="stable")[: settings.count].tolist()

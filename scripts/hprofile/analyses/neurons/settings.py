@@ -9,4 +9,6 @@ from hprofile.config.base import Count
 
 
 class Neurons(OnOneLRP):
+    """How many of the most relevant neurons are shown."""
+
     count: Annotated[Count, Field(le=12)] = 5

@@ -13,7 +13,7 @@ from hprofile.stats.results import Results
 
 
 def _shown(rows: pd.DataFrame) -> pd.DataFrame:
-    """Pong's stages, each followed by its members if it has several. Otherwise the coarsest level."""
+    """Choose Pong's stages, each followed by its members if it has several, or else the coarsest level."""
     if "stage" not in rows["level"].values:
         return coarsest(rows)
     parts = []
@@ -43,6 +43,7 @@ def _draw(panel: Axes, rows: pd.DataFrame, names: list[str], colours: Mapping[st
 
 
 def rises(results: Results) -> style.Drawn:
+    """Draw the step at which each share rises, for each agent and as the group's median."""
     groups, colours = style.groups(results), style.object_colours(results) | style.group_colours(results)
     table = _shown(results.table("order"))
     names, stages = table["object"].unique().tolist(), table.loc[table["level"] == "stage", "object"].unique()
@@ -67,7 +68,7 @@ def rises(results: Results) -> style.Drawn:
 
 
 def _sequence(rows: pd.DataFrame) -> str:
-    """The objects with an onset in most agents, by their median step."""
+    """Name the objects that have an onset in most agents, in the order of their median steps."""
     steps, clauses = onsets(rows), []
     common = steps.loc[:, steps.count() > len(steps) / 2].median().sort_values(kind="stable")
     for name, step in common.head(style.MOST_LINES).items():
@@ -81,6 +82,7 @@ def _sequence(rows: pd.DataFrame) -> str:
 
 
 def findings(results: Results) -> Iterator[str]:
+    """Say in which order attention rises in each group."""
     table, first = results.table("order"), results.first_method
     for group, rows in table.groupby("group", sort=False):
         rows = coarsest(rows)

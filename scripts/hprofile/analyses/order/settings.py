@@ -17,10 +17,12 @@ STAGES = {
 
 
 class Order(Settings):
+    """The smallest gain in share that counts as a rise."""
+
     min_rise: Annotated[Fraction, Field(gt=0)] = 0.05  # a share that gains less than this has not risen
 
 
 def stages_of(objects: Collection[str]) -> dict[str, str]:
-    """Each object's stage in the paper's order, if these are Pong's objects."""
+    """Give each object's stage in the paper's order, if these are Pong's objects."""
     found = {name: stage for stage, members in STAGES.items() for name in members if name in objects}
     return found if len(found) == len(objects) and set(found.values()) == STAGES.keys() else {}

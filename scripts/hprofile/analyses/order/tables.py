@@ -17,7 +17,7 @@ _PAIR_COLUMNS = ["group", "method", "level", "object", "other", "before", "tied"
 
 
 def rise(steps: np.ndarray, shares: np.ndarray, min_rise: float, even: float) -> dict[str, object]:
-    """The first step at which a share is half-way from its lowest before its peak to that peak.
+    """Find the first step at which a share is half-way from its lowest before its peak to that peak.
 
     A running median of three comes first, so that one odd checkpoint is no rise. A share that starts above the
     `even` one, and never exceeds that start by `min_rise`, counts from the first step.
@@ -38,7 +38,7 @@ def rise(steps: np.ndarray, shares: np.ndarray, min_rise: float, even: float) ->
 
 
 def _levels(agent: xr.Dataset) -> Iterator[tuple[str, xr.DataArray]]:
-    """The shares of its objects, and of Pong's stages or else its groups of objects, if it has any."""
+    """Yield the shares of an agent's objects, and of Pong's stages or else of its groups, if it has any."""
     yield "object", agent["share"]
     objects = agent["object"].values.tolist()
     if stages := stages_of(objects):
@@ -49,7 +49,7 @@ def _levels(agent: xr.Dataset) -> Iterator[tuple[str, xr.DataArray]]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """One row for each agent, method and object, and likewise for each stage or group."""
+    """Give one row for each agent, method and object, and likewise for each stage or group."""
     settings, data, rows = results.study.options(Order), results.trajectories, []
     for index, environment in enumerate(data["environment"].values):
         agent = data[["h", "share"]].isel(agent=index).sel(object=results.objects([environment]))
@@ -63,22 +63,22 @@ def table(results: Results) -> pd.DataFrame:
 
 
 def coarsest(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of one group's rows, those of its stages or groups of objects, or all if it has none."""
+    """Pick among one group's rows those of its stages or groups of objects, or all if it has none."""
     return rows[rows["level"] == rows["level"].iloc[-1]]
 
 
 def onsets(rows: pd.DataFrame) -> pd.DataFrame:
-    """Steps, agent by object, from rows of one level and method."""
+    """Give the steps of rows of one level and method, with agents down and objects across."""
     return rows.pivot(index="agent", columns="object", values="step")[rows["object"].unique()].astype(float)
 
 
 def in_order(rows: pd.DataFrame) -> pd.Series:
-    """By agent, whether each of the rows' objects rises strictly after the one before."""
+    """Tell for each agent whether each of the rows' objects rises strictly after the one before."""
     return (onsets(rows).diff(axis=1).iloc[:, 1:] > 0).all(axis=1)
 
 
 def pairs_table(results: Results) -> pd.DataFrame:
-    """In how many of a group's agents each object comes before each other. In Pong, the paper has `object` first."""
+    """Count the agents in which each object comes before each other. In Pong, the paper has `object` first."""
     found = []
     for (group, method), rows in table(results).groupby(["group", "method"], sort=False):
         steps = onsets(coarsest(rows))

@@ -5,7 +5,7 @@ from hprofile.stats.results import Results
 
 
 def perturbations(results: Results) -> style.Drawn:
-    """Fig. 2c."""
+    """Draw Δr along training, with a panel for each environment and condition."""
     table, colours = results.table("perturbations"), style.category_colours(results.study.algorithms)
     conditions = table.groupby(["environment", "condition"], sort=False)
     figure, axes = style.wrapped(len(conditions), sharey=True)

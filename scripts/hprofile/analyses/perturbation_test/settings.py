@@ -8,6 +8,8 @@ from hprofile.config.base import Colour, CountOrAll, Name, Settings, Several
 
 
 class Condition(Settings):
+    """Some objects that are given another colour, or hidden."""
+
     objects: Several[str]
     colour: Colour | None = None
     hide: bool = False
@@ -21,10 +23,13 @@ class Condition(Settings):
 
 
 class PerturbationTest(Settings):
+    """The conditions by name, and the number of checkpoints that play under them."""
+
     conditions: Annotated[dict[Name, Condition], Field(min_length=1)]
     checkpoints: CountOrAll = 11
 
     def conditions_of(self, environment: str) -> dict[str, Condition]:
+        """Give the conditions that apply to an environment."""
         return {
             name: c for name, c in self.conditions.items() if c.environments is None or environment in c.environments
         }

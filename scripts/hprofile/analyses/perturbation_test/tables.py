@@ -7,12 +7,12 @@ from hprofile.stats.results import Results, note
 
 
 def delta_r(perturbed: float, unaltered: float) -> float:
-    """The paper's, over |unaltered| so that a loss is negative in games with negative scores too."""
+    """Compute the paper's Δr. It is divided by |unaltered|, so that a loss is negative for negative scores too."""
     return (perturbed - unaltered) / abs(unaltered) if unaltered else np.nan
 
 
 def table(results: Results) -> pd.DataFrame:
-    """One row for each agent, condition and step. The error is that of the paired games' differences."""
+    """Give one row for each agent, condition and step. The error is that of the paired games' differences."""
     rows = []
     for agent, games in results.per_agent("perturbations"):
         for condition, step in pd.MultiIndex.from_product([games["condition"].values, games["step"].values]):

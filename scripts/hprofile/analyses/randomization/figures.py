@@ -10,6 +10,7 @@ from hprofile.stats.results import Results
 
 
 def randomization(results: Results) -> style.Drawn:
+    """Draw how far each method's profile moves as more layers are drawn afresh."""
     files, verdicts = list(results.per_agent("randomization")), results.table("randomization")
     colours = style.category_colours(files[0][1]["method"].values.tolist())
     figure, axes = style.wrapped(len(files), height=2.7, sharey=True)

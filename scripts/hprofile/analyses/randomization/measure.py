@@ -21,7 +21,7 @@ from hprofile.saliency.profiles import compute_maps
 
 
 def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Agent]]:
-    """A copy of the agent, again after each layer from the output down gets He's initial weights."""
+    """Yield a copy of the agent each time that one more layer, from the output down, has He's initial weights."""
     agent = agent.frozen()
 
     def redraw(module: nn.Module) -> bool:
@@ -44,7 +44,7 @@ def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Age
 def measure_agent(
     agent: Agent, data: LabeledDataset, methods: Mapping[str, Method], settings: Randomization
 ) -> xr.Dataset:
-    """Shares of the `trained` agent, along one `cascade`, and of `repeats` wholly `random` networks."""
+    """Give the shares of the `trained` agent, along one `cascade`, and of `repeats` wholly `random` networks."""
 
     def shares(agent: Agent) -> list[np.ndarray]:
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # NaN shares are reported

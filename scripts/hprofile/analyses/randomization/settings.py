@@ -9,6 +9,8 @@ from hprofile.config.base import Count, Fraction, Natural
 
 
 class Randomization(OnSomeAgents):
+    """How many random networks a profile is held against."""
+
     repeats: Annotated[Count, Field(ge=3)] = 10
     tolerance: Fraction = 0.05  # a profile that moves less than this has not moved
     seed: Natural = 0

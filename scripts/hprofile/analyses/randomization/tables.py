@@ -9,12 +9,12 @@ from hprofile.stats.results import Results, with_agent_columns
 
 
 def moved(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
-    """The part of the attention that has to move to turn one profile into the other: ½ Σ|Δshare|."""
+    """Give the part of the attention that has to move to turn one profile into the other, ½ Σ|Δshare|."""
     return abs(a - b).sum("object", skipna=False) / 2
 
 
 def randomization_verdicts(found: xr.Dataset, tolerance: float) -> pd.DataFrame:
-    """A method is flagged if its trained profile is no farther from the random ones than they are from each other."""
+    """Flag a method whose trained profile is no farther from the random ones than they are from each other."""
     random = found["random"]
     count = random.count("repeat")
     the_others = (random.sum("repeat") - random) / (count - 1).where(count > 1)
@@ -25,6 +25,7 @@ def randomization_verdicts(found: xr.Dataset, tolerance: float) -> pd.DataFrame:
 
 
 def table(results: Results) -> pd.DataFrame:
+    """Give a verdict for each agent and method."""
     settings = results.study.options(Randomization)
     files = results.per_agent("randomization")
     return with_agent_columns([(agent, randomization_verdicts(found, settings.tolerance)) for agent, found in files])

@@ -46,7 +46,7 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
 
 
 def _work(options: Options, checkpoints: int) -> Work:
-    """Besides the conditions there are the unaltered games, and those of random and of untrained play."""
+    """Count the games of the conditions, the unaltered ones, and those of random and of untrained play."""
     games = options["evaluation"] | {"episodes": options["evaluation"]["episodes"] + options["replays"]}
     return Work(steps=steps_played(games, checkpoints) * (3 + len(options["conditions"])))
 

@@ -29,7 +29,7 @@ MOST_NAMED = 6  # objects in one list of a sentence
 
 
 def _intervals(panel: Axes, rows: pd.DataFrame, name: str, colours: dict[str, str]) -> None:
-    """A line of marks for each object: its interventions in turn, and within each the agents."""
+    """Draw a line of marks for each object: its interventions in turn, and within each the agents."""
     objects, size = list(dict.fromkeys(rows["object"])), 4.5 if rows["agent"].nunique() == 1 else 2.5
     for y, each in enumerate(objects):
         own = rows[rows["object"] == each].sort_values(
@@ -59,7 +59,7 @@ def _against(panel: Axes, rows: pd.DataFrame, colours: dict[str, str], limits: A
 
 
 def _limits(rows: pd.DataFrame) -> tuple[float, float]:
-    """From no loss to all, and further for the intervals, unless they are so wide that the marks would be lost."""
+    """Give limits from no loss to all, and further for the intervals unless the marks would then be lost."""
     low = np.nanmin([0, *rows["loss"], *rows["loss_low"].clip(lower=-0.5)])
     return low - 0.1, np.nanmax([1, *rows["loss"], *rows["loss_high"].clip(upper=1.5)]) + 0.1
 
@@ -100,6 +100,7 @@ def _heights(each: pd.DataFrame, methods: int) -> tuple[float, float]:
 
 
 def figure(results: Results) -> style.Drawn:
+    """Draw each group's losses, and under them the losses against each method's shares."""
     objects, interventions = (last_rows(results.table(name)) for name in ("reliance", "reliance_interventions"))
     colours = style.group_colours(results) | style.object_colours(results)
     groups = dict(list(interventions.groupby("group", sort=False)))
@@ -120,7 +121,7 @@ def figure(results: Results) -> style.Drawn:
 
 
 def _listed(rows: pd.DataFrame, agents: int, detail: Any) -> str:
-    """The objects of these rows: with `detail` if there is one agent, and otherwise with how many agents."""
+    """Name the objects of these rows, with `detail` if there is one agent, and otherwise with how many agents."""
     named = [
         f"{name} ({detail(own.iloc[0]) if agents == 1 else f'{len(own)} of {agents} agents'})"
         for name, own in rows.groupby("object", sort=False)
@@ -159,6 +160,7 @@ def _of_group(group: str, rows: pd.DataFrame) -> Iterator[str]:
 
 
 def findings(results: Results) -> Iterator[str]:
+    """Say what each group needs, and where its saliency disagrees."""
     every_step = results.table("reliance")
     table = last_rows(every_step)
     for group, rows in table.groupby("group", sort=False):

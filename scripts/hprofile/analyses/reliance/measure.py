@@ -26,6 +26,8 @@ from hprofile.storage.store import evenly_spaced
 
 
 class Move(NamedTuple):
+    """What an agent saw at one step, and what it chose."""
+
     seen: int  # a checksum of the observation
     action: Any
 
@@ -40,7 +42,7 @@ class _RandomPlay(Agent):
 
 
 class _Seat(SeededGame):
-    """Notes what the agent sees and chooses. With a script, it is the script's actions that are played."""
+    """A game that notes what the agent sees and chooses. With a script, the script's actions are the ones played."""
 
     script: Sequence[Move] = ()
 
@@ -64,7 +66,7 @@ class _Games:
         return self._scripted(agent, [()] * len(self._all), self._limit)
 
     def replay(self, agent: Agent, scripts: Sequence[Sequence[Move]]) -> list[list[Move]]:
-        """What the agent would have seen and chosen in the first games' states, with the same random draws."""
+        """Give what the agent would have seen and chosen in the scripts' states, with the same random draws."""
         self._scripted(agent, scripts, max(map(len, scripts)))
         return self.moves()
 
@@ -83,7 +85,7 @@ class _Games:
 
 
 def _changes(script: Sequence[Move], replayed: Sequence[Move], space: gym.Space) -> tuple[float, float]:
-    """The part of the observations that differ; and that of the actions, or their mean change over their range."""
+    """Give the part of the observations that differ, and that of the actions or their mean relative change."""
     count = min(len(script), len(replayed))
     (seen, actions), (seen_again, chosen) = (map(np.array, zip(*m[:count], strict=True)) for m in (script, replayed))
     if not isinstance(space, gym.spaces.Box):
@@ -100,7 +102,10 @@ def play_without_objects(
     options: dict[str, Any],
     name: str = "",
 ) -> xr.Dataset:
-    """Scores are along `episode`, which has one seed throughout, and the changes in actions along `replay`."""
+    """Play each condition at the chosen steps.
+
+    Scores are along `episode`, which has one seed throughout, and the changes in actions are along `replay`.
+    """
     evaluation, conditions = Evaluation(**options["evaluation"]), options["conditions"]
     chosen, colour = evenly_spaced(steps, evaluation.checkpoints), tuple(options["colour"])
     progress = Progress(f"reliance of {name}", (1 + len(conditions)) * len(chosen), "sets of games")

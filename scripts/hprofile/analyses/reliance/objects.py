@@ -16,12 +16,12 @@ def _groups(config: Config, study: Study, environment: str) -> dict[str, list[st
 
 
 def objects_and_groups(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    """Whatever `objects` can name. A group goes before a member that has its name."""
+    """Give the members of whatever `objects` can name. A group goes before a member that has its name."""
     return {name: [name] for name in config.environments[environment].objects} | _groups(config, study, environment)
 
 
 def default_objects(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    """Every object once, alone or in its group."""
+    """Give every object once, alone or in its group."""
     settings, group_of = config.environments[environment], config.object_groups(study)
     groups, found = _groups(config, study, environment), dict[str, list[str]]()
     for name in settings.objects:
@@ -34,7 +34,7 @@ def default_objects(config: Config, study: Study, environment: str) -> dict[str,
 
 
 def chosen_objects(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    """The objects and groups that are taken away in turn, each with its members."""
+    """Give the objects and groups that are taken away in turn, each with its members."""
     asked, named = study.options(Reliance).objects, objects_and_groups(config, study, environment)
     if asked is None:
         return default_objects(config, study, environment)

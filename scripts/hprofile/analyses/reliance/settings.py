@@ -13,6 +13,8 @@ Intervention = Annotated[
 
 
 class Reliance(Settings):
+    """Which objects are taken away, in which ways, and how large a loss has to be to matter."""
+
     objects: Several[str] | None = None  # objects and groups, or `all`
     interventions: Several[Intervention] = ["hide", "recolour", "freeze"]  # noqa: RUF012  # of objects in a picture
     colour: Colour = (255, 255, 255)

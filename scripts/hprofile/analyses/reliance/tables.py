@@ -18,6 +18,7 @@ IDLE, OVERLOOKED = "attended, not needed", "needed, not attended"
 
 
 def mean_interval(values: np.ndarray, confidence: float) -> tuple[float, float]:
+    """Give Student's interval for the mean of independent values."""
     if len(values) < 2:
         return np.nan, np.nan
     margin = stats.t.ppf((1 + confidence) / 2, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
@@ -25,7 +26,7 @@ def mean_interval(values: np.ndarray, confidence: float) -> tuple[float, float]:
 
 
 def _intervention(games: xr.Dataset, settings: Reliance) -> dict[str, Any]:
-    """One condition at one step."""
+    """Judge one condition at one step."""
     unaltered, altered, changes = (games[name].values for name in ("unaltered", "score", "action_change"))
     floors = [floor for floor in (games["random"].values, games["untrained"].values) if np.isfinite(floor).all()]
     unskilled = max(floors, key=np.mean)
@@ -64,7 +65,7 @@ def _settings(results: Results) -> Reliance:
 
 
 def interventions(results: Results) -> pd.DataFrame:
-    """One row for each agent, step, object and intervention."""
+    """Give one row for each agent, step, object and intervention."""
     rows = [
         agent | _intervention(games.isel(step=step, condition=condition), _settings(results))
         for agent, games in results.per_agent("reliance")
@@ -104,7 +105,7 @@ def disagreement(verdict: str, share: float, even_share: float) -> str:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """One row for each agent, step, object and saliency method."""
+    """Give one row for each agent, step, object and saliency method."""
     rows, first = [], [*AGENT_COLUMNS, "step", "object", "method", "share", "even_share", "verdict", "flag"]
     for (agent, environment), of_agent in interventions(results).groupby(["agent", "environment"], sort=False):
         members = chosen_objects(results.config, results.study, environment)
@@ -120,14 +121,14 @@ def table(results: Results) -> pd.DataFrame:
 
 
 def _correlations(rows: pd.DataFrame) -> pd.Series:
-    """Over one checkpoint's objects. Unless one of them is needed, there is nothing to predict."""
+    """Correlate share and loss over one checkpoint's objects. Unless one is needed, there is nothing to predict."""
     share, loss = rows["share"], rows["loss"]
     defined = len(rows) > 2 and rows["verdict"].eq(NEEDED).any() and min(share.nunique(), loss.nunique()) > 1
     return pd.Series({kind: share.corr(loss, kind) if defined else np.nan for kind in ("pearson", "spearman")})
 
 
 def methods(results: Results) -> pd.DataFrame:
-    """For each environment, the methods in the order of their shares' correlation with the objects' losses."""
+    """Rank the methods in each environment by the correlation of their shares with the objects' losses."""
     found = []
     for (environment, method), rows in table(results).groupby(["environment", "method"], sort=False):
         by_checkpoint = rows.groupby(["agent", "step"])[["share", "loss", "verdict"]].apply(_correlations)

@@ -8,7 +8,7 @@ from hprofile.stats.results import Results
 
 
 def sensitivity(results: Results) -> style.Drawn:
-    """Fig. 8–11."""
+    """Draw h and its cost over the draws of q and N, and their Sobol indices."""
     files, colours = list(results.per_agent("sensitivity")), style.object_colours(results)
     parameters = style.category_colours(["q", "N"])
     sizes = pd.concat(abs(found["h"]).to_dataframe("share").reset_index() for _, found in files)

@@ -23,7 +23,7 @@ INDICES = ("S1", "S1_conf", "ST", "ST_conf")
 
 
 def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], settings: Sensitivity) -> xr.Dataset:
-    """`h` and `cost` at each draw, on the first N samples of the pool, and their Sobol indices.
+    """Give `h` and `cost` at each draw, on the first N samples of the pool, and their Sobol indices.
 
     The cost is the number of neurons kept over all samples: the backward passes of the paper's procedure.
     Timing ours would say nothing, since it takes one pass a sample whatever q is.

@@ -9,6 +9,8 @@ from hprofile.config.base import Count, Natural
 
 
 class Sensitivity(OnOneLRP):
+    """The number of draws of q and N, and the size of the pool that the N samples come from."""
+
     draws: Count = 3072
     pool: Annotated[Count, Field(gt=5)] = 200  # N runs from 5 to this
     seed: Natural = 0

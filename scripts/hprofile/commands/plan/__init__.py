@@ -26,13 +26,15 @@ _SMALL_FILE = 100_000
 
 
 class Cost(NamedTuple):
+    """What one job takes, in seconds and in bytes of disk."""
+
     seconds: float
     playing: float = 0  # more, if every game lasts as long as it may
     size: float = _SMALL_FILE
 
 
 def _cost(config: Config, job: Job, rates: Mapping[Cell, Rates]) -> Cost:
-    """Without the job's start-up."""
+    """Estimate a job's cost, without its start-up."""
     study = config.studies.get(job.study)
     if job.rule == "collect" and study:
         seconds = sum(rates[agent[:2]].dataset for agent in agents_read(config, job))
@@ -77,7 +79,7 @@ def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:
 
 
 def estimate(config: Config, work: list[Job], done: Collection[AgentName] = ()) -> pd.DataFrame:
-    """Each job's seconds at least and at most, and its bytes of memory and disk. `done` need no training."""
+    """Give each job's seconds at least and at most, and its bytes of memory and disk. `done` need no training."""
     rates = _measure_all(config, work)
     light, heavy = start_up("hprofile.plots"), start_up("hprofile.training.train")
     rows = []
@@ -89,6 +91,7 @@ def estimate(config: Config, work: list[Job], done: Collection[AgentName] = ()) 
 
 
 def hours(least: float, most: float) -> str:
+    """Word a range of seconds as hours, to two digits."""
     low, high = (f"{float(f'{seconds / 3600:.2g}'):,.10g}" for seconds in (least, most))
     return low if low == high else f"{low} to {high}"
 
@@ -98,7 +101,7 @@ def _size(size: float) -> str:
 
 
 def plan(config: Config, cores: int | None = None) -> str:
-    """Of a run from nothing, less the training that the store already holds."""
+    """Word the cost of a run from nothing, less the training that the store already holds."""
     results, cores = f"results/{config.name}", cores or os.cpu_count() or 1
     work = list(jobs(Layout(config, results)))
     trained = [job.agent for job in work if job.rule == "train" and job.agent]

@@ -33,7 +33,7 @@ SECONDS, SAMPLES, ENVIRONMENTS, GAME_STEPS = 1.0, 8, 8, 50
 
 
 class Rates(NamedTuple):
-    """Of one algorithm in one environment. Times are seconds, and sizes bytes."""
+    """What one algorithm's work takes in one environment. Times are seconds, and sizes bytes."""
 
     training_step: float
     playing_step: float
@@ -52,12 +52,12 @@ def _timed(work: Callable[[], object]) -> float:
 
 
 def start_up(module: str) -> float:
-    """What a job spends before its work."""
+    """Time the imports that a job makes before its work."""
     return _timed(lambda: subprocess.run([sys.executable, "-c", f"import snakemake.script, {module}"], check=True))
 
 
 def _shortened(algorithm: algorithms.Algorithm) -> algorithms.Algorithm:
-    """Fewer environments and a shorter rollout, with the same batch and as many passes over each step."""
+    """Give fewer environments and a shorter rollout, with the same batch and as many passes over each step."""
     if isinstance(algorithm, algorithms.DQN):
         return algorithm.model_copy(update={"learning_starts": 0, "buffer_size": 1000})
     n_envs = min(algorithm.n_envs, ENVIRONMENTS)
@@ -66,7 +66,7 @@ def _shortened(algorithm: algorithms.Algorithm) -> algorithms.Algorithm:
 
 
 def _train(training: Training, folder: Path, device: str) -> tuple[Run, float]:
-    """A run of one checkpoint, and the time of a step."""
+    """Train for a moment. Give a run of one checkpoint, and the time of a step."""
     algorithm, run = _shortened(training.algorithm), Run(folder, [0], training.plain())
     env = vectorised(training.environment, algorithm.n_envs)
     model = sb3.build_model(algorithm, env, training.generator_seed, device)
@@ -82,6 +82,7 @@ def _train(training: Training, folder: Path, device: str) -> tuple[Run, float]:
 
 
 def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], folder: Path) -> Rates:
+    """Time a little of each kind of work for one agent. Its files go to `folder`."""
     environment, training_step, playing_step, sizes = config.environments[agent.environment], 0.0, 0.0, (0, 0)
     if agent.algorithm in config.imported:
         settings = config.imported_run(agent).plain()

@@ -34,6 +34,8 @@ GIF_STEPS = 450  # a whole game would take tens of MB
 
 
 class Played(NamedTuple):
+    """The outcome of the game that was watched or played."""
+
     score: float
     steps: int
     finished: bool  # whether the game reached its own end

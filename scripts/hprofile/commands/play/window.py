@@ -12,7 +12,7 @@ import pygame
 
 
 class Window:
-    """Space pauses, and Escape closes it."""
+    """A window, which Space pauses and Escape closes."""
 
     def __init__(self, title: str, fps: float, zoom: int = 1) -> None:
         self._title, self._fps, self._zoom = title, fps, zoom
@@ -36,7 +36,7 @@ class Window:
         pygame.display.quit()
 
     def show(self, frame: np.ndarray) -> None:
-        """Returns when the next frame is due."""
+        """Show a frame, and return when the next one is due."""
         size = self._zoom * frame.shape[1], self._zoom * frame.shape[0]
         screen = pygame.display.get_surface() or pygame.display.set_mode(size)
         screen.blit(pygame.transform.scale(pygame.surfarray.make_surface(frame.swapaxes(0, 1)), size), (0, 0))

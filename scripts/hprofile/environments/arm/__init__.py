@@ -18,7 +18,7 @@ for _module in ("mujoco", "myo_sim"):
 
 
 class _Labeled(Episodes):
-    """Any moment makes a sample: in 3-D each pixel shows one object, and being hidden is part of the task."""
+    """A task with its labels. Any moment makes a sample, since being hidden behind something is part of the task."""
 
     def __init__(self, task: Any, settings: ArmTask) -> None:
         super().__init__(task, settings.objects, settings.measures)
@@ -30,6 +30,7 @@ class _Labeled(Episodes):
 
 
 def make(settings: ArmTask, repaint: Sequence[Repaint] = (), staged: bool = False) -> LabeledEnv:
+    """Build one of the two tasks with its labels."""
     from hprofile.environments.arm import choice, driving
 
     options = settings.model_dump(exclude={"id"})

@@ -21,7 +21,7 @@ TILE = 8  # pixels; moving geoms are first looked for in squares of this side
 
 
 def _directions(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Through these points of the image, which spans 90° from top to bottom. A ray's parameter is then depth."""
+    """Give the rays through these points of an image that spans 90° from top to bottom. Their parameter is depth."""
     forward, up = np.array([np.cos(PITCH), 0, -np.sin(PITCH)]), np.array([np.sin(PITCH), 0, np.cos(PITCH)])
     above, left = (HEIGHT / 2 - rows) / (HEIGHT / 2), (WIDTH / 2 - columns) / (HEIGHT / 2)
     return (forward + above[:, None, None] * up + left[:, None] * np.array([0, 1, 0])).reshape(-1, 3)
@@ -41,7 +41,7 @@ _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # for cross products; n
 
 
 class Camera:
-    """Draws the still scene once an episode, and after that casts rays only near what moves."""
+    """An eye that draws the still scene once an episode, and after that casts rays only near what moves."""
 
     def __init__(
         self, model: mujoco.MjModel, data: mujoco.MjData, objects: Sequence[str], repaint: Sequence[Repaint] = ()
@@ -86,7 +86,7 @@ class Camera:
             self._glass = pixels, geoms[pixels], depth[pixels]
 
     def look(self) -> np.ndarray:
-        """Red, green, blue and depth: (4, y, x)."""
+        """Give red, green, blue and depth, as (4, y, x)."""
         pixels = self._near_moving_geoms()
         found, distance = self._cast(RAYS.take(pixels, axis=0), MOVING)
         geoms, depth = (layer.copy() for layer in self._still)
@@ -102,19 +102,20 @@ class Camera:
         return self._image.copy()
 
     def picture(self) -> np.ndarray:
-        """The latest look, as (y, x, RGB)."""
+        """Give the latest look as (y, x, RGB)."""
         return self._image[:3].transpose(1, 2, 0).copy()
 
     def labels(self, geoms: np.ndarray) -> np.ndarray:
-        """From the `geoms` of some look: i + 1 is `objects[i]`."""
+        """Turn the `geoms` of some look into labels, where i + 1 is `objects[i]`."""
         return np.take(self._labels, geoms)
 
     def masks(self) -> dict[str, np.ndarray]:
+        """Give the pixels of each object in the latest look."""
         labels = self.labels(self.geoms)
         return {name: labels == i + 1 for i, name in enumerate(self.objects)}
 
     def _tint(self, image: np.ndarray, geoms: np.ndarray, depth: np.ndarray) -> None:
-        """A translucent geom colours what is behind it, but takes the label only from the scene."""
+        """Let a translucent geom colour what is behind it. It takes the label only from the scene."""
         pixels, glass, distance = self._glass
         nearer = distance < depth[pixels]
         pixels, glass = pixels[nearer], glass[nearer]
@@ -124,7 +125,7 @@ class Camera:
         geoms[pixels[scene]] = glass[scene]
 
     def _near_moving_geoms(self) -> np.ndarray:
-        """The pixels whose rays might meet both the sphere and the endless cylinder that bound one."""
+        """Find the pixels whose rays might meet both the sphere and the endless cylinder that bound a moving geom."""
         centres = self._data.geom_xpos[self._moving] - EYE
         axes = self._data.geom_xmat[self._moving, 2::3]
         # From the eye, the sphere fills a cone, and the cylinder a wedge about the plane that holds its axis.
@@ -143,7 +144,7 @@ class Camera:
         return np.flatnonzero(near)
 
     def _cast(self, rays: np.ndarray, group: int) -> tuple[np.ndarray, np.ndarray]:
-        """The first geom of this group along each ray, and its depth; -1 and infinity if there is none."""
+        """Find the first geom of this group along each ray, and its depth. Without any they are -1 and infinity."""
         geoms, depth = np.empty(len(rays), np.int32), np.empty(len(rays))
         if len(rays):
             groups = (np.arange(mujoco.mjNGROUP) == group).astype(np.uint8)

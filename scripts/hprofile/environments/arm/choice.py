@@ -43,7 +43,10 @@ def _model() -> mujoco.MjModel:
 
 
 class ChoiceReaction(Task):
-    """Ten trials. One ends with 25–50 N on the right button, or after 4 s. Vision is red, green, blue and depth."""
+    """A task of ten trials, each of which ends with 25–50 N on the right button, or after 4 s.
+
+    Vision is red, green, blue and depth.
+    """
 
     channels, state_size = 4, 1
 

@@ -62,7 +62,7 @@ def _add_gamepad(spec: mujoco.MjSpec) -> None:
 
 
 def _add_car(spec: mujoco.MjSpec) -> None:
-    """Its wheels never slip, so the axles' inertia and damping are folded into one sliding joint."""
+    """Add the car. Its wheels never slip, so the axles' inertia and damping are folded into one sliding joint."""
     car, axles = spec.worldbody.add_body(pos=(LANE, 0, WHEEL + CAR[2])), len(AXLES) / WHEEL**2
     joint = car.add_joint(
         name="car", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, 1, 0), range=(-ROAD, ROAD), armature=axles * AXLE_INERTIA
@@ -72,7 +72,7 @@ def _add_car(spec: mujoco.MjSpec) -> None:
 
 
 class RemoteDriving(Task):
-    """Ten seconds to park. Vision is the red channel now, the same 0.1 s ago, and their difference."""
+    """A task of parking within ten seconds. Vision is the red channel now, the same 0.1 s ago, and their difference."""
 
     channels, state_size = 3, len(TOUCHES)
 
@@ -96,7 +96,7 @@ class RemoteDriving(Task):
         self._frames.clear()
 
     def _offset(self) -> float:
-        """Of the farther axle from the target's centre."""
+        """Give the distance of the farther axle from the target's centre."""
         centre = float(self.data.joint("car").qpos[0] - self.data.mocap_pos[0, 1])
         return max(abs(centre + axle) for axle in AXLES)
 

@@ -20,7 +20,7 @@ _SKIN = (0.9, 0.68, 0.55, 1)
 
 
 def arm_spec() -> mujoco.MjSpec:
-    """The arm over a floor, for a task to add its things to. Nothing collides yet."""
+    """Build the arm over a floor, for a task to add its things to. Nothing collides yet."""
     with _quietly():
         spec = myo_sim.load_spec("myoarm_r")
     _reduce(spec)
@@ -42,7 +42,7 @@ def arm_spec() -> mujoco.MjSpec:
 
 
 def compiled(spec: mujoco.MjSpec, touchable: Iterable[str], sensing: Iterable[str]) -> mujoco.MjModel:
-    """The model in which the index fingertip alone meets the `touchable` geoms, and the `sensing` sites feel it."""
+    """Compile a model in which the index fingertip alone meets the `touchable` geoms, and `sensing` sites feel it."""
     for geom in spec.geoms:
         geom.contype = geom.conaffinity = 0
     for name in touchable:
@@ -57,7 +57,7 @@ def compiled(spec: mujoco.MjSpec, touchable: Iterable[str], sensing: Iterable[st
 
 
 def pitched(angle: float) -> tuple[float, ...]:
-    """The quaternion of a turn about y."""
+    """Give the quaternion of a turn about y."""
     return math.cos(angle / 2), 0, math.sin(angle / 2), 0
 
 
@@ -74,7 +74,7 @@ def unlogged() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """MyoArm is assembled in a way that makes MuJoCo warn about saving it, which we never do."""
+    """Hide MuJoCo's warning about saving MyoArm as it is assembled, which we never do."""
     with unlogged(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Attaching a spec")
         yield

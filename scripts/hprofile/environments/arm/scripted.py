@@ -21,7 +21,7 @@ NEAR = 0.015  # to the spot, to start pushing
 
 
 class Reach:
-    """Inverse kinematics, then the torques that pull the joints there, then the muscles that best give them."""
+    """A controller that finds joint angles, then the torques that pull there, and then the muscles that give them."""
 
     def __init__(self, task: Task) -> None:
         self.task, self.model, self._scratch = task, task.model, copy.copy(task.data)
@@ -31,7 +31,7 @@ class Reach:
         self._coupling[self.model.eq_obj1id] = self.model.eq_data[:, 1:2] * self._coupling[self.model.eq_obj2id]
 
     def approach(self, spot: np.ndarray, up: np.ndarray, force: np.ndarray) -> np.ndarray:
-        """The action that brings the fingertip down on `spot` along `up`, and once there pushes with `force`."""
+        """Give the action that brings the fingertip down on `spot` along `up`, and there pushes with `force`."""
         away = self._lead - spot
         aside = np.linalg.norm(away - (away @ up) * up)
         way = spot + min(HOVER, 3 * aside) * up - self._lead
@@ -65,7 +65,7 @@ class Reach:
         return self._angles
 
     def _excitations(self, torque: np.ndarray) -> np.ndarray:
-        """A muscle's torque is linear in its activation, so this is bounded least squares."""
+        """Find the excitations by bounded least squares, since a muscle's torque is linear in its activation."""
         data = self._scratch
         data.qpos[:], data.qvel[:], data.act[:] = self.task.data.qpos, FORESIGHT * self.task.data.qvel, 0
         mujoco.mj_fwdPosition(self.model, data)
@@ -99,7 +99,7 @@ def park(task: driving.RemoteDriving, reach: Reach) -> np.ndarray:
 
 
 def actions(task: choice.ChoiceReaction | driving.RemoteDriving) -> Iterator[np.ndarray]:
-    """For one episode of either task, after its reset. Step the task with each before taking the next."""
+    """Yield the actions of one episode of either task, after its reset. Step the task with each before the next."""
     reach = Reach(task)
     while True:
         yield park(task, reach) if isinstance(task, driving.RemoteDriving) else press(task, reach)

@@ -94,7 +94,7 @@ class Task(gym.Env):
         return float(reward - EFFORT * self.data.ctrl @ self.data.ctrl), terminated, truncated
 
     def simulate(self, data: mujoco.MjData, action: np.ndarray) -> None:
-        """One step of the physics alone."""
+        """Make one step of the physics alone."""
         data.ctrl[:] = np.clip(data.act + action, 0, 1)
         with unlogged():
             mujoco.mj_step(self.model, data, SUBSTEPS)
@@ -104,6 +104,7 @@ class Task(gym.Env):
         return self.camera.picture() if self.render_mode else None
 
     def labels(self) -> Observation:
+        """Give the labels of the latest observation."""
         first = len(self.camera.objects) + 1
         return {
             "vision": self._vision_labels(),
@@ -130,7 +131,7 @@ class Task(gym.Env):
         raise NotImplementedError
 
     def _judge(self) -> tuple[float, bool, bool]:
-        """The reward of the step just simulated, and whether the episode is terminated or truncated."""
+        """Give the reward of the step just simulated, and whether the episode is terminated or truncated."""
         raise NotImplementedError
 
     def _success(self) -> float:

@@ -22,7 +22,7 @@ ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
 class Console(gym.Wrapper):
-    """Keeps the emulator state that a game's mask rules read."""
+    """A game that keeps the emulator state which its mask rules read."""
 
     def __init__(self, env: gym.Env, game: ModuleType, staged: bool) -> None:
         super().__init__(env)
@@ -37,17 +37,19 @@ class Console(gym.Wrapper):
         return self.env.step(action)
 
     def snapshot(self) -> Snapshot:
+        """Keep the present frame, and give a function that labels it."""
         frame = Frame(self._ale.getScreen(), self._ale.getRAM(), self._previous_ram)
         return functools.partial(self._game.masks, frame)
 
 
 def rules(game: str) -> ModuleType:
-    """`SpaceInvadersNoFrameskip-v4` takes its rules from `games/space_invaders.py`, and so on."""
+    """Import a game's rules. Those of `SpaceInvadersNoFrameskip-v4` are in `games/space_invaders.py`."""
     name = "_".join(re.findall("[A-Z][a-z]*", game.removesuffix("NoFrameskip-v4"))).lower()
     return importlib.import_module(f"{__name__}.games.{name}")
 
 
 def make(settings: Environment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
+    """Build a shipped game with SB3's preprocessing and its labels."""
     game = rules(settings.id)
     staging = getattr(game, "STAGING", "") if staged else ""
     console = Console(gym.make(settings.id, disable_env_checker=True), game, bool(staging))

@@ -18,7 +18,7 @@ _BAND = 5  # rows, which INTER_AREA takes to two whatever lies around them
 
 
 class _Pooled(gym.Wrapper):
-    """SB3's MaxAndSkipEnv, in grey."""
+    """A game under SB3's MaxAndSkipEnv, in grey."""
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
@@ -50,7 +50,7 @@ def _unresized(name: str) -> gym.Env:
 
 
 class BatchedAtari(Batched):
-    """Resizes all games' screens at once, and of each only the bands of rows that changed since the last step."""
+    """Atari games whose screens are resized at once, and only in the bands of rows that have changed."""
 
     def __init__(self, settings: Environment, count: int) -> None:
         super().__init__(lambda: _unresized(settings.id), count, StackShape())

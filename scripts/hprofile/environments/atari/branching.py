@@ -24,13 +24,18 @@ Edit = Callable[["Game", int], None]
 
 
 class Moment(NamedTuple):
+    """All that it takes to play on from one point of a game."""
+
     state: Any
     stack: Stack
     lives: int
 
 
 class Game:
-    """An edit may read `ram` and `sprites`, `write`, and set the frame's `action` and `repaint`."""
+    """A game that can branch.
+
+    An edit may read `ram` and `sprites`, `write`, and set the frame's `action` and `repaint`.
+    """
 
     def __init__(self, game: str, find: Finder = lambda shot: {}) -> None:
         self._env = cast(Any, gym.make(game, disable_env_checker=True).unwrapped)
@@ -49,17 +54,21 @@ class Game:
 
     @property
     def ram(self) -> np.ndarray:
+        """A copy of the console's 128 bytes."""
         return self.ale.getRAM()
 
     @property
     def over(self) -> bool:
+        """Whether the last life is lost."""
         return self.ale.game_over()
 
     def write(self, values: Mapping[int, int]) -> None:
+        """Write bytes to the console's RAM, by address."""
         for address, value in values.items():
             self.ale.setRAM(int(address), int(value))
 
     def start(self, seed: int) -> None:
+        """Start a new game. The seed decides its opening no-ops."""
         self._env.seed_game(seed)  # which only decides the no-ops. A seeded reset would load the ROM again
         self.ale.restoreState(self._switched_on)
         self.sprites, self._edit, self._steps = None, None, 0
@@ -70,6 +79,7 @@ class Game:
         self.reward = 0.0
 
     def step(self, action: int) -> None:
+        """Play one step of the agent."""
         self._steps += 1
         self._skip(action, kept=DEPTH - 1)
         if 0 < self.ale.lives() < self._lives and not self.over:
@@ -77,6 +87,7 @@ class Game:
         self._lives = self.ale.lives()
 
     def save(self) -> Moment:
+        """Give the present moment, to branch from later."""
         return Moment(self.ale.cloneState(), self.stack, self._lives)
 
     def branch(self, moment: Moment, edit: Edit | None = None, lasting: bool = False) -> None:

@@ -31,19 +31,19 @@ def _tunnel_in(wall_ram: bytes, depth: int) -> dict[str, Region]:
 
 
 def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:
-    """The one deepest gap in the wall, with a brick to either side. The ball must be in play below it."""
+    """Find the one deepest gap in the wall, with a brick to either side. The ball must be in play below it."""
     ram = shot.frame.ram
     below = _CLEAR_OF_WALL <= int(ram[breakout.BALL_Y]) + 8 < 200
     return _tunnel_in(ram[: breakout.BRICK_ADDRESS.max() + 1].tobytes(), options.depth) if below else {}
 
 
 def score_field(shot: Shot, options: settings.Region) -> dict[str, Region]:
-    """All six digits' places, so that the box is the same whatever the score."""
+    """Give the places of all six digits, so that the box is the same whatever the score."""
     return {"score": Region(Box(*amidar.SCORE_FIELD))}
 
 
 def enemies(shot: Shot, options: settings.Region) -> dict[str, Region]:
-    """Each one that is drawn, with its Manhattan distance from the agent."""
+    """Find each enemy that is drawn, with its Manhattan distance from the agent."""
     screen, (agent, *others) = shot.frame.screen, shot.sprites
     found = {}
     for number, enemy in enumerate(others, start=1):
@@ -54,7 +54,7 @@ def enemies(shot: Shot, options: settings.Region) -> dict[str, Region]:
 
 
 def labeled(shot: Shot, options: settings.LabeledObject) -> dict[str, Region]:
-    """The box around all of a labeled object."""
+    """Find the box around all of a labeled object."""
     mask = shot.masks()[options.name]
     xs, ys = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (0, 1))
     return {options.name: Region(Box(xs[0], ys[0], xs[-1] - xs[0] + 1, ys[-1] - ys[0] + 1))} if xs else {}

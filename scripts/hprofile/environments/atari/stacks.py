@@ -13,7 +13,7 @@ from hprofile.environments.repaint import Repaint, repainted
 
 
 class Box(NamedTuple):
-    """In the 210×160 frame."""
+    """A rectangle in the 210×160 frame."""
 
     x: int
     y: int
@@ -22,6 +22,7 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> int:
+        """The number of its pixels."""
         return self.width * self.height
 
 
@@ -35,6 +36,7 @@ class Region(NamedTuple):
 
     @property
     def objects(self) -> Mapping[Hashable, Box]:
+        """The boxes of the objects in it, by any key."""
         return {"": self.box} if self.parts is None else self.parts
 
 
@@ -53,7 +55,7 @@ Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame sh
 
 
 def _grey(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """MaxAndSkip's pooling, then the first half of SB3's WarpFrame."""
+    """Pool frames as MaxAndSkip does, and turn the result grey as SB3's WarpFrame does."""
     return cv2.cvtColor(functools.reduce(np.maximum, pictures), cv2.COLOR_RGB2GRAY)
 
 
@@ -63,7 +65,7 @@ def _shrunk(image: np.ndarray) -> np.ndarray:
 
 @functools.lru_cache(maxsize=1024)
 def coverage(boxes: frozenset[Box]) -> np.ndarray:
-    """How much of each resized pixel the boxes cover. Whole pixels would make a box's size depend on its place."""
+    """Give how much of each resized pixel the boxes cover. With whole pixels a box's size would vary by place."""
     return _shrunk(np.any([region(*box) for box in boxes], axis=0).astype(np.float32))
 
 
@@ -77,13 +79,15 @@ class View:
 
     @functools.cached_property
     def found(self) -> list[Mapping[str, Region]]:
+        """The instances that each of the two frames shows."""
         return [self._find(shot) for shot in self.shots]
 
     def regions(self, instance: str) -> list[Region]:
-        """A sprite that flickers is in only one of the two."""
+        """List an instance's regions in the two frames. A sprite that flickers is in only one of them."""
         return [found[instance] for found in self.found if instance in found]
 
     def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
+        """Draw the image again with one object's box filled."""
         boxes = [found[instance].objects.get(part) if instance in found else None for found in self.found]
         if colour and boxes[0] and len(set(boxes)) == 1:  # it stood still, so the pooling need not be redone
             (x, y, width, height), grey = boxes[0], self._grey.copy()
@@ -98,7 +102,7 @@ class View:
 
 
 class Stack(NamedTuple):
-    """Oldest first. Early in a life there are fewer than four views, and zeros stand before them."""
+    """The views of one observation, oldest first. Early in a life there are fewer than four, after zeros."""
 
     views: tuple[View, ...]
 
@@ -107,26 +111,28 @@ class Stack(NamedTuple):
 
     @property
     def observation(self) -> np.ndarray:
+        """What the agent sees."""
         return self._stacked([view.image for view in self.views])
 
     @property
     def shots(self) -> list[Shot]:
+        """All of the full-size frames, oldest first."""
         return [shot for view in self.views for shot in view.shots]
 
     @property
     def instances(self) -> list[str]:
-        """Those that every view shows."""
+        """The instances that every view shows."""
         return sorted(set.intersection(*({name for found in view.found for name in found} for view in self.views)))
 
     def region(self, instance: str) -> Region:
-        """The newest."""
+        """Give an instance's region in the newest frame."""
         return self.views[-1].regions(instance)[-1]
 
     def weights(self, instance: str) -> np.ndarray:
-        """A map times these sums to its mean over the instance's box. Each frame has its own box."""
+        """Give the weights under which a map sums to its mean over the instance's box. Each frame has its own box."""
         weights = self._stacked([coverage(frozenset(r.box for r in view.regions(instance))) for view in self.views])
         return weights / weights.sum()
 
     def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
-        """The observation with one object's box filled, in every full-size frame. None takes the colour around it."""
+        """Give the observation with one object's box filled in every frame. None takes the colour around it."""
         return self._stacked([view.without(instance, part, colour) for view in self.views])

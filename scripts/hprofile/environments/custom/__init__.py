@@ -26,7 +26,7 @@ from hprofile.user_code import resolve as resolve
 
 
 def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) -> dict[str, Selection]:
-    """By default each feature of a vector is an object, and so is each image of a dict."""
+    """Give the user's objects. By default each feature of a vector is one, and so is each image of a dict."""
     if settings.selections:
         return settings.selections
     found: dict[str, Selection] = {}
@@ -45,7 +45,7 @@ def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) ->
 
 
 def _inputs(env: gym.Env, settings: CustomEnvironment) -> tuple[dict[str, Vector | Image], list[str]]:
-    """Each input's view, and all their objects in the user's order."""
+    """Give each input's view, and all of their objects in the user's order."""
     spaces = input_spaces(env)
     selections = _selections(settings, spaces)
     image = next((key for key, space in spaces.items() if is_image(space)), None)
@@ -72,7 +72,7 @@ def _inputs(env: gym.Env, settings: CustomEnvironment) -> tuple[dict[str, Vector
 
 
 class CustomEnv(Episodes):
-    """Stacks steps along the first axis, oldest first and zeros before the first, like SB3's VecFrameStack."""
+    """A user's environment, with its steps stacked along the first axis as by SB3's VecFrameStack."""
 
     def __init__(self, env: gym.Env, settings: CustomEnvironment, repaint: Sequence[Repaint]) -> None:
         self.inputs, objects = _inputs(env, settings)
@@ -122,7 +122,7 @@ class CustomEnv(Episodes):
         return np.concatenate([seen.masks() for seen in self._stacks[key]], axis=1)
 
     def labels(self) -> Any:
-        """Where objects meet in a shrunk image, the first has the pixel."""
+        """Label the stack. Where objects meet in a shrunk image, the first has the pixel."""
         found = {}
         for key, view in self.inputs.items():
             labels = found[key or None] = np.zeros(self.shapes[key], np.min_scalar_type(len(self.objects)))
@@ -176,6 +176,7 @@ def _atari(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool
 
 
 def make(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool) -> LabeledEnv:
+    """Build a user's environment with its preprocessing and labels."""
     if settings.is_atari:
         return NewestFrames(_atari(settings, repaint, staged), settings.depth, settings.strict)
     return CustomEnv(make_bare(settings), settings, repaint)

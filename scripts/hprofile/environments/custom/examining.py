@@ -21,7 +21,7 @@ MOST_ATARI_OBJECTS = 16  # frames.coverage has a bit for each
 
 
 def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
-    """Where a network that was trained under VecFrameStack takes the stack's shape, but not its order."""
+    """Yield each way in which a network trained under VecFrameStack could take the stack's shape but not its order."""
     for key, space in input_spaces(env.env).items():
         shape, stack = space.shape or (), env.shapes[key]
         if is_image(space):
@@ -32,7 +32,7 @@ def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
 
 
 def examine(settings: CustomEnvironment) -> EnvironmentFacts:
-    """Also finds what is wrong with the settings, before any job starts."""
+    """Make the environment once and note what it has. Mistakes in its settings show here, before any job starts."""
     stack: dict[str, tuple[int, ...]] = {ONLY_INPUT: (settings.depth, SIZE, SIZE)}
     if settings.has_built_in_labels:
         game = Environment(id=settings.id)

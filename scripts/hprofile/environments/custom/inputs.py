@@ -24,12 +24,13 @@ class Seen(NamedTuple):
 
 
 def is_image(space: gym.Space) -> bool:
+    """Tell whether a space has three axes, or is a grey frame of bytes."""
     shape = space.shape or ()
     return isinstance(space, gym.spaces.Box) and (len(shape) > 2 or (len(shape) == 2 and space.dtype == np.uint8))
 
 
 class Vector:
-    """Flattened as SB3 does it, so a discrete value is one-hot."""
+    """An input that is flattened as SB3 does it, so that a discrete value is one-hot."""
 
     def __init__(self, space: gym.Space, objects: Mapping[str, Selection]) -> None:
         self._space, self.objects = space, list(objects)
@@ -47,16 +48,17 @@ class Vector:
             raise HProfileError(f"objects: feature {feature} is in {names}. List each object's own features.")
 
     def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:
+        """Give one step as the agent gets it. A vector cannot be repainted."""
         return Seen(np.array(gym.spaces.flatten(self._space, observation), np.float32), lambda: self._masks)
 
 
 class Image:
-    """Three channels are one RGB frame. Any other number are that many grey frames."""
+    """An input that is a picture. Three channels are one RGB frame, and any other number are that many grey frames."""
 
     def __init__(
         self, space: gym.spaces.Box, objects: Mapping[str, Selection], settings: CustomEnvironment, env: gym.Env | None
     ) -> None:
-        """`env` is given for the image that the labeling function is for."""
+        """Check the objects against the space. `env` is given for the image that the labeling function is for."""
         shape = space.shape
         if len(shape) > 3:
             raise HProfileError(
@@ -107,13 +109,13 @@ class Image:
         return cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA) if size else frame
 
     def _shown(self, frames: Sequence[np.ndarray]) -> np.ndarray:
-        """The steps of SB3's WarpFrame, then channels first."""
+        """Take the steps of SB3's WarpFrame, and put the channels first."""
         if self._settings.grey:
             frames = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]
         return np.concatenate([np.moveaxis(np.atleast_3d(self._resized(frame)), -1, 0) for frame in frames])
 
     def _shade(self, colour: Sequence[int], frame: np.ndarray) -> np.ndarray:
-        """An RGB colour in the frame's terms, from 0 to 255."""
+        """Give an RGB colour in the frame's terms, from 0 to 255."""
         pixel = np.array([[colour]], np.uint8)
         return (pixel if frame.ndim == 3 else cv2.cvtColor(pixel, cv2.COLOR_RGB2GRAY)).ravel().astype(np.float32)
 
@@ -146,7 +148,7 @@ class Image:
         return {key: np.array(mask, bool) for key, mask in found.items()}
 
     def _masks(self, frame: np.ndarray) -> dict[str, np.ndarray]:
-        """A pixel that several objects claim goes to the first."""
+        """Label a frame. A pixel that several objects claim goes to the first."""
         labeled = self._labeled(frame) if self._function else {}
         masks, free = {}, np.ones(frame.shape[:2], bool)
         for name, selection in self._selections.items():
@@ -156,6 +158,7 @@ class Image:
         return masks
 
     def snapshot(self, frame: np.ndarray) -> Snapshot:
+        """Give a function that labels the frame when it is first called."""
         snapshot = functools.cache(lambda: self._masks(frame))
         if isinstance(self._function, functools.partial):  # it may read the game, which moves on
             snapshot()
@@ -170,6 +173,7 @@ class Image:
         return rgb if frame.ndim == 3 else np.ascontiguousarray(rgb[..., 0])
 
     def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:
+        """Give one step as the agent gets it, after any repainting."""
         frames = self._frames(observation)
         snapshots = self.snapshots = [self.snapshot(frame) for frame in frames]
         if repaint and self.objects:
@@ -186,5 +190,6 @@ class Image:
         return Seen(values, masks)
 
     def picture(self) -> np.ndarray:
+        """Give the newest frame as RGB bytes."""
         frame = np.atleast_3d(self._newest * (255 / self._white)).clip(0, 255).round().astype(np.uint8)
         return np.broadcast_to(frame, (*frame.shape[:2], 3)).copy()

@@ -15,7 +15,7 @@ _ARRAYS = ("observations", "labels", "objects")
 
 
 def read(settings: ReadyDataset) -> LabeledDataset:
-    """What `LabeledDataset.save` wrote, or its three arguments in a .npz file."""
+    """Read what `LabeledDataset.save` wrote, or its three arguments from a .npz file."""
     path = Path(settings.dataset).expanduser()
     if path.suffix.lower() != ".npz":
         return LabeledDataset.load(path)
@@ -30,7 +30,7 @@ def read(settings: ReadyDataset) -> LabeledDataset:
 
 
 def sample(settings: ReadyDataset, samples: int, seed: int) -> LabeledDataset:
-    """All of it, or `samples` drawn at random if it has more. Its settings are like a collected dataset's."""
+    """Give all of the dataset, or `samples` drawn at random if it has more, with a collected dataset's settings."""
     data = read(settings)
     rows = np.sort(np.random.default_rng(seed).permutation(len(data))[:samples])
     data = data.select(rows.tolist())
@@ -45,6 +45,7 @@ def sample(settings: ReadyDataset, samples: int, seed: int) -> LabeledDataset:
 
 
 def examine(settings: ReadyDataset) -> EnvironmentFacts:
+    """Read the dataset once, and note what it has."""
     data = read(settings)
     image = first_image(data.observations)
     return EnvironmentFacts(

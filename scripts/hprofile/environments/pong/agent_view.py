@@ -49,7 +49,7 @@ class Match:
 
 
 class _Frames(gym.Env):
-    """Gives what `PongEnv` gives under SB3's AtariWrapper."""
+    """A game that gives what `PongEnv` gives under SB3's AtariWrapper."""
 
     def __init__(self, settings: Pong) -> None:
         self.settings, self.record, self._painter = settings, Record(), painter_for(settings)

@@ -11,7 +11,7 @@ from hprofile.environments.pong.agent_view import Match, make, painter_for, stac
 
 
 class BatchedPong(Batched):
-    """Gives bit for bit what as many single environments give."""
+    """Pong games that give bit for bit what as many single environments give."""
 
     def __init__(self, settings: Pong, count: int) -> None:
         super().__init__(lambda: make(settings, (), False), count, stack_shape(settings))

@@ -45,6 +45,7 @@ class PongEnv(gym.Env):
         self._window: pygame.Surface | None = None
 
     def get_action_meanings(self) -> list[str]:
+        """Name the actions, as ALE's games do."""
         return list(ACTIONS)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
@@ -68,6 +69,7 @@ class PongEnv(gym.Env):
             self._window = None
 
     def snapshot(self) -> Snapshot:
+        """Keep the present scene, and give a function that labels it."""
         return functools.partial(scene.masks, scene.scene_of(self.game))
 
     def _observe(self) -> np.ndarray:
@@ -77,7 +79,7 @@ class PongEnv(gym.Env):
         return frame
 
     def _show(self, frame: np.ndarray) -> None:
-        """Returns when the next frame is due."""
+        """Show a frame, and return when the next one is due."""
         if self._window is None or not pygame.display.get_init():  # another game may have closed the display
             try:
                 pygame.display.init()

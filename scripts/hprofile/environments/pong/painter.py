@@ -31,7 +31,7 @@ class _Piece(NamedTuple):
 
 
 class Painter:
-    """Draws the frames of any number of games that have the same settings."""
+    """What draws the frames of any number of games that have the same settings."""
 
     def __init__(self, settings: Pong) -> None:
         self._size = settings.frame_size

@@ -28,7 +28,7 @@ _DIGITS = ("abcdef", "bc", "abdeg", "abcdg", "bcfg", "acdfg", "acdefg", "abc", "
 
 
 def palette(options: PongOptions) -> list[tuple[int, int, int]]:
-    """The colour of each label."""
+    """Give the colour of each label."""
     green, orange = (92, 186, 92), (213, 130, 74)
     return [options.background, *options.shown_colours, green, orange, green, orange, options.wall_colour]
 

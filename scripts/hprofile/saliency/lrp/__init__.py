@@ -49,7 +49,7 @@ class Stages:
             self.propagate = reference.propagate
 
     def __call__(self, x: Any, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
-        """Stage 1's result, R_k^(output) as (n, neurons), and stage 2: from weights on those neurons to the input."""
+        """Give stage 1's R_k^(output) as (n, neurons), and stage 2, from weights on those neurons to the input."""
         if deferred and self.fast and (entry := entry_convolution(self.features, self.squared)):
             hidden, to_input = self._deferring(entry, x)
         else:
@@ -62,7 +62,7 @@ class Stages:
         return to_hidden(outputs)[None].flatten(1), lambda weights: to_input(weights.reshape(hidden.shape))
 
     def _deferring(self, entry: Node, x: Tensor) -> tuple[Tensor, rules.Backward]:
-        """The backward pass stops at the first convolution, and leaves the rest to `DeferredMaps`."""
+        """Run the network such that the backward pass stops at the first convolution, and gives `DeferredMaps`."""
         convolved = Network(self.features.inputs, entry).run({None: x})[entry]
         rest = Network({None: entry}, self.features.output)
         hidden, to_entry = self.propagate(rest, {None: convolved}, self.alpha, {})
@@ -70,7 +70,7 @@ class Stages:
 
 
 def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
-    """Eq. 1's weight of each neuron of F_c: 0 outside S, the smallest set that holds q of all |R_k|."""
+    """Give Eq. 1's weight of each neuron of F_c. It is 0 outside S, the smallest set that holds q of all |R_k|."""
     magnitude, order = relevance.abs().double().sort(dim=1, descending=True, stable=True)
     running = magnitude.cumsum(1)
     kept = torch.zeros_like(relevance, dtype=torch.bool).scatter_(1, order, running - magnitude < q * running[:, -1:])
@@ -81,7 +81,7 @@ def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
 
 
 def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
-    """Σ_k weight_k · R^(k)(x). The rules are linear in the relevance, so this takes one pass, not one for each k."""
+    """Yield Σ_k weight_k · R^(k)(x). The rules are linear in the relevance, so one pass does for all k."""
     stages, passes = None, []
     for _, x in chunks(data):
         stages = stages or Stages(agent, x, settings)

@@ -22,7 +22,7 @@ _PATCHES: weakref.WeakKeyDictionary[LabeledDataset, dict[Any, Any]] = weakref.We
 
 
 def entry_convolution(network: Network, squared: dict[Node, Tensor]) -> Node | None:
-    """The ω² convolution, if the network is a chain in which it reads the whole image."""
+    """Find the ω² convolution, if the network is a chain in which it reads the whole image."""
     if list(network.inputs) != [None] or any(len(node.parents) > 1 for node in network.nodes):
         return None
     first = next((node for node in network.nodes if not isinstance(node.layer, layers.Pointwise)), None)
@@ -44,7 +44,7 @@ class DeferredMaps:
         return np.asarray(self.layer.transposed(self.ratio, self.squares, self.x), dtype)
 
     def sums(self, data: LabeledDataset, start: int) -> np.ndarray:
-        """For the samples from `start`, each map's total and then its sum over each object."""
+        """Give each map's total and then its sum over each object, for the samples from `start`."""
         geometry = self.squares.shape[2:], self.layer.options["stride"], self.layer.options["padding"]
         cache, key = _PATCHES.setdefault(data, {}), (start, len(self), geometry)
         if key not in cache:
@@ -58,7 +58,7 @@ class DeferredMaps:
 
 
 def _patches(labels: np.ndarray, objects: int, kernel: Any, stride: Any, padding: Any) -> tuple[Tensor, ...]:
-    """The distinct masks; and for each receptive field and object in it, its mask, position and cell of the sums."""
+    """Give the distinct masks, and for each receptive field and object in it its mask, position and cell."""
     padded = F.pad(torch.from_numpy(labels.astype(np.int16)), (padding[1], padding[1], padding[0], padding[0]))
     fields = padded.unfold(2, kernel[0], stride[0]).unfold(3, kernel[1], stride[1]).movedim(1, 3)
     fields = fields.flatten(3).flatten(0, 2)

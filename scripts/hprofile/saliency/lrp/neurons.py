@@ -15,7 +15,7 @@ from hprofile.saliency.lrp.rules import Backward
 
 
 def neuron_scores(agent: Agent, data: LabeledDataset, settings: LRP) -> tuple[Tensor, Tensor]:
-    """R_k^(output) as (sample, neuron), and Eq. 2's R_j^(k) as (sample, neuron, 1 + objects), background first."""
+    """Give R_k^(output) as (sample, neuron), and Eq. 2's R_j^(k) as (sample, neuron, background + objects)."""
     agent, stages, found = agent_for(data, agent), None, []
     for samples, x in chunks(data):
         stages = stages or Stages(agent, x, settings)
@@ -37,7 +37,7 @@ def _pooled(maps: dict[str, Tensor], labels: dict[str, Tensor], size: int) -> Te
 
 
 def _by_adjoint(to_input: Backward, like: Tensor, labels: dict[str, Tensor], size: int) -> Tensor:
-    """An object's score is linear in the neurons' weights, so its gradient is every neuron's score at once."""
+    """Find every neuron's score at once, as the gradient of an object's score, which is linear in their weights."""
     with torch.enable_grad():
         weights = torch.ones_like(like, requires_grad=True)
         totals = _pooled(to_input(weights), labels, size).sum(0)

@@ -16,7 +16,7 @@ Backward = Callable[[Tensor], NamedInputs]
 
 
 def alpha_beta(layer: layers.Affine, a: Tensor, relevance: Tensor, alpha: float) -> Tensor:
-    """Eq. 4, with β = α − 1 and the bias in the denominator.
+    """Apply the αβ rule (Eq. 4), with β = α − 1 and the bias in the denominator.
 
     (aw)⁺ = a⁺w⁺ + a⁻w⁻ and (aw)⁻ = a⁺w⁻ + a⁻w⁺. After a ReLU a⁻ is 0, and α = 1 needs no (aw)⁻: the
     layer then costs one forward and one transposed pass.
@@ -45,14 +45,14 @@ def _part(values: Tensor, sign: int) -> Tensor:
 
 
 def w_square(layer: layers.Affine, a: Tensor, relevance: Tensor, connected: Tensor) -> Tensor:
-    """Eq. 5, over the features of `a` that are `connected` (1 or 0) to the input."""
+    """Apply the ω² rule (Eq. 5), over the features of `a` that are `connected` (1 or 0) to the input."""
     squares = layer.weight.square()
     spread = layer.transposed(relevance / (layer.with_weights(connected, squares) + STABILIZER), squares, a)
     return spread if connected.all() else spread * connected
 
 
 def first_layers(network: Network, x: NamedInputs) -> dict[Node, Tensor]:
-    """The first affine layer of each input branch, and which of its inputs padding or a mask has not fixed."""
+    """Find the first affine layer of each input branch, and which of its inputs no padding or mask has fixed."""
     connected = {node: torch.ones_like(x[name][:1]) for name, node in network.inputs.items()}
     found = {}
     for node in network.nodes:
@@ -69,11 +69,12 @@ def first_layers(network: Network, x: NamedInputs) -> dict[Node, Tensor]:
 
 
 def supports(network: Network) -> bool:
+    """Tell whether these rules cover the network. Pooling is left to zennit."""
     return not any(isinstance(node.layer, layers.MaxPool | layers.SumPool) for node in network.nodes)
 
 
 def propagate(network: Network, x: NamedInputs, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
-    """The network's output, and its backward pass: ω² in the layers of `squared`, and αβ in the others."""
+    """Give the network's output, and its backward pass: ω² in the layers of `squared`, and αβ in the others."""
     values = network.run(x)
 
     def through(node: Node, relevance: Tensor) -> list[Tensor]:

@@ -22,6 +22,7 @@ Response = Callable[[Window, Tensor], Tensor]
 
 
 def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Iterator[Any]:
+    """Yield the maps, scaled to sum to 1 in each sample."""
     means, activations = feature_means(data), readout(agent, settings.layer)
     for _, x in chunks(data):
         maps, unaltered = {}, activations(x)
@@ -36,7 +37,7 @@ def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Itera
 
 
 def _frame_channels(data: LabeledDataset, channels: int) -> int:
-    """How many of an image's channels are one frame: all of a colour's, and a camera's depth with them."""
+    """Count the channels of one frame of an image: all of a colour's, and a camera's depth with them."""
     frames = data.settings.get("frames")
     if not isinstance(frames, int) or frames < 1:  # the settings may be a user's, who means something else by it
         return 3 if channels == 3 else 1
@@ -44,7 +45,7 @@ def _frame_channels(data: LabeledDataset, channels: int) -> int:
 
 
 def unscaled(agent: Agent, x: Tensor, settings: Perturbation, where: Tensor | None = None) -> Tensor:
-    """The maps of images. Given a (y, x) mask, only the grid points that bear on it are computed."""
+    """Compute the maps of images. Given a (y, x) mask, only the grid points that bear on it are computed."""
     activations = readout(agent, settings.layer)
     full: Response = functools.partial(_full_response, activations, as_dict(x), None, activations(x))
     return _image_map(x, settings, local_response(agent, x, settings.layer) or full, where)
@@ -59,7 +60,7 @@ def _full_response(
 
 
 def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
-    """Each feature in turn is replaced by its mean over the dataset."""
+    """Replace each feature in turn by its mean over the dataset."""
     change = mean - x
     return torch.stack([respond((slice(i, i + 1),), change[:, i : i + 1]) for i in range(x.shape[1])], dim=1)
 
@@ -67,7 +68,7 @@ def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
 def _image_map(
     x: Tensor, settings: Perturbation, respond: Response, where: Tensor | None = None, newest: int = 1
 ) -> Tensor:
-    """Eq. 9 is I + M ⊙ (A − I): a change that is 0 wherever the mask is, or the picture is flat."""
+    """Blur each spot in turn. Eq. 9 is I + M ⊙ (A − I), so nothing changes outside the mask or on a flat picture."""
     frames = slice(0 if settings.frames == "all" else x.shape[1] - newest, x.shape[1])
     sharp = x[:, frames].numpy()
     change = torch.from_numpy(scipy.ndimage.gaussian_filter(sharp, settings.blur_sigma, axes=(2, 3)) - sharp)
@@ -85,7 +86,7 @@ def _image_map(
 
 
 def _masks(size: int, settings: Perturbation) -> Iterator[tuple[slice, Tensor]]:
-    """Along one axis, where each grid point's Gaussian is not 0, and its values there. Its peak is 1."""
+    """Yield where each grid point's Gaussian is not 0 along one axis, and its values there. Its peak is 1."""
     radius = int(settings.truncate * settings.mask_sigma)
     for centre in range(0, size, settings.stride):
         span = slice(max(centre - radius, 0), min(centre + radius + 1, size))
@@ -93,7 +94,7 @@ def _masks(size: int, settings: Perturbation) -> Iterator[tuple[slice, Tensor]]:
 
 
 def _bilinear(size: int, stride: int) -> Tensor:
-    """(pixels, grid points): linear between grid points, and held past the last."""
+    """Give (pixels, grid points) weights that are linear between grid points, and held past the last."""
     points = np.arange(0, size, stride)
     return torch.from_numpy(
         np.stack([np.interp(np.arange(size), points, unit) for unit in np.eye(len(points))], 1)

@@ -17,7 +17,7 @@ Window = tuple[slice, ...]  # along each axis but the samples'
 
 
 def local_response(agent: Agent, x: Any, layer: str) -> "LocalResponse | None":
-    """None unless the network is a chain of known layers on one image."""
+    """Give the local response if the network is a chain of known layers on one image, and otherwise None."""
     if not isinstance(x, Tensor):
         return None
     try:
@@ -30,7 +30,7 @@ def local_response(agent: Agent, x: Any, layer: str) -> "LocalResponse | None":
 
 
 class LocalResponse:
-    """½‖Δoutput‖² for changes to windows of x, equal to a full forward pass's up to rounding.
+    """The ½‖Δoutput‖² of changes to windows of x, equal to a full forward pass's up to rounding.
 
     An affine layer maps a change to a change, whatever the input. An activation needs its unaltered input,
     but only inside the window. The window grows with each convolution, and ends at the first other layer.
@@ -77,7 +77,7 @@ class LocalResponse:
         return (altered - self.values[self.network.output][samples]).reshape(len(altered), -1)
 
     def _weight_columns(self, linear: Node, shape: torch.Size, bounds: tuple[tuple[int, int], ...]) -> Tensor:
-        """The linear layer's weights on a window, in the order in which the change lies in memory."""
+        """Give the linear layer's weights on a window, in the order in which the change lies in memory."""
         if linear not in self._channels_last:
             self._channels_last[linear] = layers.fast_layout(linear.layer.weight.unflatten(1, shape))
         return self._channels_last[linear][:, *(slice(*pair) for pair in bounds)].movedim(1, -1).flatten(1)
@@ -89,7 +89,7 @@ def _flattens_into_linear(nodes: list[Node], values: dict[Node, Tensor]) -> bool
 
 
 def _convolve(layer: layers.Affine, window: Window, change: Tensor, shape: torch.Size) -> tuple[Window, Tensor]:
-    """The window of outputs whose receptive fields touch `window`, and their change."""
+    """Give the window of outputs whose receptive fields touch `window`, and their change."""
     reached, margins = [slice(0, shape[1])], list[int]()
     geometry = window[1:], layer.weight.shape[2:], layer.options["stride"], layer.options["padding"], shape[2:]
     for span, kernel, stride, padding, size in zip(*geometry, strict=True):

@@ -12,7 +12,7 @@ from hprofile.stats.results import Results
 
 
 def rows_of(results: Results, trials: Trials) -> pd.DataFrame:
-    """In hypotheses.csv."""
+    """Give the rows of hypotheses.csv that are about these trials."""
     table = results.table("hypotheses")
     return table[(table["agent"] == trials.columns["agent"]) & (table["hypothesis"] == trials.columns["hypothesis"])]
 
@@ -23,7 +23,7 @@ def blocks(
     size: Callable[[Trials], tuple[float, float]],
     draw: Callable[[SubFigure, Trials], pd.DataFrame],
 ) -> style.Drawn:
-    """A titled block for each hypothesis and agent, one under another."""
+    """Draw a titled block for each hypothesis and agent, one under another."""
     filled = [trials.data.sizes["trial"] + trials.data.sizes["sighting"] > 0 for trials in found]
     widths, heights = zip(
         *(size(each) if some else (6, 1) for each, some in zip(found, filled, strict=True)), strict=True
@@ -39,6 +39,7 @@ def blocks(
 
 
 def nothing(block: SubFigure) -> pd.DataFrame:
+    """Fill a block for which there are no trials."""
     panel = block.subplots()
     panel.set_axis_off()
     panel.text(0.5, 0.5, "No moment suited the region and all interventions.", ha="center", color="grey")

@@ -29,7 +29,7 @@ _WIDEST = 3  # an interval may run off the axis beyond this effect
 
 
 def _forest(panel: Axes, rows: pd.DataFrame, names: list[str], smallest: float) -> None:
-    """A line for each intervention, with its agents side by side."""
+    """Draw a line for each intervention, with its agents side by side."""
     agents = list(rows["agent"].unique())
     rows = rows.dropna(subset="intervention")
     for row in rows.itertuples():
@@ -53,6 +53,7 @@ def _forest(panel: Axes, rows: pd.DataFrame, names: list[str], smallest: float) 
 
 
 def verdicts(results: Results) -> style.Drawn:
+    """Draw each intervention's effect with its interval, marked by its verdict."""
     table = results.table("hypotheses").dropna(subset="verdict")
     found = list(table.groupby(["hypothesis", "group"], sort=False))
     hypotheses = hypotheses_of(results.study)
@@ -85,6 +86,8 @@ def _dosed(trials: Trials) -> list[str]:
 
 
 def doses(results: Results) -> style.Drawn:
+    """Draw the saliency that is kept at each dose (Fig. 3)."""
+
     def draw(block: SubFigure, trials: Trials) -> pd.DataFrame:
         rows = rows_of(results, trials).dropna(subset="dose")
         methods, smallest = trials.hypothesis.saliency, trials.hypothesis.smallest_effect

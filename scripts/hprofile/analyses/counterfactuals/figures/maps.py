@@ -18,7 +18,7 @@ MOST_DOSES = 3
 
 
 def _shown(trials: Trials, interventions: Sequence[str] | None) -> list[int]:
-    """The example's trials, with a few of each intervention's doses at even intervals."""
+    """Choose among the example's trials a few of each intervention's doses, at even intervals."""
     examples = trials.data["example"].values if "example" in trials.data.coords else np.zeros(0, int)
     names, shown = trials.data["intervention"].values[examples], []
     for name in dict.fromkeys(names if interventions is None else names[np.isin(names, [CONTROL, *interventions])]):
@@ -58,6 +58,8 @@ def _draw(block: SubFigure, trials: Trials, shown: list[int], methods: list[str]
 
 
 def maps(results: Results, interventions: Sequence[str] | None = None, saliency: Sequence[str] = ()) -> style.Drawn:
+    """Draw the maps of the control and of these interventions by these methods. The default is all of them."""
+
     def methods(trials: Trials) -> list[str]:
         return [name for name in saliency if name in trials.hypothesis.saliency] or list(trials.hypothesis.saliency)
 

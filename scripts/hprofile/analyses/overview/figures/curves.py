@@ -33,17 +33,17 @@ def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mappin
 
 
 def trajectories(results: Results) -> style.Drawn:
-    """Fig. 2b, 3a, 14, 20 and 21."""
+    """Draw the score and each object's share along training (Fig. 2b, 3a, 14, 20 and 21)."""
     return _behavior_over_attention(results, results.trajectories, style.object_colours(results))
 
 
 def groups(results: Results) -> style.Drawn:
-    """Fig. 4c and d."""
+    """Draw the score and the share of each group of objects along training (Fig. 4c and d)."""
     return _behavior_over_attention(results, by_group(results.trajectories), style.group_colours(results))
 
 
 def scores(results: Results, measures: Sequence[str] = ()) -> style.Drawn:
-    """Fig. 2d and 4g. With one algorithm, environments that look the same share a panel."""
+    """Draw the learning curves (Fig. 2d and 4g). With one algorithm, environments that look alike share a panel."""
     study, behavior = results.study, measures or results.measures(results.trajectories) or ["score"]
     table = tidy(results.trajectories, *behavior, "cut_off")
     panels, hue, names = {name: [name] for name in results.environments}, "algorithm", study.algorithms

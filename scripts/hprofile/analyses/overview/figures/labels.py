@@ -16,6 +16,7 @@ COLUMNS, MOST = 10, 100
 
 
 def contact_sheet(results: Results) -> style.Drawn:
+    """Draw the samples of a constant dataset with their labels."""
     data, palette = LabeledDataset.load(results.files["datasets"][0].path), style.object_colours(results)
     palette = {name: palette[name] for name in data.objects}
     observations, labels = first_image(data.observations), first_image(data.labels)
@@ -47,7 +48,7 @@ def contact_sheet(results: Results) -> style.Drawn:
 
 
 def objects(results: Results) -> style.Drawn:
-    """Fig. 2a and 7."""
+    """Draw a full-size frame of each game above its objects' masks (Fig. 2a and 7)."""
     files, colours, rows = results.files["screenshots"], style.object_colours(results), []
     shots = [read_netcdf(file.path, "screenshot") for file in files]
     aspect = max(shot.sizes["y"] / shot.sizes["x"] for shot in shots)

@@ -9,6 +9,7 @@ from hprofile.stats.results import Results
 
 
 def along_training(results: Results) -> style.Drawn:
+    """Draw one sample's map at a few checkpoints, with a row for each group."""
     files = []
     for agent, maps in first_previews(results, results.first_method):
         kept = np.linspace(0, maps.sizes["step"] - 1, MOST_STEPS).round().astype(int)

@@ -10,7 +10,7 @@ from hprofile.stats.results import Results, tidy
 
 
 def _rows(results: Results) -> dict[str, list[str]]:
-    """The objects of each group. Those that are in none go together."""
+    """List the objects of each group. Those that are in none go together."""
     group_of, rows = results.config.object_groups(results.study), dict[str, list[str]]()
     for name in results.objects():
         rows.setdefault("" if group_of[name] == name else group_of[name], []).append(name)
@@ -28,7 +28,7 @@ def _heat_map(panel: Axes, shares: pd.DataFrame, objects: list[str], most: float
 
 
 def members(results: Results) -> style.Drawn:
-    """Fig. 16."""
+    """Draw a row for each group of objects, as lines or, if they are many, as a heat map (Fig. 16)."""
     method, groups, rows = results.first_method, style.groups(results), _rows(results)
     table, colours = tidy(results.trajectories.sel({"method": [method]}), "share"), style.object_colours(results)
     heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]

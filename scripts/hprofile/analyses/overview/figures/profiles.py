@@ -7,6 +7,6 @@ from hprofile.stats.results import Results, tidy
 
 
 def final(results: Results) -> style.Drawn:
-    """Fig. 3c and 22."""
+    """Draw each group's final shares as bars (Fig. 3c and 22)."""
     table, colours = tidy(trajectories.final(results.trajectories), "share", "h"), style.object_colours(results)
     return panels_by_method(results, table, lambda panel, rows: bars(panel, rows, "object", "share", colours)), table

@@ -19,12 +19,12 @@ class Frame(NamedTuple):
 
 
 def region(x: int, y: int, width: int, height: int) -> np.ndarray:
-    """The mask of a rectangle, cut off at the screen's edges."""
+    """Give the mask of a rectangle, cut off at the screen's edges."""
     mask = np.zeros((210, 160), bool)
     mask[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = True
     return mask
 
 
 def decimal(ram: np.ndarray, *addresses: int) -> int:
-    """A number that is stored two digits a byte, from the lowest byte up."""
+    """Read a number that is stored two digits a byte, from the lowest byte up."""
     return sum((10 * (byte >> 4) + (byte & 15)) * 100**i for i, byte in enumerate(ram[list(addresses)].tolist()))

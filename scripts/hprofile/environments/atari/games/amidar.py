@@ -24,6 +24,8 @@ _SCORE = region(*SCORE_FIELD)
 
 
 class Sprite(NamedTuple):
+    """The agent or an enemy, as RAM describes it."""
+
     y: int
     x: int
     flags: int
@@ -31,24 +33,27 @@ class Sprite(NamedTuple):
 
     @property
     def box(self) -> tuple[int, int, int, int]:
+        """Its x, y, width and height on the screen."""
         return self.x + 9, self.y + 7, SPRITE, SPRITE
 
     def distance(self, other: "Sprite") -> int:
+        """Give the Manhattan distance to another sprite."""
         return abs(self.x - other.x) + abs(self.y - other.y)
 
     def touches(self, other: "Sprite") -> bool:
+        """Tell whether the two sprites' boxes meet."""
         return max(abs(self.x - other.x), abs(self.y - other.y)) <= SPRITE
 
 
 def sprites(ram: np.ndarray) -> list[Sprite]:
-    """The agent, then the six enemies in the order of their slots."""
+    """List the agent, and then the six enemies in the order of their slots."""
     values = ram.tolist()
     found = [Sprite(values[Y + slot], values[X + slot], values[FLAGS + slot], slot) for slot in range(SLOTS)]
     return sorted(found, key=lambda sprite: sprite.slot != values[AGENT_SLOT])
 
 
 def track(earlier: list[Sprite] | None, ram: np.ndarray) -> list[Sprite]:
-    """The sprites in the order that they had a frame earlier. A life starts with the enemies in reading order.
+    """List the sprites in the order that they had a frame earlier. A life starts with the enemies in reading order.
 
     An enemy changes slots whenever it passes another. It moves about a pixel a frame, and where two cross, each keeps
     its heading.
@@ -68,18 +73,19 @@ def track(earlier: list[Sprite] | None, ram: np.ndarray) -> list[Sprite]:
 
 
 def in_sprite_colours(screen: np.ndarray, background: int) -> np.ndarray:
+    """Tell which pixels are neither background nor track."""
     colours = np.ones(256, bool)
     colours[[0, background, *_TRACK_COLOURS]] = False
     return colours[screen]
 
 
 def background(screen: np.ndarray) -> int:
-    """Black, unless it flashes."""
+    """Give the background's colour, which is black unless it flashes."""
     return int(screen[200, 80])
 
 
 def masks(frame: Frame) -> dict[str, np.ndarray]:
-    """Agent, enemies and score; the lives."""
+    """Label the agent, the enemies, the score and the lives."""
     screen = frame.screen
     yellow = screen == YELLOW
     agent = yellow & region(*sprites(frame.previous_ram)[0].box)
@@ -92,4 +98,5 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
 
 
 def score(ram: np.ndarray) -> int:
+    """Read the displayed score."""
     return decimal(ram, *SCORE)

@@ -22,12 +22,12 @@ _SCORE = region(36, 5, 44, 10)
 
 
 def wall(ram: np.ndarray) -> np.ndarray:
-    """Which of the 6×18 bricks stand, from the top left."""
+    """Tell which of the 6×18 bricks stand, from the top left."""
     return (ram[BRICK_ADDRESS[:, ::2]] >> BRICK_BIT[::2]) & 1 == 1
 
 
 def masks(frame: Frame) -> dict[str, np.ndarray]:
-    """Ball, paddle, bricks and score; `top_wall` is the rest of the grey above the court."""
+    """Label the ball, paddle, bricks and score. `top_wall` is the rest of the grey above the court."""
     screen, ram, _ = frame
     lit = (screen != BLACK) & _COURT
     grey = (screen == GREY) & _TOP
@@ -48,4 +48,5 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
 
 
 def score(ram: np.ndarray) -> int:
+    """Read the displayed score."""
     return decimal(ram, 77, 76)

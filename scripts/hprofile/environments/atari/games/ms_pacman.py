@@ -35,7 +35,7 @@ _FRIGHTENED = (_bitmap("3c7edbc9ffffdba5ffaa"), _bitmap("3c7edb93ffffdba5ff55"))
 
 
 def _find(lit: np.ndarray, bitmap: np.ndarray, x: int, y: int) -> np.ndarray:
-    """The sprite at a RAM position, if it is drawn: sprites flicker, so RAM alone does not say."""
+    """Give the mask of the sprite at a RAM position, if it is drawn. Sprites flicker, so RAM alone does not say."""
     mask = np.zeros_like(lit)
     box = np.s_[y + 1 : y + 11, np.arange(x - 12, x - 4) % 160]  # the tunnels wrap around
     # At some heights the game leaves out the first or the last row.
@@ -69,7 +69,7 @@ def _ghosts(screen: np.ndarray, ram: list[int], wall: int, in_front: np.ndarray)
 
 
 def masks(frame: Frame) -> dict[str, np.ndarray]:
-    """Agent, ghosts (in every state), spare lives, the fruit in the maze, and score."""
+    """Label the agent, the ghosts in every state, the spare lives, the fruit in the maze, and the score."""
     screen, ram = frame.screen, frame.previous_ram.tolist()
     wall = int(screen[1, 80])
     agent = screen == AGENT
@@ -108,4 +108,5 @@ def stage(ale: ALEInterface) -> None:
 
 
 def score(ram: np.ndarray) -> int:
+    """Read the displayed score."""
     return decimal(ram, 120, 121, 122)

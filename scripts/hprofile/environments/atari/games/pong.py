@@ -12,7 +12,7 @@ _COLOURS = {14: (14, 200, 56), 210: (210, 138, 250)}
 
 
 def masks(frame: Frame) -> dict[str, np.ndarray]:
-    """The ball, both paddles and both scores. The agent plays on the right."""
+    """Label the ball, both paddles and both scores. The agent plays on the right."""
     screen = frame.screen
     ball, agent, opponent = (screen == colour for colour in _COLOURS[int(screen[28, 80])])
     return {
@@ -25,4 +25,5 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
 
 
 def score(ram: np.ndarray) -> int:
+    """Read the agent's lead."""
     return int(ram[14]) - int(ram[13])

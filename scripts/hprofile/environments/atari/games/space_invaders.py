@@ -15,7 +15,7 @@ _FIELD = region(0, 31, 160, 165)
 
 
 def masks(frame: Frame) -> dict[str, np.ndarray]:
-    """Agent, shields, shots, aliens and score; the saucer and the digit that counts the lives."""
+    """Label the agent, shields, shots, aliens and score, the saucer, and the digit that counts the lives."""
     screen = frame.screen
     green = screen == GREEN
     return {
@@ -30,4 +30,5 @@ def masks(frame: Frame) -> dict[str, np.ndarray]:
 
 
 def score(ram: np.ndarray) -> int:
+    """Read the displayed score."""
     return decimal(ram, 104, 102)

@@ -15,6 +15,8 @@ from hprofile.environments.repaint import Repaint
 
 
 class Trial(NamedTuple):
+    """What an intervention is told about the moment at which it is made."""
+
     stack: Stack  # the control's
     instance: str  # of the hypothesis's region
     dose: Any  # one of the settings' `doses`, or None
@@ -22,15 +24,18 @@ class Trial(NamedTuple):
 
 
 def none(settings: config.Intervention, trial: Trial) -> Edit:
-    """Takes every step that a real one takes, and must reproduce the control."""
+    """Change nothing, but take every step that a real intervention takes. It must reproduce the control."""
     return lambda game, step: None
 
 
 def write_ram(settings: config.WriteRam, trial: Trial) -> Edit:
+    """Write the given bytes to RAM."""
     return lambda game, step: game.write(settings.values)
 
 
 def repaint(settings: config.Repaint, trial: Trial) -> Edit:
+    """Hide or recolour the given objects."""
+
     def edit(game: Game, step: int) -> None:
         game.repaint = [Repaint(settings.objects, settings.colour)]
 

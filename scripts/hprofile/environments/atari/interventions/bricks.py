@@ -36,9 +36,10 @@ def _word(game: Game, address: int, change: Callable[[int], int]) -> None:
 
 
 def _move_paddle(game: Game, move: Callable[[int], int]) -> None:
-    """RAM places it for one frame. To stay there it needs the knob, whose resistance opens the emulator's state.
+    """Move the paddle in RAM, and also its knob, without which it would stay there for only one frame.
 
-    Turning the knob by actions would take frames, and the ball's last collision would be lost in them.
+    The knob's resistance is the start of the emulator's state. Turning it by actions would take frames, and the ball's
+    last collision would be lost in them.
     """
     ram = game.ram.tolist()
     goal = _KNOB_ZERO - ram[KNOB]
@@ -50,7 +51,7 @@ def _move_paddle(game: Game, move: Callable[[int], int]) -> None:
 
 
 def _fit(trial: Trial, paddle: Callable[[int], int], ball_shift: int = 0) -> bool:
-    """Whether ball and paddle stay in the court throughout the stack, and no frame of it decides a rebound."""
+    """Tell whether ball and paddle stay in the court throughout the stack, and no frame of it decides a rebound."""
     for frame in (shot.frame for shot in trial.stack.shots):
         ram = frame.ram.tolist()
         if ram[_VELOCITY] != frame.previous_ram[_VELOCITY].tolist():
@@ -65,7 +66,7 @@ def _fit(trial: Trial, paddle: Callable[[int], int], ball_shift: int = 0) -> boo
 
 
 def shift(settings: MoveBricks, trial: Trial) -> Edit | None:
-    """The wall goes `dose` columns to the right, cyclically. Ball and paddle go as far as the region does."""
+    """Shift the wall `dose` columns to the right, cyclically. Ball and paddle go as far as the region does."""
     width, box = breakout.BRICK[0], trial.stack.region(trial.instance).box
     pixels = trial.dose % COLUMNS * width
     if box.x + box.width / 2 + pixels >= COURT_RIGHT:
@@ -83,6 +84,7 @@ def shift(settings: MoveBricks, trial: Trial) -> Edit | None:
 
 
 def reflect(settings: MoveBricks, trial: Trial) -> Edit | None:
+    """Reflect the wall about the middle of the court, and the ball and the paddle with it if that is asked for."""
     mirror = 254 - 2 * int(trial.stack.shots[-1].frame.ram[PADDLE_HALF_WIDTH])
     if settings.ball_and_paddle and not _fit(trial, lambda x: mirror - x):
         return None

@@ -12,7 +12,10 @@ _CORRIDORS, _BETWEEN_CORNERS = (7, 37, 67, 97, 127, 153), range(8, 129)  # of a 
 
 
 def move(settings: MoveEnemy, trial: Trial) -> Edit | None:
-    """`dose` tiles away from the agent, or towards it if negative. It never passes the agent, or meets a sprite."""
+    """Move an enemy `dose` tiles away from the agent, unless it would pass the agent or meet a sprite.
+
+    A negative dose moves it closer.
+    """
     index, shots = int(trial.instance.removeprefix("enemy_")), trial.stack.shots
     agent, enemy = shots[-1].sprites[0], shots[-1].sprites[index]
     side = int(np.sign(enemy.x - agent.x))

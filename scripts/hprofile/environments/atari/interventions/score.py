@@ -24,19 +24,23 @@ def _showing(score: Callable[[int], int], period: int = 1) -> Edit:
 
 
 def intermittent_reset(settings: config.IntermittentReset, trial: Trial) -> Edit:
+    """Set the score to 0 at a random period."""
     return _showing(lambda step: 0, _draw(trial.rng, settings.period))
 
 
 def random_varying(settings: config.RandomVarying, trial: Trial) -> Edit:
+    """Set the score to a new random value at a random period."""
     period = _draw(trial.rng, settings.period)
     return _showing(functools.cache(lambda step: _draw(trial.rng, settings.score)), period)
 
 
 def fixed(settings: config.Fixed, trial: Trial) -> Edit:
+    """Hold the score at one random value."""
     score = _draw(trial.rng, settings.score)
     return _showing(lambda step: score)
 
 
 def decremented(settings: config.Decremented, trial: Trial) -> Edit:
+    """Count the score down by a random amount a step."""
     decrement = _draw(trial.rng, settings.decrement)
     return _showing(lambda step: max(settings.start - decrement * step, 0))

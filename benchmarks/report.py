@@ -84,7 +84,7 @@ def trajectories(config, study):
         "cut_off": 0 * score,
         "profiled": score >= 0,
     }
-    by_agent |= dict.fromkeys(config.environments[study.environments[0]].measures, score / 400)
+    by_agent |= dict.fromkeys(config.environments[study.environments[0]].metrics, score / 400)
     variables = {name: (("agent", "method", "step", "object"), array) for name, array in by_object.items()}
     variables |= {name: (("agent", "method", "step"), array) for name, array in by_method.items()}
     variables |= {name: (("agent", "step"), array) for name, array in by_agent.items()}

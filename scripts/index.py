@@ -6,4 +6,5 @@ with job(snakemake):
     params, page = snakemake.params, snakemake.output[0]
     warned: dict[str, list[str]] = {message: [] for message in params.config_warnings}
     warned |= read_warnings(params.outputs)
-    write_report(params.name, params.description, params.studies, page, *snakemake.input.ledger, warned=warned)
+    ledger = snakemake.input.ledger[0] if snakemake.input.ledger else None
+    write_report(params.name, params.description, params.studies, page, ledger, warned)

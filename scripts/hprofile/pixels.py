@@ -6,8 +6,8 @@ import numpy as np
 
 def _commonest(colours: np.ndarray) -> np.ndarray:
     # One opaque value a pixel, which np.unique sorts far faster than rows.
-    whole = np.ascontiguousarray(colours).view(f"V{colours[0].nbytes}").ravel()
-    _, first, counts = np.unique(whole, return_index=True, return_counts=True)
+    pixels = np.ascontiguousarray(colours).view(f"V{colours[0].nbytes}").ravel()
+    _, first, counts = np.unique(pixels, return_index=True, return_counts=True)
     return colours[first[counts.argmax()]]
 
 

@@ -43,7 +43,7 @@ class Scripted:
         return self
 
     def actions(self, *_):
-        return [self.rule(seat.env.unwrapped.game) for seat in self.trials.seats]
+        return [self.rule(seeded.env.unwrapped.game) for seeded in self.trials.games]
 
 
 COURT = rules.Game(2, PongOptions(), np.random.default_rng(0))

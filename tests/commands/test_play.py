@@ -45,9 +45,9 @@ def window(monkeypatch):
 
 
 def started(environment):
-    seat = SeededGame(environments.make(environment))
-    seat.start(0, 0)
-    return seat
+    seeded = SeededGame(environments.make(environment))
+    seeded.start(0, 0)
+    return seeded
 
 
 def test_held_keys_move_the_paddle_and_escape_ends_the_game(window):
@@ -74,12 +74,12 @@ def test_space_pauses_and_the_window_can_be_closed_meanwhile(window):
 def test_each_moment_has_the_saliency_and_shares_of_its_own_observation():
     agent, environment = toys.untrained(3), parse_environment(PONG)
     moments = list(Episode(agent, started(environment), environment, method_from_arguments("lrp", {}), 19))
-    seat = started(environment)
+    seeded = started(environment)
     for _ in range(17):
-        advance(agent, [seat])
-    data = hprofile.LabeledDataset(seat.observation[None], seat.env.labels()[None], environment.objects)
+        advance(agent, [seeded])
+    data = hprofile.LabeledDataset(seeded.observation[None], seeded.env.labels()[None], environment.objects)
     assert [moment.step for moment in moments] == list(range(19))
-    np.testing.assert_array_equal(moments[17].game, seat.env.record.picture())
+    np.testing.assert_array_equal(moments[17].game, seeded.env.record.picture())
     np.testing.assert_allclose(moments[17].saliency, hprofile.explain(agent, data)[0].sum("frame"), rtol=1e-3)
     assert moments[17].shares == pytest.approx(hprofile.profile(agent, data)["share"].to_series().to_dict(), rel=1e-3)
 

@@ -73,18 +73,18 @@ def maze():
 
 @pytest.mark.parametrize("name", [BREAKOUT, AMIDAR])
 def test_a_game_plays_as_the_training_pipeline_does(name):
-    seat, game = SeededGame(environments.make(parse_environment(name))), Game(name)
+    seeded, game = SeededGame(environments.make(parse_environment(name))), Game(name)
     game.start(0), game.step(1)  # what came before does not matter
-    seat.start(3, 1)
+    seeded.start(3, 1)
     game.start(int(np.random.default_rng([3, 1]).integers(2**31)))
     lives = set()
     for action in np.random.default_rng(0).integers(game.action_space.n, size=300):
-        assert np.array_equal(seat.observation, game.stack.observation)
-        seat.step(action), game.step(action)
+        assert np.array_equal(seeded.observation, game.stack.observation)
+        seeded.step(action), game.step(action)
         lives.add(game.ale.lives())
         if game.over:
             break
-    record = seat.env.record
+    record = seeded.env.record
     assert len(lives) > 1 and game.reward == (record.finished[0].score if game.over else record.score)
 
 

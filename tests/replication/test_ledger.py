@@ -11,7 +11,7 @@ import synthetic
 import toys
 from hprofile.analyses.outputs import make_table
 from hprofile.layout import Layout
-from hprofile.replication import ledger, matching, measures, papers
+from hprofile.replication import ledger, matching, papers, quantities
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.workflow.loading import load_config
@@ -120,11 +120,15 @@ def test_a_column_is_read_at_the_last_step_of_the_agents_given():
             return pd.DataFrame(rows, columns=["agent", "step", "kind", "r"]).assign(environment="e")
 
     def values(**options):
-        return measures.column(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t", "r", **options)[
+        return quantities.column(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t", "r", **options)[
             "value"
         ].tolist()
 
-    assert (values(where={"kind": "x"}), values(where={"kind": None}), values(each=["kind"])) == ([-1], [7], [-1, 1])
+    assert (values(where={"kind": "x"}), values(where={"kind": None}), values(apart_by=["kind"])) == (
+        [-1],
+        [7],
+        [-1, 1],
+    )
 
 
 def test_the_largest_correlation_is_absolute_and_a_flat_line_has_none():
@@ -133,7 +137,7 @@ def test_the_largest_correlation_is_absolute_and_a_flat_line_has_none():
             rows = [("a", -0.4, -2), ("a", 0.1, 1), ("b", np.nan, 0)]
             return pd.DataFrame(rows, columns=["agent", "pooled_r", "pooled_slope"]).assign(environment="e")
 
-    found = measures.largest_correlation(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t")
+    found = quantities.largest_correlation(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t")
     assert found["value"].item() == 0.2
 
 
@@ -141,7 +145,7 @@ def test_two_checkpoints_cannot_show_an_early_change(tmp_path):
     values = toys.config(seeds=3)
     values["algorithms"]["a2c"]["checkpoints"] = {"count": 2}
     results = synthetic.study(tmp_path, values, pong, winning)
-    changes = [measures.share(results, results.trajectories, "B1", since=since) for since in ("untrained", "early")]
+    changes = [quantities.share(results, results.trajectories, "B1", since=since) for since in ("untrained", "early")]
     assert changes[0]["value"].notna().all() and changes[1]["value"].isna().all()
 
 
@@ -152,7 +156,7 @@ def test_effects_at_two_doses_do_not_cancel():
             table = pd.DataFrame(rows, columns=["dose", "effect", "low", "high"])
             return table.assign(agent="a", environment="e", intervention="shifted")
 
-    found = measures.largest_effect(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses")
+    found = quantities.largest_effect(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses")
     assert found["value"].item() == 0.4
 
 
@@ -161,7 +165,7 @@ def test_the_paper_config_covers_every_claim_at_the_stated_scale():
     for name, (claim, sources) in matching.evidence(layout).items():
         assert not isinstance(sources, str) and not sources[0].departures, (name, sources)
         arguments = dict(claim["measure"])
-        inspect.signature(getattr(measures, arguments.pop("type"))).bind(None, None, **arguments)
+        inspect.signature(getattr(quantities, arguments.pop("type"))).bind(None, None, **arguments)
     for name, scale in papers.setups().studies.items():
         study = layout.config.studies[name]
         assert (len(study.seeds), layout.config.algorithms[study.algorithms[0]].steps) == (scale.agents, scale.steps)
@@ -201,7 +205,7 @@ def test_measures_along_training():
             "environment": ("agent", ["e"] * 2),
         },
     ).assign_coords(agent=["1", "2"])
-    assert measures.dynamics(None, data)["value"].tolist() == pytest.approx([-1, -1])
-    assert measures.early_distance(None, data.assign_coords(step=range(0, 101, 10)))["value"].item() == pytest.approx(
+    assert quantities.dynamics(None, data)["value"].tolist() == pytest.approx([-1, -1])
+    assert quantities.early_distance(None, data.assign_coords(step=range(0, 101, 10)))["value"].item() == pytest.approx(
         0.1
     )

@@ -9,7 +9,7 @@ from hprofile.analyses import catalog
 from hprofile.analyses.comparisons import figures as comparisons
 from hprofile.analyses.overview.figures import curves as training
 from hprofile.analyses.overview.figures import members
-from hprofile.replication import measures
+from hprofile.replication import quantities
 from hprofile.stats import anosim, ttest
 from hprofile.stats.trajectories import final
 from hprofile.workflow.loading import load_config
@@ -77,7 +77,7 @@ def test_tests_on_objects_and_on_groups_are_told_apart(results):
 
 def test_the_ledger_takes_a_groups_share_as_the_figures_do(results):
     expected = final(hprofile.by_group(results.trajectories))["share"].sel(object="balls").mean().item()
-    assert measures.share(results, results.trajectories, "balls")["value"].mean() == pytest.approx(expected)
+    assert quantities.share(results, results.trajectories, "balls")["value"].mean() == pytest.approx(expected)
 
 
 def test_a_studys_group_replaces_the_environments_of_that_name():

@@ -101,7 +101,7 @@ def _given(**values: Any) -> dict[str, Any]:
 def _group(checkpoints: str) -> str:
     """Name the group after the sheet, or else after the nearest folder."""
     path = Path(checkpoints).expanduser().resolve()
-    name = path.stem if is_sheet(checkpoints) else next(each for each in (path, *path.parents) if each.is_dir()).name
+    name = path.stem if is_sheet(checkpoints) else next(place for place in (path, *path.parents) if place.is_dir()).name
     return as_name(name) or "agents"
 
 
@@ -165,7 +165,7 @@ def _tables(config: Config, trajectories: xr.Dataset) -> list[str]:
             columns = [("(step)" if "step" in objects else "step", data["step"].values, "{:,}")]
             if data["score"].notnull().any():
                 columns.append(("(mean score)" if "score" in objects else "score", data["score"].values, "{:.1f}"))
-            columns += [(each, data["share"].sel(object=each).values, "{:.3f}") for each in objects]
+            columns += [(thing, data["share"].sel(object=thing).values, "{:.3f}") for thing in objects]
             if method.pooling == "sum" and method.measures_background and data["background_area"].any():
                 columns.append(("(on background)", 1 - object_part(data).values, "{:.0%}"))
             cells = [[form.format(value) if value == value else "-" for value in values] for _, values, form in columns]

@@ -52,7 +52,7 @@ class ArmTask(ArmOptions, Environment):
         return {"vision": self.seen, "proprioception": PROPRIOCEPTION, "state": (self.state,)}
 
     @property
-    def measures(self) -> tuple[str, ...]:
+    def metrics(self) -> tuple[str, ...]:
         return ("success",)
 
     @property
@@ -89,7 +89,7 @@ class ChoiceReaction(ChoiceOptions, ArmTask):
     state = "trial"
 
     @property
-    def measures(self) -> tuple[str, ...]:
+    def metrics(self) -> tuple[str, ...]:
         """Success, and the fingertip's mean distance from the right button over the episode, in metres."""
         return ("success", "distance")
 

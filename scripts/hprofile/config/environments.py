@@ -12,7 +12,7 @@ from hprofile.user_code import local_files, resolve
 
 
 class Goal(NamedTuple):
-    """One of a task's measures, and what an agent has to bring it above to count as having learned."""
+    """One of a task's metrics, and what an agent has to bring it above to count as having learned."""
 
     measure: str
     above: float
@@ -51,7 +51,7 @@ class Environment(Settings):
         return {}
 
     @property
-    def measures(self) -> tuple[str, ...]:
+    def metrics(self) -> tuple[str, ...]:
         """What a game yields beside its score."""
         return ()
 

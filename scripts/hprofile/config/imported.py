@@ -34,7 +34,7 @@ class Loading(Settings):
         return {key: getattr(self, key) for key in Loading.model_fields}
 
 
-class Checkpoints(Settings):
+class CheckpointFiles(Settings):
     """One run, in the order of its steps."""
 
     environment: str
@@ -53,7 +53,7 @@ class Import(Loading):
     environment: str | None = None
     seed: Natural | None = None
     step: Natural | None = None
-    runs: list[Checkpoints] = []  # noqa: RUF012
+    runs: list[CheckpointFiles] = []  # noqa: RUF012
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -71,7 +71,7 @@ class Pong(PongOptions, Environment):
         return tuple(name for name in super().objects if self.show_scores or not name.endswith("score"))
 
     @property
-    def measures(self) -> tuple[str, ...]:
+    def metrics(self) -> tuple[str, ...]:
         """The part of each ball's arrivals in which the agent returned it."""
         return ("b1_returned", "b2_returned") if self.version else ("b1_returned",)
 

@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
     score: float
     cut_off: bool
-    measures: dict[str, float]
+    metrics: dict[str, float]
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Record:
     snapshots: Sequence[Snapshot] = ()  # of the frames that were pooled into the latest observation
     picture: Callable[[], np.ndarray] = np.zeros((0, 0, 3)).copy  # the newest of them, in RGB
     score: float = 0.0  # of the game under way: unclipped, over all its lives
-    measures: Callable[[], dict[str, float]] = dict  # gives the task's own, such as success, for the game under way
+    metrics: Callable[[], dict[str, float]] = dict  # gives the task's own, such as success, for the game under way
     ends_by_time: bool = False  # whether its time limit is part of the task, so that no game counts as cut off by it
     codes: Sequence[str] = ()  # as for `Environment.codes`
     finished: deque[Outcome] = field(default_factory=lambda: deque(maxlen=100))
@@ -46,11 +46,11 @@ class Record:
             )
         self.score += reward
         if terminated or truncated:
-            self.finished.append(Outcome(self.score, not terminated and not self.ends_by_time, self.measures()))
+            self.finished.append(Outcome(self.score, not terminated and not self.ends_by_time, self.metrics()))
 
     def outcome(self) -> Outcome:
         """Give the outcome of the first game that ended, or else that of the game under way as if it were cut off."""
-        return self.finished[0] if self.finished else Outcome(self.score, True, self.measures())
+        return self.finished[0] if self.finished else Outcome(self.score, True, self.metrics())
 
 
 class LabeledEnv(gym.Wrapper):
@@ -74,9 +74,9 @@ class LabeledEnv(gym.Wrapper):
 class Episodes(LabeledEnv):
     """A task whose episodes are whole games, and whose time limit is part of the task."""
 
-    def __init__(self, env: gym.Env, objects: Sequence[str], measures: Sequence[str] = ()) -> None:
+    def __init__(self, env: gym.Env, objects: Sequence[str], metrics: Sequence[str] = ()) -> None:
         super().__init__(env, Record(ends_by_time=True), objects)
-        self._measures = measures  # keys of each step's info
+        self._metrics = metrics  # keys of each step's info
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self.record.score = 0.0
@@ -84,7 +84,7 @@ class Episodes(LabeledEnv):
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self.record.measures = lambda: {name: float(info[name]) for name in self._measures}
+        self.record.metrics = lambda: {name: float(info[name]) for name in self._metrics}
         self.record.add(float(reward), terminated, truncated)
         return observation, reward, terminated, truncated, info
 

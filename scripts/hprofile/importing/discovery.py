@@ -137,7 +137,7 @@ def with_seeds(found: Sequence[Candidate]) -> list[Candidate]:
     named = [re.findall(r"seed[_=-]?(\d+)", candidate.path.as_posix(), re.IGNORECASE) for candidate in found]
     if all(named):
         seeded = [candidate._replace(seed=int(seeds[-1])) for candidate, seeds in zip(found, named, strict=True)]
-        if len({(each.run, each.seed) for each in seeded}) == len({each.seed for each in seeded}):  # one run a seed
+        if len({(file.run, file.seed) for file in seeded}) == len({file.seed for file in seeded}):  # one run a seed
             return seeded
     endings = [int(match[1]) for run in runs if (match := re.search(r"(?:^|[_/-]|run)(\d{1,6})$", run))]
     seeds = dict(zip(runs, endings if len(set(endings)) == len(runs) else range(len(runs)), strict=True))

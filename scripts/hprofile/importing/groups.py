@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hprofile.config.imported import Checkpoints, Import, as_name
+from hprofile.config.imported import CheckpointFiles, Import, as_name
 from hprofile.errors import HProfileError, unknown
 from hprofile.importing.discovery import Candidate, by_step, candidates, with_seeds
 from hprofile.importing.sheets import read_sheet
@@ -39,7 +39,7 @@ def find_groups(entry: Import, name: str, environments: Sequence[str]) -> dict[s
         listed = with_seeds(listed)
         for seed in sorted({found.seed or 0 for found in listed}):
             paths = by_step([found for found in listed if found.seed == seed], bool(entry.loader))
-            run = Checkpoints(environment=environment, seed=seed, steps=[*paths], paths=[*map(str, paths.values())])
+            run = CheckpointFiles(environment=environment, seed=seed, steps=[*paths], paths=[*map(str, paths.values())])
             runs[names[group]].append(run)
     return {group: Import(runs=runs[group], **entry.loading) for group in runs}
 

@@ -119,7 +119,7 @@ def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environmen
         "max_steps": sampling.max_steps,
         "sources": list(names),
         "exhausted_sources": [player.source.name for player in players if player not in active],
-        "staging": players[0].seat.env.staging,
+        "staging": players[0].game.env.staging,
     }
     return dataset_of(sources[0].environment, observations, labels, settings)
 
@@ -171,9 +171,9 @@ class _Player:
         env = environments.make(source.environment, staged=True)
         redrawn = source.environment.in_look_of(look)
         twin = None if redrawn == source.environment else environments.make(redrawn, staged=True)
-        self.seat = _GameWithTwin(env, twin)
-        self.seat.start(*seed)
-        self.agent = ready_for(source.agent, self.seat)
+        self.game = _GameWithTwin(env, twin)
+        self.game.start(*seed)
+        self.agent = ready_for(source.agent, self.game)
         self.rng = np.random.default_rng([*seed, 1])
         self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
         self._sights: set[int] = set()  # checksums of the first few different observations
@@ -182,7 +182,7 @@ class _Player:
         # The first few samples of each game would show no agent's later play, such as Breakout's tunnel.
         self.candidates: list[Sample] = []
         for _ in range(min(sampling.span, self.max_steps)):
-            if self.seat.env.record.finished:
+            if self.game.env.record.finished:
                 break
             self._step()
         self.candidates = [self.candidates[i] for i in self.rng.permutation(len(self.candidates))]
@@ -204,7 +204,7 @@ class _Player:
 
     def hopeless(self) -> str:
         """Say why more play would be in vain, in a user's environment that has had a fair chance to give a sample."""
-        has_had_its_chance = self.looks * GAP >= FAIR_CHANCE and len(self.seat.env.record.finished) >= 3
+        has_had_its_chance = self.looks * GAP >= FAIR_CHANCE and len(self.game.env.record.finished) >= 3
         if self._is_patient:
             return ""
         if self._usable_looks * GAP >= FAIR_CHANCE / 2 and len(self._sights) == 1:
@@ -217,17 +217,17 @@ class _Player:
 
     def _step(self) -> None:
         """Play a step, and look at random moments. The next valid stack would favour the start of each valid spell."""
-        advance(self.agent, [self.seat])
+        advance(self.agent, [self.game])
         self.dry_steps += 1
         if self.rng.random() < 1 / GAP:
             self.looks += 1
-            if problems := list(self.seat.env.faults()):
+            if problems := list(self.game.env.faults()):
                 self.faults.update(problems)
             else:
                 self._usable_looks += 1
                 if len(self._sights) < 2:
-                    self._sights.add(zlib.crc32(as_bytes(self.seat.observation)))
-                shown = self.seat.twin or self.seat
+                    self._sights.add(zlib.crc32(as_bytes(self.game.observation)))
+                shown = self.game.twin or self.game
                 self.candidates.append(
                     (map_inputs(np.copy, shown.observation), map_inputs(np.copy, shown.env.labels()))
                 )

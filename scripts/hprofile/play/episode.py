@@ -47,14 +47,14 @@ class _Look(NamedTuple):
 class Episode:
     """The moments of a game that has been started, to its end or for at most so many steps."""
 
-    def __init__(self, agent: Agent, seat: SeededGame, environment: Environment, method: Method, steps: int) -> None:
-        self._player = ready_for(agent, seat)
-        self._agent, self._seat, self._environment, self._method, self._steps = agent, seat, environment, method, steps
+    def __init__(self, agent: Agent, game: SeededGame, environment: Environment, method: Method, steps: int) -> None:
+        self._player = ready_for(agent, game)
+        self._agent, self._game, self._environment, self._method, self._steps = agent, game, environment, method, steps
         self.played = 0
 
     def __iter__(self) -> Iterator[Moment]:
         looks, progress = self._looks(), Progress("playing", self._steps, "steps at most")
-        has_vectors = any(np.ndim(part) == 1 for part in as_dict(self._seat.observation).values())
+        has_vectors = any(np.ndim(part) == 1 for part in as_dict(self._game.observation).values())
         opening = list(itertools.islice(looks, OPENING if has_vectors else 1))
         looks, reference = itertools.chain(opening, looks), stacked([look.observation for look in opening])
         while batch := list(itertools.islice(looks, BATCH)):
@@ -62,11 +62,11 @@ class Episode:
             progress.update(self.played)
 
     def _looks(self) -> Iterator[_Look]:
-        seat, record = self._seat, self._seat.env.record
+        game, record = self._game, self._game.env.record
         while self.played < self._steps and not record.finished:
-            observation, labels = map_inputs(np.copy, seat.observation), map_inputs(np.copy, seat.env.labels())
+            observation, labels = map_inputs(np.copy, game.observation), map_inputs(np.copy, game.env.labels())
             yield _Look(self.played, record.score, record.picture(), observation, labels)
-            advance(self._player, [seat])
+            advance(self._player, [game])
             self.played += 1
 
     def _explained(self, looks: Sequence[_Look], reference: Any) -> Iterator[Moment]:

@@ -39,24 +39,24 @@ def ready_for(agent: Agent, game: SeededGame) -> Agent:
     return agent
 
 
-def advance(agent: Agent, seats: Sequence[SeededGame]) -> None:
+def advance(agent: Agent, games: Sequence[SeededGame]) -> None:
     """Let the agent make one step in each of the games."""
-    observations, rngs = stacked([seat.observation for seat in seats]), [seat.rng for seat in seats]
-    for seat, action in zip(seats, agent.actions(observations, seats[0].env.action_space, rngs), strict=True):
-        seat.step(action)
+    observations, rngs = stacked([game.observation for game in games]), [game.rng for game in games]
+    for game, action in zip(games, agent.actions(observations, games[0].env.action_space, rngs), strict=True):
+        game.step(action)
 
 
-def play_out(agent: Agent, seats: Sequence[SeededGame], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
+def play_out(agent: Agent, games: Sequence[SeededGame], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
     """Start each game anew and play it. Give its unclipped score over all lives, and whether it was cut off."""
-    for episode, seat in enumerate(seats):
-        seat.start(seed, episode)
-    agent = ready_for(agent, seats[0])
+    for episode, game in enumerate(games):
+        game.start(seed, episode)
+    agent = ready_for(agent, games[0])
     for _ in range(max_steps):
-        playing = [seat for seat in seats if not seat.env.record.finished]
+        playing = [game for game in games if not game.env.record.finished]
         if not playing:
             break
         advance(agent, playing)
-    scores, cut_off, _ = zip(*(seat.env.record.outcome() for seat in seats), strict=True)
+    scores, cut_off, _ = zip(*(game.env.record.outcome() for game in games), strict=True)
     return np.array(scores), np.array(cut_off)
 
 
@@ -66,14 +66,14 @@ class Games:
     def __init__(
         self, environment: Environment, episodes: int, max_steps: int, seed: int = 0, repaint: Sequence[Repaint] = ()
     ) -> None:
-        self._seats = [SeededGame(environments.make(environment, repaint)) for _ in range(episodes)]
+        self._games = [SeededGame(environments.make(environment, repaint)) for _ in range(episodes)]
         self._max_steps, self._seed = max_steps, seed
 
     def play(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
         """Give the agent's score in each game, and whether the game was cut off."""
-        return play_out(agent, self._seats, self._seed, self._max_steps)
+        return play_out(agent, self._games, self._seed, self._max_steps)
 
-    def measures(self) -> dict[str, np.ndarray]:
+    def metrics(self) -> dict[str, np.ndarray]:
         """Give the task's own metrics at the end of each game that was last played."""
-        found = [seat.env.record.outcome().measures for seat in self._seats]
+        found = [game.env.record.outcome().metrics for game in self._games]
         return {name: np.array([game[name] for game in found]) for name in found[0]}

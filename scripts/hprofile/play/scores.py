@@ -26,7 +26,7 @@ def play_checkpoints(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint
     progress, results = Progress(task, len(steps), "checkpoints"), []
     for step in steps:
         score, cut_off = games.play(agent_at(run, step).acting(evaluation.act))
-        results.append({"score": score, "cut_off": cut_off, **games.measures()})
+        results.append({"score": score, "cut_off": cut_off, **games.metrics()})
         progress.update(len(results))
     variables = {name: (("step", "episode"), np.array([result[name] for result in results])) for name in results[0]}
     return xr.Dataset(variables, {"step": steps})

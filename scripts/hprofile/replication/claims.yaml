@@ -1,4 +1,4 @@
-# The papers' experimental claims. A `measure` is a function in stats/measures.py; `minus` subtracts the same measure
+# The papers' experimental claims. A `measure` is a function in quantities.py; `minus` subtracts the same measure
 # of other algorithms or methods.
 # `between` is the tolerance, and was set from the papers alone.
 
@@ -126,7 +126,7 @@ online_dataset:
   published: consistent
   between: [-0.1, 0.1]
   study: breakout_datasets
-  measure: {type: column, table: datasets, column: final_difference, each: [object]}
+  measure: {type: column, table: datasets, column: final_difference, apart_by: [object]}
 small_dataset:
   <<: *atari_p
   source: Beylier, D
@@ -445,7 +445,7 @@ score_reward: &score
     table: hypotheses
     column: effect
     where: {measure: reward, intervention: [intermittent_reset, random_varying], dose: null}
-    each: [intervention]
+    apart_by: [intervention]
 score_saliency:
   <<: *score
   source: Atrey, Fig. 4b

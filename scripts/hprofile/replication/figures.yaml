@@ -24,7 +24,7 @@ figure_4:
       - {label: c, figure: groups, study: car, environments: car}
       - {label: d, figure: groups, study: buttons, environments: static}
     - - {label: "e, f", figure: ttest, study: buttons, environments: &buttons [static, moving]}
-      - {label: g, figure: scores, study: buttons, environments: *buttons, options: {measures: [score]}}
+      - {label: g, figure: scores, study: buttons, environments: *buttons, options: {metrics: [score]}}
 figure_5:
   title: The two stages of LRP
   rows: [[{figure: neurons, study: atari, environments: breakout, algorithms: a2c}]]
@@ -79,7 +79,7 @@ figure_16:
   title: Attention to each visual object and proprioceptive feature
   rows:
     - - {label: a, figure: scores, study: car, environments: car}
-      - {label: b, figure: scores, study: buttons, environments: static, options: {measures: [score, success]}}
+      - {label: b, figure: scores, study: buttons, environments: static, options: {metrics: [score, success]}}
     - - {figure: members, study: car, environments: car}
       - {figure: members, study: buttons, environments: static}
 figure_17:

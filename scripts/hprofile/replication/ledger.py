@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hprofile.replication import measures
+from hprofile.replication import quantities
 from hprofile.replication.matching import Source
 from hprofile.replication.papers import Claim
 from hprofile.stats import learning
@@ -43,7 +43,7 @@ def _measured(claim: Claim, source: Source) -> tuple[pd.DataFrame | None, xr.Dat
     if fewest < claim.agents:
         return None, data, f"{learned}, and it takes {claim.agents} in each group."
     arguments = dict(claim.measure)
-    values = getattr(measures, arguments.pop("type"))(results, data, **arguments)
+    values = getattr(quantities, arguments.pop("type"))(results, data, **arguments)
     return values, data, f"{learned}, and the others are left out." * (data.sizes["agent"] < everyone.sizes["agent"])
 
 
@@ -53,7 +53,7 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
         return {"note": " ".join(dict.fromkeys(notes))}
     values = tables[0]["value"]
     if claim.minus:  # each against each, where all else is the same
-        same = [key for key in measures.CELL if f"{key}s" not in claim.minus]
+        same = [key for key in quantities.CELL if f"{key}s" not in claim.minus]
         both = tables[0].merge(tables[1], on=same)
         values = both["value_x"] - both["value_y"]
     if values.empty or values.isna().any():

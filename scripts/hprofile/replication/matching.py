@@ -44,21 +44,21 @@ def _matching(entries: Mapping[str, Settings], wanted: Mapping[str, Mapping[str,
 
 def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str], products: list[str]) -> Source:
     config, study, setups = layout.config, layout.config.studies[name], papers.setups()
-    games = {each: setups.environments[each] for each in part.environments}
+    games = {key: setups.environments[key] for key in part.environments}
     environments = _matching(
-        {each: config.environments[each] for each in study.environments}, {k: v.settings for k, v in games.items()}
+        {key: config.environments[key] for key in study.environments}, {k: v.settings for k, v in games.items()}
     )
-    methods = _matching(config.methods_of(study), {each: setups.methods[each] for each in part.methods})
-    trained = {each: config.algorithms[each] for each in study.algorithms if each in config.algorithms}
-    algorithms = _matching(trained, {each: {"type": each} for each in part.algorithms or ()})
+    methods = _matching(config.methods_of(study), {key: setups.methods[key] for key in part.methods})
+    trained = {key: config.algorithms[key] for key in study.algorithms if key in config.algorithms}
+    algorithms = _matching(trained, {key: {"type": key} for key in part.algorithms or ()})
     # A figure shows the environments that there are, unless it compares them. A claim is about all of them.
     some_will_do = isinstance(part, papers.Panel) and environments and not {"anosim.csv", "ttest.csv"} & set(needs)
     lacking = [
-        *(f"the environment {each}" for each in part.environments if each not in environments and not some_will_do),
-        *(f"the algorithm {each}" for each in part.algorithms or () if each not in algorithms),
-        *(f"the method {each}" for each in part.methods if each not in methods and needs != ["screenshots"]),
+        *(f"the environment {key}" for key in part.environments if key not in environments and not some_will_do),
+        *(f"the algorithm {key}" for key in part.algorithms or () if key not in algorithms),
+        *(f"the method {key}" for key in part.methods if key not in methods and needs != ["screenshots"]),
         *(f"`{key}`" for kind in (*products, *needs) if (key := catalog.missing_key(study, kind))),
-        *(f"the hypothesis {each}" for each in [part.hypothesis] if each and each not in study.hypotheses),
+        *(f"the hypothesis {key}" for key in [part.hypothesis] if key and key not in study.hypotheses),
     ]
     if lacking:
         raise HProfileError(f"its study {name!r} lacks {', '.join(dict.fromkeys(lacking))}")
@@ -67,8 +67,8 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
         kind: [file for file in listed if _is_shown(file, chosen, [*methods.values()], part.hypothesis)]
         for kind, listed in layout.files(name, needs, shown).items()
     }
-    learned = {environments[each]: (game.measure, game.learned) for each, game in games.items() if each in environments}
-    absent = [each for each in part.environments if each not in environments]
+    learned = {environments[key]: (game.measure, game.learned) for key, game in games.items() if key in environments}
+    absent = [key for key in part.environments if key not in environments]
     single = set(needs) <= _OF_SINGLE_AGENTS
     scale = _scale(config, study, part, shown, chosen, single) + f", without {' and '.join(absent)}" * bool(absent)
     departures = ", ".join(dict.fromkeys(_departures(config, part, shown, chosen, [*methods.values()])))

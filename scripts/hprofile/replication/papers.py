@@ -68,7 +68,7 @@ class Claim(Selection):
     published: str
     between: tuple[float | None, float | None]
     agents: Count = 3  # that have learned, in each group
-    measure: dict[str, Any]  # `type` is a function in stats/measures.py, and the rest are its arguments
+    measure: dict[str, Any]  # `type` is a function in quantities.py, and the rest are its arguments
     minus: dict[str, Several[str]] = {}  # noqa: RUF012
 
 

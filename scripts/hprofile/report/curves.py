@@ -33,7 +33,7 @@ def _sizes(results: Results, data: xr.Dataset) -> tuple[np.ndarray, int]:
     if len(counts) > 1:  # the mean, and its deviation
         counts = np.append(counts, [data["profiled"].any("agent").sum()] * 2)
     objects = data.sizes["object"] + len(set(data["object_group"].values)) * _has_groups(data)
-    return counts, PER_SHARE * (objects + 1) * data.sizes["method"] + PER_SCORE * (1 + len(results.measures(data)))
+    return counts, PER_SHARE * (objects + 1) * data.sizes["method"] + PER_SCORE * (1 + len(results.metrics(data)))
 
 
 def size(results: Results) -> int:
@@ -75,10 +75,10 @@ def _kept(present: np.ndarray, most: int) -> list[int]:
 
 
 def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str, Any]:
-    levels, measures = _levels(results, data), results.measures(data)
+    levels, metrics = _levels(results, data), results.metrics(data)
     shares = [share.transpose("agent", "method", "object", "step").values for share, _ in levels.values()]
     background = (1 - object_part(data)).where(summed(results)).transpose("agent", "method", "step").values
-    steps, profiled, scores = data["step"].values, data["profiled"].values, [data[key].values for key in measures]
+    steps, profiled, scores = data["step"].values, data["profiled"].values, [data[key].values for key in metrics]
 
     def view(agents: slice) -> dict[str, Any]:
         kept = _kept(profiled[agents], most)
@@ -87,7 +87,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
             "steps": steps[kept].tolist(),
             "shares": [_summary(share[agents][..., kept], _thousandths) for share in shares],
             "background": _summary(background[agents][..., kept], _thousandths)["mean"],
-            "measures": [
+            "metrics": [
                 {"steps": steps[where].tolist(), **_summary(score[agents][:, where], _digits)}
                 for score, where in zip(scores, measured, strict=True)
             ],
@@ -97,7 +97,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
     return {
         "name": name,
         "geometric": style.is_geometric(results),
-        "measures": measures,
+        "metrics": metrics,
         "levels": [
             {
                 "name": level,

@@ -67,7 +67,7 @@ def learning(results: Results) -> Iterator[str]:
     """Say how each group's score changed, and how many of its agents learned."""
     judged = _judged(results)
     for group, data in results.each_group().items():
-        if not (clauses := [_progress(data, measure) for measure in results.measures(data)]):
+        if not (clauses := [_progress(data, measure) for measure in results.metrics(data)]):
             continue
         sentence = f"{group}: {'; '.join(clauses)}."
         if len(rows := judged[judged["group"] == group]):

@@ -56,14 +56,14 @@ function choose() {
   const method = offer("method", study.methods, { always: true });
   const fallback = group.levels[0].objects.length > MOST_OBJECTS ? group.levels.length - 1 : 0;
   const level = offer("level", group.levels.map((each) => each.name), { fallback });
-  const measure = offer("measure", group.measures);
+  const measure = offer("measure", group.metrics);
   shown = { study, group, view, method, measure, shares: view.shares[level], ...group.levels[level] };
   shown.axis = stepAxis();
   if (!shown.objects.includes(singled)) singled = null;
 
   $("step").max = view.steps.length - 1;
   $("step").disabled = $("play").disabled = view.steps.length < 2;
-  $("score-panel").hidden = !group.measures.length;
+  $("score-panel").hidden = !group.metrics.length;
   listObjects();
   drawCharts();
   showCheckpoint();
@@ -126,9 +126,9 @@ function plot(id, traces, height, yaxis) {
 
 function drawCharts() {
   const { group, view, method, measure, shares, objects, colours } = shown;
-  if (group.measures.length) {
-    const { steps, mean, sd } = view.measures[measure];
-    plot("score-plot", curve(group.measures[measure], INK, steps, mean, sd, 1), 180, { hoverformat: ".4~g" });
+  if (group.metrics.length) {
+    const { steps, mean, sd } = view.metrics[measure];
+    plot("score-plot", curve(group.metrics[measure], INK, steps, mean, sd, 1), 180, { hoverformat: ".4~g" });
   }
   const traces = objects.flatMap((name, i) => {
     const banded = singled === null ? objects.length <= MOST_BANDS : name === singled;
@@ -157,8 +157,8 @@ function listObjects() {
 }
 
 function showScore(step) {
-  const { steps, mean, sd, n } = shown.view.measures[shown.measure];
-  const name = shown.group.measures[shown.measure];
+  const { steps, mean, sd, n } = shown.view.metrics[shown.measure];
+  const name = shown.group.metrics[shown.measure];
   const i = nearest(steps, step);
   const notes = [];
   if (steps.length && steps[i] !== step) notes.push(`at step ${whole(steps[i])}, the nearest that has one`);
@@ -220,7 +220,7 @@ function showCheckpoint() {
     const x = `calc(${MARGIN.l}px + ${part} * (100% - ${MARGIN.l + MARGIN.r}px))`;
     Object.assign(cursor.style, { left: x, top: `${MARGIN.t}px`, bottom: `${MARGIN.b}px` });
   }
-  if (shown.group.measures.length) showScore(step);
+  if (shown.group.metrics.length) showScore(step);
   showShares(index);
   showFrames(step);
 }

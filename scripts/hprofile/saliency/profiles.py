@@ -50,13 +50,13 @@ def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]])
     """
     if not isinstance(settings, LRP):
         return settings
-    each = []
+    networks = []
     for agent, data in compared:
         with _prepared(agent, data) as prepared:
-            each.append(Stages(prepared, as_input(map_inputs(lambda part: part[:2], data.observations)), settings))
-    engines = {"torch" if stages.fast else "zennit" for stages in each}
+            networks.append(Stages(prepared, as_input(map_inputs(lambda part: part[:2], data.observations)), settings))
+    engines = {"torch" if stages.fast else "zennit" for stages in networks}
     engine = engines.pop() if len(engines) == 1 else "auto"  # they give the same numbers
-    return settings.model_copy(update={"alpha": max(stages.alpha for stages in each), "engine": engine})
+    return settings.model_copy(update={"alpha": max(stages.alpha for stages in networks), "engine": engine})
 
 
 @contextmanager

@@ -48,15 +48,15 @@ class Results:
         A game whose objects are all among another's leaves their order to that one, so B2 follows B1.
         """
         listed = [self.config.environments[name].objects for name in environments or self.environments]
-        whole = (objects for objects in listed if not any(set(objects) < set(other) for other in listed))
-        return list(dict.fromkeys(name for objects in whole for name in objects))
+        fullest = (objects for objects in listed if not any(set(objects) < set(other) for other in listed))
+        return list(dict.fromkeys(name for objects in fullest for name in objects))
 
     @functools.cached_property
     def trajectories(self) -> xr.Dataset:
         """The trajectories of the environments and methods that are shown."""
-        whole = read_netcdf(self.files["trajectories"][0].path, "trajectories")
+        stored = read_netcdf(self.files["trajectories"][0].path, "trajectories")
         chosen = {"object": self.objects(), "method": list(self.methods)}
-        return whole.isel(agent=whole["environment"].isin(self.environments)).sel(chosen)
+        return stored.isel(agent=stored["environment"].isin(self.environments)).sel(chosen)
 
     def each_group(self) -> dict[str, xr.Dataset]:
         """Give each group's trajectories, with the objects of its own environment."""
@@ -66,9 +66,9 @@ class Results:
             found[group] = agents.sel(object=self.objects([agents["environment"].values[0]]))
         return found
 
-    def measures(self, data: xr.Dataset) -> list[str]:
+    def metrics(self, data: xr.Dataset) -> list[str]:
         """Name those of the score and the tasks' own metrics that these agents have."""
-        own = (name for each in data["environment"].values for name in self.config.environments[each].measures)
+        own = (name for game in data["environment"].values for name in self.config.environments[game].metrics)
         return [name for name in dict.fromkeys(["score", *own]) if data[name].notnull().any()]
 
     def table(self, name: str) -> pd.DataFrame:

@@ -44,8 +44,8 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
 
     dims = {"agent": len(agents), "method": len(methods), "step": len(steps), "object": len(objects)}
     layout = dict.fromkeys(_BY_OBJECT, tuple(dims)) | dict.fromkeys(_BY_METHOD, ("agent", "method", "step"))
-    measures = dict.fromkeys(name for each in study.environments for name in config.environments[each].measures)
-    layout |= dict.fromkeys((*_BY_AGENT, *measures, "profiled"), ("agent", "step"))
+    metrics = dict.fromkeys(name for game in study.environments for name in config.environments[game].metrics)
+    layout |= dict.fromkeys((*_BY_AGENT, *metrics, "profiled"), ("agent", "step"))
     arrays = {name: np.full([dims[dim] for dim in layout[name]], np.nan) for name in layout}
     for index, profile in enumerate(found):
         agent, method = divmod(index, len(methods))
@@ -64,8 +64,7 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         for name in map(str, games.data_vars.keys() - {"score"}):
             arrays[name][agent, rows] = games[name].mean("episode")
         arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
-    for index, agent in enumerate(agents):
-        goal = config.environments[agent.environment].goal
+    for index, goal in enumerate(config.environments[member.environment].goal for member in agents):
         if goal and np.isfinite(reached := arrays[goal.measure][index]).any():
             layout["at_goal"] = ("agent", "step")
             at_goal = arrays.setdefault("at_goal", np.full_like(arrays["score"], np.nan))

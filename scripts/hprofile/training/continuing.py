@@ -10,7 +10,7 @@ from hprofile.config.training import Training
 from hprofile.storage.files import atomic, read_json, write_json
 from hprofile.storage.store import Run, record_in
 from hprofile.storage.tensors import read_tensors, write_tensors
-from hprofile.training.resume import first_seed
+from hprofile.training.resume import History, first_seed
 
 
 class _Earlier(NamedTuple):
@@ -31,14 +31,13 @@ def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
 
 def take_over(training: Training, run: Run, name: str) -> None:
     """Give the run the checkpoints of an earlier one, and either its state to resume from or a finished summary."""
-    earlier, end = sorted(_alike(training, run), key=lambda each: each.reached, reverse=True), run.steps[-1]
+    earlier, end = sorted(_alike(training, run), key=lambda other: other.reached, reverse=True), run.steps[-1]
     for source, record, _ in earlier:
         if set(run.steps) <= set(source.steps) - set(source.missing()):
             _link(source, run, run.steps, name)
             resumed_at = [step for step in record["resumed_at"] if step < end]
-            history = {"steps": run.steps, "resumed_at": resumed_at, "continues": source.folder.name}
-            history["generator_seed"] = first_seed(record)
-            return write_json(run.summary, "run", run.settings, device=record["device"], **history)
+            history = History(run.steps, record["device"], resumed_at, first_seed(record), source.folder.name)
+            return write_json(run.summary, "run", run.settings, **history._asdict())
     for source, record, reached in earlier:
         if source.divergence.exists() and (step := read_json(source.divergence, "divergence")["step"]) <= end:
             return write_json(run.divergence, "divergence", run.settings, step=step)

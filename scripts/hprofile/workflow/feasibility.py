@@ -47,9 +47,9 @@ def agent_problems(config: Config, study: Study) -> Iterator[str]:
     elif sources and not study.dataset.seeds:
         yield f"dataset.seeds: this key is required, to train {sources[0]}."
     for name in dict.fromkeys(trained + sources):
-        for each in study.environments:
-            if reason := _untrainable(config.algorithms[name], config.environments[each]):
-                yield f"algorithms: cannot train {name} in {each}: {reason}."
+        for game in study.environments:
+            if reason := _untrainable(config.algorithms[name], config.environments[game]):
+                yield f"algorithms: cannot train {name} in {game}: {reason}."
     agents = study.agents()
     for name in study.algorithms:
         if all(agent.algorithm != name for agent in agents):

@@ -67,7 +67,7 @@ def _completed(config: Config) -> Config:
     studies = {}
     for name, study in config.studies.items():
         dataset: dict[str, Any] = {"algorithm": spelled_out(study.dataset.algorithm or []) or None}
-        sizes = [config.environments[each].samples for each in study.environments if each in config.environments]
+        sizes = [config.environments[game].samples for game in study.environments if game in config.environments]
         if sizes and all(sizes):
             asked = study.dataset.samples if "samples" in study.dataset.model_fields_set else max(sizes)
             dataset["samples"] = min(asked, max(sizes))
@@ -116,7 +116,7 @@ def _study_problems(config: Config, study: Study) -> Iterator[str]:
 
 
 def _group_problems(config: Config, study: Study) -> Iterator[str]:
-    objects = list(dict.fromkeys(name for each in study.environments for name in config.environments[each].objects))
+    objects = list(dict.fromkeys(name for game in study.environments for name in config.environments[game].objects))
     listed = [name for members in study.object_groups.values() for name in members]
     for group, members in study.object_groups.items():
         yield from unknown_names(f".{group}", "object", members, objects)

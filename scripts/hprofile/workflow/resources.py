@@ -47,7 +47,7 @@ def request(config: Config, job: Job) -> Request:
             return Request(TORCH_MB, 5)
         case "import_agent" | "thin":
             return Request(500, 10)
-    cells = max(_cells(config, each) for each in ([study] if study else config.studies.values()))
+    cells = max(_cells(config, one) for one in ([study] if study else config.studies.values()))
     return Request(1200 + cells / 1000, 10 + cells / 50_000)
 
 

@@ -116,7 +116,7 @@ def test_an_idle_arm_times_out_ten_times_and_the_screen_shows_each_target():
         distances.append(math.dist(task.fingertip, task.data.site(targets[-1]).xpos))
         assert reward == pytest.approx((math.exp(-2 * distances[-1]) - 1) / 2)
     assert [len(list(steps)) for _, steps in itertools.groupby(targets)] == [80] * 10
-    assert env.record.measures == pytest.approx({"success": 0, "distance": np.mean(distances)})
+    assert env.record.metrics() == pytest.approx({"success": 0, "distance": np.mean(distances)})
 
 
 def test_the_default_reward_and_the_cost_of_effort():

@@ -78,22 +78,22 @@ class Trials:
         changes = {"id": "hprofile/DualPong-v0", "opponent_speed": 0, "opponent_misses": True}
         changes["swap_colours"] = environment.swap_colours != swap
         self.trials, self._seed, self._settings = design(count, seed, environment), seed, environment
-        self.seats = [SeededGame(environments.make(environment.model_copy(update=changes))) for _ in self.trials]
+        self.games = [SeededGame(environments.make(environment.model_copy(update=changes))) for _ in self.trials]
 
     def play(self, agent: Agent) -> np.ndarray:
         """Play every trial, and give the ball that was returned in each: NEITHER, B1 or B2."""
         agent, balls = agent.frozen(), []
-        for index, (seat, trial) in enumerate(zip(self.seats, self.trials, strict=True)):
-            seat.start(self._seed, index // 2)  # with the same draws, a pair differs only if the colours matter
-            game = seat.env.get_wrapper_attr("game")
+        for index, (seeded, trial) in enumerate(zip(self.games, self.trials, strict=True)):
+            seeded.start(self._seed, index // 2)  # with the same draws, a pair differs only if the colours matter
+            game = seeded.env.get_wrapper_attr("game")
             game.b1, game.b2, game.opponent = trial.ball(game, False), trial.ball(game, True), game.midway
             balls.append((game.b1, game.b2))
             # As at a match's start, the scene stands still while it fills the stack. One step then shows the motion.
             game.frame = rules.OPENING_PAUSE - self._settings.frames * SKIP
             for _ in range(self._settings.frames + 1):
-                seat.step(0)
+                seeded.step(0)
         for _ in range(SKIP, max(flights(self._settings)), SKIP):
-            advance(agent, self.seats)
+            advance(agent, self.games)
         return np.array([B1 if b1.dx < 0 else B2 if b2.dx < 0 else NEITHER for b1, b2 in balls], np.int8)
 
 

@@ -29,7 +29,7 @@ def _is_shown(results: Results, contrast: Contrast) -> bool:
 def _contrasts(results: Results, test: str, at: str | None = None) -> list[tuple[Contrast, int]]:
     """List the tests of a kind other than the controls, each with its row in that kind's table."""
     contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == test]
-    shown = [(each, row) for row, each in enumerate(contrasts) if _is_shown(results, each) and at in (None, each.at)]
+    shown = [(test, row) for row, test in enumerate(contrasts) if _is_shown(results, test) and at in (None, test.at)]
     if not shown:
         raise HProfileError(f"the study has no {test} of {', '.join(results.environments)} by {results.first_method}.")
     return shown

@@ -94,7 +94,7 @@ class Counterfactuals:
                     ticket = drawing.random()  # the lowest are kept
                     if len(drawn) < protocol.moments or ticket < drawn[-1][0]:
                         pair = Pair(episode, step, name, game.save())
-                        if {each for each, *_ in self._edits(pair)} == protocol.interventions.keys():
+                        if {edit for edit, *_ in self._edits(pair)} == protocol.interventions.keys():
                             drawn = sorted([*drawn, (ticket, pair)], key=lambda entry: entry[0])[: protocol.moments]
             self._act(rng)
         pairs += sorted((pair for _, pair in drawn), key=lambda pair: pair[:3])

@@ -49,7 +49,9 @@ class Reader:
 
     def _usable(self) -> list[tuple[int, Method]]:
         critic = self._agent.value is not None
-        return [(i, each) for i, each in enumerate(self._methods) if critic or getattr(each, "layer", "") != "value"]
+        return [
+            (i, method) for i, method in enumerate(self._methods) if critic or getattr(method, "layer", "") != "value"
+        ]
 
     def _maps(self, stacks: Sequence[Stack], method: Method, where: torch.Tensor | None = None) -> np.ndarray:
         x = as_input(np.stack([stack.observation for stack in stacks]))

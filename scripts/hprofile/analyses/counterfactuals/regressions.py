@@ -30,7 +30,7 @@ def fit(x: Any, y: Any) -> dict[str, float]:
 
 def _beside(pooled: dict[str, float], episodes: Iterable[dict[str, float]], key: str, trials: Trials) -> dict[str, Any]:
     """Give the pooled fit beside a t-test on the `key` of each episode's own fit."""
-    values, confidence = np.array([each[key] for each in episodes]), trials.hypothesis.confidence
+    values, confidence = np.array([line[key] for line in episodes]), trials.hypothesis.confidence
     values = values[np.isfinite(values)]
     test = zip([key, "low", "high", "p"], mean_test(values, confidence), strict=True)
     row = {f"pooled_{name}": pooled[name] for name in ("n", "slope", "r", "p")} | {"episodes": len(values)}
@@ -48,7 +48,7 @@ def correlations(trials: Trials) -> Iterator[dict[str, Any]]:
         means = mean_treated - mean_control
         for index, method in enumerate(trials.hypothesis.saliency):
             saliency = (treated["saliency"].values - control["saliency"].values)[..., index]
-            episodes = (fit(reward[episode == each], saliency[episode == each]) for each in np.unique(episode))
+            episodes = (fit(reward[episode == number], saliency[episode == number]) for number in np.unique(episode))
             pooled = fit(means["reward"], means["saliency"].sel({"method": method}))
             yield {"intervention": name, "saliency_method": method} | _beside(pooled, episodes, "r", trials)
 
@@ -58,7 +58,7 @@ def regressions(trials: Trials) -> Iterator[dict[str, Any]]:
     for method in trials.hypothesis.saliency:
         for design, points in trials.by_distance(method).groupby("design", sort=False):
             for instance, some in [*points.groupby("instance"), (ALL, points)]:
-                episodes = (fit(each["distance"], each["saliency"]) for _, each in some.groupby("episode"))
+                episodes = (fit(rows["distance"], rows["saliency"]) for _, rows in some.groupby("episode"))
                 row = _beside(fit(some["distance"], some["saliency"]), episodes, "slope", trials)
                 yield {"saliency_method": method, "design": design, "instance": instance} | row
 

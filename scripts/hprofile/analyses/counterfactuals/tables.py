@@ -25,9 +25,9 @@ def _values(trials: Trials, intervention: str, measure: str) -> pd.DataFrame:
     """Give each trial's last reward, or its mean saliency over the steps at which the control's was read too."""
     control, treated = trials.paired(intervention)
     if measure == REWARD:
-        values = np.array([each["reward"].values[:, -1] for each in (control, treated)])
+        values = np.array([arm["reward"].values[:, -1] for arm in (control, treated)])
     else:
-        readings = np.array([each["saliency"].sel({"method": measure}).values for each in (control, treated)])
+        readings = np.array([arm["saliency"].sel({"method": measure}).values for arm in (control, treated)])
         both = np.isfinite(readings).all(axis=0)
         values = np.where(both, readings, 0).sum(axis=-1) / np.where(both.any(axis=-1), both.sum(axis=-1), np.nan)
     columns = {"episode": treated["episode"].values, "dose": treated["dose"].values}

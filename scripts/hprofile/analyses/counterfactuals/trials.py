@@ -27,8 +27,8 @@ class Trials(NamedTuple):
     def means_over_time(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
         """Give the mean curves of control and treatment. As in Fig. 4, a game that is over has a saliency of 0."""
         control, treated = (
-            each.assign(saliency=each["saliency"].where(~each["over"], 0))[["reward", "saliency"]].mean("trial")
-            for each in self.paired(intervention)
+            arm.assign(saliency=arm["saliency"].where(~arm["over"], 0))[["reward", "saliency"]].mean("trial")
+            for arm in self.paired(intervention)
         )
         return control, treated
 

@@ -17,20 +17,22 @@ class Played(NamedTuple):
     """One game of a scripted player."""
 
     reward: float  # for 100 steps, clipped at each step as in training
-    returned: dict[str, float]  # as `Game.measures` gives them
+    returned: dict[str, float]  # as `Game.metrics` gives them
     heights: list[tuple[int, int, int]]  # of B1, B2 and the opponent, at each step at which both balls are in play
 
 
 def play(settings: Pong, followed: Sequence[str], max_steps: int, rng: np.random.Generator) -> Played:
     """Play one game, following those balls."""
-    game, rewards, heights = Game(settings.version, settings, rng), [], []
+    game = Game(settings.version, settings, rng)
+    rewards: list[float] = []
+    heights = []
     while len(rewards) < max_steps and not (game.over or game.out_of_time):
         gap = _target(game, [ball for name in followed if (ball := getattr(game, name))]) - game.paddle
         action = 0 if 2 * abs(gap) <= SKIP * game.paddle_speed else 2 if gap > 0 else 1
         rewards.append(np.sign(sum(game.tick(action) for _ in range(SKIP) if not game.over)))
         if game.b2:
             heights.append((game.b1.y, game.b2.y, game.opponent))
-    return Played(100 * float(np.mean(rewards)), game.measures(), heights)
+    return Played(100 * float(np.mean(rewards)), game.metrics(), heights)
 
 
 def _target(game: Game, balls: Sequence[Ball]) -> int:

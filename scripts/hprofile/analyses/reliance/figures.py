@@ -31,13 +31,13 @@ MOST_NAMED = 6  # objects in one list of a sentence
 def _intervals(panel: Axes, rows: pd.DataFrame, name: str, colours: dict[str, str]) -> None:
     """Draw a line of marks for each object: its interventions in turn, and within each the agents."""
     objects, size = list(dict.fromkeys(rows["object"])), 4.5 if rows["agent"].nunique() == 1 else 2.5
-    for y, each in enumerate(objects):
-        own = rows[rows["object"] == each].sort_values(
+    for y, shown in enumerate(objects):
+        own = rows[rows["object"] == shown].sort_values(
             "intervention", key=lambda c: c.map(list(_INTERVENTIONS).index), kind="stable"
         )
         for at, (_, row) in zip(np.linspace(y - 0.5, y + 0.5, len(own) + 2)[1:-1], own.iterrows(), strict=True):
-            panel.hlines(at, row[f"{name}_low"], row[f"{name}_high"], colours[each], linewidth=size / 4)
-            panel.plot(row[name], at, _INTERVENTIONS[row["intervention"]][1], color=colours[each], markersize=size)
+            panel.hlines(at, row[f"{name}_low"], row[f"{name}_high"], colours[shown], linewidth=size / 4)
+            panel.plot(row[name], at, _INTERVENTIONS[row["intervention"]][1], color=colours[shown], markersize=size)
     panel.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
     panel.set_yticks(range(len(objects)), objects)
     panel.set_ylim(len(objects) - 0.5, -0.5)
@@ -64,22 +64,24 @@ def _limits(rows: pd.DataFrame) -> tuple[float, float]:
     return low - 0.1, np.nanmax([1, *rows["loss"], *rows["loss_high"].clip(upper=1.5)]) + 0.1
 
 
-def _group(results: Results, part: Any, objects: pd.DataFrame, each: pd.DataFrame, colours: dict[str, str]) -> None:
+def _group(
+    results: Results, part: Any, objects: pd.DataFrame, conditions: pd.DataFrame, colours: dict[str, str]
+) -> None:
     smallest, methods = results.study.options(Reliance).smallest_loss, list(results.methods)
-    upper, lower = part.subfigures(2, 1, height_ratios=_heights(each, len(methods)))
+    upper, lower = part.subfigures(2, 1, height_ratios=_heights(conditions, len(methods)))
     score, actions = upper.subplots(1, 2, sharey=True)
-    _intervals(actions, each, "action_change", colours)
-    continuous = results.config.environments[each["environment"].iloc[0]].continuous
+    _intervals(actions, conditions, "action_change", colours)
+    continuous = results.config.environments[conditions["environment"].iloc[0]].continuous
     actions.set_xlabel("Mean change of an action, over its range" if continuous else "Actions that change")
     actions.xaxis.set_major_formatter(FuncFormatter(lambda part, _: f"{100 * part:.3g}%"))
-    if each["loss"].isna().all():  # a loss is a part of what was learned
-        _intervals(score, each, "score_change", colours)
+    if conditions["loss"].isna().all():  # a loss is a part of what was learned
+        _intervals(score, conditions, "score_change", colours)
         score.set_xlabel("Change in score")
         lower.text(0.5, 0.5, "No agent here clearly beats play without skill.", ha="center", color="grey")
         return
-    _intervals(score, each, "loss", colours)
+    _intervals(score, conditions, "loss", colours)
     score.axvline(smallest, **_DASHED)
-    score.set(xlabel=_LOSS, xlim=_limits(each))
+    score.set(xlabel=_LOSS, xlim=_limits(conditions))
     score.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     score.xaxis.set_major_formatter(PercentFormatter(1))
     rows = math.ceil(len(methods) / 4)
@@ -93,10 +95,10 @@ def _group(results: Results, part: Any, objects: pd.DataFrame, each: pd.DataFram
         unused.remove()
 
 
-def _heights(each: pd.DataFrame, methods: int) -> tuple[float, float]:
-    marks = len(each.drop_duplicates(["object", "intervention"])) * min(each["agent"].nunique(), 4) ** 0.5
-    upper = 0.6 + max(0.11 * marks, 0.2 * each["object"].nunique(), 0.8)
-    return upper, 0.4 if each["loss"].isna().all() else 1.9 * math.ceil(methods / 4)
+def _heights(conditions: pd.DataFrame, methods: int) -> tuple[float, float]:
+    marks = len(conditions.drop_duplicates(["object", "intervention"])) * min(conditions["agent"].nunique(), 4) ** 0.5
+    upper = 0.6 + max(0.11 * marks, 0.2 * conditions["object"].nunique(), 0.8)
+    return upper, 0.4 if conditions["loss"].isna().all() else 1.9 * math.ceil(methods / 4)
 
 
 def figure(results: Results) -> style.Drawn:
@@ -104,11 +106,11 @@ def figure(results: Results) -> style.Drawn:
     objects, interventions = (last_rows(results.table(name)) for name in ("reliance", "reliance_interventions"))
     colours = style.group_colours(results) | style.object_colours(results)
     groups = dict(list(interventions.groupby("group", sort=False)))
-    heights = [0.3 + sum(_heights(each, len(results.methods))) for each in groups.values()]
-    whole = Figure(figsize=(7, sum(heights) + 0.6), layout="constrained")
-    parts = whole.subfigures(len(groups), 1, height_ratios=heights, squeeze=False)[:, 0]
-    for part, (group, each) in zip(parts, groups.items(), strict=True):
-        _group(results, part, objects[objects["group"] == group], each, colours)
+    heights = [0.3 + sum(_heights(conditions, len(results.methods))) for conditions in groups.values()]
+    page = Figure(figsize=(7, sum(heights) + 0.6), layout="constrained")
+    parts = page.subfigures(len(groups), 1, height_ratios=heights, squeeze=False)[:, 0]
+    for part, (group, conditions) in zip(parts, groups.items(), strict=True):
+        _group(results, part, objects[objects["group"] == group], conditions, colours)
         if len(groups) > 1:
             part.suptitle(style.short(results, str(group)), fontweight="bold")
     used = [mark for name, mark in _INTERVENTIONS.items() if interventions["intervention"].eq(name).any()]
@@ -116,8 +118,8 @@ def figure(results: Results) -> style.Drawn:
     if interventions["loss"].notna().any():
         keys += [Patch(color=colour, label=flag) for flag, colour in _CORNERS.items()]
         keys.append(style.key("flagged", marker="o", markersize=9, markerfacecolor="none", markeredgewidth=0.8))
-    whole.legend(handles=keys, loc="outside lower center", ncols=len(keys), **style.COMPACT)
-    return whole, objects
+    page.legend(handles=keys, loc="outside lower center", ncols=len(keys), **style.COMPACT)
+    return page, objects
 
 
 def _listed(rows: pd.DataFrame, agents: int, detail: Any) -> str:

@@ -41,7 +41,7 @@ class _RandomPlay(Agent):
         return [space.sample() for _ in rngs]
 
 
-class _Seat(SeededGame):
+class _RecordedGame(SeededGame):
     """A game that notes what the agent sees and chooses. With a script, the script's actions are the ones played."""
 
     script: Sequence[Move] = ()
@@ -58,7 +58,7 @@ class _Seat(SeededGame):
 
 class _Games:
     def __init__(self, make: Callable[[], LabeledEnv], evaluation: Evaluation) -> None:
-        self._all = [_Seat(make()) for _ in range(evaluation.episodes)]
+        self._all = [_RecordedGame(make()) for _ in range(evaluation.episodes)]
         self._seed, self._limit = evaluation.seed, evaluation.max_steps
         self.actions = self._all[0].env.action_space
 
@@ -71,17 +71,17 @@ class _Games:
         return self.moves()
 
     def _scripted(self, agent: Agent, scripts: Sequence[Sequence[Move]], steps: int) -> tuple[np.ndarray, np.ndarray]:
-        for seat, script in zip(self._all, scripts, strict=False):
-            seat.script = script
+        for game, script in zip(self._all, scripts, strict=False):
+            game.script = script
         self._played = self._all[: len(scripts)]
         return play_out(agent, self._played, self._seed, steps)
 
     def moves(self) -> list[list[Move]]:
-        return [seat.moves for seat in self._played]
+        return [game.moves for game in self._played]
 
     def close(self) -> None:
-        for seat in self._all:
-            seat.env.close()
+        for game in self._all:
+            game.env.close()
 
 
 def _changes(script: Sequence[Move], replayed: Sequence[Move], space: gym.Space) -> tuple[float, float]:

@@ -22,8 +22,8 @@ from hprofile.config.study import AgentName
 from hprofile.config.training import Training
 from hprofile.play.collection import constant_dataset
 from hprofile.play.games import Games
-from hprofile.play.profiling import profile_run
-from hprofile.storage.netcdf import write_netcdf
+from hprofile.play.profiling import ProfileFiles, profile_run
+from hprofile.storage.netcdf import read_netcdf
 from hprofile.storage.store import Run
 from hprofile.training import models as sb3
 from hprofile.training import resume
@@ -76,7 +76,7 @@ def _train(training: Training, folder: Path, device: str) -> tuple[Run, float]:
     steps = algorithm.steps_per_update * math.ceil(64 / algorithm.steps_per_update)
     while len(times) < 2 or sum(times[1:]) < SECONDS:  # the first resets the games, and warms up
         times.append(_timed(lambda: model.learn(steps, reset_num_timesteps=False)))
-    resume.save_state(run.resume_state, model, training, resume.History([], device, []))
+    resume.save_state(run.resume_state, model, training, resume.History([], device, [], 0))
     env.close()
     return run, sum(times[1:]) / len(times[1:]) / steps
 
@@ -99,11 +99,11 @@ def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], fol
     sampling = DatasetSettings(samples=min(SAMPLES, environment.samples or SAMPLES), span=200)
     data = constant_dataset({str(agent): run}, sampling, environment)
     dataset, sample, maps, previews = time.perf_counter() - start, {}, {}, {}
+    files = ProfileFiles(*(folder / f"{kind}.nc" for kind in ProfileFiles._fields))
     for name, method in methods.items():
         start = time.perf_counter()
-        _, full, preview = profile_run(run, method, data, str(agent))
+        profile_run(run, method, data, str(agent), files)
         sample[name] = (time.perf_counter() - start) / len(data)
-        write_netcdf(full, folder / "maps.nc")
-        maps[name] = (folder / "maps.nc").stat().st_size / len(data)
-        previews[name] = preview.nbytes * 0.6  # compressed
+        maps[name] = Path(files.maps).stat().st_size / len(data)
+        previews[name] = read_netcdf(files.previews, "previews").nbytes * 0.6  # compressed
     return Rates(training_step, playing_step, dataset, sample, *sizes, maps, previews)

@@ -140,17 +140,17 @@ def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike 
     steps = arguments.steps or (GIF_STEPS if is_gif else Evaluation().max_steps)
     fps = arguments.fps or FPS
     with closing(environments.make(arguments.environment)) as env:
-        seat = SeededGame(env)
-        seat.start(arguments.seed, 0)  # the first of the games that score an agent
+        game = SeededGame(env)
+        game.start(arguments.seed, 0)  # the first of the games that score an agent
         screen = Screen(method.type, stretched=isinstance(env, FrameStack))
-        game = Episode(agent, seat, arguments.environment, method, steps)
+        episode = Episode(agent, game, arguments.environment, method, steps)
         if video is not None:
-            write_video((screen.draw(*moment) for moment in game), video, fps)
+            write_video((screen.draw(*moment) for moment in episode), video, fps)
         else:
             with Window("Space pauses, Esc quits", fps) as window:
-                for moment in game:
+                for moment in episode:
                     window.show(screen.draw(*moment))
                     if not window.open:  # the agent has played a few steps ahead
                         return Played(moment.score, moment.step, False)
         score, cut_off, _ = env.record.outcome()
-    return Played(score, game.played, not cut_off)
+    return Played(score, episode.played, not cut_off)

@@ -21,7 +21,7 @@ class _Labeled(Episodes):
     """A task with its labels. Any moment makes a sample, since being hidden behind something is part of the task."""
 
     def __init__(self, task: Any, settings: ArmTask) -> None:
-        super().__init__(task, settings.objects, settings.measures)
+        super().__init__(task, settings.objects, settings.metrics)
         self._task = task
         self.record.picture, self.record.snapshots = task.camera.picture, (task.camera.masks,)
 

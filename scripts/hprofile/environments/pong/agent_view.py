@@ -93,6 +93,6 @@ def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack
         frames = _Frames(settings)
         env = FrameStack(frames, frames.record, settings.objects, shape=shape)
     unwrapped: Any = env.unwrapped
-    env.record.measures = lambda: unwrapped.game.measures()
+    env.record.metrics = lambda: unwrapped.game.metrics()
     env.record.ends_by_time = not settings.opponent_misses  # no other end is open to an agent that plays well
     return env

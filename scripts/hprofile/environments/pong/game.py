@@ -147,7 +147,7 @@ class Game:
             self._meet_opponent(ball)
         return reward if self.version == 2 else 0
 
-    def measures(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         """Give each ball's returns so far, as a part of its arrivals."""
         names = ("b1_returned", "b2_returned")[: 1 + bool(self.version)]
         return {name: self.returns[i] / max(self.arrivals[i], 1) for i, name in enumerate(names)}

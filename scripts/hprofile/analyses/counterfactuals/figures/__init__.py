@@ -26,7 +26,7 @@ def blocks(
     """Draw a titled block for each hypothesis and agent, one under another."""
     filled = [trials.data.sizes["trial"] + trials.data.sizes["sighting"] > 0 for trials in found]
     widths, heights = zip(
-        *(size(each) if some else (6, 1) for each, some in zip(found, filled, strict=True)), strict=True
+        *(size(trials) if some else (6, 1) for trials, some in zip(found, filled, strict=True)), strict=True
     )
     figure, tables = style.canvas(max(widths), sum(heights)), []
     parts = figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat

@@ -82,7 +82,7 @@ def verdicts(results: Results) -> style.Drawn:
 
 
 def _dosed(trials: Trials) -> list[str]:
-    return [name for name, each in trials.hypothesis.interventions.items() if len(each.doses or ()) > 1]
+    return [name for name, settings in trials.hypothesis.interventions.items() if len(settings.doses or ()) > 1]
 
 
 def doses(results: Results) -> style.Drawn:
@@ -111,5 +111,9 @@ def doses(results: Results) -> style.Drawn:
         block.legend(handles=style.patches(colours), loc="outside lower center", ncols=len(colours))
         return rows
 
-    found = [trials for trials in all_trials(results, lambda each: not each.steps, first_only=True) if _dosed(trials)]
+    found = [
+        trials
+        for trials in all_trials(results, lambda hypothesis: not hypothesis.steps, first_only=True)
+        if _dosed(trials)
+    ]
     return blocks(results, found, lambda trials: (0.8 + 2.2 * max(len(trials.hypothesis.saliency), 2), 2.7), draw)

@@ -70,4 +70,6 @@ def maps(results: Results, interventions: Sequence[str] | None = None, saliency:
         count = len(_shown(trials, interventions))
         return max(0.6 + 1.05 * count, 6), 0.8 + 1.5 * (1 + len(methods(trials))) * bool(count)
 
-    return blocks(results, list(all_trials(results, lambda each: not each.steps, first_only=True)), size, draw)
+    return blocks(
+        results, list(all_trials(results, lambda hypothesis: not hypothesis.steps, first_only=True)), size, draw
+    )

@@ -61,7 +61,7 @@ def _over_time(block: SubFigure, trials: Trials) -> pd.DataFrame:
 
 def over_time(results: Results) -> style.Drawn:
     """Draw reward and saliency along the play that follows each intervention (Fig. 4)."""
-    found = list(all_trials(results, lambda each: each.steps, first_only=True))
+    found = list(all_trials(results, lambda hypothesis: hypothesis.steps, first_only=True))
     return blocks(results, found, lambda trials: (2.5 * max(1 + len(trials.hypothesis.saliency), 3), 4.8), _over_time)
 
 
@@ -96,5 +96,5 @@ def _distance(block: SubFigure, trials: Trials) -> pd.DataFrame:
 
 def distance(results: Results) -> style.Drawn:
     """Draw saliency against distance, as observed and under intervention (Fig. 5)."""
-    found = list(all_trials(results, lambda each: each.region.has_distance, first_only=True))
+    found = list(all_trials(results, lambda hypothesis: hypothesis.region.has_distance, first_only=True))
     return blocks(results, found, lambda trials: (2.6 * max(len(trials.hypothesis.saliency), 3), 6.6), _distance)

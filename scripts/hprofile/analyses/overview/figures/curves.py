@@ -11,7 +11,7 @@ from hprofile.stats.results import Results, tidy
 
 
 def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mapping[str, str]) -> style.Drawn:
-    groups, behavior, shares = style.groups(results), results.measures(results.trajectories), tidy(data, "share")
+    groups, behavior, shares = style.groups(results), results.metrics(results.trajectories), tidy(data, "share")
     scores, shown = tidy(data, *dict.fromkeys(["score", *behavior])), style.prominent(shares, colours)
     ratios = [0.7] * len(behavior) + [1] * len(results.methods)
     figure, axes = style.grid(len(ratios), len(groups), height=1.7, sharex="col", sharey="row", height_ratios=ratios)
@@ -42,9 +42,9 @@ def groups(results: Results) -> style.Drawn:
     return _behavior_over_attention(results, by_group(results.trajectories), style.group_colours(results))
 
 
-def scores(results: Results, measures: Sequence[str] = ()) -> style.Drawn:
+def scores(results: Results, metrics: Sequence[str] = ()) -> style.Drawn:
     """Draw the learning curves (Fig. 2d and 4g). With one algorithm, environments that look alike share a panel."""
-    study, behavior = results.study, measures or results.measures(results.trajectories) or ["score"]
+    study, behavior = results.study, metrics or results.metrics(results.trajectories) or ["score"]
     table = tidy(results.trajectories, *behavior, "cut_off")
     panels, hue, names = {name: [name] for name in results.environments}, "algorithm", study.algorithms
     shared = ([name for name in names if name in panels] for names in results.config.datasets(study).values())

@@ -40,7 +40,7 @@ def members(results: Results) -> style.Drawn:
         for panel, group in zip(panels, groups, strict=True):
             mine = shares[shares["group"] == group]
             if len(objects) <= style.MOST_LINES or mine.empty:
-                lines |= {each: colours[each] for each in objects}
+                lines |= {member: colours[member] for member in objects}
                 style.bands(panel, mine, "share", "object", lines)
                 panel.set(ylabel=f"Share of attention\n{name}".strip())
             else:

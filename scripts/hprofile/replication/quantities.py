@@ -1,6 +1,6 @@
 """How the ledger measures a claim. Each function is given the agents that have learned, and no others.
 
-It returns a table with a `value` for each group, method or case that the claim is about.
+It returns a table with a `value` for apart_by group, method or case that the claim is about.
 """
 
 import fnmatch
@@ -63,10 +63,10 @@ def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
     return data["share"].isel(object=chosen).sum("object", min_count=1)
 
 
-def _means(values: xr.DataArray | pd.DataFrame, each: Sequence[str] = ()) -> pd.DataFrame:
+def _means(values: xr.DataArray | pd.DataFrame, apart_by: Sequence[str] = ()) -> pd.DataFrame:
     """Take the mean over each group's agents. An agent that has no value leaves its group without one."""
     rows = values.to_dataframe("value").reset_index() if isinstance(values, xr.DataArray) else values
-    keys = [key for key in (*CELL, *each) if key in rows]
+    keys = [key for key in (*CELL, *apart_by) if key in rows]
     return rows.groupby(keys, sort=False)["value"].agg(lambda some: some.mean(skipna=False)).reset_index()
 
 
@@ -156,11 +156,11 @@ def _largest(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
 
 
 def column(
-    results: Results, data: xr.Dataset, table: str, column: str, where: Where = None, each: Sequence[str] = ()
+    results: Results, data: xr.Dataset, table: str, column: str, where: Where = None, apart_by: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Give a column of one of the study's tables, at the last step."""
     rows = _rows(results, data, table, where)
-    return _means(rows.assign(value=rows[column].astype(float)), each)
+    return _means(rows.assign(value=rows[column].astype(float)), apart_by)
 
 
 def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:

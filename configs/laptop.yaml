@@ -1,55 +1,72 @@
-# Case study II at the largest size that two cores finish in about five hours. docs/pong.md has its results.
+# The paper's three Pongs with ten agents each, on the demo's game and recipe. docs/pong.md has the results.
 name: laptop
 description: >-
-  Distractor against Dual Pong, with five agents each. The algorithm, the network, the colours and the serve are
-  chosen so that a CPU learns the game within an hour, and are not the paper's.
+  Thirty small agents learn Pong with one ball, with a second ball that gives no reward, or with a second ball that
+  pays more. The game is the demo's, which is designed so that the answer is known. It is not the paper's game.
 
 environments:
-  distractor: # the paper's v1
-    id: hprofile/DistractorPong-v0
-    <<: &easier
-      background: black # a constant bright picture slows learning
+  baseline: # the paper's v0
+    id: hprofile/BaselinePong-v0
+    <<: &game
+      serve_from: far_side
+      serve_spread: 60
+      independent_serves: true
+      opponent_misses: false
+      opponent_waits: true
+      max_frames: 2400
+      ball_size: [4, 8]
+      paddle_height: 24
+      paddle_speed: 4
+      background: black
       wall_colour: black
-      serve_spread: 40 # so that standing still does not pay
-      ball_colours: [white, [96, 96, 96]] # the paper's are 236 and 226 in grey
+      show_scores: false
+      ball_colours: [[255, 0, 0], [0, 0, 255]]
+      counterbalance: true
+      colour: true
+      frame_size: 42
+      frames: 2
+  distractor: # its v1
+    id: hprofile/DistractorPong-v0
+    <<: *game
   dual: # its v2
     id: hprofile/DualPong-v0
-    <<: *easier
+    <<: *game
 
 algorithms:
   ppo:
-    network: small
+    network: tiny
     input_gain: 8
-    steps: 3.2M
-    checkpoints: {count: 51}
-    n_envs: 16
-    n_steps: 32
+    steps: 150k
+    checkpoints: {count: 13, spacing: geometric, first: 4096}
+    n_envs: 64
+    n_steps: 16
     n_epochs: 2
-    batch_size: 128
-    learning_rate: 7.0e-4
+    batch_size: 256
+    learning_rate: 2.0e-3
     schedule: constant
-    decay: {remaining: 0.3} # at a constant rate, the choice of ball swings from checkpoint to checkpoint
+    decay: {remaining: 0.5}
     clip_range: 0.2
-    ent_coef: 0.03
-    gamma: 0.9
+    gamma: 0.85
     gae_lambda: 0.8
 
 methods:
   lrp: {first_layer: wsquare} # the paper's
   lrp_zplus: {type: lrp, first_layer: zplus}
 
-evaluation: {episodes: 10, checkpoints: 26}
+evaluation: {episodes: 8, checkpoints: 7}
 
 studies:
   pong:
-    environments: [distractor, dual]
+    environments: [baseline, distractor, dual]
     algorithms: ppo
-    seeds: 5
-    methods: [lrp, lrp_zplus, gradient, smoothgrad, perturbation]
-    dataset: {algorithm: ppo, seeds: [0]} # one seed, so that each later agent can be profiled as soon as it is trained
+    seeds: 10
+    methods: [lrp, lrp_zplus]
+    dataset: {algorithm: ppo, seeds: 2, span: 600}
     comparisons:
-      reward: {test: anosim, by: environment, methods: [lrp, lrp_zplus]}
-    primary: {comparison: reward, method: lrp}
-    ball_test: {checkpoints: 6}
-    reliance: {interventions: hide}
-    checks: [order, baselines, background]
+      profiles: {test: anosim, by: environment, groups: [distractor, dual]}
+      second_ball: {test: ttest, by: environment, groups: [distractor, dual], object: B2}
+      along: {test: trajectory, by: environment, groups: [distractor, dual]}
+    primary: {comparison: profiles, method: lrp}
+    ball_test: # in the colours of training, and with them swapped
+    reliance: {interventions: hide, episodes: 10, replays: 1}
+    checks: [payoff, order, baselines, background]

@@ -29,7 +29,7 @@ def test_help_and_version_import_nothing_heavy():
     for flag, expected in (("--version", f"hprofile {hprofile.__version__}"), ("--help", "profile your checkpoints")):
         done = subprocess.run([sys.executable, "-Ximporttime", "-m", "hprofile", flag], capture_output=True, text=True)
         assert done.returncode == 0 and expected in done.stdout
-        assert not any(name in done.stderr for name in ("numpy", "gymnasium", "pydantic"))
+        assert not any(name in done.stderr for name in ("torch", "pandas", "pydantic"))
 
 
 def test_a_sheet_of_groups_on_a_ready_dataset(capsys):

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 import pytest
+import yaml
 
-from hprofile.config.reading import read_config
 from hprofile.layout import Layout
 from hprofile.workflow import jobs as work
 from hprofile.workflow.loading import load_config
@@ -14,7 +14,7 @@ from workflows import ROOT, cart, copy_workflow, jobs, snakemake
 
 @pytest.mark.parametrize("name", ["quick", "paper"])
 def test_the_library_lists_the_jobs_that_snakemake_plans(name, tmp_path):
-    values = read_config(ROOT / f"configs/{name}.yaml") | {"keep_checkpoints": 2}
+    values = yaml.safe_load((ROOT / f"configs/{name}.yaml").read_text()) | {"keep_checkpoints": 2}
     listed = work.jobs(Layout(load_config(values), f"results/{name}"))
     output = snakemake(copy_workflow(tmp_path), values, "-n")
     assert jobs(output) == Counter(job.rule for job in listed) + Counter(["all"])

@@ -66,3 +66,13 @@ def test_the_cleanrl_agent(tmp_path):
     np.testing.assert_allclose(loaded.outputs(data.observations), logits, atol=1e-6)
     assert found["step"].values.tolist() == [512, 10_240]
     np.testing.assert_allclose(found["h"][0, 0, -1], hprofile.profile(loaded, data)["h"], rtol=1e-5)
+
+
+def test_an_analysis_a_method_a_game_and_a_network_from_outside_the_package(tmp_path):
+    save_files("architecture.md", tmp_path)
+    run_commands("architecture.md", tmp_path)
+    study = tmp_path / "results/mine/first"
+    assert pd.read_csv(study / "stats/weights.csv")["step"].tolist() == [0, 40]
+    trajectories = xr.load_dataset(study / "trajectories.nc")
+    assert trajectories["share"].shape == (1, 2, 2, 1) and (trajectories["share"] == 1).all()
+    assert "The head&#39;s weights" in (study.parent / "index.html").read_text()

@@ -216,6 +216,13 @@ def _check_input(observations: np.ndarray, labels: np.ndarray, objects: int, key
         raise HProfileError(f"observations{key} must be finite numbers, not {observations.dtype}.")
     if not np.isfinite([observations.min(), observations.max()]).all():
         raise HProfileError(f"observations{key} must be finite numbers, but hold NaN or infinity.")
+    is_wide = observations.ndim == 4 and observations.dtype.kind in "iu" and observations.dtype != np.uint8
+    if is_wide and observations.min() >= 0 and 127 < observations.max() <= 255:
+        message = (
+            f"observations{key} look like pixels, but are {observations.dtype}, and only uint8 is divided by 255. If"
+            " the agent takes images in 0–1, convert them with .astype('uint8')."
+        )
+        warnings.warn(message, HProfileWarning, stacklevel=3)
     if labels.shape != observations.shape:
         raise HProfileError(f"labels{key} have shape {labels.shape}, but observations{key} {observations.shape}.")
     if labels.dtype.kind not in "iub":

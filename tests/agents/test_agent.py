@@ -16,8 +16,10 @@ def test_uint8_images_are_divided_by_255_and_nothing_else_is():
     assert agent.outputs(np.full((1, 1), 255, np.uint8)) == 254
     floats = np.full((1, 1, 1, 1), 3, np.float32)
     assert agent.outputs(floats) == 2 and floats == 3
-    with pytest.raises(hprofile.HProfileError, match="must be uint8"):
-        agent.outputs(np.full((1, 1, 1, 1), 255))
+    wide = np.full((1, 1, 1, 1), 255)
+    assert agent.outputs(wide) == 254
+    with pytest.warns(hprofile.HProfileWarning, match="only uint8 is divided"):
+        hprofile.LabeledDataset(wide, np.ones_like(wide), ["a"])
 
 
 def test_modules_are_evaluated_and_left_as_they_were():

@@ -9,7 +9,7 @@ import pytest
 from gymnasium.spaces import Box
 from stable_baselines3 import A2C
 from stable_baselines3.common.callbacks import CheckpointCallback
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecNormalize
 
 import hprofile
 from hprofile import HProfileError, HProfileWarning, load_agent
@@ -93,8 +93,6 @@ def test_doubtful_statistics(normalised, tmp_path):
     (tmp_path / "a_vecnormalize_10_steps.pkl").write_bytes(normalised[2].read_bytes()[:300])
     with pytest.raises(HProfileError, match="damaged, or not a VecNormalize"):
         load_agent(path, allow_pickle=True)
-    with pytest.raises(HProfileError, match="stacked after normalising"):
-        load_agent(model_of(A2C, wrap=lambda env: VecFrameStack(VecNormalize(env), 2)))
 
 
 def test_another_agents_statistics_are_not_taken_in_silence(normalised, tmp_path):

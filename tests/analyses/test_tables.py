@@ -45,9 +45,9 @@ def test_trajectories_unite_grids_and_objects(tmp_path):
 
 def test_learning_needs_more_than_noise(tmp_path):
     results = synthetic.study(
-        tmp_path, toys.config(), synthetic.diverging(), lambda agent, progress: progress * [0.25, 0.3][agent.seed]
+        tmp_path, toys.config(), synthetic.diverging(), lambda agent, progress: progress * [0.4, 0.42][agent.seed]
     )
-    assert learning.table(results)["learned"].tolist() == [False, True] * 2  # two errors are 0.28
+    assert learning.table(results)["learned"].tolist() == [False, True] * 2  # of two games, t = 2.92 errors are 0.41
 
 
 def test_baselines_and_background(tmp_path):
@@ -94,7 +94,7 @@ def test_bootstrap_intervals_cover_the_true_share():
         covered.append((rows["low"] <= means / 10) & (means / 10 <= rows["high"]))
     assert np.mean(covered) == pytest.approx(0.9, abs=0.04)
     assert (rows["n"] == 60).all() and (rows["note"] == "").all()
-    assert "too narrow" in bootstrap.interval(samples[:3], shares, Bootstrap())["note"][0]
+    assert "jackknife" in bootstrap.interval(samples[:3], shares, Bootstrap())["note"][0]
 
 
 def test_delta_r():

@@ -1,7 +1,6 @@
 import random
 
 import pytest
-import yaml
 
 import toys
 from hprofile import HProfileError
@@ -23,12 +22,12 @@ def read(tmp_path):
 
 
 def test_a_bom_and_crlf_change_nothing(read):
-    assert read("\ufeff" + DEMO.replace("\n", "\r\n")) == yaml.safe_load(DEMO)
+    assert read("\ufeff" + DEMO.replace("\n", "\r\n")) == read(DEMO)
 
 
 @pytest.mark.parametrize("typed", ["1e7", "1.0e+7", "10_000_000", "10,000,000", "10M", "10 M", "10000k"])
 def test_steps_as_typed_in_a_file(typed, read):
-    assert load_config(read(DEMO.replace("160_000", typed))).algorithms["ppo"].steps == 10**7
+    assert load_config(read(DEMO.replace("150k", typed))).algorithms["ppo"].steps == 10**7
 
 
 @pytest.mark.parametrize(

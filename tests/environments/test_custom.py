@@ -72,7 +72,7 @@ def test_feature_groups_and_their_default():
 
 def test_options_reach_the_environment_and_continuous_actions_are_found():
     env, _ = played({"id": "CartPole-v1", "options": {"max_episode_steps": 3}}, steps=3)
-    assert list(env.record.finished) == [(3, False)]
+    assert list(env.record.finished) == [(3, False, {})]
     assert settings("Pendulum-v1").continuous and not settings("CartPole-v1").continuous
 
 

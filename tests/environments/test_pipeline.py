@@ -55,7 +55,7 @@ def test_observations_equal_sb3s_bit_for_bit(name, options):
             )
         if "episode" in expected[3][0]:
             scores.append(expected[3][0]["episode"]["r"])
-    assert scores and scores == [score for score, _ in ours.envs[0].record.finished]
+    assert scores and scores == [outcome.score for outcome in ours.envs[0].record.finished]
 
 
 def test_coverage_is_where_inter_area_is_above_0():

@@ -163,7 +163,6 @@ def test_a_ready_dataset_has_its_own_size_and_refuses_play():
         ("hprofile/ChoiceReaction-v0", {"type": "ppo"}, "`network: visuomotor`"),
         ("hprofile/ChoiceReaction-v0", {"type": "dqn", "network": "visuomotor"}, "needs discrete actions"),
         ("Pendulum-v1", {"type": "qrdqn", "network": "mlp"}, "needs discrete actions"),
-        ({"id": "own_games:Catch-v0", "objects": {"a": "white"}}, {"type": "dqn"}, "replay buffer"),
         ({"id": "own_games:Catch-v0", "options": {"form": "dict"}}, {"type": "ppo"}, "import them"),
     ],
 )

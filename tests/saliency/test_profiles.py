@@ -22,6 +22,7 @@ def test_a_profile_is_its_maps_pooled(method, case):
             np.mean([reduce(m[row == k]) for m, row in zip(maps, labels, strict=True)]) for k in range(labels.max() + 1)
         ]
         result = hprofile.profile(agent, data, method, pooling=pooling)
+        h[0] = np.nan if method == "object" else h[0]  # which never touches the background
         np.testing.assert_allclose([result["background"], *result["h"]], h, rtol=1e-4, atol=1e-7)
         np.testing.assert_allclose(result["share"], np.abs(h[1:]) / np.abs(h[1:]).sum(), rtol=1e-4)
     assert result["object"].values.tolist() == data.objects

@@ -150,7 +150,7 @@ def test_the_table_lists_the_steps_that_differ(tmp_path):
     assert (test.differing_steps, control.differing_steps) == ("120 160", "")
 
 
-def test_different_grids_are_compared_where_both_have_run(tmp_path):
+def test_different_grids_are_compared_where_both_have_saved(tmp_path):
     values = toys.config(environments="v1", algorithms=["a2c", "ppo"], comparisons={})
     values["algorithms"]["ppo"] = {"steps": 320, "n_envs": 1, "n_steps": 32, "checkpoints": {"count": 11}}
     steps = {"a2c": 160, "ppo": 320}
@@ -160,8 +160,8 @@ def test_different_grids_are_compared_where_both_have_run(tmp_path):
         return [step, 400 - step, 0, 0, 0, 0]
 
     common, shares = permutation.on_common_steps(synthetic.study(tmp_path, values, line).trajectories.isel(method=0))
-    assert common.tolist() == [80, 160]
-    np.testing.assert_allclose(shares[..., 0], [[0.2, 0.4]] * 4)
+    assert common.tolist() == [160]
+    np.testing.assert_allclose(shares[..., 0], [[0.4]] * 4)
 
 
 def test_a_correction_that_no_data_could_survive_is_said(tmp_path):
@@ -191,4 +191,4 @@ def test_a_gap_in_a_trajectory_does_not_cost_the_agent(tmp_path):
 
     values = toys.config(comparisons={"t": {"test": "trajectory", "by": "environment"}})
     test, control = permutation.table(synthetic.study(tmp_path, values, with_gaps)).itertuples()
-    assert (test.n, control.n) == (4, 3) and "1 missing profiles are interpolated" in test.note
+    assert (test.n, control.n) == (4, 3) and "Only 1 of up to 2 steps are tested" in test.note

@@ -93,7 +93,7 @@ def test_the_nature_network_starts_as_sb3s_own(pong_data):
 def test_restored_state_goes_on_exactly_as_the_original(kind, tmp_path):
     spec = settings(kind)
     original = model_of(spec).learn(48)
-    resume.save_state(tmp_path / "state", original, spec, history := resume.History([0, 48], "cpu", [16]))
+    resume.save_state(tmp_path / "state", original, spec, history := resume.History([0, 48], "cpu", [16], 7))
     restored = model_of(spec)
     assert resume.restore_state(tmp_path / "state", restored, spec) == history
     for model in (original, restored):
@@ -131,7 +131,7 @@ def test_an_interrupted_run_makes_as_many_updates_on_the_same_schedule(kind, tmp
 
 def test_a_killed_process_resumes_and_a_finished_run_is_left_alone(tmp_path, monkeypatch):
     spec, manifest = settings("a2c", steps=1200, checkpoints={"count": 7}), tmp_path / "manifest.json"
-    code = f"from hprofile.agents.training import *; train(Training(**{spec.plain()}), *sys.argv[1:])"
+    code = f"from hprofile.training.train import *; train(Training(**{spec.plain()}), *sys.argv[1:])"
     with subprocess.Popen([sys.executable, "-c", code, tmp_path, manifest]) as process:
         while not (tmp_path / spec.key / "resume.safetensors").exists() and process.poll() is None:
             time.sleep(0.01)

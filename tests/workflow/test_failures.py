@@ -12,11 +12,12 @@ import time
 import numpy as np
 import pytest
 import xarray as xr
+import yaml
 
 import toys
 from hprofile.storage.store import Run
 from hprofile.storage.tensors import read_tensors
-from workflows import cart, command, copy_workflow, jobs, snakemake, stored
+from workflows import ROOT, cart, command, copy_workflow, jobs, snakemake, stored
 
 MANIFEST = "results/test/agents/cart/a2c/seed_0/manifest.json"
 TRAJECTORIES = "results/test/s/trajectories.nc"
@@ -41,7 +42,7 @@ def test_training_killed_at_random_moments_makes_every_update_once(seed, tmp_pat
     config = cart(steps=24_000, checkpoints={"count": 201}, schedule="linear", **(dqn if seed else {}))
     for number in (signal.SIGKILL, signal.SIGTERM):
         before = stored(folder)
-        arguments = command(folder, config, MANIFEST, "--rerun-incomplete", "--nolock")
+        arguments = command(folder, config, MANIFEST)
         with subprocess.Popen(arguments, cwd=folder, start_new_session=True) as process:
             wanted = len(before) + rng.randint(3, 30)
             while len(list(folder.glob("results/test/store/*/step_*"))) < wanted and process.poll() is None:
@@ -50,7 +51,8 @@ def test_training_killed_at_random_moments_makes_every_update_once(seed, tmp_pat
             os.killpg(process.pid, number)  # as a scheduler does, to the whole job
         assert not (folder / MANIFEST).exists()
     settled = dict(sorted(item for item in stored(folder).items() if "step" in item[0].name)[:-1])
-    snakemake(folder, config, MANIFEST, "--rerun-incomplete", "--nolock")
+    output = snakemake(folder, config, MANIFEST)
+    assert "was resumed at step" in output and not list(folder.glob("results/**/*.partial*"))
 
     run, (first, second) = (
         Run.from_manifest(folder / MANIFEST),
@@ -75,20 +77,59 @@ def test_the_others_finish_beside_a_diverged_agent(finished):
     assert before.items() <= stored(finished).items()  # and the new seed left the old one alone
 
 
-def test_editing_every_script_and_upgrading_trains_nothing(finished):
+def test_editing_every_script_and_upgrading_redoes_only_the_cheap_jobs(finished):
     before, shares = stored(finished), xr.load_dataset(finished / TRAJECTORIES)["share"]
     for path in [*finished.glob("scripts/**/*.py"), *finished.glob("rules/*.smk"), *finished.glob("envs/*")]:
         path.write_text(path.read_text() + "\n# edited\n")
     (finished / "scripts/hprofile/version.py").write_text('__version__ = "99.0"\n')
     output = snakemake(finished, cart(), TRAJECTORIES)
-    assert jobs(output)["profile"] == 1 and "already trained" in output and stored(finished) == before
+    assert jobs(output) == {"trajectories": 1} and stored(finished) == before
     after = xr.load_dataset(finished / TRAJECTORIES)
     assert '"hprofile": "99.0"' in after.attrs["versions"] and after["share"].equals(shares)
 
 
-def test_editing_a_plot_redraws_only(finished):
-    (finished / "scripts/hprofile/plots/style.py").write_text("# edited")
-    assert jobs(snakemake(finished, cart(), "-n")).keys() == {"table", "figure", "index", "all"}
+def test_a_new_version_redoes_its_stage_and_what_follows(finished):
+    recipes = finished / "scripts/hprofile/workflow/recipes.py"
+    recipes.write_text(recipes.read_text().replace('"pooling": ', '"pooling": 1 + '))
+    assert jobs(snakemake(finished, cart(), TRAJECTORIES, "-n")) == {"profile": 1, "trajectories": 1}
+
+
+def test_other_labels_train_nothing(finished):
+    config, before = cart(), stored(finished)
+    config["environments"]["cart"] |= {"objects": {"base": [0, 1], "pole": [2, 3]}, "strict": False}
+    assert "already trained" in snakemake(finished, config, TRAJECTORIES) and stored(finished) == before
+    assert xr.load_dataset(finished / TRAJECTORIES)["object"].values.tolist() == ["base", "pole"]
+
+
+def test_results_that_are_moved_and_renamed_are_still_held_to_their_settings(finished):
+    shutil.rmtree(finished / ".snakemake")
+    (finished / "results/test").rename(finished / "results/other")
+    config, target = cart() | {"name": "other"}, TRAJECTORIES.replace("test", "other")
+    config["evaluation"]["episodes"] = 9
+    assert jobs(snakemake(finished, config, target)) == {"score": 1, "trajectories": 1}
+
+
+def test_a_second_run_is_refused_while_the_first_is_alive(tmp_path):
+    folder, config = copy_workflow(tmp_path), cart(steps=10**7)
+    with subprocess.Popen(command(folder, config, MANIFEST), cwd=folder, start_new_session=True) as first:
+        while not stored(folder) and first.poll() is None:
+            time.sleep(0.1)
+        try:
+            assert "cannot be locked" in snakemake(folder, config, MANIFEST, succeeds=False)
+        finally:
+            os.killpg(first.pid, signal.SIGKILL)
+
+
+def test_results_of_the_first_release_are_picked_up_as_they_are(tmp_path):
+    folder, old = copy_workflow(tmp_path), ROOT / "tests/fixtures/format_1"
+    results = shutil.copytree(old, folder / "results/old")
+    for age, pattern in enumerate(["**/*", "s/datasets/*", "s/[!d]*/**/*", "s/*.nc", "**/thinned.json"]):
+        for path in results.glob(pattern):
+            os.utime(path, (1e9 + age, 1e9 + age))  # git keeps no times
+    config = yaml.safe_load((old / "config.yaml").read_text())
+    config["studies"]["s"]["checks"].pop("sensitivity")  # whose pool of samples is not among the files
+    assert jobs(snakemake(folder, config)).keys() == {"trajectories", "table", "figure", "index", "all"}
+    assert (results / "s/stats/learning.csv").read_text() == (old / "s/stats/learning.csv").read_text()
 
 
 def test_more_steps_continue_the_run(finished):
@@ -127,9 +168,7 @@ def test_thinning_keeps_the_results_and_refuses_what_would_lose_them(finished):
 
     script = finished / "scripts/hprofile/shares.py"
     script.write_text(script.read_text() + "# upgraded\n")
-    snakemake(finished, config, TRAJECTORIES, succeeds=False)
-    snakemake(finished, config, TRAJECTORIES, "--touch")
-    assert "Nothing to be done" in snakemake(finished, config, TRAJECTORIES)
+    assert jobs(snakemake(finished, config, TRAJECTORIES)) == {"trajectories": 1}
     assert stored(finished) == kept and profiles.read_bytes() == content
 
 

@@ -4,7 +4,7 @@ The reader keeps both readings, and each setting takes the one that suits its ty
 `strict: no` is false.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 import pydantic
@@ -21,9 +21,9 @@ def as_meant(given: Any, annotation: Any = Any) -> Any:
     kinds = list(_kinds(annotation))
     mapping = next((kind for kind in kinds if get_origin(kind) is dict), None)
     key_type, value_type = get_args(mapping) if mapping else (Any, Any)
-    if isinstance(given, list):
+    if type(given) is list:
         return [as_meant(item, annotation) for item in given]
-    if isinstance(given, Mapping):
+    if type(given) is dict:  # another kind of mapping, such as a Gymnasium space, did not come from YAML
         has_own_model = any(isinstance(kind, type) and issubclass(kind, pydantic.BaseModel) for kind in kinds)
         if has_own_model:
             return given

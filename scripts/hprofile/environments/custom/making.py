@@ -119,6 +119,6 @@ def input_spaces(env: gym.Env) -> dict[str, gym.Space]:
 
 def _is_array(space: gym.Space) -> bool:
     try:
-        return space.is_np_flattenable
+        return space.is_np_flattenable and not isinstance(space, gym.spaces.Text)
     except NotImplementedError:  # a space of the environment's own, such as MiniGrid's missions
         return False

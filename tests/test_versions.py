@@ -1,0 +1,163 @@
+"""Each declared version is held to the numbers that it gives, so that results rerun exactly when those change.
+
+If a test here fails, the code's numbers have changed. Raise that version, which makes users' stored results again, and
+run this file as a script, which pins the numbers of any version that has none.
+"""
+
+import functools
+import json
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
+
+sys.path.append(str(Path(__file__).parent))
+import hprofile
+import sb3_models
+import toys
+from hprofile.agents import networks
+from hprofile.analyses import catalog
+from hprofile.analyses.subject import Subject, run_measurement
+from hprofile.config.environments import parse_environment
+from hprofile.config.methods import parse_method
+from hprofile.play.games import Games
+from hprofile.registry import ANALYSES, ENVIRONMENTS, METHODS, NETWORKS, load_analysis
+from hprofile.saliency.pooling import pool
+from hprofile.storage.store import Run
+from hprofile.workflow.loading import load_config
+from hprofile.workflow.recipes import VERSIONS
+
+PINS = Path(__file__).parent / "fixtures/versions.json"
+MEASUREMENTS = {found.name: found for name in ANALYSES if (found := load_analysis(name).measurement)}
+
+
+def filled(module):
+    """Weights that do not depend on how torch initialises them."""
+    rng = np.random.default_rng(0)
+    for weights in module.parameters():
+        weights.data = torch.tensor(rng.normal(0, weights[0].numel() ** -0.5, weights.shape), dtype=torch.float32)
+    return module
+
+
+def fixed(agent):
+    filled(agent.modules())
+    return agent
+
+
+def player(path):
+    """The loader of an agent for 84×84 stacks, whose number of actions is the file's name."""
+    features = nn.Sequential(nn.Conv2d(4, 2, 8, 8), nn.ReLU(), nn.Flatten(), nn.Linear(200, 12), nn.ReLU())
+    return fixed(hprofile.Agent(features, nn.Linear(12, int(Path(path).stem)), nn.Linear(12, 1)))
+
+
+def checkpoints():
+    shapes = {
+        "image": (4, 40, 40),
+        "vector": (5,),
+        "arm": {"vision": (3, 16, 16), "proprioception": (4,), "state": (1,)},
+    }
+    for name, entry in NETWORKS.entries.items():
+        shape = shapes[entry.takes]
+        x = hprofile.arrays.map_inputs(lambda sizes: torch.linspace(0, 1, np.prod(sizes)).view(1, *sizes), shape)
+        yield filled(networks.build(name, shape, 1 if entry.takes == "arm" else 2))(x).detach()
+    stored = Path(__file__).parent / "fixtures/format_1/store/4eef72d39ac3ca1e/step_0000000040.safetensors"
+    yield hprofile.load_agent(stored).outputs(np.eye(4))
+
+
+def imports():
+    for space, policy in ((sb3_models.VECTOR, "Mlp"), (sb3_models.RGB, "Cnn"), (sb3_models.MIXED, "MultiInput")):
+        model = sb3_models.model_of(PPO, policy, space, wrap=VecNormalize if policy == "Mlp" else lambda env: env)
+        filled(model.policy)
+        yield hprofile.load_agent(model).outputs(sb3_models.samples(space))
+
+
+class _Blind(hprofile.Agent):
+    def __init__(self):
+        super().__init__(nn.Identity(), nn.Identity())
+
+    def actions(self, observations, space, rngs):
+        is_choice = isinstance(space, gym.spaces.Discrete)
+        return [rng.integers(space.n) if is_choice else rng.uniform(-1, 1, space.shape) for rng in rngs]
+
+
+def play():
+    # The arm's physics is left out, since its rounding differs between processors.
+    games = [name for name in ENVIRONMENTS.entries if ENVIRONMENTS[name].objects]
+    for game in [*games, {"id": "own_games:Catch-v0", "objects": {"ball": "#ff0000"}, "frame_stack": 2}]:
+        data = hprofile.collect(game, _Blind(), 2, span=100)
+        yield from (data.observations, data.areas)
+    yield Games(parse_environment(games[2]), 2, 150).play(player("3"))[0]
+
+
+def pooling():
+    data = toys.images()
+    for kind in ("sum", "mean"):
+        found = pool([{None: data.observations - 100.0}], data, parse_method({"type": "gradient", "pooling": kind}))
+        yield from found.data_vars.values()
+
+
+def continuous_actions():
+    agent = fixed(toys.mlp()).given_continuous_actions()
+    for method, options in (("jacobian", {}), ("lrp", {"target": "action"})):
+        yield hprofile.profile(agent, toys.vectors(), method, **options)["h"]
+
+
+def method(name):
+    for agent, data in toys.CASES.values():
+        yield hprofile.profile(fixed(agent()), data(), name)["h"]
+
+
+def measurement(name):
+    game, actions = ("BreakoutNoFrameskip-v4", 4) if name == "counterfactuals" else ("hprofile/DualPong-v0", 3)
+    claim = dict.fromkeys(["concepts", "representation", "behavior"], "") | {"prediction": "changes"}
+    claim |= {"region": {"type": "object", "name": "paddle"}, "interventions": "reflect_bricks", "smallest_effect": 1}
+    analyses = {
+        "ball_test": {"ball_test": {"trials": 8}},
+        "counterfactuals": {"hypotheses": {"h": claim | {"episodes": 2, "moments": 1, "max_steps": 12}}},
+        "neurons": {"checks": "neurons"},
+        "perturbations": {"perturbation_test": {"conditions": {"c": {"objects": "B1", "hide": True}}}},
+        "randomization": {"checks": {"randomization": {"repeats": 3}}},
+        "reliance": {"reliance": {"objects": "paddle", "episodes": 2}},
+        "sensitivity": {"checks": {"sensitivity": {"draws": 12, "pool": 6}}},
+    }
+    values = toys.config(environments="g", seeds=1, comparisons={}, **analyses[name]) | {"environments": {"g": game}}
+    config = load_config(values)
+    study = config.studies["pong"]
+    (options,) = catalog.measurements(study)[name].jobs(config, study, study.agents()[0]).values()
+    settings = {"environment": {"id": game}, "steps": [1], "paths": [str(actions)], "loader": f"{__file__}:player"}
+    with tempfile.TemporaryDirectory() as folder:
+        hprofile.collect(game, player(str(actions)), 6, span=100).save(f"{folder}/data.nc")
+        run = Run.of_files(settings | {"allow_pickle": False, "vecnormalize": None})
+        found = run_measurement(MEASUREMENTS[name], Subject("a", run, f"{folder}/data.nc"), options)
+    yield from (found[key] for key in sorted(found.data_vars) if found[key].dtype.kind in "fiub")
+
+
+STAGES = {f"{stage} {version}": globals()[stage] for stage, version in VERSIONS.items()}
+STAGES |= {f"method {name} {entry.version}": functools.partial(method, name) for name, entry in METHODS.entries.items()}
+STAGES |= {f"measurement {name} {m.version}": functools.partial(measurement, name) for name, m in MEASUREMENTS.items()}
+
+
+def numbers(stage):
+    """For each array, a sum of magnitudes in which every place has a weight of its own."""
+    with warnings.catch_warnings(action="ignore"):
+        arrays = [np.nan_to_num(np.asarray(array, float)).ravel() for array in STAGES[stage]()]
+    return [float(f"{np.abs(array) @ (2 + np.sin(np.arange(len(array)))):.7g}") for array in arrays]
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_version_keeps_its_numbers(stage):
+    assert numbers(stage) == pytest.approx(json.loads(PINS.read_text())[stage], rel=2e-4, abs=1e-7)
+
+
+if __name__ == "__main__":
+    pinned = json.loads(PINS.read_text())
+    lines = [f'"{stage}": {pinned.get(stage) or numbers(stage)}' for stage in STAGES]
+    PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")

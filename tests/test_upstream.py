@@ -7,6 +7,7 @@ import inspect
 
 import gymnasium as gym
 import pytest
+import snakemake.api  # noqa: F401  # without it, the imports below run in a circle
 from sb3_contrib.qrdqn.policies import QRDQNPolicy, QuantileNetwork
 from snakemake.dag import DAG
 from snakemake.jobs import Job

@@ -54,7 +54,7 @@ def fixed(agent):
 
 def player(path):
     """The loader of an agent for 84×84 stacks, whose number of actions is the file's name."""
-    features = nn.Sequential(nn.Conv2d(4, 2, 8, 8), nn.ReLU(), nn.Flatten(), nn.Linear(200, 12), nn.ReLU())
+    features = nn.Sequential(nn.Conv2d(4, 2, 8, 8), nn.Tanh(), nn.Flatten(), nn.Linear(200, 12), nn.Tanh())
     return fixed(hprofile.Agent(features, nn.Linear(12, int(Path(path).stem)), nn.Linear(12, 1)))
 
 
@@ -120,7 +120,7 @@ def measurement(name):
     claim = dict.fromkeys(["concepts", "representation", "behavior"], "") | {"prediction": "changes"}
     claim |= {"region": {"type": "object", "name": "paddle"}, "interventions": "reflect_bricks", "smallest_effect": 1}
     analyses = {
-        "ball_test": {"ball_test": {"trials": 8}},
+        "ball_test": {"ball_test": {"trials": 24}},
         "counterfactuals": {"hypotheses": {"h": claim | {"episodes": 2, "moments": 1, "max_steps": 12}}},
         "neurons": {"checks": "neurons"},
         "perturbations": {"perturbation_test": {"conditions": {"c": {"objects": "B1", "hide": True}}}},

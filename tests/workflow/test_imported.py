@@ -59,6 +59,10 @@ def test_imported_agents_are_sources_and_are_compared_with_trained_ones(finished
 def test_a_changed_checkpoint_redoes_only_what_follows_from_it(finished):
     assert not jobs(finished, "-n")
     changed = finished / "my runs/seed_9/agent_30_steps.pt"
+    changed.touch()
+    assert not jobs(finished, "-n")
+    before = changed.stat()
     own_games.save(changed, 1)
-    os.utime(changed, (1e9, 1e9))  # as if restored from a backup
+    os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it
+    assert changed.stat().st_size == before.st_size
     assert jobs(finished, "-n") == {"import_agent": 1, "profile": 1, "trajectories": 1, "table": 1}

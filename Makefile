@@ -15,7 +15,7 @@ setup: .venv/installed
 
 demo: setup
 	$(BIN)/snakemake --cores $(CORES)
-	@echo "Open results/demo/index.html"
+	@echo; cat results/demo/summary.txt; echo; echo "Open results/demo/index.html"
 
 quick: setup
 	$(BIN)/snakemake --cores $(CORES) --configfile configs/quick.yaml

@@ -36,6 +36,7 @@ rule index:
         ledger=lambda wildcards: [LAYOUT.path("ledger")] if matching.sources_in(matching.evidence(LAYOUT)) else [],
     output:
         report(f"{RESULTS}/index.html", caption="index.rst", category="Explorer", labels={"page": "index.html"}),
+        f"{RESULTS}/summary.txt",
     log:
         f"{LOGS}/index.log",
     conda:

@@ -1,10 +1,14 @@
+import doctest
+import inspect
 import subprocess
 import sys
 import tomllib
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 
+import hprofile
 from hprofile.progress import Progress
 from workflows import ROOT
 
@@ -61,3 +65,11 @@ def test_progress_estimates_from_this_attempt_alone(monkeypatch, capsys):
     progress.update(4100)
     progress.update(6000)
     assert capsys.readouterr().err == "a2c: 6,000 of 10,000 steps, about 0:02:00 left\n"
+
+
+@pytest.mark.parametrize("name", [name for name in hprofile.__all__ if name != "__version__"])
+def test_each_public_name_has_an_example_that_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(getattr(hprofile, name)), {}, name, None, None)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
+    assert attempted and not failed

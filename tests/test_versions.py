@@ -55,7 +55,9 @@ def fixed(agent):
 def player(path):
     """The loader of an agent for 84×84 stacks, whose number of actions is the file's name."""
     features = nn.Sequential(nn.Conv2d(4, 2, 8, 8), nn.Tanh(), nn.Flatten(), nn.Linear(200, 12), nn.Tanh())
-    return fixed(hprofile.Agent(features, nn.Linear(12, int(Path(path).stem)), nn.Linear(12, 1)))
+    agent = fixed(hprofile.Agent(features, nn.Linear(12, int(Path(path).stem)), nn.Linear(12, 1)))
+    agent.head.bias.data[1] += 3  # a lean to one side, so that it returns some balls
+    return agent
 
 
 def checkpoints():
@@ -105,7 +107,7 @@ def pooling():
 
 
 def continuous_actions():
-    agent = fixed(toys.mlp()).given_continuous_actions()
+    agent = fixed(toys.mlp()).given_actions(gym.spaces.Box(-1, 1, (3,)))
     for method, options in (("jacobian", {}), ("lrp", {"target": "action"})):
         yield hprofile.profile(agent, toys.vectors(), method, **options)["h"]
 

@@ -2,6 +2,9 @@ from .agents.agent import Agent as Agent
 from .agents.loading import load_agent as load_agent
 from .callback import ProfileCallback as ProfileCallback
 from .datasets import LabeledDataset as LabeledDataset
+from .diagnosis.diagnose import diagnose as diagnose
+from .diagnosis.playing import reliance as reliance
+from .diagnosis.playing import score as score
 from .errors import HProfileError as HProfileError
 from .errors import HProfileWarning as HProfileWarning
 from .play.collection import collect as collect

@@ -18,8 +18,8 @@ from hprofile.config.methods import method_from_arguments
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.play.collection import collect
-from hprofile.saliency.pooling import pool
-from hprofile.saliency.profiles import compute_maps, resolved
+from hprofile.saliency.pooling import UNMOVED, pool
+from hprofile.saliency.profiles import MethodName, compute_maps, resolved
 from hprofile.shares import by_group
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
@@ -29,16 +29,28 @@ CONSOLE_WIDTH = 30  # SB3's console table cuts longer names, and fails if two ar
 
 
 class ProfileCallback(BaseCallback):
-    """Profiles the model when training starts, every so many steps, and when it ends.
+    """A Stable-Baselines3 callback that profiles the model when training starts, every so many steps, and at its end.
 
-    The shares go to the model's logger as `attention/<object>`, and so to TensorBoard if that is on. The run's
-    random streams and weights stay as they would have been.
+    The shares go to the model's logger as `attention/<object>`, and so to TensorBoard if that is on. With `swap`, h
+    goes there too, as `effect/<object>`. The run's random streams and weights stay as they would have been.
 
     Args:
-        data: a `LabeledDataset`, or an environment as `collect` takes it, to collect one from at the start.
-        every: environment steps between two profiles, over all parallel environments.
-        path: the netCDF file. By default `attention.nc` in the logger's folder.
-        method: a saliency method, with its `options`.
+        data: A `LabeledDataset`, or an environment as `collect` takes it, to collect one from at the start.
+        every: The environment steps between two profiles, over all parallel environments.
+        path: The netCDF file of the profiles. By default it is `attention.nc` in the logger's folder.
+        method: As for `profile`.
+        **options: The method's options.
+
+    Raises:
+        HProfileError: If the first profile fails, which stops the run. A later failure is only a warning.
+
+    Example:
+        >>> from stable_baselines3 import A2C
+        >>> import hprofile
+        >>> callback = hprofile.ProfileCallback("CartPole-v1", every=50, path="attention.nc")
+        >>> model = A2C("MlpPolicy", "CartPole-v1").learn(100, callback)
+        >>> callback.profiles["share"].shape  # steps, objects
+        (3, 4)
     """
 
     def __init__(
@@ -46,7 +58,7 @@ class ProfileCallback(BaseCallback):
         data: Any,
         every: int = 10_000,
         path: PathLike | None = None,
-        method: str = "lrp",
+        method: MethodName = "lrp",
         **options: Any,
     ) -> None:
         super().__init__()
@@ -117,16 +129,21 @@ class ProfileCallback(BaseCallback):
     def _profile(self) -> None:
         step = self.num_timesteps
         self._due = (step // self.every + 1) * self.every
-        with _random_streams_kept():
+        with _random_streams_kept(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", UNMOVED)  # early in training that is to be expected
             result = pool(compute_maps(as_agent(self.model), self.data, self._method), self.data, self._method)
         self._rows = {earlier: row for earlier, row in self._rows.items() if earlier < step}
         self._rows[step] = {name: result[name].values for name in KEPT}
         # A logger of its own on the same outputs, so that the run's pending values stay for the run's next dump.
         logger = Logger(None, self.logger.output_formats)
         logger.set_level(self.logger.level)
-        sections = {"attention": result} | ({"attention_groups": by_group(result)} if self.data.groups else {})
-        for section, profile in sections.items():
-            for name, share in zip(profile["object"].values.tolist(), profile["share"].values.tolist(), strict=True):
+        sections = {"attention": result["share"]}
+        if self.data.groups:
+            sections["attention_groups"] = by_group(result)["share"]
+        if self._method.has_scale:
+            sections["effect"] = result["h"]
+        for section, values in sections.items():
+            for name, share in values.to_series().items():
                 exclude = ("stdout", "log") if len(name) > CONSOLE_WIDTH else None
                 logger.record(f"{section}/{name.replace(',', ';')}", share, exclude)  # its CSV header is not quoted
         logger.record("time/total_timesteps", step, exclude="tensorboard")

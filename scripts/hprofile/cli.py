@@ -84,6 +84,20 @@ def _add_agent_and_method(parser: argparse.ArgumentParser, **method: Any) -> Non
     add("--seed", type=int, default=0, metavar="N", help="of the games (default: 0)")
 
 
+def _add_study(parser: argparse.ArgumentParser, out: str, episodes: int, max_steps: str, methods: str) -> None:
+    """Add the arguments that `profile` and `diagnose` share. The last two only word defaults."""
+    add = parser.add_argument
+    groups = "; NAME=PATH for each group" * bool(episodes)
+    add("checkpoints", nargs="+", metavar="CHECKPOINTS", help=f"files, folders, globs, or one sample sheet{groups}")
+    add("--out", default=out, metavar="FOLDER", help="for the results (default: %(default)s)")
+    add("--samples", type=int, metavar="N", help="in the dataset (default: 50, or all of a ready one)")
+    add("--episodes", type=int, default=episodes, metavar="N", help="that score a checkpoint (default: %(default)s)")
+    add("--max-steps", type=int, metavar="N", help=f"of each of those games (default: {max_steps})")
+    add("--step", metavar="N", help="of a single checkpoint that does not tell its own")
+    _add_agent_and_method(parser, action="append", help=f"a saliency method; can be repeated (default: {methods})")
+    _add_environment(parser, required=True)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("hprofile", description="What a deep RL agent attends to as it learns.")
     parser.add_argument("--version", action="version", version=f"hprofile {__version__}")
@@ -92,16 +106,22 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, text: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
 
+    diagnose = command("diagnose", "find out what your agents depend on: a few sentences and a report")
+    _add_study(
+        diagnose, "results/diagnosis", episodes=10, max_steps="1,000 with pixels, else 2,000", methods="swap and lrp"
+    )
+    add = diagnose.add_argument
+    add("--max-episodes", type=int, metavar="N", help="up to which reliance adds games (default: 8 × --episodes)")
+    add("--cores", type=_cores, metavar="N", help="that play (default: all)")
+
     profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")
-    add = profile.add_argument
-    add("checkpoints", nargs="+", metavar="CHECKPOINTS", help="files, folders, globs, or one sample sheet")
-    add("--out", default="results/profile", metavar="FOLDER", help="for the results (default: %(default)s)")
-    add("--samples", type=int, metavar="N", help="in the dataset (default: 50, or all of a ready one)")
-    add("--episodes", type=int, default=0, metavar="N", help="games that score each checkpoint (default: none)")
-    add("--max-steps", type=int, metavar="N", help="of each of those games (default: 27,000)")
-    add("--step", metavar="N", help="of a single checkpoint that does not tell its own")
-    _add_agent_and_method(profile, action="append", help="a saliency method; can be repeated (default: lrp)")
-    _add_environment(profile, required=True)
+    _add_study(profile, "results/profile", episodes=0, max_steps="27,000", methods="lrp")
+
+    add = command("benchmark", "score saliency methods on small tasks whose answer is known").add_argument
+    add("--method", action="append", metavar="NAME", help="a built-in one or file.py:function (default: all built-in)")
+    add("--seeds", type=int, default=4, metavar="N", help="agents for each task (default: %(default)s)")
+    add("--task", action="append", metavar="NAME", help="such as shortcut or tiny_pixels (default: all)")
+    add("--out", default="results/benchmark", metavar="FOLDER", help="for agents and tables (default: %(default)s)")
 
     init = command("init", "write a commented config that runs as it is")
     init.add_argument("path", nargs="?", default="config.yaml", metavar="FILE", help="(default: %(default)s)")
@@ -141,6 +161,10 @@ def _execute(given: dict[str, Any], warned: list[str]) -> object:
 
         return plan(config, given["cores"])
 
+    if command == "benchmark":
+        from hprofile.known_truth.scoring import benchmark
+
+        return benchmark(given["method"] or (), given["task"] or (), given["seeds"], given["out"])
     from hprofile.commands.arguments import environment_entry
 
     keys = {key: value for key in _ENVIRONMENT if (value := given.pop(key, None)) is not None}
@@ -148,6 +172,11 @@ def _execute(given: dict[str, Any], warned: list[str]) -> object:
     loading = {key: given.pop(key) for key in ("loader", "allow_pickle", "vecnormalize")}
     if str(loading["vecnormalize"]).lower() in ("none", "false") and loading["vecnormalize"]:
         loading["vecnormalize"] = False
+    if command == "diagnose":
+        from hprofile.commands.diagnose import diagnose_checkpoints
+
+        given |= {"methods": given.pop("method") or ("swap", "lrp"), "method_options": options}
+        return diagnose_checkpoints(environment=environment, loading=loading, **given)
     if command == "profile":
         from hprofile.commands.profile import profile_checkpoints
 

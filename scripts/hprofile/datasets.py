@@ -66,17 +66,28 @@ def _fixed_copy(arrays: NamedInputs, moved: Sequence[Any]) -> Any:
 
 
 class LabeledDataset:
-    """Observations, and the object that each of their features belongs to.
+    """Some observations, and the object that each of their features belongs to.
 
     Args:
-        observations: (n, frames, y, x) or (n, features), or a dict of those. uint8 images are read as /255.
-        labels: integers of the same shape. 0 is background, and i + 1 is `objects[i]`.
-        objects: the objects' names.
-        settings: JSON data that says how the dataset was made. It is saved with it. Its `frames`, if given, is
-            how many frames an image holds; otherwise three channels are one, and any other number are that many.
-        groups: the objects of each group, by its name, for `hprofile.by_group`. Any other object is its own group.
-        channels: "first" or "last", where the images' shape does not tell. Channel-last images and their labels
-            are kept channel-first, and `channel_last` names those inputs.
+        observations: An array (n, frames, y, x) or (n, features), or a dict of those. uint8 images are read as /255.
+        labels: Integers of the same shape. 0 is background, and i + 1 is `objects[i]`.
+        objects: The objects' names.
+        settings: JSON data that says how the dataset was made, and is saved with it. Its `frames`, if given, is how
+            many frames an image holds. Otherwise three channels are one frame, and any other number are that many.
+        groups: The objects of each group, by its name, for `hprofile.by_group`. Any other object is its own group.
+        channels: "first" or "last", where the images' shape does not tell. Channel-last images and their labels are
+            kept channel-first.
+
+    Raises:
+        HProfileError: If the shapes disagree, a label has no object, or an observation is not finite.
+
+    Example:
+        >>> import numpy as np
+        >>> import hprofile
+        >>> data = hprofile.LabeledDataset(np.zeros((5, 4)), np.tile([1, 1, 2, 2], (5, 1)), ["cart", "pole"])
+        >>> data.save("data.nc")
+        >>> hprofile.LabeledDataset.load("data.nc")
+        LabeledDataset((5, 4), objects=['cart', 'pole'])
     """
 
     def __init__(
@@ -99,7 +110,16 @@ class LabeledDataset:
             raise HProfileError(f"the inputs differ in their number of samples: {map_inputs(len, inputs)}.")
         self.channel_last = channel_last(inputs, channels)
         self._observations, self._labels = (_fixed_copy(x, self.channel_last) for x in (inputs, labeled))
-        self.reference = self._observations  # whose means stand in for a vector's feature that is taken away
+        self._reference: LabeledDataset | None = None
+
+    @property
+    def reference(self) -> "LabeledDataset":
+        """The samples that stand in for an object that is taken away. Unless set, they are the dataset's own."""
+        return self._reference or self
+
+    @reference.setter
+    def reference(self, data: "LabeledDataset") -> None:
+        self._reference = data
 
     @property
     def observations(self) -> Any:

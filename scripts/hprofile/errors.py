@@ -7,7 +7,16 @@ LFS_POINTER = b"version https://git-lfs"  # how one starts
 
 
 class HProfileError(Exception):
-    """Something that the user can mend. The message gives the cause and the cure."""
+    """The error for anything that the user can mend. Its message gives the cause and the cure.
+
+    Example:
+        >>> import hprofile
+        >>> try:
+        ...     hprofile.load_agent("absent.zip")
+        ... except hprofile.HProfileError as error:
+        ...     print(error)
+        cannot read the checkpoint absent.zip: there is no such file.
+    """
 
 
 class PartialFailureError(HProfileError):
@@ -19,7 +28,14 @@ class PartialFailureError(HProfileError):
 
 
 class HProfileWarning(UserWarning):
-    """A result was computed, but needs a caveat."""
+    """The warning that a result was computed, but needs a caveat.
+
+    Example:
+        >>> import warnings
+        >>> import hprofile
+        >>> with warnings.catch_warnings(action="error", category=hprofile.HProfileWarning):
+        ...     pass  # here every caveat stops the program
+    """
 
 
 def lfs_pointer(path: object, kind: str) -> HProfileError:

@@ -15,18 +15,25 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # Gymnasium colours its warnings ev
 
 
 @contextmanager
-def shown_warnings(heading: str = "warning") -> Iterator[list[str]]:
-    """Print each distinct warning of the block after the heading, and gather them in the list that this gives."""
-    messages: list[str] = []
+def shown_warnings(heading: str | None = "warning") -> Iterator[list[str]]:
+    """Print each distinct warning of the block after the heading, and gather them in the list that this gives.
 
-    def show(message: Any, *_: Any, **__: Any) -> None:
+    Without a heading, each is shown in whatever way it would have been.
+    """
+    messages: list[str] = []
+    show_as_before = warnings.showwarning
+
+    def show(message: Any, *where: Any, **keywords: Any) -> None:
         text = _COLOUR_CODE.sub("", str(message))
         if text not in messages:
             messages.append(text)
-            print(f"{heading}: {text}", file=sys.stderr)
+            if heading:
+                print(f"{heading}: {text}", file=sys.stderr)
+            else:
+                show_as_before(message, *where, **keywords)
 
     with warnings.catch_warnings():
-        warnings.simplefilter("always", HProfileWarning)
+        warnings.simplefilter("always", HProfileWarning, append=not heading)
         warnings.showwarning = show
         yield messages
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 class Progress:
     """A counter that prints nothing for short work, and for long work a line with the time left every so often."""
 
-    def __init__(self, task: str, total: int, unit: str, done: int = 0, interval: float = 30) -> None:
+    def __init__(self, task: str, total: int, unit: str, done: int = 0, interval: float = 15) -> None:
         self.task, self.total, self.unit, self.interval = task, total, unit, interval
         self._first = done
         self._start = self._printed = time.monotonic()

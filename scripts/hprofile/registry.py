@@ -20,18 +20,22 @@ class Entry:
     version: int = 1  # of a saliency method; raise it with any change of its numbers, and its profiles are made again
     takes: Literal["any", "vector", "image", "arm"] = "any"  # the observations that a network is for
     smallest_image: int = 1  # pixels a side, for a network's last convolution to have an output
+    description: str = ""  # a sentence for the report
 
 
 class Registry:
     """The built-in entries of one kind. A name `module:attribute` is a user's own `Entry`."""
 
-    def __init__(self, kind: str, entries: dict[str, Entry]) -> None:
-        self.kind, self.entries = kind, entries
+    def __init__(self, kind: str, entries: dict[str, Entry], for_functions: Entry | None = None) -> None:
+        """`for_functions` is the entry that runs a plain function, if a name may stand for one."""
+        self.kind, self.entries, self.for_functions = kind, entries, for_functions
 
     def __getitem__(self, name: str) -> Entry:
         if not isinstance(name, str) or (name not in self.entries and ":" not in name):
             raise HProfileError(unknown(self.kind, name, self.entries))
         entry = self.entries.get(name) or resolve(name)
+        if callable(entry) and self.for_functions:
+            return self.for_functions
         if not isinstance(entry, Entry):
             raise HProfileError(f"{name!r} must be an hprofile.registry.Entry that describes the {self.kind}.")
         return entry
@@ -100,16 +104,34 @@ NETWORKS = Registry(
     },
 )
 
+
+def _method(module: str, settings: str, description: str, version: int = 1) -> Entry:
+    model = f"hprofile.config.methods:{settings}"
+    return Entry(f"hprofile.saliency.{module}:explain", model, version=version, description=description)
+
+
 METHODS = Registry(
     "saliency method",
     {
-        "lrp": Entry("hprofile.saliency.lrp:explain", "hprofile.config.methods:LRP"),
-        "gradient": Entry("hprofile.saliency.gradient:explain", "hprofile.config.methods:Gradient"),
-        "smoothgrad": Entry("hprofile.saliency.smoothgrad:explain", "hprofile.config.methods:SmoothGrad"),
-        "perturbation": Entry("hprofile.saliency.perturbation:explain", "hprofile.config.methods:Perturbation"),
-        "object": Entry("hprofile.saliency.object:explain", "hprofile.config.methods:Object", version=2),
-        "jacobian": Entry("hprofile.saliency.jacobian:explain"),
+        "lrp": _method(
+            "lrp", "LRP", "Layer-wise relevance propagation traces the network's outputs back to its inputs."
+        ),
+        "swap": _method(
+            "swap",
+            "Swap",
+            "One object is replaced by the same object from another moment. The effect, h, is how far the policy"
+            " moves: 0 is not at all, and a cue that decides the action has 0.3 to 0.5.",
+        ),
+        "integrated_gradients": _method(
+            "integrated_gradients", "IntegratedGradients", "The gradient is summed on the way from a baseline input."
+        ),
+        "gradient": _method("gradient", "Gradient", "The gradient of the last hidden layer."),
+        "smoothgrad": _method("smoothgrad", "SmoothGrad", "The mean gradient over noisy copies of the input."),
+        "perturbation": _method("perturbation", "Perturbation", "How far the network moves when one spot is blurred."),
+        "object": _method("object", "Object", "How far the outputs move when one object is hidden.", version=2),
+        "jacobian": _method("jacobian", "Method", "The gradient of the preferred action's output."),
     },
+    for_functions=_method("function", "PlainFunction", ""),
 )
 
 # By its key in a study, the descriptor of each analysis. Tables and figures appear in this order.

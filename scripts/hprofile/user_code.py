@@ -3,6 +3,7 @@
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -39,7 +40,7 @@ def _checked(function: Any) -> Any:
     if callable(function):
         return function
     module, _, attribute = function.rpartition(":") if isinstance(function, str) else ("", "", "")
-    if not module or not attribute.isidentifier():
+    if not module or not re.fullmatch(r"[\w.<>]+", attribute):  # a stored name can be that of a local function
         raise ValueError(f"write module:function or file.py:function, not {function!r}.")
     if module.endswith(".py") and not local_file(function):
         raise ValueError(f"there is no file {module} in {Path.cwd()}.")

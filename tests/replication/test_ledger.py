@@ -71,7 +71,10 @@ def test_agents_that_have_not_learned_are_left_out(tmp_path):
 
     rows = judged(tmp_path, toys.config(seeds=4), attention, lambda agent, at: winning(agent, at * bool(agent.seed)))
     assert rows.loc["b1_in_v1", ["verdict", "agents"]].tolist() == ["reproduced", 3]
-    assert rows.loc["reward_p", "note"] == "6 of 8 agents learned, and it takes 4 in each group."
+    assert (
+        rows.loc["reward_p", "note"]
+        == "6 of 8 agents reach the level of play that the claim is about, and it takes 4 in each group."
+    )
 
 
 @pytest.mark.parametrize(

@@ -240,12 +240,11 @@ def test_the_arm_has_levels_and_a_task_measure_and_each_study_its_own_text(show,
 def test_users_text_stays_text_and_vectors_need_no_frames(show):
     page = show(MARKUP)
     assert list(bars(page)) == [MARKUP, "__proto__"] and not page.is_visible("#frames-panel")
-    assert page.locator(".description:visible, h2:visible").all_inner_texts() == [
-        MARKUP
-    ] * 3 and MARKUP in page.inner_text(".findings:visible")
+    assert page.locator(".description:visible, .lead h2:visible").all_inner_texts() == [MARKUP] * 3
+    assert MARKUP in page.inner_text(".objects:visible")
     page.locator("#share-plot .point").first.hover(force=True)
     assert MARKUP in page.locator(".hovertext").text_content()
-    assert page.evaluate("window.ran") is None and not page.locator("b:visible").count()
+    assert page.evaluate("window.ran") is None and "{{ 1 }}" not in page.locator("b").all_inner_texts()
 
 
 def test_one_checkpoint_of_one_agent_without_scores(show, studies):
@@ -259,7 +258,7 @@ def test_one_checkpoint_of_one_agent_without_scores(show, studies):
     assert page.locator("#share-plot .point").count() == 6
     assert page.locator("#share-plot .ytick text").first.text_content() == "0%"
     text = page.inner_text(".study:visible")
-    assert "There is no score for 1 of 1 agent" in text and "nan" not in text and "untrained" not in text
+    assert "There is no score for 1 of 1 agent" in text and "nan" not in text + page.inner_text(".lead:visible")
 
 
 def test_groups_with_their_own_steps_and_seeds_and_with_gaps(show, studies):
@@ -315,4 +314,6 @@ def test_verdicts_carry_their_numbers_and_caveats(pong):
     sentence = next(each for each in findings.every_test(results) if "share of B2" in each)
     assert f"{row.mean_a:.1%} against {row.mean_b:.1%}" in sentence and f"p = {row.p:.2g}" in sentence
     assert sentence.endswith(row.note) and ("the groups differ" in sentence) == (row.p_holm <= 0.05)
-    assert next(findings.attention(results)).startswith("v1: the largest share at the last checkpoint goes to")
+    assert f"Welch's p = {row.welch_p:.2g}" in sentence and sentence.removeprefix("Secondary test, ") in findings.tests(
+        results
+    )

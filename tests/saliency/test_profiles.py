@@ -21,7 +21,7 @@ def test_a_profile_is_its_maps_pooled(method, case):
         h = [
             np.mean([reduce(m[row == k]) for m, row in zip(maps, labels, strict=True)]) for k in range(labels.max() + 1)
         ]
-        result = hprofile.profile(agent, data, method, pooling=pooling)
+        result = hprofile.profile(agent, data, method, pooling=pooling, **{"floor": 0} if method == "swap" else {})
         h[0] = np.nan if method == "object" else h[0]  # which never touches the background
         np.testing.assert_allclose([result["background"], *result["h"]], h, rtol=1e-4, atol=1e-7)
         np.testing.assert_allclose(result["share"], np.abs(h[1:]) / np.abs(h[1:]).sum(), rtol=1e-4)
@@ -40,10 +40,14 @@ def test_chunks_do_not_change_the_result(method, case, monkeypatch):
 
 @pytest.mark.parametrize(
     ("method", "options"),
-    [*((name, {}) for name in METHODS.entries), ("lrp", {"first_layer": "zplus"}), ("lrp", {"engine": "zennit"})],
+    [
+        *((name, {}) for name in METHODS.entries if name not in ("swap", "integrated_gradients")),
+        ("lrp", {"first_layer": "zplus"}),
+        ("lrp", {"engine": "zennit"}),
+    ],
 )
 def test_a_network_wired_to_one_object_attends_to_it(method, options, pong_data):
-    """Its only weights lie on the pixels of the opponent's score."""
+    """Its only weights lie on the pixels of the opponent's score. That does not vary, as two of the methods need."""
     region = torch.tensor((pong_data.labels == 1 + pong_data.objects.index("opponent_score")).any(axis=0))
     hidden, head = nn.Linear(region.numel(), 4), nn.Linear(4, 3)
     hidden.weight.data, hidden.bias.data = torch.rand(4, region.numel()) * region.flatten(), torch.zeros(4)

@@ -6,7 +6,7 @@ import xarray as xr
 
 from hprofile.analyses.bootstrap import tables as bootstrap
 from hprofile.analyses.bootstrap.settings import Bootstrap
-from hprofile.analyses.reliance.tables import mean_interval
+from hprofile.analyses.reliance.verdicts import mean_interval
 from hprofile.config.comparisons import Comparison, Contrast
 from hprofile.shares import shares
 from hprofile.stats import anosim, learning, permutation, ttest

@@ -1,11 +1,13 @@
 """From a policy's outputs to its actions."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import one_hot
 
 from hprofile.errors import HProfileError
 
@@ -31,6 +33,15 @@ def as_logits(outputs: np.ndarray) -> np.ndarray:
         return np.log(outputs)
 
 
+def by_dimension(logits: np.ndarray, space: gym.Space | None) -> list[np.ndarray]:
+    """Split (n, outputs) logits into those of each discrete choice. A switch's one logit is that of `on` over `off`."""
+    if isinstance(space, gym.spaces.MultiBinary):
+        return [np.column_stack([np.zeros_like(column), column]) for column in logits.T]
+    if isinstance(space, gym.spaces.MultiDiscrete):
+        return np.split(logits, space.nvec.ravel().cumsum()[:-1], axis=1)
+    return [logits]
+
+
 def continuous(
     means: np.ndarray, sigma: np.ndarray, bound: str, space: gym.spaces.Box, rngs: Sequence[np.random.Generator]
 ) -> list[np.ndarray]:
@@ -44,20 +55,38 @@ def continuous(
     return list(drawn.clip(space.low, space.high).astype(space.dtype))
 
 
-def preferred(outputs: torch.Tensor, space: gym.Space | None, is_continuous: bool) -> list[torch.Tensor]:
-    """Give a mask for each dimension of the action: its best choice, or its one output if it is no choice."""
-    width = outputs.shape[1]
+def dimensions(width: int, space: gym.Space | None, is_continuous: bool) -> list[slice]:
+    """Give the outputs that belong to each dimension of the action: its choices, or its one value."""
     if isinstance(space, gym.spaces.MultiDiscrete):
         sizes = space.nvec.ravel().tolist()
-    elif isinstance(space, gym.spaces.Discrete) or (space is None and not is_continuous):
-        sizes = [width]
     else:
-        sizes = [1] * width
+        sizes = [1] * width if is_continuous or isinstance(space, gym.spaces.MultiBinary) else [width]
     if sum(sizes) != width:
         raise HProfileError(f"the agent has {width} outputs, but its action space, {space}, takes {sum(sizes)}.")
-    masks, start = [], 0
-    for choices in outputs.split(sizes, dim=1):
-        best = one_hot(choices.argmax(1), choices.shape[1])
-        masks.append(pad(best, (start, width - start - choices.shape[1])))
-        start += choices.shape[1]
-    return masks
+    return [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
+
+
+def best_in(outputs: torch.Tensor, block: slice) -> torch.Tensor:
+    """Give a mask on the outputs that picks the largest of one dimension's."""
+    return one_hot(block.start + outputs[:, block].argmax(1), outputs.shape[1])
+
+
+def describe(space: gym.Space) -> dict[str, Any]:
+    """Give what a dataset records of an action space, as JSON data. Of one discrete choice that is nothing."""
+    if isinstance(space, gym.spaces.Box):
+        return {"low": space.low.ravel().tolist(), "high": space.high.ravel().tolist()}
+    if isinstance(space, gym.spaces.MultiDiscrete):
+        return {"choices": space.nvec.ravel().tolist()}
+    return {"switches": gym.spaces.flatdim(space)} if isinstance(space, gym.spaces.MultiBinary) else {}
+
+
+def described(record: Any) -> gym.Space | None:
+    """Undo `describe`. A user's own dataset may hold anything under the same key."""
+    match record:
+        case {"low": list(low), "high": list(high)}:
+            return gym.spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+        case {"choices": list(choices)}:
+            return gym.spaces.MultiDiscrete(choices)
+        case {"switches": int(count)}:
+            return gym.spaces.MultiBinary(count)
+    return None

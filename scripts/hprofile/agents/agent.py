@@ -164,9 +164,16 @@ class Agent:
             warnings.warn(message, HProfileWarning, stacklevel=3)
         return fitting[0][0] if fitting else self
 
-    def given_continuous_actions(self) -> Self:
-        """Give the agent for an environment whose actions are continuous."""
-        return self._with(action_space=self.action_space or gym.spaces.Box(-np.inf, np.inf))
+    def given_actions(self, space: gym.Space | None) -> Self:
+        """Give the agent for an environment with these actions, if they are known."""
+        return self if space is None else self._with(action_space=space)
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether its outputs are the means of continuous actions."""
+        if self.action_space is None:
+            return self.log_std is not None or self.bound != "clip"
+        return isinstance(self.action_space, gym.spaces.Box)
 
     def check_for_memory(self, observations: Any) -> None:
         """Refuse the agent if its outputs for these channel-first observations depend on a hidden state."""
@@ -177,8 +184,11 @@ class Agent:
 
     def preferred(self, outputs: torch.Tensor) -> list[torch.Tensor]:
         """Give a mask on the (n, actions) outputs for each dimension of the action, which picks what decides it."""
-        is_continuous = self.log_std is not None or self.bound != "clip"
-        return acting.preferred(outputs, self.action_space, is_continuous)
+        return [acting.best_in(outputs, block) for block in self.dimensions(outputs.shape[1])]
+
+    def dimensions(self, outputs: int) -> list[slice]:
+        """Give which of so many outputs belong to each dimension of the action."""
+        return acting.dimensions(outputs, self.action_space, self.is_continuous)
 
     def prepare(self, x: Any) -> Any:
         """Give what `features` receives. It has the input's type, though normalisation statistics are often float64."""

@@ -68,3 +68,15 @@ class AllOn(TorchFunctionMode):
         if type(value) in (list, tuple):
             return type(value)(map(self._moved, value))
         return value.to(self._device) if isinstance(value, torch.Tensor) and value.device != self._device else value
+
+
+def redraw(module: nn.Module, generator: torch.Generator) -> bool:
+    """Give a copied layer He's initial weights and no bias, and tell whether it had any weight matrix."""
+    weights = list(module.parameters(recurse=False))
+    if not any(weight.ndim > 1 for weight in weights):
+        return False
+    for weight in weights:
+        weight.data = torch.zeros(weight.shape)
+        if weight.ndim > 1:
+            nn.init.kaiming_normal_(weight, generator=generator)
+    return True

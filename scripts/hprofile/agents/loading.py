@@ -19,12 +19,26 @@ Statistics = PathLike | Literal[False] | None
 
 
 def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics = None) -> Agent:
-    """An `Agent` from an hprofile checkpoint, a Stable-Baselines3 zip, or a live SB3 model.
+    """Make an `Agent` of a Stable-Baselines3 zip or live model, or of a checkpoint that hprofile has trained.
 
     Args:
-        source: a path or a model.
-        allow_pickle: lets a zip's custom classes, and its VecNormalize file, be unpickled. That can run any code.
-        vecnormalize: a zip's VecNormalize file, or False if it needs none. By default it is looked for beside the zip.
+        source: A path, or a live model. The agent of a live model follows it as it trains on.
+        allow_pickle: Lets a zip's custom classes and its VecNormalize file be unpickled, which can run any code.
+        vecnormalize: A zip's VecNormalize file, or False if it needs none. By default it is looked for beside the zip.
+
+    Returns:
+        The agent, whose `outputs` for a batch of the environment's observations are those of the policy.
+
+    Raises:
+        HProfileError: If the file is missing or damaged, or cannot be read without running code in it.
+
+    Example:
+        >>> import numpy as np
+        >>> from stable_baselines3 import PPO
+        >>> import hprofile
+        >>> PPO("MlpPolicy", "CartPole-v1").save("model.zip")
+        >>> hprofile.load_agent("model.zip").outputs(np.zeros((1, 4))).shape
+        (1, 2)
     """
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves

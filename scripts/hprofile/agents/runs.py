@@ -1,5 +1,8 @@
 """The agents of a run, and the environment that they play."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
 from hprofile.agents.loading import load_agent
@@ -11,8 +14,18 @@ from hprofile.storage.store import Run
 from hprofile.user_code import name_of, reporting_errors_of, resolve
 
 
+@dataclass(frozen=True)
+class LiveRun(Run):
+    """An imported run within one process, whose environment and agents need not be known by any name."""
+
+    environment: Environment
+    load: Callable[[int], Agent]  # gives the agent at a step
+
+
 def agent_at(run: Run, step: int) -> Agent:
     """Load the checkpoint that a trained or imported run has at a step."""
+    if isinstance(run, LiveRun):
+        return run.load(step)
     if run.imported:
         return import_agent(run.checkpoint(step), Loading(**{key: run.settings[key] for key in Loading.model_fields}))
     if not run.checkpoint(step).is_file():
@@ -36,4 +49,4 @@ def import_agent(path: PathLike, how: Loading) -> Agent:
 
 def environment_of(run: Run) -> Environment:
     """Give the settings of the environment that a run plays."""
-    return parse_environment(run.settings["environment"])
+    return run.environment if isinstance(run, LiveRun) else parse_environment(run.settings["environment"])

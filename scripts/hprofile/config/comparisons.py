@@ -35,7 +35,9 @@ class Comparison(Settings):
         return self
 
 
-class _Primary(Settings):
+class PrimaryTest(Settings):
+    """The one test of a study that is not corrected for the others."""
+
     comparison: str
     method: str | None = None  # by default the comparison's first, as for `within` and `at`
     within: str | None = None
@@ -45,7 +47,7 @@ def _named_alone(value: Any) -> Any:
     return {"comparison": value} if isinstance(value, str | int) else value
 
 
-Primary = Annotated[_Primary, BeforeValidator(_named_alone), str]  # `str` has a name such as `no` read as text
+Primary = Annotated[PrimaryTest, BeforeValidator(_named_alone), str]  # `str` has a name such as `no` read as text
 
 
 class Contrast(NamedTuple):

@@ -36,6 +36,16 @@ class Environment(Settings):
         return self.id
 
     @property
+    def description(self) -> str:
+        """A sentence for the report on what sets it apart, if there is anything to say."""
+        return ""
+
+    @property
+    def meanings(self) -> Mapping[str, str]:
+        """What those of its objects are whose names do not say so."""
+        return {}
+
+    @property
     def objects(self) -> tuple[str, ...]:
         """The names of its labeled objects, in the order of their labels."""
         return ENVIRONMENTS[self.id].objects

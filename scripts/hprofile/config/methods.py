@@ -1,7 +1,7 @@
 """An entry under `methods`: a saliency method, its options and its kind of dataset. See docs/method.md."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, SerializeAsAny, TypeAdapter
@@ -9,7 +9,7 @@ from pydantic import Field, SerializeAsAny, TypeAdapter
 from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, dispatch, validate
 from hprofile.errors import HProfileError
 from hprofile.registry import METHODS
-from hprofile.user_code import resolve
+from hprofile.user_code import name_of, resolve
 
 
 class Method(Settings):
@@ -24,6 +24,11 @@ class Method(Settings):
     def measures_background(self) -> bool:
         """Whether it says anything about the features that belong to no object."""
         return self.type != "object"
+
+    @property
+    def has_scale(self) -> bool:
+        """Whether its h means something by itself, and not only as a share."""
+        return self.type == "swap"
 
     @property
     def explains_action(self) -> bool:
@@ -76,14 +81,39 @@ class Object(Method):
     fill: float | None = None  # on the input's scale; by default the colour that surrounds the object
 
 
+class Swap(Method):
+    """The settings of the causal profile, which replaces each object by the same object from other samples."""
+
+    donors: Annotated[Count, Field(le=1000)] = 8  # for each sample
+    distance: Literal["policy", "regret"] = "policy"
+    floor: Annotated[float, Field(ge=0)] = 0.005  # if no object's h reaches this, the shares would rank noise
+    seed: Natural = 0
+
+
+class IntegratedGradients(Method):
+    """The settings of the gradient's integral along the straight path from a baseline."""
+
+    baseline: Literal["mean", "zero", "background"] = "mean"
+    steps: Annotated[Count, Field(le=1000)] = 32
+
+
+class PlainFunction(Method):
+    """A user's `function(agent, data)` that gives the maps. In a config, `type` is its `module:name`."""
+
+    derived = ("function",)
+    function: Any = Field(default=None, exclude=True)  # given from Python
+
+
 AnyMethod = Annotated[SerializeAsAny[Method], dispatch(METHODS, "type", Method)]
 parse_method = TypeAdapter[Method](AnyMethod).validate_python
 
 
-def method_from_arguments(name: str, options: dict[str, Any]) -> Method:
+def method_from_arguments(name: str | Callable[..., Any], options: dict[str, Any]) -> Method:
     """Validate the settings behind `profile(..., method=name, **options)`."""
     if extra := options.keys() & {"type", "dataset", "maps"}:
         raise HProfileError(f"{extra.pop()!r} is a key of the workflow's config, not an option of {name}.")
+    if callable(name):
+        return validate(PlainFunction, {"type": name_of(name), "function": name, **options}, "method options")
     entry = METHODS[name]
     return validate(resolve(entry.settings) if entry.settings else Method, {"type": name, **options}, f"{name} options")
 

@@ -1,7 +1,7 @@
 """Custom Pong's settings. Lengths are in the pixels of its 160×210 screen, and speeds in pixels a frame."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -65,6 +65,15 @@ class Pong(PongOptions, Environment):
     def version(self) -> int:
         """The paper's number for it: 0 has one ball, 1 adds a distractor, and 2 pays for returning that."""
         return VERSIONS[self.id]
+
+    @property
+    def description(self) -> str:
+        second = ("is absent", "gives no reward", "gives a point when it is returned, and costs one when it is missed")
+        return f"Missing B1 costs a point, and B2 {second[self.version]}."
+
+    @property
+    def meanings(self) -> Mapping[str, str]:
+        return {"B1, B2": "The game's two balls.", "paddle, opponent": "The agent's own paddle, and the other one."}
 
     @property
     def objects(self) -> tuple[str, ...]:

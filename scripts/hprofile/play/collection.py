@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile import environments
+from hprofile.agents import acting
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
 from hprofile.agents.runs import agent_at, environment_of
@@ -58,26 +59,33 @@ def collect(
     span: int = 1000,
     **options: Any,
 ) -> LabeledDataset:
-    """Let the agents play, and keep stacks in which every object is present and no two overlap.
+    """Let agents play, and keep labeled observations in which every object is present and no two overlap.
 
     Args:
-        environment: a Gymnasium id, a function that makes the environment, or an entry as in a config.
-        agents: agents, or anything that `load_agent` takes. They contribute equally.
-        samples: the dataset's size.
-        seed: of the games, the actions and the choice of samples.
-        max_steps: how long one agent may play without finding a sample.
-        span: samples come from all over this many steps at the start of each agent's first game.
-        options: the environment's, such as Pong's `background`, or the `objects` and `frame_stack` of your own.
+        environment: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        agents: One or several agents, or anything that `load_agent` takes. They contribute equally.
+        samples: The dataset's size.
+        seed: The seed of the games, the actions and the choice of samples.
+        max_steps: How long one agent may play without finding a sample.
+        span: The samples come from all over this many steps at the start of each agent's first game.
+        **options: The environment's keys, such as Pong's `background`, or the `objects` and `frame_stack` of your own.
+
+    Returns:
+        A `LabeledDataset` of `samples` different observations, as the agents saw them.
+
+    Raises:
+        HProfileError: If an agent cannot play the environment, or play gives too few samples. The message then says
+            which object was missing or overlapped, and how often.
+
+    Example:
+        >>> from torch import nn
+        >>> import hprofile
+        >>> agent = hprofile.Agent(nn.Identity(), nn.Linear(4, 2))
+        >>> hprofile.collect("CartPole-v1", agent, samples=20, objects={"cart": [0, 1], "pole": [2, 3]})
+        LabeledDataset((20, 4), objects=['cart', 'pole'])
     """
-    if isinstance(environment, gym.Env):
-        raise HProfileError("each agent plays an environment of its own. Give a function that makes one, or its id.")
-    key = "factory" if callable(environment) else "id"
-    game = dict(environment) if isinstance(environment, Mapping) else {key: environment}
-    settings = validate(
-        Collection,
-        {"environment": game | options, "samples": samples, "seed": seed, "max_steps": max_steps, "span": span},
-        "arguments",
-    )
+    arguments = {"samples": samples, "seed": seed, "max_steps": max_steps, "span": span}
+    settings = validate(Collection, {"environment": entry_of(environment, options), **arguments}, "arguments")
     agents = agents if isinstance(agents, list | tuple) else [agents]
     if not agents:
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
@@ -85,6 +93,14 @@ def collect(
         Source(f"agent {i}", settings.environment.for_seed(0), load_agent(agent)) for i, agent in enumerate(agents)
     ]
     return collect_from(sources, settings)
+
+
+def entry_of(environment: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn the `environment` and the keywords of a library call into an entry as under a config's `environments`."""
+    if isinstance(environment, gym.Env):
+        raise HProfileError("each game needs an environment of its own. Give a function that makes one, or its id.")
+    key = "factory" if callable(environment) else "id"
+    return (dict(environment) if isinstance(environment, Mapping) else {key: environment}) | dict(options)
 
 
 def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environment | None = None) -> LabeledDataset:
@@ -121,17 +137,21 @@ def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environmen
         "exhausted_sources": [player.source.name for player in players if player not in active],
         "staging": players[0].game.env.staging,
     }
-    return dataset_of(sources[0].environment, observations, labels, settings)
+    return dataset_of(sources[0].environment, players[0].game.env.action_space, observations, labels, settings)
 
 
 def dataset_of(
-    environment: Environment, observations: Sequence[Any], labels: Sequence[Any], settings: Mapping[str, Any]
+    environment: Environment,
+    actions: gym.Space,
+    observations: Sequence[Any],
+    labels: Sequence[Any],
+    settings: Mapping[str, Any],
 ) -> LabeledDataset:
     """Make a dataset of single observations and their labels."""
     batch = stacked(observations)
     if (images := first_image(batch)) is not None:
         settings = {**settings, "frames": environment.frames_in(images.shape[1])}
-    facts = {"codes": list(environment.codes), "continuous": environment.continuous}
+    facts = {"codes": list(environment.codes), "actions": acting.describe(actions)}
     settings = {**settings, **{key: value for key, value in facts.items() if value}}
     return LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
 
@@ -142,7 +162,7 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return ready.sample(environment, 1, 0)
     with closing(environments.make(environment)) as env:
         observation, _ = env.reset(seed=0)
-        return dataset_of(environment, [observation], [env.labels()], {})
+        return dataset_of(environment, env.action_space, [observation], [env.labels()], {})
 
 
 class _GameWithTwin(SeededGame):

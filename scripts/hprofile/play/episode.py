@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import as_dict, joined, map_inputs, stacked
+from hprofile.arrays import as_dict, joined, map_inputs
 from hprofile.config.environments import Environment
 from hprofile.config.methods import Method
+from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
 from hprofile.pictures import first_image, picture
 from hprofile.play.collection import dataset_of
@@ -21,7 +22,7 @@ from hprofile.saliency.profiles import compute_maps
 from hprofile.shares import by_group, shares
 
 BATCH = 8  # steps that are explained together, since each call traces the network
-OPENING = 200  # steps, whose means stand in for a vector's features. A batch's own would say nothing
+OPENING = 200  # steps, which stand in for an object that is taken away. A batch's own would say nothing
 MOST_OBJECTS = 10  # past these their groups are shown
 
 
@@ -55,8 +56,9 @@ class Episode:
     def __iter__(self) -> Iterator[Moment]:
         looks, progress = self._looks(), Progress("playing", self._steps, "steps at most")
         has_vectors = any(np.ndim(part) == 1 for part in as_dict(self._game.observation).values())
-        opening = list(itertools.islice(looks, OPENING if has_vectors else 1))
-        looks, reference = itertools.chain(opening, looks), stacked([look.observation for look in opening])
+        needs_them = has_vectors or self._method.type in ("swap", "integrated_gradients")
+        opening = list(itertools.islice(looks, OPENING if needs_them else 1))
+        looks, reference = itertools.chain(opening, looks), self._dataset(opening)
         while batch := list(itertools.islice(looks, BATCH)):
             yield from self._explained(batch, reference)
             progress.update(self.played)
@@ -69,12 +71,16 @@ class Episode:
             advance(self._player, [game])
             self.played += 1
 
-    def _explained(self, looks: Sequence[_Look], reference: Any) -> Iterator[Moment]:
-        data = dataset_of(self._environment, [look.observation for look in looks], [look.labels for look in looks], {})
+    def _dataset(self, looks: Sequence[_Look]) -> LabeledDataset:
+        observations, labels = [look.observation for look in looks], [look.labels for look in looks]
+        return dataset_of(self._environment, self._game.env.action_space, observations, labels, {})
+
+    def _explained(self, looks: Sequence[_Look], reference: LabeledDataset) -> Iterator[Moment]:
+        data = self._dataset(looks)
         data.reference = reference
-        maps = joined(list(compute_maps(self._agent, data, self._method)))
         # In play an object is often off the screen, and the picture shows that.
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):
+            maps = joined(list(compute_maps(self._agent, data, self._method)))
             profile = pool([maps], data, self._method)
         profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
         saliency = np.abs(first_image(maps)).sum(axis=1)

@@ -46,9 +46,14 @@ def advance(agent: Agent, games: Sequence[SeededGame]) -> None:
         game.step(action)
 
 
-def play_out(agent: Agent, games: Sequence[SeededGame], seed: int, max_steps: int) -> tuple[np.ndarray, np.ndarray]:
-    """Start each game anew and play it. Give its unclipped score over all lives, and whether it was cut off."""
-    for episode, game in enumerate(games):
+def play_out(
+    agent: Agent, games: Sequence[SeededGame], seed: int, max_steps: int, first: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Start each game anew and play it. Give its unclipped score over all lives, and whether it was cut off.
+
+    The games are the episodes from number `first` on.
+    """
+    for episode, game in enumerate(games, first):
         game.start(seed, episode)
     agent = ready_for(agent, games[0])
     for _ in range(max_steps):

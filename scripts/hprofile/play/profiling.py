@@ -6,8 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 import xarray as xr
 
+from hprofile.agents.agent import Agent
+from hprofile.agents.copies import redraw
 from hprofile.agents.runs import agent_at, environment_of
 from hprofile.arrays import NamedInputs
 from hprofile.config.methods import LRP, Method
@@ -18,13 +21,14 @@ from hprofile.pictures import first_image, picture
 from hprofile.play.collection import CollectionError, Source, collect_from, one_sample, source_at
 from hprofile.play.maps_file import maps_file
 from hprofile.progress import Progress
-from hprofile.saliency.pooling import pool
+from hprofile.saliency.pooling import UNMOVED, pool
 from hprofile.saliency.profiles import compute_maps, resolved
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.store import Run, evenly_spaced
 
 PREVIEWS = 2  # samples
+UNTRAINED_DRAWS = 3
 
 
 class ProfileFiles(NamedTuple):
@@ -53,7 +57,8 @@ def profile_run(
     method = resolved_method or resolved_for([run], method, dataset)
     settings["resolved"] = method.plain()
     mapped, profiles, previews = evenly_spaced(run.steps, method.maps), {}, {}
-    with maps_file(files.maps, settings) as stored:
+    with maps_file(files.maps, settings) as stored, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", UNMOVED)  # early in training that is to be expected, and h shows it
         for step, source, data in _with_datasets(run, dataset, name):
             maps = compute_maps(source.agent, data, method)
             maps = stored.recording(step, data, maps) if step in mapped else maps
@@ -63,8 +68,21 @@ def profile_run(
         if not stored.steps:  # none of the chosen checkpoints gave a dataset, so the last that did stands in
             pool(stored.recording(step, data, compute_maps(source.agent, data, method)), data, method)
     every_step = _along(profiles).reindex(step=run.steps, fill_value={"samples_used": 0})
+    if 0 not in run.steps and not method.has_scale:
+        every_step["untrained_share"] = _untrained_share(source.agent, data, method)
     write_netcdf(with_header(every_step, "profiles", settings), files.profiles)
     write_netcdf(with_header(_along(previews), "previews", settings), files.previews)
+
+
+def _untrained_share(agent: Agent, data: LabeledDataset, method: Method) -> xr.DataArray:
+    """Give the mean shares of the same network with new random weights, as the baseline of a run without a step 0."""
+    agent, generator, found = agent.frozen(), torch.Generator().manual_seed(0), []
+    for _ in range(UNTRAINED_DRAWS):
+        for module in agent.modules().modules():
+            redraw(module, generator)
+        with warnings.catch_warnings(action="ignore", category=HProfileWarning):
+            found.append(pool(compute_maps(agent, data, method), data, method)["share"])
+    return xr.concat(found, "draw").mean("draw")
 
 
 def _with_datasets(

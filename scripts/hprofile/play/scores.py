@@ -1,5 +1,6 @@
 """Scores along training, in the game as it is and with objects repainted (section 3.2.1)."""
 
+import functools
 import warnings
 from collections.abc import Sequence
 
@@ -11,8 +12,8 @@ from hprofile.agents.sb3.training_scores import training_scores
 from hprofile.config.sampling import Evaluation
 from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileWarning
+from hprofile.parallel import in_parallel
 from hprofile.play.games import Games
-from hprofile.progress import Progress
 from hprofile.storage.netcdf import with_header
 from hprofile.storage.store import Run, evenly_spaced
 
@@ -23,11 +24,12 @@ def play_checkpoints(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint
     """Let the chosen checkpoints play the same seeded games. `task` names the work in lines of progress."""
     games = Games(environment_of(run), evaluation.episodes, evaluation.max_steps, evaluation.seed, repaint)
     steps = evenly_spaced(run.steps, evaluation.checkpoints)
-    progress, results = Progress(task, len(steps), "checkpoints"), []
-    for step in steps:
+
+    def play(step: int) -> dict[str, np.ndarray]:
         score, cut_off = games.play(agent_at(run, step).acting(evaluation.act))
-        results.append({"score": score, "cut_off": cut_off, **games.metrics()})
-        progress.update(len(results))
+        return {"score": score, "cut_off": cut_off, **games.metrics()}
+
+    results = in_parallel([functools.partial(play, step) for step in steps], task, "checkpoints")
     variables = {name: (("step", "episode"), np.array([result[name] for result in results])) for name in results[0]}
     return xr.Dataset(variables, {"step": steps})
 

@@ -1,5 +1,6 @@
 """What makes the figures one family: colours, sizes, axes and legends."""
 
+import io
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from hprofile.plots.fonts import families_for, warning_of_boxes
@@ -101,6 +103,11 @@ def short(results: Results, group: str) -> str:
     return group.rpartition("/")[2] if len(results.environments) == 1 else group
 
 
+def quantity(results: Results, method: str) -> str:
+    """Name what an axis shows of a method."""
+    return f"{'Effect on the policy, h' if results.methods[method].has_scale else 'Share of attention'}\n{method}"
+
+
 def agent_label(results: Results, agent: Mapping[str, Any]) -> str:
     """Name an agent by its group and seed."""
     return f"{short(results, agent['group'])}, seed {agent['seed']}"
@@ -116,9 +123,24 @@ def drawing_on(place: SubFigure) -> Iterator[None]:
         _PLACE.reset(token)
 
 
+class _Page(Figure):
+    """A figure that a notebook shows, though pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self)
+
+
+def as_png(figure: Figure) -> bytes:
+    """Render a figure for a screen."""
+    content = io.BytesIO()
+    with theme(" ".join(text.get_text() for text in figure.findobj(Text))):
+        figure.savefig(content, format="png", dpi=110)
+    return content.getvalue()
+
+
 def canvas(width: float, height: float) -> Figure:
     """Give a new figure of that size in inches, or the panel that `drawing_on` has set aside."""
-    return cast(Figure, _PLACE.get() or Figure(figsize=(width, height), layout="constrained"))
+    return cast(Figure, _PLACE.get() or _Page(figsize=(width, height), layout="constrained"))
 
 
 def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **shared: Any) -> tuple[Figure, np.ndarray]:

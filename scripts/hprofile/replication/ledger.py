@@ -39,7 +39,9 @@ def _measured(claim: Claim, source: Source) -> tuple[pd.DataFrame | None, xr.Dat
         everyone = everyone.sel(agent=[str(file.agent) for file in checked])
     data = everyone.isel(agent=has_learned(everyone, source.learned))
     fewest = min((data["group"].values == group).sum() for group in everyone["group"].values)
-    learned = f"{data.sizes['agent']} of {everyone.sizes['agent']} agents learned"
+    learned = (
+        f"{data.sizes['agent']} of {everyone.sizes['agent']} agents reach the level of play that the claim is about"
+    )
     if fewest < claim.agents:
         return None, data, f"{learned}, and it takes {claim.agents} in each group."
     arguments = dict(claim.measure)

@@ -4,6 +4,7 @@ Python computes all that the page shows. Its script only picks from that and dra
 """
 
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
@@ -11,19 +12,22 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+import yaml
 
 from hprofile.analyses import catalog
+from hprofile.analyses.overview.leading import leading_methods
 from hprofile.plots import images
 from hprofile.replication.ledger import in_words
-from hprofile.report import curves, figures, findings, frames
-from hprofile.report.embedding import portions
+from hprofile.report import curves, figures, findings, frames, summary, terms, verdicts
+from hprofile.report.embedding import attach, link, portions
 from hprofile.stats.results import Results, read_table
 from hprofile.storage.files import PathLike, atomic
 from hprofile.version import __version__
 
 # In bytes. The static figures get what the curves, the frames, the text and plotly.js (5 MB) leave of the page.
 PAGE, CURVES, FRAMES = 24_500_000, 4_500_000, 6_500_000
-MOST_ROWS, MOST_TESTS = 60, 300
+ATTACHED = 8_000_000  # at most, of files that the page offers for download
+MOST_ROWS, MOST_TESTS = 500, 300
 
 
 def _cell(value: Any) -> str:
@@ -35,27 +39,41 @@ def _cell(value: Any) -> str:
 def _table(results: Results, name: str) -> dict[str, Any]:
     table = results.table(name)
     rows = [[value if isinstance(value, str) else _cell(value) for value in row] for row in table.values[:MOST_ROWS]]
-    return {"name": name, "columns": list(table.columns), "rows": rows, "length": len(table)}
+    shown = {"name": name, "columns": list(table.columns), "rows": rows, "length": len(table)}
+    return shown | {"files": [{"path": Path(results.files[f"{name}.csv"][0].path)}]}
 
 
 def _figures(results: Results) -> list[dict[str, Any]]:
     drawings = catalog.figures(results.config, results.study)
     paths = (Path(file.path) for file in results.files.get("figures", ()))
-    return [{"path": path, "drawing": drawings[path.stem]} for path in paths]
+    return [
+        {
+            "path": path,
+            "drawing": drawings[path.stem],
+            "files": [{"path": path.with_suffix(s)} for s in (".pdf", ".csv")],
+        }
+        for path in paths
+    ]
 
 
 def _section(results: Results, description: str) -> dict[str, Any]:
     tables = [kind.removesuffix(".csv") for kind, listed in results.files.items() if kind.endswith(".csv") and listed]
     return {
         "description": description,
+        "groups": list(terms.groups(results)),
+        "summary": list(summary.sentences(results)),
+        "objects": verdicts.tables(results),
+        "glossary": list(terms.glossary(results)),
         "learning": list(findings.learning(results)),
-        "attention": list(findings.attention(results)),
         "verdicts": list(findings.tests(results)),
         "tests": list(findings.every_test(results)),
         "experiments": list(findings.experiments(results)),
         "limits": list(findings.limits(results)),
         "figures": _figures(results),
         "tables": [_table(results, name) for name in tables],
+        "settings": yaml.safe_dump(
+            results.config.plain(), sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
         "thinned": [],
     }
 
@@ -73,8 +91,8 @@ def write_report(
     path: PathLike,
     ledger: PathLike | None = None,
     warned: Mapping[str, Sequence[str]] | None = None,
-) -> None:
-    """Write the page.
+) -> str:
+    """Write the page, and give the sentences that it opens with as text.
 
     `studies` gives each one's description, config and files, of which only `trajectories` is required. `warned` maps
     each warning of the run to the files whose jobs gave it.
@@ -89,7 +107,9 @@ def write_report(
         groups, fewer_steps = curves.groups(results, curve_bytes)
         album = frames.Album(results, groups, frame_bytes)
         sections[study]["thinned"] += [*fewer_steps, *album.thinned()]
-        explored.append({"methods": list(results.methods), "groups": groups, "album": album.plain()})
+        methods = {"methods": list(results.methods), "lead": list(results.methods).index(leading_methods(results)[0])}
+        methods["effects"] = [method.has_scale for method in results.methods.values()]
+        explored.append(methods | {"groups": groups, "album": album.plain()})
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -101,7 +121,8 @@ def write_report(
         "studies": sections,
         "explored": explored,
         "warnings": {message: _places(outputs, Path(path).parent) for message, outputs in (warned or {}).items()},
-        "ledger": in_words(read_table(ledger)) if ledger else [],
+        "ledger": (claims := in_words(read_table(ledger)) if ledger else []),
+        "ledger_rows": [list(claim.values()) for claim in claims],
         "dimmed": images.DIMMED,
         "colour_bar": frames.colour_bar(),
         "most_tests": MOST_TESTS,
@@ -109,6 +130,11 @@ def write_report(
         "plotly": (resources.files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"),
     }
     template = templates.get_template("page.html.j2")
+    files = [file for part in sections.values() for item in part["figures"] + part["tables"] for file in item["files"]]
+    link(files, Path(path).parent)
     figures.embed(list(sections.values()), PAGE - len(template.render(content).encode()))
+    attach(files, min(PAGE - len(template.render(content).encode()), ATTACHED))
     with atomic(path) as temporary:
         temporary.write_bytes(template.render(content).encode())
+    headed = ([f"{study}:"] * (len(sections) > 1) + section["summary"] for study, section in sections.items())
+    return "\n\n".join(textwrap.fill(sentence, 100) for paragraphs in headed for sentence in paragraphs)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from hprofile.plots import style
 from hprofile.shares import by_group
-from hprofile.stats.background import object_part, summed
+from hprofile.stats.background import attention, object_part, summed, with_baselines
 from hprofile.stats.results import Results
 from hprofile.storage.store import evenly_spaced
 
@@ -19,11 +19,11 @@ def _has_groups(data: xr.Dataset) -> bool:
     return bool((data["object_group"].values != data["object"].values).any())
 
 
-def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.DataArray, dict[str, str]]]:
-    """Give the shares of objects, and of their groups if they have any, with their colours."""
-    levels = {"objects": (data["share"], style.object_colours(results))}
+def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.Dataset, dict[str, str]]]:
+    """Give the trajectories of objects, and of their groups if they have any, with their colours."""
+    levels = {"objects": (data, style.object_colours(results))}
     if _has_groups(data):
-        levels["groups"] = by_group(data)["share"], style.group_colours(results)
+        levels["groups"] = by_group(data), style.group_colours(results)
     return levels
 
 
@@ -74,9 +74,19 @@ def _kept(present: np.ndarray, most: int) -> list[int]:
     return evenly_spaced(np.flatnonzero(present.any(axis=0)).tolist(), most)
 
 
+def _objects(results: Results, data: xr.Dataset, colours: dict[str, str]) -> dict[str, Any]:
+    """Give the objects of one level, with their colours and their (method, object) baselines."""
+    names, last = data["object"].values.tolist(), with_baselines(results, data)
+    baselines = {key: last[f"{key}_share"].mean("agent").transpose("method", "object") for key in ("untrained", "area")}
+    described = {"objects": names, "colours": [colours[name] for name in names]}
+    return described | {key: _thousandths(shares.values) for key, shares in baselines.items()}
+
+
 def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str, Any]:
     levels, metrics = _levels(results, data), results.metrics(data)
-    shares = [share.transpose("agent", "method", "object", "step").values for share, _ in levels.values()]
+    shares = [
+        attention(results, level).transpose("agent", "method", "object", "step").values for level, _ in levels.values()
+    ]
     background = (1 - object_part(data)).where(summed(results)).transpose("agent", "method", "step").values
     steps, profiled, scores = data["step"].values, data["profiled"].values, [data[key].values for key in metrics]
 
@@ -96,16 +106,10 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
     agents = zip(data["agent"].values.tolist(), data["seed"].values.tolist(), strict=True)
     return {
         "name": name,
+        "colour": style.category_colours(style.groups(results))[name],
         "geometric": style.is_geometric(results),
         "metrics": metrics,
-        "levels": [
-            {
-                "name": level,
-                "objects": (names := share["object"].values.tolist()),
-                "colours": [colours[n] for n in names],
-            }
-            for level, (share, colours) in levels.items()
-        ],
+        "levels": [{"name": name} | _objects(results, *level) for name, level in levels.items()],
         "mean": view(slice(None)) if data.sizes["agent"] > 1 else None,
         "agents": [{"name": agent, "seed": seed, **view(slice(i, i + 1))} for i, (agent, seed) in enumerate(agents)],
     }

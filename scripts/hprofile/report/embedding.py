@@ -2,22 +2,25 @@
 
 import base64
 import io
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from PIL import Image
 
 
 def data_uri(content: bytes, kind: str) -> str:
-    """Give the address that holds an image of this format."""
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    """Give the address that holds a file of this media type."""
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def webp(image: Image.Image, **options: Any) -> str:
     """Encode an image as an address that holds it."""
     buffer = io.BytesIO()
     image.save(buffer, "webp", **options)
-    return data_uri(buffer.getvalue(), "webp")
+    return data_uri(buffer.getvalue(), "image/webp")
 
 
 def portions(wanted: Sequence[float], budget: float) -> list[float]:
@@ -27,3 +30,18 @@ def portions(wanted: Sequence[float], budget: float) -> list[float]:
         found[index] = budget / (len(wanted) - served)
         budget -= min(wanted[index], found[index])
     return found
+
+
+def link(files: Sequence[dict[str, Any]], folder: Path) -> None:
+    """Give each file an `address` that leads to it from a page in that folder."""
+    for file in files:
+        file["address"] = quote(Path(os.path.relpath(file["path"], folder)).as_posix())
+
+
+def attach(files: Sequence[dict[str, Any]], budget: float) -> None:
+    """Put as many of the files into their addresses as the bytes allow, so that a mailed page still has them."""
+    present = [file for file in files if file["path"].is_file()]
+    for file in sorted(present, key=lambda file: file["path"].stat().st_size):
+        budget -= file["path"].stat().st_size * 4 / 3 + 50
+        if budget > 0:
+            file["address"] = data_uri(file["path"].read_bytes(), "application/octet-stream")

@@ -19,7 +19,7 @@ def _fitted(path: Path, allowance: float) -> tuple[str, int]:
     """Give the best copy within the allowance, or none, and the figure's width."""
     with reading(path, "figure"), Image.open(path) as image:
         if path.stat().st_size * 4 / 3 <= allowance:
-            return data_uri(path.read_bytes(), "png"), image.width
+            return data_uri(path.read_bytes(), "image/png"), image.width
         copy = image.convert("RGB")
     for pixels, quality in _LADDER:
         scale = min((pixels / copy.width / copy.height) ** 0.5, 1)

@@ -10,7 +10,6 @@ import xarray as xr
 from hprofile.analyses import catalog
 from hprofile.analyses.descriptor import Analysis
 from hprofile.datasets import LabeledDataset
-from hprofile.shares import by_group
 from hprofile.stats import learning as learning_table
 from hprofile.stats.background import object_part
 from hprofile.stats.contrasts import ALPHA
@@ -23,6 +22,7 @@ _TESTS = {
     "ttest": ("t-test", "Cohen's d"),
     "trajectory": ("permutation test", "mean R²"),
 }
+MOST_TESTS = 8
 _MOMENTS = {"final": "at the end", "matched": "at matched scores", "untrained": "before training"}
 
 
@@ -80,20 +80,6 @@ def learning(results: Results) -> Iterator[str]:
         yield sentence
 
 
-def attention(results: Results) -> Iterator[str]:
-    """Name the largest final share by each method. Where objects have groups, it is a group's."""
-    for group, agents in results.each_group().items():
-        data, clauses = final(by_group(agents)), []
-        for method in results.methods:
-            shares = pd.DataFrame(data["share"].sel({"method": method}).to_pandas()).dropna(how="all")
-            if len(shares):
-                top = shares.mean().idxmax()
-                agreeing = f"; first in {(shares.idxmax(axis=1) == top).sum()} of {len(shares)} agents"
-                clauses.append(f"{top} by {method} ({shares[top].mean():.0%}{agreeing * (len(shares) > 1)})")
-        if clauses:
-            yield f"{group}: the largest share at the last checkpoint goes to {', to '.join(clauses)}."
-
-
 def _verdict(row: Any, kind: str) -> str:
     note = f" {row.note}" if isinstance(row.note, str) else ""
     if np.isnan(row.p):
@@ -103,7 +89,9 @@ def _verdict(row: Any, kind: str) -> str:
     if row.p_holm != row.p:
         numbers += f", {row.p_holm:.2g} after Holm's correction"
     if kind == "ttest":
-        numbers = f"{row.mean_a:.1%} against {row.mean_b:.1%}; {numbers}"
+        numbers = (
+            f"{row.object} has {row.mean_a:.1%} against {row.mean_b:.1%}; {numbers}; Welch's p = {row.welch_p:.2g}"
+        )
     outcome = (
         "the groups differ" if row.p_holm <= ALPHA else "no difference is shown, which does not show that there is none"
     )
@@ -122,7 +110,7 @@ def _test_tables(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def tests(results: Results) -> Iterator[str]:
-    """Word the primary test and its control, and then count the others."""
+    """Word the primary test and its control, and then the other tests, or only those that found something if many."""
     tables = _test_tables(results)
     for kind, table in tables.items():
         for row in table[table["role"] == "primary"].itertuples():
@@ -131,20 +119,16 @@ def tests(results: Results) -> Iterator[str]:
             same = (table[keys] == [getattr(row, key) for key in keys]).all(axis=1)
             for control in table[same & (table["role"] == "control")].itertuples():
                 yield f"Its negative control, before training: {_verdict(control, kind)}"
-    for kind, table in tables.items():
-        for role, what in (("secondary", "secondary test"), ("control", "negative control")):
-            rows = table[table["role"] == role]
-            if not len(rows):
-                continue
-            made, found = rows["p"].count(), (rows["p_holm"] <= ALPHA).sum()
-            parts = [f"{_TESTS[kind][0]}:"]
-            if made:
-                parts.append(f"{found} of {_counted(made, what)} showed a difference after Holm's correction.")
-            if unable := np.sum(rows.get("smallest_p_holm", 0) > ALPHA):
-                parts.append(f"{unable} could not have, whatever the data: see the uncorrected p and the notes.")
-            if made < len(rows):
-                parts.append(f"{_counted(len(rows) - made, what)} could not be made.")
-            yield " ".join(parts)
+    rows = [(kind, row) for kind, table in tables.items() for row in table.itertuples() if row.role != "primary"]
+    secondary = [(kind, row) for kind, row in rows if row.role == "secondary"]
+    worded = secondary if len(secondary) <= MOST_TESTS else [item for item in secondary if item[1].p_holm <= ALPHA]
+    for kind, row in worded[:MOST_TESTS]:
+        yield _test(results, row, kind)
+    if rest := len(secondary) - len(worded[:MOST_TESTS]):
+        yield f"The other {rest} tests are below. {len(worded[MOST_TESTS:]) or 'None'} of them show a difference."
+    for kind, row in rows:
+        if row.role == "control" and row.p_holm <= ALPHA:
+            yield f"A negative control has failed, so take care: {_test(results, row, kind)}"
 
 
 def every_test(results: Results) -> Iterator[str]:

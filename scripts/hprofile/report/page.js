@@ -4,15 +4,19 @@
 const $ = (id) => document.getElementById(id);
 const STUDIES = JSON.parse($("data").textContent);
 const SECTIONS = [...document.querySelectorAll(".study")];
+const LEADS = [...document.querySelectorAll(".lead")];
+const SELECTORS = [...document.querySelectorAll(".controls select")];
+const LINKED = new URLSearchParams(location.hash.slice(1)); // the view that the address asks for
 const MARGIN = { l: 52, r: 16, t: 8, b: 40 };
 const INK = "#222222";
 const MOST_BANDS = 8; // more would hide each other
 const MOST_OBJECTS = 12; // past these the groups of objects are shown first
 
 let shown; // what the selectors have picked
-let wanted = Infinity; // the step that the user last asked for. Another view shows its nearest
-let singled = null; // the object whose curve stands out
+let wanted = Number(LINKED.get("step") ?? Infinity) || (LINKED.get("step") === "0" ? 0 : Infinity); // the step that the user last asked for. Another view shows its nearest
+let singled = LINKED.get("object"); // the object whose curve stands out
 let timer = null;
+let pressed = null; // the event with which a drag began
 
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"); // for Plotly
 const whole = (value) => value.toLocaleString("en-US");
@@ -48,16 +52,17 @@ function offer(id, labels, { fallback = 0, always = false } = {}) {
 
 function choose() {
   const index = offer("study", SECTIONS.map((section) => section.dataset.name));
-  SECTIONS.forEach((section, i) => (section.hidden = i !== index));
+  for (const parts of [LEADS, SECTIONS]) parts.forEach((part, i) => (part.hidden = i !== index));
   const study = STUDIES[index];
-  const group = study.groups[offer("group", study.groups.map((each) => each.name), { always: true })];
+  const group = study.groups[offer("group", study.groups.map((item) => item.name), { always: true })];
   const views = group.mean ? [group.mean, ...group.agents] : group.agents;
-  const view = views[offer("seed", views.map((each) => String(each.seed ?? "mean")), { always: true })];
-  const method = offer("method", study.methods, { always: true });
+  const view = views[offer("seed", views.map((item) => String(item.seed ?? "mean")), { always: true })];
+  const method = offer("method", study.methods, { always: true, fallback: study.lead });
   const fallback = group.levels[0].objects.length > MOST_OBJECTS ? group.levels.length - 1 : 0;
-  const level = offer("level", group.levels.map((each) => each.name), { fallback });
+  const level = offer("level", group.levels.map((item) => item.name), { fallback });
   const measure = offer("measure", group.metrics);
-  shown = { study, group, view, method, measure, shares: view.shares[level], ...group.levels[level] };
+  shown = { study, group, view, method, measure, level, shares: view.shares[level], ...group.levels[level] };
+  shown.isEffect = study.effects[method];
   shown.axis = stepAxis();
   if (!shown.objects.includes(singled)) singled = null;
 
@@ -71,7 +76,7 @@ function choose() {
 
 // Checkpoints on a geometric grid get a logarithmic axis, bent so that it has a place for step 0.
 function stepAxis() {
-  const steps = shown.group.agents.flatMap((agent) => agent.steps);
+  const steps = shown.study.groups.flatMap((group) => group.agents).flatMap((agent) => agent.steps);
   const last = steps.reduce((a, b) => Math.max(a, b));
   const first = steps.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), last);
   const geometric = shown.group.geometric && first < last;
@@ -135,21 +140,65 @@ function drawCharts() {
     const sd = banded && shares.sd?.[method][i];
     return curve(name, colours[i], view.steps, shares.mean[method][i], sd, 0.001, singled !== null && name !== singled);
   });
-  plot("share-plot", traces, 320, { tickformat: ".0%", hoverformat: ".1%", autorangeoptions: { minallowed: 0 } });
+  const formats = shown.isEffect ? { hoverformat: ".3f" } : { tickformat: ".0%", hoverformat: ".1%" };
+  const yaxis = { ...formats, autorangeoptions: { minallowed: 0 } };
+  $("share-text").textContent = `${quantity()} in ${group.name}`;
+  plot("share-plot", traces, 320, yaxis);
+  drawGroups(yaxis);
   const what = view === group.mean ? `Means of ${agents(group.agents.length)}, ±1 standard deviation. ` : "";
   $("chart-note").textContent = `${what}Drag over a chart to move along training. Click an object to single it out.`;
 }
 
+const quantity = () => (shown.isEffect ? "Effect on the policy" : "Share of attention");
+
+// Each group's curve for one object, if the group has that object.
+function curvesOf(name) {
+  return shown.study.groups.flatMap((group) => {
+    const i = group.levels[shown.level]?.objects.indexOf(name) ?? -1;
+    const view = group.mean ?? group.agents[0];
+    const { mean, sd } = view.shares[shown.level] ?? {};
+    return i < 0 ? [] : [{ group, steps: view.steps, mean: mean[shown.method][i], sd: sd?.[shown.method][i] }];
+  });
+}
+
+// All groups on the same axes, for the object that is singled out, or else the one in which they end furthest apart.
+function drawGroups(yaxis) {
+  const gap = (name) => {
+    const ends = curvesOf(name).map(({ mean }) => mean.at(-1) ?? 0);
+    return Math.max(...ends) - Math.min(...ends);
+  };
+  const name = singled ?? shown.objects.reduce((best, other) => (gap(other) > gap(best) ? other : best));
+  const curves = curvesOf(name);
+  $("groups-panel").hidden = curves.length < 2;
+  if (curves.length < 2) return;
+  $("groups-text").textContent = `${quantity()} of ${name}, in every group`;
+  const traces = curves.flatMap(({ group, steps, mean, sd }) => curve(group.name, group.colour, steps, mean, sd, 0.001));
+  plot("groups-plot", traces, 220, yaxis);
+  const keys = curves.map(({ group }) => element("span", { className: "name", textContent: group.name }));
+  keys.forEach((key, i) => key.style.setProperty("--colour", curves[i].group.colour));
+  $("groups-key").replaceChildren(...keys);
+}
+
+// The address holds the view, so that it can be sent to someone and survives a reload.
+function remember() {
+  const chosen = SELECTORS.filter((select) => !select.disabled).map((select) => [select.id, select.value]);
+  const extras = [["step", wanted], ["object", singled]].filter(([, value]) => value !== null && value !== Infinity);
+  history.replaceState(null, "", `#${new URLSearchParams([...chosen, ...extras])}`);
+}
+
 function listObjects() {
   const bars = shown.objects.map((name, i) => {
-    const parts = [["name", name], ["fill", ""], ["value", ""]];
+    const [untrained, area] = [shown.untrained[shown.method][i], shown.area[shown.method][i]];
+    const baselines = `${untrained === null ? "" : `${percent(untrained)}% untrained, `}${percent(area)}% of the area`;
+    const parts = [["name", name], ["fill", ""], ["value", ""], ["baselines", shown.isEffect ? "" : baselines]];
     const spans = parts.map(([className, textContent]) => element("span", { className, textContent }));
     const bar = element("button", { className: "bar", type: "button", ariaPressed: name === singled }, ...spans);
     bar.style.setProperty("--colour", shown.colours[i]);
     bar.onclick = () => {
       singled = name === singled ? null : name;
-      bars.forEach((each) => (each.ariaPressed = each === bar && singled !== null));
+      bars.forEach((item) => (item.ariaPressed = item === bar && singled !== null));
       drawCharts();
+      remember();
     };
     return bar;
   });
@@ -175,13 +224,14 @@ function showShares(index) {
   [...$("bars").children].forEach((bar, i) => {
     const [mean, sd] = [means[i][index], shares.sd?.[method][i][index] ?? null];
     bar.querySelector(".fill").style.width = `${(100 * mean) / longest}%`;
+    const [number, unit] = shown.isEffect ? [(value) => (value / 1000).toFixed(3), ""] : [percent, "%"];
     bar.querySelector(".value").textContent =
-      mean === null ? "undefined" : `${percent(mean)}${sd === null ? "" : ` ± ${percent(sd)}`}%`;
+      mean === null ? "undefined" : `${number(mean)}${sd === null ? "" : ` ± ${number(sd)}`}${unit}`;
   });
   const [background, count] = [view.background[method][index], shares.n?.[method][index]];
   const notes = [];
   if (count < group.agents.length) notes.push(`${count} of ${agents(group.agents.length)} had a profile here.`);
-  if (background !== null) notes.push(`Shares leave out the background, which has ${percent(background)}% of all saliency.`);
+  if (background !== null && !shown.isEffect) notes.push(`Shares leave out the background, which has ${percent(background)}% of all saliency.`);
   $("bars-text").textContent = notes.join(" ");
 }
 
@@ -189,9 +239,9 @@ function showFrames(step) {
   const { study, group, view, method } = shown;
   const { pictures, maps, thinned } = study.album;
   const agent = view === group.mean ? group.agents[0] : view;
-  const frames = maps.find((each) => each.agent === agent.name && each.method === study.methods[method])?.frames ?? [];
-  const frame = frames[nearest(frames.map((each) => each.step), step)];
-  $("frames-panel").hidden = !maps.some((each) => each.agent === group.agents[0].name);
+  const frames = maps.find((item) => item.agent === agent.name && item.method === study.methods[method])?.frames ?? [];
+  const frame = frames[nearest(frames.map((item) => item.step), step)];
+  $("frames-panel").hidden = !maps.some((item) => item.agent === group.agents[0].name);
   $("frames").replaceChildren(
     ...(frame?.samples ?? []).map(([picture, map]) =>
       element(
@@ -228,6 +278,7 @@ function showCheckpoint() {
 function goTo(index) {
   wanted = index === shown.view.steps.length - 1 ? Infinity : shown.view.steps[index]; // the end stays the end
   showCheckpoint();
+  if (timer === null) remember();
 }
 
 function pause() {
@@ -244,7 +295,12 @@ function play() {
 }
 
 function drag(event) {
-  if (event.buttons !== 1) return;
+  if (event.type === "pointerdown") pressed = event;
+  if (event.buttons !== 1 || pressed === null) return;
+  // A finger may be scrolling the page, so it counts only once it has clearly moved sideways.
+  const [across, down] = [Math.abs(event.clientX - pressed.clientX), Math.abs(event.clientY - pressed.clientY)];
+  const isDragging = event.currentTarget.hasPointerCapture(event.pointerId);
+  if (event.pointerType === "touch" && !isDragging && (across < 10 || across < 2 * down)) return;
   const box = event.currentTarget.getBoundingClientRect();
   const part = (event.clientX - box.left - MARGIN.l) / (box.width - MARGIN.l - MARGIN.r);
   const [left, right] = shown.axis.layout.range;
@@ -253,10 +309,19 @@ function drag(event) {
   goTo(nearest(shown.view.steps.map(shown.axis.place), left + part * (right - left)));
 }
 
-for (const select of document.querySelectorAll(".controls select")) {
+for (const select of SELECTORS) {
+  if (LINKED.has(select.id)) select.dataset.chosen = LINKED.get(select.id);
   select.onchange = () => {
     select.dataset.chosen = select.value;
     choose();
+    remember();
+  };
+}
+for (const button of document.querySelectorAll(".zoom")) button.onclick = () => (button.ariaPressed = button.ariaPressed !== "true");
+for (const link of document.querySelectorAll('a[href^="#"]')) {
+  link.onclick = (event) => {
+    event.preventDefault(); // the address keeps the view
+    $(link.hash.slice(1)).scrollIntoView();
   };
 }
 for (const chart of document.querySelectorAll(".chart")) chart.onpointerdown = chart.onpointermove = drag;
@@ -269,5 +334,6 @@ $("overlay").onchange = () => $("frames").classList.toggle("overlaid", $("overla
 $("overlay").onchange();
 $("explorer").hidden = false;
 choose();
+if (LINKED.has("group") || LINKED.has("step") || LINKED.has("method")) $("explorer").scrollIntoView();
 const chart = $("share-plot").parentElement;
 new ResizeObserver(() => $("share-plot").layout.width !== chart.clientWidth && drawCharts()).observe(chart);

@@ -39,15 +39,20 @@ def speed_up(agent: Agent) -> None:
                 module.forward = lambda x, layer=layer: _Convolution.apply(x, layer)  # type: ignore[method-assign,misc]
 
 
-def input_gradients(agent: Agent, x: Any, targets: Callable[[Any], Sequence[Tensor]]) -> Iterator[Any]:
+def input_gradients(
+    agent: Agent, x: Any, targets: Callable[[Any], Sequence[Tensor]], true_slopes: bool = False
+) -> Iterator[Any]:
     """Yield ∂(Σ target)/∂x for each of the targets, which are computed from the input as the network receives it.
 
-    Samples are independent, so each gets its own gradient.
+    Samples are independent, so each gets its own gradient. With `true_slopes` it is the gradient with respect to the
+    raw input, before any normalisation.
     """
     inputs = as_dict(map_inputs(lambda part: part.detach().requires_grad_(), x))
     try:
         with torch.enable_grad():
-            totals = [target.sum() for target in targets(received(agent, from_dict(inputs)))]
+            x = from_dict(inputs)
+            prepared = agent.prepare(map_inputs(torch.clone, x)) if true_slopes else received(agent, x)
+            totals = [target.sum() for target in targets(prepared)]
         for total in totals:
             keep = total is not totals[-1]
             gradients = torch.autograd.grad(total, list(inputs.values()), retain_graph=keep, materialize_grads=True)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from hprofile.agents import acting
 from hprofile.agents.agent import Agent, as_input
 from hprofile.arrays import as_dict, map_inputs
 from hprofile.datasets import LabeledDataset
@@ -15,18 +16,23 @@ from hprofile.errors import HProfileError, unknown
 CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: memory does not grow with the dataset
 
 
-def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
-    """Yield consecutive slices of the dataset, each with its network input."""
+def chunk_slices(data: LabeledDataset) -> Iterator[slice]:
+    """Yield consecutive slices of the dataset, each small enough to work on at once."""
     size = max(CHUNK_FEATURES // sum(array[0].size for array in as_dict(data.observations).values()), 1)
     for start in range(0, len(data), size):
-        samples = slice(start, min(start + size, len(data)))
+        yield slice(start, min(start + size, len(data)))
+
+
+def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
+    """Yield consecutive slices of the dataset, each with its network input."""
+    for samples in chunk_slices(data):
         yield samples, as_input(map_inputs(lambda array: array[samples], data.observations))  # noqa: B023
 
 
 def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
     """Give a frozen copy that takes the dataset's observations as they are kept, with their channels first."""
     agent = agent.frozen().given_codes(data.settings.get("codes", ()))
-    agent = agent.given_continuous_actions() if data.settings.get("continuous") is True else agent
+    agent = agent.given_actions(acting.described(data.settings.get("actions")))
     agent = agent.given_channel_last(data.observations, data.channel_last)
     agent.check_for_memory(data.observations)
     return agent
@@ -46,7 +52,9 @@ def normalized(maps: Any) -> Any:
 
 def feature_means(data: LabeledDataset) -> dict[Any, torch.Tensor]:
     """Give each vector input's mean over the dataset, which stands in for a feature that is taken away."""
-    return {name: as_input(array).mean(0) for name, array in as_dict(data.reference).items() if array.ndim == 2}
+    return {
+        name: as_input(array).mean(0) for name, array in as_dict(data.reference.observations).items() if array.ndim == 2
+    }
 
 
 def find_layer(agent: Agent, layer: str) -> nn.Module:

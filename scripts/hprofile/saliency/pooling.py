@@ -7,11 +7,13 @@ import numpy as np
 import xarray as xr
 
 from hprofile.arrays import NamedInputs, as_dict
-from hprofile.config.methods import Method
+from hprofile.config.methods import Method, Swap
 from hprofile.datasets import LabeledDataset, sums_by_label
 from hprofile.errors import HProfileWarning
-from hprofile.saliency.lrp.deferred import DeferredMaps
+from hprofile.saliency.effects import Deferred
 from hprofile.shares import shares
+
+UNMOVED = "no object moves the policy"
 
 
 def _sums(maps: Iterable[NamedInputs], data: LabeledDataset) -> np.ndarray:
@@ -20,7 +22,7 @@ def _sums(maps: Iterable[NamedInputs], data: LabeledDataset) -> np.ndarray:
     for chunk in maps:
         for name, part in chunk.items():
             samples = slice(start, start + len(part))
-            if isinstance(part, DeferredMaps):
+            if isinstance(part, Deferred):
                 sums[samples] += part.sums(data, start)
                 continue
             values = np.asarray(part).reshape(len(part), -1)
@@ -45,7 +47,13 @@ def pool(maps: Iterable[NamedInputs], data: LabeledDataset, method: Method) -> x
     if not method.measures_background and data.areas[:, 0].any():
         h[0], scores = np.nan, np.column_stack([np.full(len(data), np.nan), scores[:, 1:]])
     share = shares(h[1:])
-    for caveat in _caveats(data, method, used, share):
+    if isinstance(method, Swap) and used.any() and (largest := sums[used, 1:].mean(axis=0).max()) < method.floor:
+        share = np.full_like(share, np.nan)
+        message = f"{UNMOVED}: the largest effect is {largest:.1g}, under the floor of {method.floor:g}."
+        warnings.warn(f"{message} Shares would rank noise, so they are NaN.", HProfileWarning, stacklevel=3)
+    elif np.isnan(share).all():
+        warnings.warn("no saliency reached any object, so the shares are NaN.", HProfileWarning, stacklevel=3)
+    for caveat in _caveats(data, method, used):
         warnings.warn(caveat, HProfileWarning, stacklevel=3)
     variables = {
         "h": ("object", h[1:]),
@@ -59,11 +67,9 @@ def pool(maps: Iterable[NamedInputs], data: LabeledDataset, method: Method) -> x
     return xr.Dataset(variables, data.object_coordinates())
 
 
-def _caveats(data: LabeledDataset, method: Method, used: np.ndarray, share: np.ndarray) -> Iterator[str]:
+def _caveats(data: LabeledDataset, method: Method, used: np.ndarray) -> Iterator[str]:
     if not used.all():
         yield f"{(~used).sum()} of {len(used)} samples got no saliency at all, and are left out of the profile."
-    if np.isnan(share).all():
-        yield "no saliency reached any object, so the shares are NaN."
     if absent := [name for name, area in zip(data.objects, data.areas[:, 1:].T, strict=True) if not area.any()]:
         yield f"no sample shows {', '.join(absent)}, so the profile says nothing about attention to it."
     if method.type in ("object", "perturbation") and (constant := _constant_objects(data)):
@@ -73,8 +79,8 @@ def _caveats(data: LabeledDataset, method: Method, used: np.ndarray, share: np.n
 def _constant_objects(data: LabeledDataset) -> list[str]:
     """Name the objects that are only features of vectors, and whose means are their values in every sample."""
     present, varying = set(), set()
-    for name, values in as_dict(data.reference).items():
-        labels = as_dict(data.labels)[name]
+    for name, values in as_dict(data.reference.observations).items():
+        labels = as_dict(data.reference.labels)[name]
         if values.ndim == 2:
             present |= {*np.unique(labels).tolist()}
             varying |= {*np.unique(labels[:, values.max(axis=0) > values.min(axis=0)]).tolist()}

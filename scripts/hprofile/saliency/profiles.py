@@ -1,6 +1,6 @@
 """`explain` and `profile`: running a saliency method on an agent and a dataset."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,33 +11,79 @@ import xarray as xr
 from hprofile.agents.agent import Agent, as_input
 from hprofile.agents.loading import load_agent
 from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
-from hprofile.config.methods import LRP, Method, method_from_arguments
+from hprofile.config.methods import LRP, Method, PlainFunction, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
+from hprofile.saliency import function
 from hprofile.saliency.common import agent_for
+from hprofile.saliency.effects import Deferred
 from hprofile.saliency.lrp import Stages
-from hprofile.saliency.lrp.deferred import DeferredMaps
 from hprofile.saliency.pooling import pool
 from hprofile.storage.netcdf import with_header
 
+MethodName = str | Callable[[Agent, LabeledDataset], Any]
 
-def explain(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> Any:
-    """Saliency maps shaped like the observations that you gave: a DataArray, or a Dataset for a dict of inputs.
 
-    A sample that the method cannot explain is NaN. docs/method.md lists the methods and their options.
+def explain(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **options: Any) -> Any:
+    """Compute a saliency map for each sample of a dataset.
+
+    Args:
+        agent: An `Agent`, or anything that `load_agent` takes.
+        data: The samples.
+        method: As for `profile`.
+        **options: The method's options.
+
+    Returns:
+        An `xarray.DataArray` shaped like the observations as you gave them, or an `xarray.Dataset` of such arrays for
+        a dict of inputs. A sample that the method cannot explain is NaN.
+
+    Raises:
+        HProfileError: If the agent cannot take the data, or the method cannot follow the network.
+
+    Example:
+        >>> import numpy as np
+        >>> from torch import nn
+        >>> import hprofile
+        >>> data = hprofile.LabeledDataset(np.eye(2), [[1, 2], [1, 2]], ["left", "right"])
+        >>> hprofile.explain(hprofile.Agent(nn.Identity(), nn.Linear(2, 3)), data, "gradient").values.tolist()
+        [[0.5, 0.5], [0.5, 0.5]]
     """
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
     maps = joined(list(compute_maps(agent, data, settings)))
     return with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
 
 
-def profile(agent: Agent, data: LabeledDataset, method: str = "lrp", **options: Any) -> xr.Dataset:
-    """The agent's attention to each object of the dataset.
+def profile(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **options: Any) -> xr.Dataset:
+    """Measure how much an agent attends to each object of a dataset.
 
-    Returns `h` and `share` along `object`; `background`, the h of the unlabeled features; `samples_used`;
-    `total`, the mean sum of a map; and each sample's `sample_h` and `sample_background`.
+    Args:
+        agent: An `Agent`, or anything that `load_agent` takes.
+        data: The samples, with the object that each of their features belongs to.
+        method: "lrp", "swap", "integrated_gradients", "gradient", "smoothgrad", "jacobian", "perturbation" or
+            "object". It can also be a function `method(agent, data)` that gives maps shaped like `data.observations`.
+        **options: The method's options, such as `first_layer="zplus"` or `pooling="mean"`.
+
+    Returns:
+        An `xarray.Dataset`. `h` is the mean saliency on each `object`, and `share` is its part of that on all objects.
+        `background` is the h of the unlabeled features, `total` the mean sum of a map, and `samples_used` the number
+        of samples that got any saliency. `sample_h` and `sample_background` are along `sample`. The attribute
+        `settings` holds every option as it was used.
+
+    Raises:
+        HProfileError: If the agent cannot take the data, or the method cannot follow the network.
+
+    Example:
+        >>> import numpy as np
+        >>> from torch import nn
+        >>> import hprofile
+        >>> head = nn.Linear(2, 2)
+        >>> head.weight.data[:, 1] = 0  # it ignores the second feature
+        >>> values = np.random.default_rng(0).normal(size=(50, 2))
+        >>> data = hprofile.LabeledDataset(values, np.tile([1, 2], (50, 1)), ["cue", "noise"])
+        >>> hprofile.profile(hprofile.Agent(nn.Identity(), head), data, "swap")["share"].to_series().to_dict()
+        {'cue': 1.0, 'noise': 0.0}
     """
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
     return with_header(pool(compute_maps(agent, data, settings), data, settings), "profile", settings.plain())
@@ -76,7 +122,8 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
     """Yield the maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     with _prepared(agent, data) as agent:
         progress, done = Progress(settings.type, len(data), "samples"), 0
-        for maps in torch.no_grad()(METHODS.load(settings.type))(agent, data, settings):
+        method = function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)
+        for maps in torch.no_grad()(method)(agent, data, settings):
             _check_shapes(as_dict(maps), data, settings)
             done += len(next(iter(as_dict(maps).values())))
             progress.update(done)
@@ -89,7 +136,7 @@ def _check_shapes(maps: NamedInputs, data: LabeledDataset, settings: Method) -> 
     """Refuse maps of another shape than the data's, whose saliency would be pooled to the wrong objects."""
     expected = {name: array.shape[1:] for name, array in as_dict(data.observations).items()}
     found = {
-        name: expected.get(name) if isinstance(part, DeferredMaps) else tuple(np.shape(part)[1:])
+        name: expected.get(name) if isinstance(part, Deferred) else tuple(np.shape(part)[1:])
         for name, part in maps.items()
     }
     if found != expected:

@@ -1,8 +1,10 @@
 """What a share would be without any learning, and how much saliency the shares leave out."""
 
+import numpy as np
 import xarray as xr
 
 from hprofile.stats.results import Results
+from hprofile.stats.trajectories import final, untrained
 
 
 def summed(results: Results) -> xr.DataArray:
@@ -15,3 +17,21 @@ def object_part(data: xr.Dataset) -> xr.DataArray:
     """Give the part of all saliency that falls on objects, and not on the background."""
     on_objects = abs(data["h"]).sum("object", min_count=1)
     return on_objects / (on_objects + abs(data["background"]))
+
+
+def with_baselines(results: Results, trajectories: xr.Dataset) -> xr.Dataset:
+    """Select each agent's last checkpoint, and add what its shares would be without any learning.
+
+    `area_share` is a uniform map's. `untrained_share` is that at step 0, or else that of new random weights.
+    """
+    data = final(trajectories)
+    uniform = data["area"].where(summed(results), data["area"] * 0 + 1)
+    at_start = untrained(trajectories)["share"].drop_vars("step")
+    redrawn = trajectories.get("untrained_share", np.nan)
+    return data.assign(area_share=uniform / uniform.sum("object"), untrained_share=at_start.fillna(redrawn))
+
+
+def attention(results: Results, trajectories: xr.Dataset) -> xr.DataArray:
+    """Give what is shown of each method: its h if that has a scale of its own, and otherwise its shares."""
+    has_scale = [results.methods[name].has_scale for name in trajectories["method"].values.tolist()]
+    return trajectories["h"].where(xr.DataArray(has_scale, dims="method"), trajectories["share"])

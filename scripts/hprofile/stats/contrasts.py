@@ -35,6 +35,8 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     settings = contrast.settings
     if settings.level == "groups" or (settings.object and settings.object not in data["object"]):
         data = by_group(data)
+    if "h" in data:  # where swap finds that no object moves the policy, the agent's profile is all zeros
+        data["share"] = data["share"].fillna(0 * data["h"].where(data["h"].sum("object") > 0))
     return data.assign_coords(label=data[by])
 
 

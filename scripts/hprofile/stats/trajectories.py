@@ -36,7 +36,9 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
     (study,) = config.studies.values()
     agents, methods = study.agents(), study.methods
     found = [
-        _read(path, "profiles", training=config.origin(agent), method=config.method(method))[[*_BY_OBJECT, *_BY_METHOD]]
+        _read(path, "profiles", training=config.origin(agent), method=config.method(method)).drop_dims(
+            "sample", errors="ignore"
+        )
         for path, (agent, method) in zip(profiles, itertools.product(agents, methods), strict=True)
     ]
     steps = np.unique(np.concatenate([profile["step"] for profile in found]))
@@ -56,6 +58,10 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         for name in _BY_METHOD:
             arrays[name][agent, method, rows] = profile[name]
         arrays["profiled"][agent, rows] = 1
+        if "untrained_share" in profile:
+            layout["untrained_share"] = ("agent", "method", "object")
+            baseline = arrays.setdefault("untrained_share", np.full_like(arrays["share"][:, :, 0], np.nan))
+            baseline[agent, method, columns] = profile["untrained_share"]
     scored = [index for index, agent in enumerate(agents) if config.scored(study, agent.environment)]
     for agent, path in zip(scored, scores, strict=True):
         games = _read(path, "scores", training=config.origin(agents[agent]), evaluation=config.evaluation)

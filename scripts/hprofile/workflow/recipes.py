@@ -124,7 +124,8 @@ def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
             settings["same_rule_as"] = [str(other) for other in others]
     else:
         measurement = measurement_of(config, job)
-        settings |= options_of(config, job)
+        options = options_of(config, job)
+        settings |= {key: value for key, value in options.items() if key not in measurement.outside_recipe}
         methods, plays = list(map(parse_method, measurement.methods(settings))), measurement.plays
         versions[measurement.name] = measurement.version
         code.append(analysis_of(config, job))

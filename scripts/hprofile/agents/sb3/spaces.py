@@ -44,6 +44,8 @@ class Space:
         """Build the Gymnasium space that this describes."""
         if self.categories:
             return gym.spaces.MultiDiscrete(list(self.categories)) if self.shape else gym.spaces.Discrete(self.width)
+        if (self.dtype, self.low, self.high) == ("int8", 0, 1):
+            return gym.spaces.MultiBinary(list(self.shape))
         return gym.spaces.Box(self.low, self.high, self.shape, np.dtype(self.dtype).type)
 
 

@@ -17,10 +17,16 @@ def _has_members(config: Config, study: Study, environment: str) -> bool:
 ANALYSIS = Analysis(
     tables={"learning": Table("hprofile.stats.learning:table")},
     figures={
+        "finding": Figure(
+            f"{__name__}.figures.finding:finding",
+            "Attention as the agents learn",
+            "Each object's panel has all groups on the same axes. Lines are means over agents, and bands ±1 standard"
+            " deviation.",
+        ),
         "trajectories": Figure(
             f"{__name__}.figures.curves:trajectories",
-            "Score and attention along training",
-            "The score, and under it each object's share of attention by each method. Lines are means over seeds,"
+            "Each group along training",
+            "A column for each group, with all objects on the same axes for each method. Lines are means over seeds,"
             " and bands ±1 standard deviation.",
         ),
         "groups": Figure(

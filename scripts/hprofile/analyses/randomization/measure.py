@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import torch
 import xarray as xr
-from torch import nn
 
 from hprofile.agents.agent import Agent
+from hprofile.agents.copies import redraw
 from hprofile.analyses.descriptor import Options
 from hprofile.analyses.randomization.settings import Randomization
 from hprofile.analyses.subject import Subject
@@ -24,20 +24,10 @@ def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Age
     """Yield a copy of the agent each time that one more layer, from the output down, has He's initial weights."""
     agent = agent.frozen()
 
-    def redraw(module: nn.Module) -> bool:
-        weights = list(module.parameters(recurse=False))
-        if not any(weight.ndim > 1 for weight in weights):
-            return False
-        for weight in weights:
-            weight.data = torch.zeros(weight.shape)
-            if weight.ndim > 1:
-                nn.init.kaiming_normal_(weight, generator=generator)
-        return True
-
     for module in agent.value.modules() if agent.value else ():
-        redraw(module)
+        redraw(module, generator)
     for name, module in reversed(list(agent.modules().named_modules())):
-        if name.startswith(("features", "head")) and redraw(module):
+        if name.startswith(("features", "head")) and redraw(module, generator):
             yield name, agent
 
 

@@ -13,7 +13,7 @@ from hprofile.analyses.descriptor import (
     steps_played,
 )
 from hprofile.analyses.reliance.objects import chosen_objects, objects_and_groups
-from hprofile.analyses.reliance.settings import Reliance
+from hprofile.analyses.reliance.settings import Reliance, rounds
 from hprofile.config.base import unknown_names
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
@@ -22,7 +22,7 @@ from hprofile.config.study import AgentName, Study
 def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
     """Give an agent one job, since all objects share the unaltered games.
 
-    The thresholds are left out of its options, so that changing one plays nothing again.
+    The thresholds only say when to stop adding games. They are outside the recipe, so changing one plays nothing again.
     """
     settings = study.options(Reliance)
     objects = chosen_objects(config, study, agent.environment)
@@ -42,12 +42,14 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
         "replays": settings.replays,
         "span": study.dataset.span,
     }
-    return {"games": options}
+    options["stopping"] = settings.model_dump(include={"episodes", "max_episodes", "smallest_loss", "confidence"})
+    return {"games": options | settings.model_dump(include={"max_episodes"})}
 
 
 def _work(options: Options, checkpoints: int) -> Work:
     """Count the games of the conditions, the unaltered ones, and those of random and of untrained play."""
-    games = options["evaluation"] | {"episodes": options["evaluation"]["episodes"] + options["replays"]}
+    most = rounds(Reliance(**options["stopping"]), options["evaluation"]["episodes"])[-1]
+    games = options["evaluation"] | {"episodes": most + options["replays"]}
     return Work(steps=steps_played(games, checkpoints) * (3 + len(options["conditions"])))
 
 
@@ -64,7 +66,15 @@ def _is_tested(config: Config, study: Study, environment: str) -> bool:
 
 ANALYSIS = Analysis(
     settings=Reliance,
-    measurement=Measurement("reliance", f"{__name__}.measure:measure", _jobs, _work, CONSTANT_DATASET, plays=True),
+    measurement=Measurement(
+        "reliance",
+        f"{__name__}.measure:measure",
+        _jobs,
+        _work,
+        CONSTANT_DATASET,
+        plays=True,
+        outside_recipe=("stopping",),
+    ),
     tables={
         "reliance": Table(f"{__name__}.tables:table", needs=("trajectories", "reliance")),
         "reliance_interventions": Table(f"{__name__}.tables:interventions", needs=("reliance",)),
@@ -74,16 +84,13 @@ ANALYSIS = Analysis(
         "reliance": Figure(
             f"{__name__}.figures:figure",
             "Attention against reliance",
-            "At each agent's last checkpoint. Above: what it loses when one object is hidden, recoloured or frozen,"
-            " or its features are held at their means, and how far its actions change in the same states. A loss of"
-            " 100% is all that it gains over playing without skill. Bars are confidence intervals over paired games,"
-            " and the widest run off the axes. Below: each object's largest loss, recolouring aside, against its"
-            " share. The dashed lines are the smallest loss that matters and an even share. A flag needs the object's"
-            " whole interval inside a shaded corner.",
-            needs=("reliance.csv", "reliance_interventions.csv"),
+            "What the last checkpoint loses when one object is taken away, as a part of all that it gains over play"
+            " without skill. A bar is the mean over agents. Each agent has a dot, with its interval over paired games."
+            " The dashed line is the smallest loss that matters. Beside it are the object's shares of attention.",
+            needs=("trajectories", "reliance.csv"),
             shows=_is_tested,
         ),
     },
-    findings=f"{__name__}.figures:findings",
+    findings=f"{__name__}.findings:findings",
     problems=_problems,
 )

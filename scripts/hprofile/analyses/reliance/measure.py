@@ -1,97 +1,111 @@
 """What an agent does and scores without each object, in the same seeded games as with it."""
 
 import functools
-import zlib
+import itertools
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
 import xarray as xr
-from torch import nn
 
 from hprofile.agents.agent import Agent
 from hprofile.analyses.descriptor import Options
+from hprofile.analyses.reliance.games import RandomPlay, RecordedGames, Script
+from hprofile.analyses.reliance.settings import Reliance, rounds
+from hprofile.analyses.reliance.verdicts import unsettled
 from hprofile.analyses.subject import Subject
-from hprofile.arrays import as_bytes
 from hprofile.config.environments import Environment
 from hprofile.config.sampling import Evaluation
 from hprofile.datasets import LabeledDataset
-from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.removal import ObjectsRemoved
-from hprofile.play.games import SeededGame, play_out
-from hprofile.progress import Progress
+from hprofile.parallel import in_parallel
 from hprofile.storage.store import evenly_spaced
 
 
-class Move(NamedTuple):
-    """What an agent saw at one step, and what it chose."""
+class _Set(NamedTuple):
+    """Who plays a set of games, and in which condition."""
 
-    seen: int  # a checksum of the observation
-    action: Any
-
-
-class _RandomPlay(Agent):
-    def __init__(self) -> None:
-        super().__init__(nn.Identity(), nn.Identity())
-
-    def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
-        space.seed(int(rngs[0].integers(2**31)))
-        return [space.sample() for _ in rngs]
+    step: int | None  # None is random play
+    condition: int | None = None  # None leaves the game unaltered
 
 
-class _RecordedGame(SeededGame):
-    """A game that notes what the agent sees and chooses. With a script, the script's actions are the ones played."""
-
-    script: Sequence[Move] = ()
-
-    def start(self, *seed: int) -> None:
-        super().start(*seed)
-        self.moves: list[Move] = []
-
-    def step(self, action: Any) -> None:
-        turn = len(self.moves)
-        self.moves.append(Move(zlib.crc32(as_bytes(self.observation)), action))
-        super().step(self.script[turn].action if turn < len(self.script) else action)
+class _Played(NamedTuple):
+    score: np.ndarray
+    cut_off: np.ndarray
+    scripts: Sequence[Script]
+    changes: Sequence[tuple[float, float]]  # in the observations and in the actions of each replay
 
 
-class _Games:
-    def __init__(self, make: Callable[[], LabeledEnv], evaluation: Evaluation) -> None:
-        self._all = [_RecordedGame(make()) for _ in range(evaluation.episodes)]
-        self._seed, self._limit = evaluation.seed, evaluation.max_steps
-        self.actions = self._all[0].env.action_space
+class _Experiment:
+    """The games of one run, which grow round by round."""
 
-    def score(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
-        return self._scripted(agent, [()] * len(self._all), self._limit)
+    def __init__(
+        self,
+        agent_of: Callable[[int], Agent],
+        steps: list[int],
+        environment: Environment,
+        data: LabeledDataset,
+        options: Options,
+        name: str,
+    ) -> None:
+        self.agent_of, self.environment, self.data, self.options, self.name = agent_of, environment, data, options, name
+        self.evaluation, self.conditions = Evaluation(**options["evaluation"]), options["conditions"]
+        self.steps = evenly_spaced(steps, self.evaluation.checkpoints)
+        self.unskilled = [_Set(None), _Set(0)] if 0 in steps else [_Set(None)]
+        self.played: dict[_Set, list[_Played]] = {}
 
-    def replay(self, agent: Agent, scripts: Sequence[Sequence[Move]]) -> list[list[Move]]:
-        """Give what the agent would have seen and chosen in the scripts' states, with the same random draws."""
-        self._scripted(agent, scripts, max(map(len, scripts)))
-        return self.moves()
+    def play(self, sets: Sequence[_Set], episodes: int) -> None:
+        """Bring each of these sets up to so many games."""
+        sets = list(dict.fromkeys(sets))
+        tasks = [functools.partial(self._play_one, one, episodes) for one in sets]
+        results = in_parallel(tasks, f"reliance of {self.name} in {episodes} games", "conditions")
+        for one, result in zip(sets, results, strict=True):
+            self.played.setdefault(one, []).append(result)
 
-    def _scripted(self, agent: Agent, scripts: Sequence[Sequence[Move]], steps: int) -> tuple[np.ndarray, np.ndarray]:
-        for game, script in zip(self._all, scripts, strict=False):
-            game.script = script
-        self._played = self._all[: len(scripts)]
-        return play_out(agent, self._played, self._seed, steps)
+    def _play_one(self, one: _Set, episodes: int) -> _Played:
+        members, intervention = [], "hide"
+        if one.condition is not None:
+            members, intervention = (self.conditions[one.condition][key] for key in ("members", "intervention"))
+        colour, first = tuple(self.options["colour"]), sum(len(part.score) for part in self.played.get(one, ()))
+        make = functools.partial(ObjectsRemoved, self.environment, members, intervention, colour, self.data)
+        agent = RandomPlay() if one.step is None else self.agent_of(one.step).acting(self.evaluation.act)
+        with closing(RecordedGames(make, self.evaluation, range(first, episodes))) as games:
+            score, cut_off = games.score(agent)
+            if first or one.step not in self.steps:
+                return _Played(score, cut_off, (), ())
+            if one.condition is not None:
+                return _Played(score, cut_off, (), games.replay(agent, self.played[_Set(one.step)][0].scripts))
+            scripts = games.scripts(self.options["replays"], self.options["span"])
+            return _Played(score, cut_off, scripts, games.replay(agent, scripts[:1]))  # which must change nothing
 
-    def moves(self) -> list[list[Move]]:
-        return [game.moves for game in self._played]
+    def dataset(self) -> xr.Dataset:
+        """Give all that was played. A game that a condition has not played has a score of NaN."""
+        count = max(sum(len(part.score) for part in parts) for parts in self.played.values())
 
-    def close(self) -> None:
-        for game in self._all:
-            game.env.close()
+        def row(one: _Set, field: str = "score") -> np.ndarray:
+            values = np.full(count, np.nan if field == "score" else False)
+            known = [value for part in self.played.get(one, ()) for value in getattr(part, field)]
+            values[: len(known)] = known
+            return values
 
-
-def _changes(script: Sequence[Move], replayed: Sequence[Move], space: gym.Space) -> tuple[float, float]:
-    """Give the part of the observations that differ, and that of the actions or their mean relative change."""
-    count = min(len(script), len(replayed))
-    (seen, actions), (seen_again, chosen) = (map(np.array, zip(*m[:count], strict=True)) for m in (script, replayed))
-    if not isinstance(space, gym.spaces.Box):
-        return np.mean(seen != seen_again), np.mean(actions != chosen)
-    width = space.high.astype(float) - space.low
-    return np.mean(seen != seen_again), np.mean(abs(actions - chosen) / np.where((width > 0) & (width < 1e9), width, 1))
+        grid = [[_Set(step, condition) for step in self.steps] for condition in range(len(self.conditions))]
+        changes = np.array([[self.played[one][0].changes for one in line] for line in grid])
+        is_repeatable = np.array([self.played[_Set(step)][0].changes[0][0] == 0 for step in self.steps])
+        changes[:, ~is_repeatable] = np.nan  # the replays were of other states
+        by_game, by_replay = ("condition", "step", "episode"), ("condition", "step", "replay")
+        variables = {
+            "score": (by_game, [[row(one) for one in line] for line in grid]),
+            "cut_off": (by_game, [[row(one, "cut_off") for one in line] for line in grid]),
+            "unaltered": (by_game[1:], [row(_Set(step)) for step in self.steps]),
+            "unaltered_cut_off": (by_game[1:], [row(_Set(step), "cut_off") for step in self.steps]),
+            "random": ("episode", row(_Set(None))),
+            "untrained": ("episode", row(_Set(0))),
+            "input_change": (by_replay, changes[..., 0]),
+            "action_change": (by_replay, changes[..., 1]),
+        }
+        named = {key: ("condition", [entry[key] for entry in self.conditions]) for key in ("object", "intervention")}
+        return xr.Dataset(variables, {"step": self.steps, **named})
 
 
 def play_without_objects(
@@ -99,58 +113,27 @@ def play_without_objects(
     steps: list[int],
     environment: Environment,
     data: LabeledDataset,
-    options: dict[str, Any],
+    options: Options,
     name: str = "",
 ) -> xr.Dataset:
-    """Play each condition at the chosen steps.
+    """Play each condition at the chosen steps, and double the games of those whose verdict is still unclear.
 
     Scores are along `episode`, which has one seed throughout, and the changes in actions are along `replay`.
     """
-    evaluation, conditions = Evaluation(**options["evaluation"]), options["conditions"]
-    chosen, colour = evenly_spaced(steps, evaluation.checkpoints), tuple(options["colour"])
-    progress = Progress(f"reliance of {name}", (1 + len(conditions)) * len(chosen), "sets of games")
-
-    def games_without(members: Sequence[str], intervention: str) -> closing[_Games]:
-        return closing(
-            _Games(functools.partial(ObjectsRemoved, environment, members, intervention, colour, data), evaluation)
-        )
-
-    unaltered, scripts, repeatable, altered, changes = [], {}, [], [], []
-    with games_without([], "hide") as games:
-        random = games.score(_RandomPlay())[0]
-        untrained = games.score(agent_of(0).acting(evaluation.act))[0] if 0 in steps else np.full_like(random, np.nan)
-        for step in chosen:
-            agent = agent_of(step).acting(evaluation.act)
-            unaltered.append(games.score(agent))
-            scripts[step] = [moves[: options["span"]] for moves in games.moves()[: options["replays"]]]
-            first = scripts[step][0]
-            repeatable.append(_changes(first, games.replay(agent, [first])[0], games.actions)[0] == 0)
-            progress.update(len(unaltered))
-    for condition in conditions:
-        with games_without(condition["members"], condition["intervention"]) as games:
-            for step in chosen:
-                agent = agent_of(step).acting(evaluation.act)
-                altered.append(games.score(agent))
-                pairs = zip(scripts[step], games.replay(agent, scripts[step]), strict=True)
-                changes.append([_changes(*pair, games.actions) for pair in pairs])
-                progress.update(len(unaltered) + len(altered))
-
-    by_game, by_replay = ("condition", "step", "episode"), ("condition", "step", "replay")
-    scores = np.reshape(altered, (len(conditions), len(chosen), 2, -1))
-    differing = np.reshape(changes, (len(conditions), len(chosen), -1, 2))
-    differing[:, ~np.array(repeatable)] = np.nan  # the replays were of other states
-    variables = {
-        "score": (by_game, scores[:, :, 0]),
-        "cut_off": (by_game, scores[:, :, 1] > 0),
-        "unaltered": (by_game[1:], [score for score, _ in unaltered]),
-        "unaltered_cut_off": (by_game[1:], [cut_off for _, cut_off in unaltered]),
-        "random": ("episode", random),
-        "untrained": ("episode", untrained),
-        "input_change": (by_replay, differing[..., 0]),
-        "action_change": (by_replay, differing[..., 1]),
-    }
-    named = {key: ("condition", [condition[key] for condition in conditions]) for key in ("object", "intervention")}
-    return xr.Dataset(variables, {"step": chosen, **named})
+    experiment, settings = (
+        _Experiment(agent_of, steps, environment, data, options, name),
+        Reliance(**options["stopping"]),
+    )
+    first, *later = counts = rounds(settings, experiment.evaluation.episodes)
+    experiment.play([*map(_Set, experiment.steps), *experiment.unskilled], first)
+    every = itertools.product(experiment.steps, range(len(experiment.conditions)))
+    experiment.play(list(itertools.starmap(_Set, every)), first)
+    for episodes in later:
+        unclear = [_Set(*pair) for pair in unsettled(experiment.dataset().assign_attrs(rounds=len(counts)), settings)]
+        if not unclear:
+            break
+        experiment.play([*unclear, *(_Set(one.step) for one in unclear), *experiment.unskilled], episodes)
+    return experiment.dataset().assign_attrs(rounds=len(counts))
 
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:

@@ -24,6 +24,8 @@ from hprofile.user_code import module_of as module_of
 from hprofile.user_code import reporting_errors_of as reporting_errors_of
 from hprofile.user_code import resolve as resolve
 
+NEEDS_OBJECTS = "shows pixels, so it needs 'objects'"
+
 
 def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) -> dict[str, Selection]:
     """Give the user's objects. By default each feature of a vector is one, and so is each image of a dict."""
@@ -38,7 +40,7 @@ def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) ->
             found[key] = Selection(input=key)
         else:
             raise HProfileError(
-                f"{settings.title} shows pixels, so it needs 'objects': their colours or regions, or their names and"
+                f"{settings.title} {NEEDS_OBJECTS}: their colours or regions, or their names and"
                 f" a function as 'labels'.{nearest_built_in(settings.title)}"
             )
     return found

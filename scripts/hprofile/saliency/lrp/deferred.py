@@ -14,6 +14,7 @@ from torch import Tensor
 
 from hprofile.datasets import LabeledDataset
 from hprofile.saliency import layers
+from hprofile.saliency.effects import Deferred
 from hprofile.saliency.lrp.rules import STABILIZER
 from hprofile.saliency.network import Network, Node
 
@@ -29,7 +30,7 @@ def entry_convolution(network: Network, squared: dict[Node, Tensor]) -> Node | N
     return first if first in squared and first.layer.is_plain_conv2d and squared[first].all() else None
 
 
-class DeferredMaps:
+class DeferredMaps(Deferred):
     """The maps that `relevance`, at the convolution's output, stands for. `np.asarray` gives them."""
 
     def __init__(self, layer: layers.Affine, x: Tensor, relevance: Tensor) -> None:

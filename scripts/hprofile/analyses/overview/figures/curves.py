@@ -7,11 +7,13 @@ import xarray as xr
 
 from hprofile.plots import style
 from hprofile.shares import by_group
+from hprofile.stats.background import attention
 from hprofile.stats.results import Results, tidy
 
 
 def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mapping[str, str]) -> style.Drawn:
-    groups, behavior, shares = style.groups(results), results.metrics(results.trajectories), tidy(data, "share")
+    groups, behavior = style.groups(results), results.metrics(results.trajectories)
+    shares = tidy(data.assign(shown=attention(results, data)), "shown", "share")
     scores, shown = tidy(data, *dict.fromkeys(["score", *behavior])), style.prominent(shares, colours)
     ratios = [0.7] * len(behavior) + [1] * len(results.methods)
     figure, axes = style.grid(len(ratios), len(groups), height=1.7, sharex="col", sharey="row", height_ratios=ratios)
@@ -22,14 +24,15 @@ def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mappin
             style.bands(panel, scores[scores["group"] == group], name, "group", {group: style.INK})
             panel.set(ylabel=name.capitalize())
         for panel, method in zip(column[len(behavior) :], results.methods, strict=True):
-            style.bands(panel, mine[mine["method"] == method], "share", "object", shown)
-            panel.set(ylabel=f"Share of attention\n{method}")
+            style.bands(panel, mine[mine["method"] == method], "shown", "object", shown)
+            panel.set(ylabel=style.quantity(results, method))
         steps = pd.concat([scores.loc[scores["group"] == group, "step"], mine["step"]])
         style.step_axis(column[-1], steps, style.is_geometric(results))
     for panel in axes[len(behavior) :, 0]:
-        panel.set_ylim(0, min(panel.get_ylim()[1], 1.02))
+        panel.set_ylim(0, min(panel.get_ylim()[1], 1.02 * max(shares["shown"].max(), 1)))
     style.legend(figure, shown, title=f"The largest {len(shown)} of {len(colours)}" if shown != colours else None)
-    return figure, shares.merge(scores, how="outer")
+    has_effects = any(method.has_scale for method in results.methods.values())
+    return figure, (shares if has_effects else shares.drop(columns="shown")).merge(scores, how="outer")
 
 
 def trajectories(results: Results) -> style.Drawn:

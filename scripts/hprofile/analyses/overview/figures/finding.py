@@ -1,0 +1,52 @@
+"""The leading figure: all groups on the same axes, with a panel for each object."""
+
+from matplotlib.ticker import PercentFormatter
+
+from hprofile.analyses.overview.leading import at_a_glance, leading_methods
+from hprofile.plots import style
+from hprofile.stats.background import attention, with_baselines
+from hprofile.stats.results import Results, tidy
+
+MOST_METHODS, MOST_PANELS = 2, 5
+
+
+def finding(results: Results) -> style.Drawn:
+    """Draw the score, and beside it the most prominent objects by the two leading methods."""
+    data, colours = at_a_glance(results.trajectories), style.category_colours(style.groups(results))
+    ordered = leading_methods(results)
+    methods = sorted(ordered[1:], key=lambda name: results.methods[name].type == results.methods[ordered[0]].type)
+    methods = [ordered[0], *methods][:MOST_METHODS]
+    table = tidy(data.assign(shown=attention(results, data)).sel({"method": methods}), "shown")
+    peaks = table[table["method"] == methods[0]].groupby(["object", "group", "step"])["shown"].mean()
+    largest = peaks.groupby("object").max().nlargest(MOST_PANELS).index
+    objects = [name for name in data["object"].values.tolist() if name in largest or largest.empty][:MOST_PANELS]
+    scores, areas = tidy(data, "score"), with_baselines(results, data)["area_share"].mean("agent")
+
+    has_scores = int(len(scores) > 0)
+    figure, axes = style.grid(len(methods), has_scores + len(objects), width=1.9, height=1.9)
+    for row, method in zip(axes[:, has_scores:], methods, strict=True):
+        for panel, name in zip(row, objects, strict=True):
+            rows = table[(table["method"] == method) & (table["object"] == name)]
+            style.bands(panel, rows, "shown", "group", colours)
+            panel.set(title=name, ylabel=style.quantity(results, method) if panel is row[0] else "")
+            if not results.methods[method].has_scale:
+                panel.axhline(
+                    areas.sel({"method": method, "object": name}), color="grey", linestyle="--", linewidth=0.8
+                )
+                panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        top = max(0.05, *(panel.get_ylim()[1] for panel in row))
+        for panel in row:
+            panel.set_ylim(0, top)
+            panel.tick_params(labelleft=panel is row[0])
+    if has_scores:
+        style.bands(axes[0, 0], scores, "score", "group", colours)
+        axes[0, 0].set(ylabel="Score")
+    for panel in axes.flat:
+        style.step_axis(panel, data["step"].values[data["profiled"].values.any(axis=0)], style.is_geometric(results))
+    for unused in axes[1:, :has_scores].flat:
+        unused.remove()
+    keys = [style.key("area alone", linestyle="--", linewidth=0.8)] * any(
+        not results.methods[m].has_scale for m in methods
+    )
+    style.legend(figure, {style.short(results, group): colour for group, colour in colours.items()}, *keys)
+    return figure, table.rename(columns={"shown": "attention"})

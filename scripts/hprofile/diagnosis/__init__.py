@@ -1,0 +1,1 @@
+"""The workflow's stages in one process: `score`, `reliance` and `diagnose`, and the commands that are built on them."""

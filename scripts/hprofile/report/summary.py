@@ -1,0 +1,143 @@
+"""A study's findings in a few plain sentences, which open its report."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from hprofile.analyses.overview.leading import leading_methods
+from hprofile.analyses.reliance.tables import IDLE, OVERLOOKED
+from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_LEARNED, NOT_NEEDED
+from hprofile.report import verdicts
+from hprofile.stats import learning
+from hprofile.stats.contrasts import ALPHA
+from hprofile.stats.results import Results
+
+MOST_GROUPS, MOST_NAMED = 6, 5
+
+
+def sentences(results: Results) -> Iterator[str]:
+    """Say where the groups differ, what each depends on and since when, and where saliency would mislead."""
+    groups = results.each_group()
+    tables = {group: verdicts.of_objects(results, group, data) for group, data in groups.items()}
+    yield from _differences(results, tables)
+    for group, data in groups.items() if len(groups) <= MOST_GROUPS else ():
+        said = [*_dependence(results, group, tables[group], data), *_disagreements(results, group, tables[group])]
+        yield " ".join(said)
+    if results.trajectories["cut_off"].mean() > 0.1:
+        yield f"Games were cut off after {results.config.evaluation.max_steps:,} steps, so scores are of their start."
+
+
+def listed(names: Iterable[str]) -> str:
+    """Join names as in a sentence, and count those past the first few."""
+    *others, last = names
+    if len(others) >= MOST_NAMED:
+        others, last = others[: MOST_NAMED - 1], f"{len(others) + 2 - MOST_NAMED} more"
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _baselines(row: pd.Series, method: str) -> str:
+    untrained = row[f"untrained {method}"]
+    return f"{'' if pd.isna(untrained) else f'{untrained:.0%} untrained, '}{row['area']:.0%} of the area"
+
+
+def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
+    """Word what the interventions show of one group, or else what its saliency suggests."""
+    has_not_learned = learning.judged(data).all() and not learning.learned(data).any()
+    if rows["verdict"].eq(NOT_LEARNED).any() or (has_not_learned and rows["verdict"].isna().all()):
+        yield f"{group} has not clearly learned, so its profile describes a network and not a strategy."
+    elif len(needed := rows[rows["verdict"] == NEEDED]):
+        losses = listed(f"{loss:.0%}" for loss in needed["loss"])
+        without = "it" if len(needed) == 1 else "each"
+        yield f"{group} depends on {listed(needed.index)}: without {without} it loses {losses} of its skill."
+    elif rows["verdict"].notna().any():
+        yield f"No single object is clearly needed by {group}."
+    if len(idle := rows.index[rows["verdict"] == NOT_NEEDED]):
+        yield f"It does not need {listed(idle)}."
+    if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
+        yield f"The games leave open whether it needs {listed(unclear)}."
+    yield from _strongest(results, group, rows, data)
+
+
+def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
+    method = leading_methods(results)[0]
+    if not verdicts.effect_method(results):
+        if (shares := rows[f"share {method}"]).notna().any():
+            top = shares.idxmax()
+            baselines = _baselines(rows.loc[top], method)
+            yield f"By {method}, {group} attends most to {top}: {shares[top]:.0%} ({baselines})."
+        return
+    if rows["since"].isna().all():
+        yield f"No object moves the policy of {group}."
+        return
+    top, steps = rows["effect"].idxmax(), data["step"].values[data["profiled"].values.any(axis=0)]
+    since, effect = rows.loc[top, ["since", "effect"]]
+    when = f", and it took that up at step {since:,}" if since > steps[0] else ", as from its first checkpoint"
+    yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * (len(steps) > 1)}."
+
+
+def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator[str]:
+    """Word each flag that over half of the group's agents have."""
+    tested = verdicts.reliance_rows(results, group)
+    for (method, flag), flagged in tested.groupby(["method", "flag"], sort=False):
+        counts = flagged["object"].value_counts()
+        names = [name for name in counts.index[counts > tested["agent"].nunique() / 2] if name in rows.index]
+        shares = [
+            f"{name} ({rows.loc[name, f'share {method}']:.0%}; {_baselines(rows.loc[name], method)})" for name in names
+        ]
+        if names and flag == IDLE:
+            yield f"{method} misleads here: it dwells on {listed(shares)}, which the agent does not need."
+        elif names and flag == OVERLOOKED:
+            yield f"{method} misleads here: it all but overlooks {listed(shares)}, which the agent needs."
+
+
+def _differences(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+    """Word the largest difference between groups that have the same objects, and then the leading test."""
+    method, alike = leading_methods(results)[0], dict[tuple[str, ...], list[str]]()
+    column = "effect" if results.methods[method].has_scale else f"share {method}"
+    for group, rows in tables.items():
+        alike.setdefault(tuple(rows.index), []).append(group)
+    for groups in alike.values():
+        values = pd.DataFrame({group: tables[group][column] for group in groups}).dropna(axis=1, how="all").dropna()
+        if values.shape[1] < 2 or values.empty:
+            continue
+        name = (values.max(axis=1) - values.min(axis=1)).idxmax()
+        most, least = values.loc[name].idxmax(), values.loc[name].idxmin()
+        high, low = values.loc[name, [most, least]]
+        if column == "effect":
+            sizes = f"swapping it moves the policy by {high:.2f} in {most}, and by {low:.2f} in {least}"
+        else:
+            baselines = _baselines(pd.concat([tables[most], tables[least]]).loc[name].mean(numeric_only=True), method)
+            sizes = f"by {method} it has {high:.0%} of the attention in {most}, and {low:.0%} in {least} ({baselines})"
+        if most != least:
+            yield " ".join([f"The groups differ most in {name}: {sizes}.", *_tests(results, method, most, least)])
+
+
+def _tests(results: Results, method: str, *groups: str) -> Iterator[str]:
+    final, control = _rows(results, "anosim", method, groups)
+    if final is None:
+        yield "No test says whether that is more than chance."
+        return
+    outcome = "Their profiles differ by more than chance" if final.p_holm <= ALPHA else "That could be chance"
+    numbers = f"ANOSIM R = {final.effect_size:.2f}, p = {final.p_holm:.2g}, {final.group_sizes} agents"
+    if final.smallest_p_holm > ALPHA:
+        numbers += ", which are too few to tell"
+    if control is not None:
+        numbers += f"; before training R = {control.effect_size:z.2f}, p = {control.p:.2g}"
+    yield f"{outcome} ({numbers})."
+    along, _ = _rows(results, "trajectory", method, groups)
+    if along is not None and pd.notna(along.differing_steps):
+        yield f"They first differ at step {int(float(str(along.differing_steps).split()[0])):,}."
+
+
+def _rows(results: Results, kind: str, method: str, groups: Iterable[str]) -> list[Any]:
+    """Find a test of the final profiles that takes in these groups, and its control. Either is None if not made."""
+    found: dict[str, Any] = {}
+    contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == kind]
+    rows = results.table(kind).itertuples() if results.files.get(f"{kind}.csv") else ()
+    for contrast, row in zip(contrasts, rows, strict=False):
+        covered = all({*group.split("/")} <= {contrast.within, *contrast.groups} for group in groups)
+        if covered and contrast.method == method and pd.notna(row.p):
+            found.setdefault(contrast.at, row)
+    return [found.get("final"), found.get("untrained")]

@@ -1,0 +1,50 @@
+"""What a reader who has only the page needs to know: the groups, the objects and the methods."""
+
+from collections.abc import Iterator
+
+from hprofile.config.root import Config
+from hprofile.config.study import AgentName
+from hprofile.registry import METHODS
+from hprofile.stats.results import Results
+
+MEANINGS = {
+    "share": "An object's part of the saliency on all objects. Saliency is how much each input counts for the network.",
+    "untrained": "The share that the same network gives before training, or with new random weights.",
+    "area": "The share that an object would get from its size alone.",
+}
+RELIANCE = (
+    "Games were played with one object taken away. It is needed if the agent clearly loses over a fifth of its skill,"
+    " or whatever the settings ask for. Skill is its score above random or untrained play."
+)
+
+
+def groups(results: Results) -> Iterator[tuple[str, str]]:
+    """Describe each group of agents."""
+    for group, data in results.each_group().items():
+        first = AgentName(*(data[key].values.tolist()[0] for key in AgentName._fields))
+        count, environment = data.sizes["agent"], results.config.environments[first.environment]
+        text = f"{count} agent{'s' * (count > 1)}, {_origin(results.config, first)} in {environment.title}."
+        yield group, f"{text} {environment.description}".strip()
+
+
+def _origin(config: Config, agent: AgentName) -> str:
+    steps = config.steps(agent)
+    if agent.algorithm in config.imported:
+        return f"with {len(steps)} checkpoint{'s' * (len(steps) > 1)} up to step {steps[-1]:,},"
+    return f"trained by {config.algorithms[agent.algorithm].type.upper()} for {steps[-1]:,} steps"
+
+
+def glossary(results: Results) -> Iterator[tuple[str, str]]:
+    """Explain the objects whose names do not speak for themselves, the methods, and the report's own terms."""
+    meanings: dict[str, str] = {}
+    for name in results.environments:
+        meanings |= results.config.environments[name].meanings
+    yield from meanings.items()
+    for name, method in results.methods.items():
+        own = f"The user's own method, {method.type}."
+        options = method.model_dump(exclude_defaults=True, exclude={"type", "maps"})
+        changed = " With " + ", ".join(f"{key}: {value}" for key, value in options.items()) + "." if options else ""
+        yield name, (METHODS.entries[method.type].description if method.type in METHODS.entries else own) + changed
+    yield from MEANINGS.items()
+    if results.files.get("reliance.csv"):
+        yield "needed", RELIANCE

@@ -272,7 +272,9 @@ def test_groups_with_their_own_steps_and_seeds_and_with_gaps(show, studies):
     page.fill("#step", "0")
     page.select_option("#group", "v2")
     assert page.locator("#seed option").all_inner_texts() == ["1"] and page.inner_text("#step-text") == "Step 80"
-    assert "v2: the mean score went from 10 at step 80 to 20 at step 160.\n" in page.inner_text(".findings:visible")
+    assert "v2: the mean score went from 10 at step 80 to 20 at step 160." in page.inner_text(
+        ".findings:visible"
+    ).split("\n")
     assert "For 1 of 3 agents there is no untrained" in page.inner_text(".limits:visible")
 
 

@@ -42,6 +42,8 @@ class Study(Settings):
     hypotheses: dict[Name, Annotated[SerializeAsAny[Settings], settings_of("hypotheses")]] = {}  # noqa: RUF012
     reliance: Switch[Annotated[Settings, settings_of("reliance")]] = None
 
+    named_by_algorithm: bool = added(False)  # whether a lone group has its algorithm's name, and not its environment's
+    derived = ("named_by_algorithm",)
     _imported: Mapping[str, Sequence[AgentName]] = {}  # the config's, by group
 
     @property
@@ -77,7 +79,7 @@ class Study(Settings):
 
     def group(self, agent: AgentName) -> str:
         """Name an agent's group after whatever varies in the study."""
-        if len(self.algorithms) == 1:
+        if len(self.algorithms) == 1 and not self.named_by_algorithm:
             return agent.environment
         return agent.algorithm if len(self.environments) == 1 else f"{agent.environment}/{agent.algorithm}"
 

@@ -164,6 +164,7 @@ def diagnose(
         max_steps = max_steps or (STEPS_WITH_PIXELS if environment.has_images else STEPS_WITHOUT)
         study = {"environments": place, "algorithms": list(entries), "methods": list(by_name), "checks": "baselines"}
         study |= {"dataset": given(samples=samples, seed=seed), "scores": plays, "reliance": plays and reliance}
+        study["named_by_algorithm"] = True
         values = {
             "name": "diagnosis",
             "environments": {place: environment},

@@ -1,0 +1,62 @@
+"""The benchmark's agents, and what their own behaviour shows about them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from hprofile.agents.agent import Agent
+from hprofile.agents.runs import agent_at
+from hprofile.config.training import Training
+from hprofile.datasets import LabeledDataset
+from hprofile.known_truth.tasks import TASKS, Cues, environment
+from hprofile.training.train import train
+
+RECIPE = {"type": "ppo", "n_envs": 16, "n_steps": 16, "n_epochs": 4, "batch_size": 128, "gamma": 0, "clip_range": 0.2}
+RECIPE |= {"learning_rate": 1e-3, "schedule": "constant", "ent_coef": 0.05}
+STEPS, STEPS_IF_LATE = 5120, 15_360
+
+
+class Case(NamedTuple):
+    """One agent of the benchmark."""
+
+    task: str
+    pixels: bool
+    seed: int
+
+    @property
+    def title(self) -> str:
+        """The task's name in tables."""
+        return f"{self.task}_{'pixels' if self.pixels else 'vectors'}"
+
+
+def trained(case: Case, folder: Path) -> dict[int, Agent]:
+    """Train an agent, unless the folder's store has it, and give its checkpoints by step."""
+    network = {"network": "tiny", "input_gain": 4} if case.pixels else {"network": "mlp"}
+    length = {"steps": STEPS_IF_LATE, "checkpoints": {"count": 13}} if case.task == "late" else {"steps": STEPS}
+    algorithm = RECIPE | {"checkpoints": {"count": 2}} | network | length
+    settings = {"environment": environment(case.task, case.pixels), "algorithm": algorithm, "seed": case.seed}
+    name = f"{case.title}/seed_{case.seed}"
+    run = train(Training.model_validate(settings), folder / "store", folder / f"agents/{name}.json", name, "cpu")
+    return {step: agent_at(run, step) for step in run.steps}
+
+
+def with_cancelling_weights(agent: Agent, data: LabeledDataset) -> Agent:
+    """Add opposite weights on the two twins, which changes no output in any state that can occur."""
+    agent = agent.frozen()
+    layer = next(module for module in agent.features.modules() if isinstance(module, nn.Linear))
+    twins = torch.tensor((data.labels[0] == 2) * 1.0 - (data.labels[0] == 3), dtype=torch.float32)
+    towards_the_cue = layer.weight[:, data.labels[0] == 1].sum(dim=1, keepdim=True)
+    layer.weight.data = layer.weight + towards_the_cue * twins
+    return agent
+
+
+def follows_the_late_cue(agent: Agent, case: Case) -> bool:
+    """Tell whether the agent mostly sides with the late cue where the early one contradicts it."""
+    game = Cues(TASKS[case.task], case.pixels)
+    game.reset(seed=0)
+    sides, noise = np.arange(200) % 2, np.arange(200) // 2 % 2
+    observations = np.array([game.showing([1 - side, side, other]) for side, other in zip(sides, noise, strict=True)])
+    return bool((agent.outputs(observations).argmax(axis=1) == sides).mean() > 0.5)

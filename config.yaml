@@ -47,10 +47,6 @@ algorithms:
     gamma: 0.85
     gae_lambda: 0.8
 
-methods:
-  lrp: {first_layer: wsquare} # the paper's
-  lrp_zplus: {type: lrp, first_layer: zplus} # keeps relevance on the objects
-
 evaluation: {episodes: 8, checkpoints: 7}
 
 studies:
@@ -58,7 +54,7 @@ studies:
     environments: [distractor, dual]
     algorithms: ppo
     seeds: 6 # add one, and only it is trained
-    methods: [lrp, lrp_zplus]
+    methods: [lrp, swap] # the paper's saliency method, and the causal profile
     dataset: {algorithm: ppo, seeds: 2, span: 600} # whose play the 50 labeled samples come from
     comparisons:
       profiles: {test: anosim, by: environment}

@@ -60,13 +60,13 @@ studies:
     environments: [baseline, distractor, dual]
     algorithms: ppo
     seeds: 10
-    methods: [lrp, lrp_zplus]
+    methods: [lrp, swap, lrp_zplus, gradient, smoothgrad, perturbation]
     dataset: {algorithm: ppo, seeds: 2, span: 600}
     comparisons:
-      profiles: {test: anosim, by: environment, groups: [distractor, dual]}
-      second_ball: {test: ttest, by: environment, groups: [distractor, dual], object: B2}
-      along: {test: trajectory, by: environment, groups: [distractor, dual]}
+      profiles: &two_balls {test: anosim, by: environment, groups: [distractor, dual], methods: [lrp, swap, lrp_zplus]}
+      second_ball: {<<: *two_balls, test: ttest, object: B2}
+      along: {<<: *two_balls, test: trajectory}
     primary: {comparison: profiles, method: lrp}
     ball_test: # in the colours of training, and with them swapped
-    reliance: {interventions: hide, episodes: 10, replays: 1}
+    reliance: {interventions: hide, replays: 1, max_episodes: 16}
     checks: [payoff, order, baselines, background]

@@ -18,19 +18,19 @@ environments:
     paddle_speed: 4
 
 algorithms:
-  a2c: {steps: 10M, checkpoints: {count: 51}}
+  a2c: {steps: 5M, checkpoints: {count: 51}}
 
 methods:
   lrp_zplus: {type: lrp, first_layer: zplus}
 
-evaluation: {episodes: 10}
+evaluation: {episodes: 10, checkpoints: 11}
 
 studies:
   pong:
     environments: dual
     algorithms: a2c
     seeds: 1
-    methods: [lrp, lrp_zplus]
+    methods: [lrp, swap, lrp_zplus]
     dataset: {algorithm: a2c, seeds: 1}
     ball_test:
     checks: payoff

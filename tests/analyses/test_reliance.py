@@ -13,7 +13,7 @@ from torch import nn
 import hprofile
 import toys
 from hprofile.analyses.outputs import make_figure, make_table
-from hprofile.analyses.reliance import ANALYSIS, findings
+from hprofile.analyses.reliance import ANALYSIS, figures, findings
 from hprofile.analyses.reliance.measure import play_without_objects
 from hprofile.analyses.reliance.objects import chosen_objects
 from hprofile.config.environments import parse_environment
@@ -160,7 +160,7 @@ def test_methods_that_a_decoy_fools_are_flagged_and_ranked_last(tmp_path):
     assert "by gradient: attended to but not needed: position (100%, where 33% is even)" in text
     assert "Needed: pole (held at the mean: " in text and "object has a head start" in text
     make_figure("reliance", results, *(tmp_path / f"figure.{kind}" for kind in ("png", "pdf", "csv")))
-    rings = plots.figure(results)[0].axes[2].collections[-1].get_offsets()
+    rings = figures.figure(results)[0].axes[2].collections[-1].get_offsets()
     np.testing.assert_allclose(rings[:, 0], [1, 0], atol=0.01)
 
 
@@ -202,7 +202,7 @@ def test_no_flag_without_skill_or_evidence(sign, settings, verdict, tmp_path):
     assert set(column(results, "verdict").values()) == {verdict} and set(column(results, "flag").values()) == {""}
     assert results.table("reliance_methods")["rank"].isna().all()
     assert ("not judged" in " ".join(findings.findings(results))) == (verdict == "not learned")
-    assert len(plots.figure(results)[1]) == 3
+    assert len(figures.figure(results)[1]) == 3
 
 
 def test_the_interval_of_a_loss_is_where_the_paired_t_test_accepts():

@@ -41,6 +41,11 @@ class Environment(Settings):
         return ""
 
     @property
+    def is_designed(self) -> bool:
+        """Whether its rules were changed to bring about a paper's effect, so that it cannot count as reproducing it."""
+        return False
+
+    @property
     def meanings(self) -> Mapping[str, str]:
         """What those of its objects are whose names do not say so."""
         return {}

@@ -72,6 +72,10 @@ class Pong(PongOptions, Environment):
         return f"Missing B1 costs a point, and B2 {second[self.version]}."
 
     @property
+    def is_designed(self) -> bool:
+        return self.independent_serves or self.opponent_waits or not self.opponent_misses
+
+    @property
     def meanings(self) -> Mapping[str, str]:
         return {"B1, B2": "The game's two balls.", "paddle, opponent": "The agent's own paddle, and the other one."}
 

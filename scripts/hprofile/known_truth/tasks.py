@@ -31,7 +31,7 @@ TASKS = {
     "tiny": [Thing("cue", 1, TINY), Thing("distractor", 0.5, LARGE), Thing("other", 0.5, LARGE)],
     "redundant": [Thing("cue", 1), Thing("backup", 1), NOISE],
     "majority": [Thing("cue", 1), Thing("second", 1), Thing("third", 1), NOISE],
-    "late": [Thing("early", 0.75), Thing("late", 1, contrast=0.12), NOISE],
+    "late": [Thing("early", 0.75), Thing("late", 1, contrast=0.08), NOISE],
     "impossible": [Thing("cue", 1), Thing("twin", 0.5), Thing("other_twin", 0.5, copies=True)],
 }
 

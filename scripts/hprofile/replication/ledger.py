@@ -15,6 +15,7 @@ from hprofile.stats.results import Results
 from hprofile.stats.trajectories import final
 
 REPRODUCED, NOT_REPRODUCED, NOT_TESTED = "reproduced", "not reproduced", "not tested at this scale"
+HOLDS, FAILS = "holds in a designed game", "fails in a designed game"
 COLUMNS = "name source claim published low high measured_low measured_high agents steps verdict note"
 
 
@@ -68,7 +69,7 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
         "measured_high": values.max(),
         "agents": len({name for data in agents for name in data["agent"].values}),
         "steps": min(final(data)["step"].min().item() for data in agents),
-        "verdict": REPRODUCED if inside else NOT_REPRODUCED,
+        "verdict": (HOLDS if inside else FAILS) if sources[0].designed else (REPRODUCED if inside else NOT_REPRODUCED),
         "note": " ".join(filter(None, dict.fromkeys([*notes, departures]))),
     }
 
@@ -78,7 +79,7 @@ def _without_training(claim: Claim, sources: Sequence[Source]) -> str:
     if claim.measure["type"] != "share" or "since" in claim.measure:
         return ""
     before = _judged(claim.model_copy(update={"measure": claim.measure | {"at": "untrained"}}), sources)
-    if before.get("verdict") != REPRODUCED:
+    if before.get("verdict") not in (REPRODUCED, HOLDS):
         return ""
     return f"The untrained networks pass too, with {_range(before['measured_low'], before['measured_high'])}."
 
@@ -91,7 +92,7 @@ def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Source] | str
         row = {"name": name, "low": claim.between[0], "high": claim.between[1], "verdict": NOT_TESTED}
         if isinstance(sources, str):
             found = {"note": sources}
-        elif (found := _judged(claim, sources)).get("verdict") == REPRODUCED:
+        elif (found := _judged(claim, sources)).get("verdict") in (REPRODUCED, HOLDS):
             found["note"] = f"{_without_training(claim, sources)} {found['note']}".strip()
         rows.append(row | claim.model_dump(include={"source", "claim", "published"}) | found)
     return pd.DataFrame(rows, columns=COLUMNS.split()).astype({"agents": "Int64", "steps": "Int64"})

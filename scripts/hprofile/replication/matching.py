@@ -29,6 +29,7 @@ class Source(NamedTuple):
     learned: dict[str, tuple[str, float]]  # by environment: a measure, and what it has to exceed
     scale: str
     departures: str
+    designed: bool  # whether a game was designed to have the effect
 
 
 def _matching(entries: Mapping[str, Settings], wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
@@ -72,7 +73,10 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     single = set(needs) <= _OF_SINGLE_AGENTS
     scale = _scale(config, study, part, shown, chosen, single) + f", without {' and '.join(absent)}" * bool(absent)
     departures = ", ".join(dict.fromkeys(_departures(config, part, shown, chosen, [*methods.values()])))
-    return Source(config.for_study(name), files, shown, [*methods.values()], chosen, learned, scale, departures)
+    designed = any(config.environments[key].is_designed for key in shown)
+    return Source(
+        config.for_study(name), files, shown, [*methods.values()], chosen, learned, scale, departures, designed
+    )
 
 
 def _is_shown(file: ResultFile, algorithms: list[str], methods: list[str], hypothesis: str | None) -> bool:
@@ -113,6 +117,9 @@ def _departures(
         if algorithm.network not in ("nature", "visuomotor"):
             yield f"the {algorithm.network} network"
     for name in environments:
+        if config.environments[name].is_designed:
+            yield "a game that is designed to have the effect"
+            continue
         changed = config.environments[name].model_dump(exclude_defaults=True, exclude={"id", "moving", "swap_colours"})
         yield from (f"another {key}" for key in changed)
     for method in map(config.method, methods):

@@ -1,7 +1,6 @@
 """Perturbation saliency (Eq. 9–10; Greydanus et al. 2018): ½‖ΔF_c‖² when one spot is blurred."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import scipy.ndimage
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from hprofile.agents.agent import Agent
 from hprofile.arrays import NamedInputs, as_dict, from_dict
@@ -17,8 +17,11 @@ from hprofile.datasets import LabeledDataset
 from hprofile.saliency.common import chunks, feature_means, normalized, readout
 from hprofile.saliency.perturbation.local import Window, local_response
 
-# From a change added to a window of one input, to each sample's ½‖ΔF_c‖².
-Response = Callable[[Window, Tensor], Tensor]
+# From changes that are added to a window of one input, and the sample that each is for, to their ½‖ΔF_c‖².
+Response = Callable[[Window, Tensor, Tensor], Tensor]
+
+# With fewer samples a whole row of the grid is one batch. A batch for each point would mostly read the weights.
+FEW_SAMPLES = 18
 
 
 def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Iterator[Any]:
@@ -52,17 +55,23 @@ def unscaled(agent: Agent, x: Tensor, settings: Perturbation, where: Tensor | No
 
 
 def _full_response(
-    activations: Callable[[Any], Tensor], x: NamedInputs, name: Any, unaltered: Tensor, window: Window, change: Tensor
+    activations: Callable[[Any], Tensor],
+    x: NamedInputs,
+    name: Any,
+    unaltered: Tensor,
+    window: Window,
+    change: Tensor,
+    samples: Tensor,
 ) -> Tensor:
-    altered = x[name].clone()
-    altered[:, *window] += change
-    return (activations(from_dict(x | {name: altered})) - unaltered).square().sum(1) / 2
+    altered = {key: part[samples] for key, part in x.items()}
+    altered[name][:, *window] += change
+    return (activations(from_dict(altered)) - unaltered[samples]).square().sum(1) / 2
 
 
 def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
     """Replace each feature in turn by its mean over the dataset."""
-    change = mean - x
-    return torch.stack([respond((slice(i, i + 1),), change[:, i : i + 1]) for i in range(x.shape[1])], dim=1)
+    change, samples = mean - x, torch.arange(len(x))
+    return torch.stack([respond((slice(i, i + 1),), change[:, i : i + 1], samples) for i in range(x.shape[1])], dim=1)
 
 
 def _image_map(
@@ -75,14 +84,23 @@ def _image_map(
     rows, columns = (list(_masks(size, settings)) for size in x.shape[2:])
     y_weights, x_weights = (_bilinear(size, settings.stride) for size in x.shape[2:])
     bearing = y_weights.T @ (torch.ones(x.shape[2:]) if where is None else where.float()) @ x_weights
-    scores = [
-        respond((frames, ys, xs), change[:, :, ys, xs] * torch.outer(y_mask, x_mask)) if bears else torch.zeros(len(x))
-        for ((ys, y_mask), (xs, x_mask)), bears in zip(itertools.product(rows, columns), bearing.flatten(), strict=True)
-    ]
-    grid = torch.stack(scores, dim=1).unflatten(1, (len(rows), len(columns)))
+    grid = torch.zeros(len(x), len(rows), len(columns))
+    for row, (ys, y_mask) in enumerate(rows):
+        points = bearing[row].nonzero()[:, 0].tolist()
+        for batch in [points] if points and len(x) < FEW_SAMPLES else [[point] for point in points]:
+            xs, x_masks = _side_by_side([columns[point] for point in batch])
+            changes = change[:, None, :, ys, xs] * (y_mask[:, None] * x_masks[:, None, None])
+            samples = torch.arange(len(x)).repeat_interleave(len(batch))
+            grid[:, row, batch] = respond((frames, ys, xs), changes.flatten(0, 1), samples).view(len(x), -1)
     maps = torch.zeros_like(x)
     maps[:, frames] = (y_weights @ grid @ x_weights.T)[:, None]
     return maps
+
+
+def _side_by_side(masks: list[tuple[slice, Tensor]]) -> tuple[slice, Tensor]:
+    """Give the span that holds all of these ascending masks, and each one padded to it."""
+    start, stop = masks[0][0].start, masks[-1][0].stop
+    return slice(start, stop), torch.stack([pad(mask, (span.start - start, stop - span.stop)) for span, mask in masks])
 
 
 def _masks(size: int, settings: Perturbation) -> Iterator[tuple[slice, Tensor]]:

@@ -41,16 +41,15 @@ class LocalResponse:
         self._columns = functools.lru_cache(maxsize=8)(self._weight_columns)  # a row of the grid repeats a few
         self._channels_last: dict[Node, Tensor] = {}
 
-    def __call__(self, window: Window, change: Tensor) -> Tensor:
+    def __call__(self, window: Window, change: Tensor, samples: Tensor) -> Tensor:
         scores = torch.zeros(len(change))
         # Where the picture is flat, blurring changes nothing.
         changed = change.flatten(1).any(dim=1)
         if changed.any():
-            samples = slice(None) if changed.all() else changed.nonzero()[:, 0]
-            scores[samples] = self._follow(samples, window, change[samples]).flatten(1).square().sum(1) / 2
+            scores[changed] = self._follow(samples[changed], window, change[changed]).flatten(1).square().sum(1) / 2
         return scores
 
-    def _follow(self, samples: Any, window: Window, change: Tensor) -> Tensor:
+    def _follow(self, samples: Tensor, window: Window, change: Tensor) -> Tensor:
         nodes = self.network.nodes
         for index, node in enumerate(nodes):
             layer, before = node.layer, self.values[node.parents[0]]
@@ -66,12 +65,12 @@ class LocalResponse:
                 altered = self.values[linear][samples] + change.movedim(1, -1).flatten(1) @ columns.T
                 return self._finish(nodes[index + 2 :], altered, samples)
             else:
-                altered = before[samples].clone()
+                altered = before[samples]
                 altered[:, *window] += change
                 return self._finish(nodes[index:], altered, samples)
         return change
 
-    def _finish(self, nodes: list[Node], altered: Tensor, samples: Any) -> Tensor:
+    def _finish(self, nodes: list[Node], altered: Tensor, samples: Tensor) -> Tensor:
         for node in nodes:
             altered = node.layer(altered)
         return (altered - self.values[self.network.output][samples]).reshape(len(altered), -1)

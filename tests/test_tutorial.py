@@ -6,12 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import torch
 import xarray as xr
+from nbclient import NotebookClient
 
 import hprofile
+from browsing import lines, opened
 from hprofile.user_code import module_of
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -36,19 +39,42 @@ def run_commands(page, folder):
     return done.stdout
 
 
-def test_the_tutorial_goes_from_a_training_script_to_a_trajectory_and_its_report(tmp_path):
+def assert_names_the_shortcut(summary):
+    text = " ".join(summary.split())
+    assert "fair depends on sensors:" in text and "leaky depends on light:" in text
+    step = re.search(
+        r"Swapping light moves the policy of leaky most \(h = 0.\d+\), and it took that up at step (\d+)", text
+    )
+    assert 256 <= int(step[1]) <= 768 and "differ by more than chance" in text
+
+
+def test_the_tutorial_finds_the_shortcut_and_its_report_opens_with_it(tmp_path, browser):
     save_files("tutorial.md", tmp_path)
-    printed = run_commands("tutorial.md", tmp_path)
-    (shown,) = blocks("tutorial.md", "text")
-    assert printed.split()[:11] == shown.split()[:11]  # the title and the columns
-    paths = ("profile/trajectories.nc", "cartpole/first/trajectories.nc")
-    command, workflow = (xr.load_dataset(tmp_path / "results" / path) for path in paths)
-    assert command["step"].values.tolist() == list(range(0, 12_289, 2048))
-    for name in ("share", "score"):
-        np.testing.assert_allclose(command[name], workflow[name], rtol=1e-5)
-    assert pd.read_csv(tmp_path / "results/cartpole/first/stats/learning.csv")["learned"].all()
-    for name in ("profile", "cartpole"):
-        assert "spin" in (tmp_path / "results" / name / "index.html").read_text()
+    assert_names_the_shortcut(run_commands("tutorial.md", tmp_path))
+    assert_names_the_shortcut(*blocks("tutorial.md", "text"))
+    with opened(browser, tmp_path / "results/diagnosis/index.html") as page:
+        assert_names_the_shortcut(page.inner_text(".summary"))
+        assert (
+            page.locator(".summary").bounding_box()["y"] < 200 and page.locator(".lead img").bounding_box()["y"] < 600
+        )
+        assert page.locator("[data-verdict=needed] td:first-child").all_inner_texts() == ["sensors", "light"]
+        page.click(".bar:has-text('light')")
+        fair, leaky = (values[-1] for _, values in lines(page, "groups-plot"))
+        assert fair < 0.1 and leaky > 0.4
+        for kind, start in {"PDF": b"%PDF", "CSV": b"agent,"}.items():
+            with page.expect_download() as download:
+                page.click(f".lead figcaption a:text('{kind}')")
+            assert Path(download.value.path()).read_bytes().startswith(start)
+
+
+def test_the_notebook_finds_it_too(tmp_path):
+    notebook = nbformat.read(DOCS / "tutorial.ipynb", 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [output["data"] for cell in notebook.cells for output in cell.get("outputs", ()) if "data" in output]
+    diagnosis, comparisons, figure, reliance, _ = shown
+    assert_names_the_shortcut(diagnosis["text/plain"])
+    assert "<img" in diagnosis["text/html"] and "<table" in comparisons["text/html"] and "image/png" in figure
+    assert "not needed" in reliance["text/html"] and (tmp_path / "results/notebook/index.html").is_file()
 
 
 def test_the_cleanrl_agent(tmp_path):

@@ -2,18 +2,16 @@
 
 import base64
 import io
-import os
-import shutil
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import xarray as xr
+import yaml
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import synthetic
 import toys
+from browsing import lines, opened
 from hprofile import report
 from hprofile.analyses.outputs import make_table
 from hprofile.plots import images
@@ -23,7 +21,6 @@ from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
 
 MARKUP = "</script><img src=x onerror='window.ran=1'><b>{{ 1 }}</b> &amp;"
-FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 METHODS = ["lrp", "gradient"]
 
 
@@ -95,15 +92,6 @@ def arm(tmp_path_factory):
     return changed(made(folder, values), folder, lambda data: data.assign(success=data["score"] / 40))
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not path:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
-
-
 def alone(data):
     unscored = dict.fromkeys(["score", "score_error", "cut_off"], data["score"] * np.nan)
     return data.assign(unscored).isel(agent=[0], step=[3])
@@ -124,19 +112,6 @@ def studies(tmp_path_factory, pong, arm):
     values["algorithms"]["a2c"]["network"] = "mlp"
     others = {each.__name__: changed(pong, tmp_path_factory.mktemp("other"), each) for each in (alone, ragged)}
     return {"pong": pong, "arm": arm, MARKUP: made(tmp_path_factory.mktemp("cart"), values), **others}
-
-
-@contextmanager
-def opened(browser, path):
-    """The page must give no error, and ask for no other file."""
-    page, problems, requests = browser.new_page(), [], []
-    page.set_default_timeout(180_000)
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(path.as_uri())
-    yield page
-    assert not problems and [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
 
 
 @pytest.fixture(scope="module")
@@ -177,10 +152,6 @@ def decoded(uri):
 
 def peak(page):
     return np.unravel_index(decoded(page.locator(".map").first.get_attribute("src"))[..., 3].argmax(), (84, 84))
-
-
-def lines(page, chart):
-    return page.evaluate("id => document.getElementById(id).data.filter(t => t.name).map(t => [t.name, t.y])", chart)
 
 
 def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(show, pong):
@@ -319,3 +290,75 @@ def test_verdicts_carry_their_numbers_and_caveats(pong):
     assert f"Welch's p = {row.welch_p:.2g}" in sentence and sentence.removeprefix("Secondary test, ") in findings.tests(
         results
     )
+
+
+@pytest.fixture(scope="module")
+def page_of_pong(pong, tmp_path_factory):
+    path = tmp_path_factory.mktemp("one") / "index.html"
+    report.write_report("test", "", {"pong": ("", *pong)}, path)
+    return path
+
+
+def test_the_page_says_what_was_compared_and_gives_each_share_its_baselines(browser, page_of_pong):
+    with opened(browser, page_of_pong) as page:
+        lead = page.inner_text(".lead")
+        assert "trained by A2C for 160 steps in hprofile/DualPong-v0" in lead and "The game's two balls." in lead
+        assert "Layer-wise relevance propagation" in lead and "% untrained, " in page.inner_text(".summary")
+        assert page.locator(".objects").first.locator("th").all_inner_texts()[1:3] == ["Share by lrp", "untrained"]
+        assert all("of the area" in text for text in page.locator(".baselines").all_inner_texts())
+        assert [name for name, _ in lines(page, "groups-plot")] == ["v1", "v2"]
+        assert yaml.safe_load(page.text_content("pre"))["algorithms"]["a2c"]["steps"] == 160
+        page.click("nav a:text('Settings')")
+        assert 0 <= page.locator("#settings-1").bounding_box()["y"] < 720
+
+
+def test_a_view_survives_a_reload(browser, page_of_pong):
+    with opened(browser, page_of_pong) as page:
+        for selector, value in {"#group": "v2", "#seed": "1", "#method": "gradient"}.items():
+            page.select_option(selector, value)
+        page.fill("#step", "0")
+        page.click(".bar:has-text('B2')")
+        before = page.inner_text("#explorer")
+        page.reload()
+        assert page.inner_text("#explorer") == before and "B2" in page.inner_text(".bar[aria-pressed=true]")
+
+
+def test_focus_hover_and_selection_look_different(browser, page_of_pong):
+    look = "bar => ['backgroundColor', 'outlineStyle', 'fontWeight'].map(key => getComputedStyle(bar)[key]).join()"
+    with opened(browser, page_of_pong) as page:
+        selected, focused, hovered, plain = page.locator(".bar").all()[:4]
+        selected.click()
+        page.keyboard.press("Tab")
+        hovered.hover()
+        assert len({bar.evaluate(look) for bar in (selected, focused, hovered, plain)}) == 4
+
+
+def test_on_a_phone(browser, page_of_pong):
+    with opened(browser, page_of_pong, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True) as page:
+        touch = page.context.new_cdp_session(page)
+
+        def swipe(across, down):
+            page.locator("#share-plot").scroll_into_view_if_needed()
+            box = page.locator("#share-plot").bounding_box()
+            points = [{"x": box["x"] + 200 + across * i, "y": box["y"] + 150 + down * i} for i in range(8)]
+            for index, point in enumerate([*points, None]):
+                kind = "touchEnd" if point is None else "touchMove" if index else "touchStart"
+                touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point] if point else []})
+            return page.inner_text("#step-text")
+
+        assert swipe(-20, 0) == "Step 0" and swipe(1, -15) == "Step 0"
+        page.locator(".zoom").dispatch_event("click")
+        assert page.locator(".zoom img").bounding_box()["width"] == 400
+        page.locator(".table").last.evaluate("table => { table.open = true; table.lastElementChild.scrollLeft = 500 }")
+        assert 0 <= page.locator(".table").last.locator("td").first.bounding_box()["x"] < 30
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_long_table_can_be_had_whole(browser, pong, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "MOST_ROWS", 2)
+    report.write_report("test", "", {"pong": ("", *pong)}, tmp_path / "index.html")
+    with opened(browser, tmp_path / "index.html") as page:
+        page.click("summary:text('learning.csv')")
+        with page.expect_download() as download:
+            page.click(".table[open] a")
+        assert download.value.path().read_bytes() == pong[1]["learning.csv"][0].path.read_bytes()

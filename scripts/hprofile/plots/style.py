@@ -34,7 +34,7 @@ _OBJECTS = {
     "#56B4E9": ("opponent_score", "lives", "scene"),
 }
 # Paul Tol's muted colours, for what is not an object.
-_OTHERS = ("#332288", "#DDCC77", "#882255", "#44AA99", "#999933", "#88CCEE", "#CC6677", "#117733", "#AA4499")
+_OTHERS = ("#332288", "#CC6677", "#44AA99", "#999933", "#882255", "#88CCEE", "#DDCC77", "#117733", "#AA4499")
 MOST_LINES = 10  # of objects in one panel
 INK, GREY = "#222222", "#BBBBBB"
 COMPACT: dict[str, Any] = {"handlelength": 0.8, "handletextpad": 0.4, "columnspacing": 0.8}  # of a panel's legend

@@ -299,8 +299,7 @@ function drag(event) {
   if (event.buttons !== 1 || pressed === null) return;
   // A finger may be scrolling the page, so it counts only once it has clearly moved sideways.
   const [across, down] = [Math.abs(event.clientX - pressed.clientX), Math.abs(event.clientY - pressed.clientY)];
-  const isDragging = event.currentTarget.hasPointerCapture(event.pointerId);
-  if (event.pointerType === "touch" && !isDragging && (across < 10 || across < 2 * down)) return;
+  if (event.pointerType === "touch" && (across < 10 || across < 2 * down)) return;
   const box = event.currentTarget.getBoundingClientRect();
   const part = (event.clientX - box.left - MARGIN.l) / (box.width - MARGIN.l - MARGIN.r);
   const [left, right] = shown.axis.layout.range;

@@ -29,12 +29,12 @@ def sentences(results: Results) -> Iterator[str]:
         yield f"Games were cut off after {results.config.evaluation.max_steps:,} steps, so scores are of their start."
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], last_word: str = "and") -> str:
     """Join names as in a sentence, and count those past the first few."""
     *others, last = names
     if len(others) >= MOST_NAMED:
         others, last = others[: MOST_NAMED - 1], f"{len(others) + 2 - MOST_NAMED} more"
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {last_word} {last}" if others else last
 
 
 def _baselines(row: pd.Series, method: str) -> str:
@@ -49,12 +49,12 @@ def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Datas
         yield f"{group} has not clearly learned, so its profile describes a network and not a strategy."
     elif len(needed := rows[rows["verdict"] == NEEDED]):
         losses = listed(f"{loss:.0%}" for loss in needed["loss"])
-        without = "it" if len(needed) == 1 else "each"
-        yield f"{group} depends on {listed(needed.index)}: without {without} it loses {losses} of its skill."
+        without = "it" if len(needed) == 1 else "each of them"
+        yield f"{group} depends on {listed(needed.index)}: it loses {losses} of its skill without {without}."
     elif rows["verdict"].notna().any():
         yield f"No single object is clearly needed by {group}."
     if len(idle := rows.index[rows["verdict"] == NOT_NEEDED]):
-        yield f"It does not need {listed(idle)}."
+        yield f"It does not need {listed(idle, 'or')}."
     if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
         yield f"The games leave open whether it needs {listed(unclear)}."
     yield from _strongest(results, group, rows, data)
@@ -102,16 +102,22 @@ def _differences(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[
         values = pd.DataFrame({group: tables[group][column] for group in groups}).dropna(axis=1, how="all").dropna()
         if values.shape[1] < 2 or values.empty:
             continue
-        name = (values.max(axis=1) - values.min(axis=1)).idxmax()
-        most, least = values.loc[name].idxmax(), values.loc[name].idxmin()
-        high, low = values.loc[name, [most, least]]
-        if column == "effect":
-            sizes = f"swapping it moves the policy by {high:.2f} in {most}, and by {low:.2f} in {least}"
-        else:
-            baselines = _baselines(pd.concat([tables[most], tables[least]]).loc[name].mean(numeric_only=True), method)
-            sizes = f"by {method} it has {high:.0%} of the attention in {most}, and {low:.0%} in {least} ({baselines})"
-        if most != least:
-            yield " ".join([f"The groups differ most in {name}: {sizes}.", *_tests(results, method, most, least)])
+        gaps = (values.max(axis=1) - values.min(axis=1)).nlargest(2)
+        if names := gaps.index[gaps > gaps.max() / 2].tolist():
+            sizes = [_sizes(name, values.loc[name], tables, None if column == "effect" else method) for name in names]
+            extremes = values.loc[names[0]].idxmax(), values.loc[names[0]].idxmin()
+            yield " ".join([f"The groups differ most in {listed(names)}.", *sizes, *_tests(results, method, *extremes)])
+
+
+def _sizes(name: str, values: pd.Series, tables: dict[str, pd.DataFrame], method: str | None) -> str:
+    """Word an object's largest and smallest value among the groups: its shares by a method, or else its effects."""
+    (most, high), *_, (least, low) = values.sort_values(ascending=False).items()
+    if method is None:
+        return f"Swapping {name} moves the policy by {high:.2f} in {most}, and by {low:.2f} in {least}."
+    baselines = _baselines(
+        pd.DataFrame([tables[str(group)].loc[name] for group in (most, least)]).mean(numeric_only=True), method
+    )
+    return f"By {method}, {name} gets {high:.0%} of the attention in {most}, and {low:.0%} in {least} ({baselines})."
 
 
 def _tests(results: Results, method: str, *groups: str) -> Iterator[str]:

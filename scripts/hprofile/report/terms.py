@@ -45,6 +45,8 @@ def glossary(results: Results) -> Iterator[tuple[str, str]]:
         options = method.model_dump(exclude_defaults=True, exclude={"type", "maps"})
         changed = " With " + ", ".join(f"{key}: {value}" for key, value in options.items()) + "." if options else ""
         yield name, (METHODS.entries[method.type].description if method.type in METHODS.entries else own) + changed
+    if any(method.has_scale for method in results.methods.values()):
+        yield "since", "The checkpoint from which an object's effect stays at half of its final size or more."
     yield from MEANINGS.items()
     if results.files.get("reliance.csv"):
         yield "needed", RELIANCE

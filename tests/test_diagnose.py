@@ -1,0 +1,162 @@
+"""`score`, `reliance` and `diagnose`, on agents whose true dependence is known."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+import yaml
+from torch import nn
+
+import hprofile
+import own_games
+import workflows
+from hprofile import HProfileError, HProfileWarning
+from hprofile.analyses.reliance.settings import Reliance, rounds
+from hprofile.cli import main
+from hprofile.known_truth.scoring import benchmark
+from hprofile.parallel import in_parallel, using_cores
+from hprofile.stats.results import read_table
+from plain_agents import Signs, layer, reader
+
+OBJECTS = {"cue": [0], "noise": [1]}
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def leaning(cue, noise=0.0):
+    return hprofile.Agent(layer([[1, 0], [0, 1]]), layer([[0, 0], [cue, noise]]))
+
+
+def test_scores():
+    games = hprofile.score(reader(), lambda: Signs(reward=2), episodes=1)
+    assert games.to_dict("list") == {"score": [20], "cut_off": [False]} and games.figure().axes
+    assert hprofile.score(reader(), Signs, max_steps=3)["cut_off"].all()
+    assert hprofile.score(leaning(0.01), Signs, act="greedy")["score"].tolist() == [10] * 10
+    assert len(hprofile.score(hprofile.Agent(nn.Flatten(), nn.Linear(3 * 40 * 48, 3)), own_games.Catch)) == 10
+
+
+def test_games_are_added_only_while_a_verdict_is_unclear():
+    table = hprofile.reliance(reader(), Signs, objects=OBJECTS)
+    assert table["verdict"].tolist() == ["needed", "not needed"] and table.loc["noise", "episodes"] == 10
+    assert table.loc["cue", "loss_low"] < 1 < table.loc["cue", "loss_high"] and table.figure().axes
+    weak = hprofile.reliance(leaning(1.2), Signs, objects=OBJECTS, episodes=5, max_episodes=160)
+    assert weak.loc["cue", "verdict"] == "needed" and weak.loc["cue", "episodes"] > 5
+    assert hprofile.reliance(leaning(-9), Signs, objects=OBJECTS)["verdict"].tolist() == ["not learned"] * 2
+
+
+def test_the_budget():
+    assert rounds(Reliance(), 10) == [10, 20, 40, 80] and rounds(Reliance(episodes=7), 7) == [7]
+    assert rounds(Reliance(max_episodes=25), 10) == [10, 20, 25]
+
+
+def test_the_cores_change_nothing():
+    one, two = (hprofile.reliance(leaning(2, 1), Signs, objects=OBJECTS, cores=cores) for cores in (1, 2))
+    pd.testing.assert_frame_equal(one, two)
+
+
+def test_a_workers_warnings_and_errors_arrive():
+    def failing():
+        raise HProfileError("in a worker")
+
+    with using_cores(2):
+        with pytest.warns(HProfileWarning, match="from a worker"):
+            assert in_parallel([lambda: warnings.warn("from a worker", HProfileWarning, 1), int], "", "") == [None, 0]
+        with pytest.raises(HProfileError, match="in a worker"):
+            in_parallel([int, failing], "", "")
+
+
+def test_live_groups_of_which_one_takes_up_the_cue_later():
+    def runs(start):
+        return [{step: leaning(50 + seed if step >= start else 1e-4) for step in range(0, 50, 10)} for seed in range(2)]
+
+    groups = {"early (A)": runs(10), "late": runs(30), "idle": [{0: leaning(0), 40: leaning(1e-4)}]}
+    found = hprofile.diagnose(groups, lambda: Signs(), objects=OBJECTS, methods=["swap", "gradient"])
+    assert "policy of early_A most (h = 0.4" in found.summary and "No object moves the policy of idle." in found.summary
+    assert [text[-12:] for text in found.summary.split(".") if "took that up" in text] == [
+        "p at step 10",
+        "p at step 30",
+    ]
+    assert (
+        "gradient misleads here: it dwells on noise" in found.summary
+        and "idle has not clearly learned" in found.summary
+    )
+    assert set(found.comparisons["test"]) == {"anosim", "trajectory"} and set(found.comparisons["n"]) == {4}
+    page = found.save("out")
+    assert xr.load_dataset("out/trajectories.nc")["h"].equals(found.trajectories["h"]) and page.is_file()
+    with pytest.raises(HProfileError, match="Did you mean 'reliance'"):
+        found.plot("relience")
+
+
+def test_a_network_that_lrp_cannot_follow_is_still_diagnosed():
+    class Odd(nn.Module):
+        def forward(self, x):
+            return x.sort(dim=1).values * 0 + x
+
+    agent = hprofile.Agent(nn.Sequential(Odd(), reader().features), reader().head)
+    with pytest.warns(HProfileWarning, match="the method lrp failed"):
+        found = hprofile.diagnose(agent, Signs, objects=OBJECTS)
+    assert found.summary.startswith("agents depends on cue") and found.comparisons.empty
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ({"a": []}, "has no agents"),
+        ({"a b": [reader()], "a_b": [reader()]}, "set it apart"),
+        ([{"x": 1}], "whole steps"),
+    ],
+)
+def test_groups_that_make_no_sense(groups, message):
+    with pytest.raises(HProfileError, match=message):
+        hprofile.diagnose(groups, Signs)
+
+
+def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path):
+    for group in ("base", "tuned"):
+        for step in (5, 9):
+            Path(group).mkdir(exist_ok=True)
+            Path(group, f"step_{step}.pt").write_text(f"{step * len(group) / 20}")
+    Path("mine.py").write_text(
+        f"import sys\nsys.path.append({str(workflows.ROOT / 'tests')!r})\nfrom plain_agents import Signs, reader\n"
+        "def load(path):\n    return reader(gain=float(open(path).read()))\n"
+    )
+    assert main(["diagnose", "base", "tuned", "--factory", "mine.py:Signs", "--loader", "mine.py:load"]) == 0
+    config = {
+        "name": "test",
+        "environments": {"Signs": {"factory": "mine.py:Signs"}},
+        "imported": {group: {"checkpoints": group, "loader": "mine.py:load"} for group in ("base", "tuned")},
+        "studies": {
+            "s": {
+                "environments": "Signs",
+                "algorithms": ["base", "tuned"],
+                "methods": ["swap", "lrp"],
+                "reliance": True,
+            }
+        },
+    }
+    Path("config.yaml").write_text(yaml.safe_dump(config))
+    assert main(["run", "results/test/s/stats/reliance.csv", "--quiet"]) == 0
+    ours, theirs = Path("results/diagnosis"), Path("results/test/s")
+    pd.testing.assert_frame_equal(*(read_table(folder / "stats/reliance.csv") for folder in (ours, theirs)))
+    first, second = (xr.load_dataset(folder / "trajectories.nc") for folder in (ours, theirs))
+    for name in ("h", "score", "untrained_share"):
+        np.testing.assert_allclose(first[name], second[name], rtol=1e-5)
+    assert hprofile.score(reader(gain=2.25), Signs)["score"].mean() == first["score"][1, -1]
+
+
+def absolute_input(agent, data):
+    return np.abs(data.observations)
+
+
+def test_the_benchmark_tells_a_method_that_looks_at_the_agent_from_one_that_does_not():
+    text = benchmark(["swap", f"{__file__}:absolute_input"], ["distractor_vectors"], 1, "out")
+    rows = read_table("out/agents.csv")
+    assert rows["accuracy"].min() > 0.85 and "1 of 1 agents learned" in text
+    assert rows["ranks_the_truth_first"].tolist() == rows["agrees_with_reliance"].tolist() == [1, 0]
+    assert rows["share_on_useless"].tolist() == pytest.approx([0, 20 / 22], abs=0.15)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 def opened(browser, path, **options):
     """The page must give no error, and ask for no other file."""
     page, problems, requests = browser.new_page(**options), [], []
-    page.set_default_timeout(180_000)
+    page.set_default_timeout(30_000)
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
     page.on("request", lambda request: requests.append(request.url))

@@ -77,7 +77,7 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
 
     groups = {"early (A)": runs(10), "late": runs(30), "idle": [{0: leaning(0), 40: leaning(1e-4)}]}
     found = hprofile.diagnose(groups, lambda: Signs(), objects=OBJECTS, methods=["swap", "gradient"])
-    assert "policy of early_A most (h = 0.4" in found.summary and "No object moves the policy of idle." in found.summary
+    assert "policy of early_A most (h = 0.5" in found.summary and "No object moves the policy of idle." in found.summary
     assert [text[-12:] for text in found.summary.split(".") if "took that up" in text] == [
         "p at step 10",
         "p at step 30",

@@ -67,9 +67,10 @@ def test_the_tutorial_finds_the_shortcut_and_its_report_opens_with_it(tmp_path, 
             assert Path(download.value.path()).read_bytes().startswith(start)
 
 
-def test_the_notebook_finds_it_too(tmp_path):
+def test_the_notebook_finds_it_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # tests run side by side
     notebook = nbformat.read(DOCS / "tutorial.ipynb", 4)
-    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output["data"] for cell in notebook.cells for output in cell.get("outputs", ()) if "data" in output]
     diagnosis, comparisons, figure, reliance, _ = shown
     assert_names_the_shortcut(diagnosis["text/plain"])

@@ -18,8 +18,8 @@ from hprofile.config.methods import method_from_arguments
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.play.collection import collect
-from hprofile.saliency.pooling import UNMOVED, pool
-from hprofile.saliency.profiles import MethodName, compute_maps, resolved
+from hprofile.saliency.pooling import UNMOVED
+from hprofile.saliency.profiles import MethodName, profile_of, resolved
 from hprofile.shares import by_group
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
@@ -131,7 +131,7 @@ class ProfileCallback(BaseCallback):
         self._due = (step // self.every + 1) * self.every
         with _random_streams_kept(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", UNMOVED)  # early in training that is to be expected
-            result = pool(compute_maps(as_agent(self.model), self.data, self._method), self.data, self._method)
+            result = profile_of(as_agent(self.model), self.data, self._method)
         self._rows = {earlier: row for earlier, row in self._rows.items() if earlier < step}
         self._rows[step] = {name: result[name].values for name in KEPT}
         # A logger of its own on the same outputs, so that the run's pending values stay for the run's next dump.

@@ -112,6 +112,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = diagnose.add_argument
     add("--max-episodes", type=int, metavar="N", help="up to which reliance adds games (default: 8 × --episodes)")
+    add("--window", type=int, metavar="N", help="steps in a sample, for agents with memory (default: 8)")
     add("--cores", type=_cores, metavar="N", help="that play (default: all)")
 
     profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")

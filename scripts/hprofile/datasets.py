@@ -111,6 +111,8 @@ class LabeledDataset:
         self.channel_last = channel_last(inputs, channels)
         self._observations, self._labels = (_fixed_copy(x, self.channel_last) for x in (inputs, labeled))
         self._reference: LabeledDataset | None = None
+        # What else is known of each sample: its `allowed` actions, or the `elapsed` steps and each input's `past`.
+        self.context: dict[str, np.ndarray] = {}
 
     @property
     def reference(self) -> "LabeledDataset":
@@ -152,6 +154,7 @@ class LabeledDataset:
         observations, labels = (map_inputs(lambda array: array[samples], x) for x in (self.observations, self.labels))
         selected = type(self)(observations, labels, self.objects, self.settings, self.groups, "first")
         selected.channel_last = self.channel_last
+        selected.context = {name: values[samples] for name, values in self.context.items()}
         return selected
 
     @functools.cached_property
@@ -168,7 +171,10 @@ class LabeledDataset:
     def save(self, path: PathLike) -> None:
         """Write a netCDF file."""
         attributes = {"groups": json.dumps(self.groups), "channel_last": json.dumps(self.channel_last)}
-        write_netcdf(with_header(as_stored(self).assign_attrs(attributes), "dataset", self.settings), path)
+        stored = as_stored(self).assign_attrs(attributes)
+        for name, values in self.context.items():
+            stored[f"context_{name}"] = ["sample", *(f"{name}_{axis}" for axis in range(1, values.ndim))], values
+        write_netcdf(with_header(stored, "dataset", self.settings), path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -182,6 +188,8 @@ class LabeledDataset:
         objects, groups = stored["object"].values.tolist(), json.loads(stored.attrs["groups"])
         data = cls(observations, labels, objects, settings_of(stored), groups, "first")
         data.channel_last = json.loads(stored.attrs.get("channel_last", "[]"))
+        context = [str(name) for name in stored.data_vars if str(name).startswith("context_")]
+        data.context = {name.removeprefix("context_"): stored[name].values for name in context}
         return data
 
 

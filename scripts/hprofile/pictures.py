@@ -1,6 +1,6 @@
 """An observation as a picture for people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,3 +26,8 @@ def picture(image: np.ndarray, channels: Sequence[int] = ()) -> np.ndarray:
         shown = (newest + fading * (image - newest)).max(axis=0)[..., None]
         shown = 255 * shown / (shown.max() or 1)
     return np.broadcast_to(shown.clip(0, 255).round(), (*image.shape[1:], 3)).astype(np.uint8)
+
+
+def newest(image: np.ndarray, settings: Mapping[str, Any]) -> np.ndarray:
+    """Give the newest step of a sample's image, if the dataset's settings say that it is a window of several."""
+    return np.split(image, settings.get("window", 1))[-1] if "burn_in" in settings else image

@@ -32,7 +32,7 @@ def by_group(result: xr.Dataset) -> xr.Dataset:
     groups = result["object_group"].values
     names = list(dict.fromkeys(groups.tolist()))
     grouped = result.drop_dims("object")
-    for name in result.data_vars.keys() & {"h", "area", "sample_h", "untrained_share"}:
+    for name in result.data_vars.keys() & {"h", "area", "sample_h", "untrained_share", "h_by_lag"}:
         sums = [result[name].isel(object=groups == group).sum("object", min_count=1) for group in names]
         grouped[name] = xr.concat(sums, "object").transpose(*result[name].dims)
     h = grouped["h"].transpose(..., "object")

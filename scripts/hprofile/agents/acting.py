@@ -16,9 +16,7 @@ EPSILON = 0.01  # how often a greedy agent acts at random
 
 def check_outputs(outputs: np.ndarray, space: gym.Space) -> None:
     """Refuse outputs from which no action of that space follows."""
-    if not isinstance(space, gym.spaces.Discrete | gym.spaces.Box):
-        raise HProfileError(f"agents can play with Discrete or Box actions, not {space}.")
-    size = space.n if isinstance(space, gym.spaces.Discrete) else space.low.size
+    size = gym.spaces.flatdim(space)
     if outputs.shape[1] != size:
         raise HProfileError(f"the agent has {outputs.shape[1]} outputs, but the game has {size} actions.")
     if np.isnan(outputs).any():
@@ -33,13 +31,16 @@ def as_logits(outputs: np.ndarray) -> np.ndarray:
         return np.log(outputs)
 
 
-def by_dimension(logits: np.ndarray, space: gym.Space | None) -> list[np.ndarray]:
-    """Split (n, outputs) logits into those of each discrete choice. A switch's one logit is that of `on` over `off`."""
+def by_dimension(logits: np.ndarray, space: gym.Space | None, allowed: np.ndarray | None = None) -> list[np.ndarray]:
+    """Split (n, outputs) logits into those of each discrete choice, and make them −∞ where that is not allowed.
+
+    A switch's one logit is that of `on` over `off`.
+    """
+    sizes = space.nvec.ravel() if isinstance(space, gym.spaces.MultiDiscrete) else [logits.shape[1]]
     if isinstance(space, gym.spaces.MultiBinary):
-        return [np.column_stack([np.zeros_like(column), column]) for column in logits.T]
-    if isinstance(space, gym.spaces.MultiDiscrete):
-        return np.split(logits, space.nvec.ravel().cumsum()[:-1], axis=1)
-    return [logits]
+        sizes, logits = [2] * logits.shape[1], np.dstack([np.zeros_like(logits), logits]).reshape(len(logits), -1)
+    logits = logits if allowed is None else np.where(allowed, logits, -np.inf)
+    return np.split(logits, np.cumsum(sizes)[:-1], axis=1)
 
 
 def continuous(

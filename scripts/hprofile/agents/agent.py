@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 from typing import Any, Self
 
 import gymnasium as gym
@@ -11,9 +12,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from hprofile.agents import acting, copies
-from hprofile.agents.memory import check_for_memory, has_memory, recurrent_layers
+from hprofile.agents import acting, copies, recurrence
+from hprofile.agents.memory import check_for_memory, check_for_mixing, has_memory, recurrent_layers
 from hprofile.agents.networks import Constant
+from hprofile.agents.recurrence import STATE
+from hprofile.agents.whole import AfterLayer, UpToLayer
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.datasets import channel_last
 from hprofile.errors import HProfileError, HProfileWarning, unknown
@@ -62,6 +65,9 @@ class Agent:
             from ±1; or take its "tanh" and scale that.
         action_space: The Gymnasium space of its actions. Methods that explain an action need it only where neither
             `log_std` nor the dataset tells that the outputs are not one choice among discrete actions.
+        memory: An LSTM, GRU, LSTMCell or GRUCell. The policy is then `head(memory(features(x)))`, with a state that is
+            zero at the start of an episode. F_c is the memory's output, or the last hidden layer of a `Sequential` head.
+        masked: Whether it chooses only among the actions that its environment's `action_masks()` allows.
 
     Raises:
         HProfileError: If a part is no `torch.nn.Module`, or `act` or `bound` is none of the above.
@@ -85,12 +91,18 @@ class Agent:
         log_std: nn.Module | torch.Tensor | None = None,
         bound: str = "clip",
         action_space: gym.Space | None = None,
+        memory: nn.Module | None = None,
+        masked: bool = False,
     ) -> None:
+        if memory is not None:
+            recurrence.check_memory(memory)
+        self.memory, self.masked = memory, masked
         self.features, self.head, self.value, self.preprocess, self.act = features, head, value, preprocess, act
         if isinstance(log_std, torch.Tensor):
             log_std = Constant(nn.Parameter(log_std.detach()))
         self.log_std, self.bound, self.action_space = log_std, bound, action_space
         self._epsilon = acting.EPSILON
+        self._allowed: np.ndarray | None = None
         self._channel_last: Sequence[Any] = ()  # the inputs that the network turned out to take in that layout
         self._codes: Sequence[Any] = ()  # the inputs whose division by 255 has to be undone
         self._knows_its_scale = False  # whether it was loaded with all that it needs to scale bytes as in training
@@ -104,9 +116,26 @@ class Agent:
         if bound not in ("clip", "scale", "tanh"):
             raise HProfileError(unknown("bound", bound, ["clip", "scale", "tanh"]))
 
+    @classmethod
+    def from_module(cls, network: nn.Module, hidden: str, **options: Any) -> Self:
+        """Make an agent of one whole network, whose `forward` gives the outputs, or a tuple that starts with them.
+
+        Args:
+            network: The module. It is never changed.
+            hidden: The name of the submodule whose output is F_c, such as "trunk.fc".
+            **options: The other arguments of `Agent`, such as `act` or `preprocess`.
+
+        Raises:
+            HProfileError: If the network has no such submodule.
+        """
+        if not isinstance(network, nn.Module):
+            raise HProfileError(f"the network must be a torch.nn.Module, not {type(network).__name__}.")
+        features = UpToLayer(copies.uncompiled(network), hidden)
+        return cls(features, AfterLayer(features), **options)
+
     def modules(self) -> nn.ModuleDict:
         """Give those of its parts that are modules, by their names."""
-        named = {name: getattr(self, name) for name in ("features", "head", "value", "preprocess", "log_std")}
+        named = {name: getattr(self, name) for name in ("features", "memory", "head", "value", "preprocess", "log_std")}
         return nn.ModuleDict({name: module for name, module in named.items() if isinstance(module, nn.Module)})
 
     def _with(self, **attributes: Any) -> Self:
@@ -175,12 +204,37 @@ class Agent:
             return self.log_std is not None or self.bound != "clip"
         return isinstance(self.action_space, gym.spaces.Box)
 
+    def unrolled(self) -> Self:
+        """Give an agent with memory as one without, which takes the inputs that `recurrence.Unrolled` describes."""
+        assert self.memory is not None
+        hidden, head = recurrence.split_head(self.head)
+        features = nn.Sequential(recurrence.Unrolled(self.features, self.memory, self.prepare), hidden)
+        return self._on_its_own(features, head)._with(value=self.value if isinstance(hidden, nn.Identity) else None)
+
+    def _on_its_own(self, features: nn.Module, head: nn.Module) -> Self:
+        return self._with(features=features, head=head, memory=None, preprocess=None, _codes=(), _channel_last=())
+
+    def remember(self, observations: Any, states: Sequence[Any]) -> tuple[Self, torch.Tensor, torch.Tensor]:
+        """Take one step of the memory in each of some games, whose state is None at the start of an episode.
+
+        Returns:
+            The agent that acts on the memory's outputs, those outputs, and the new states.
+        """
+        empty = torch.zeros(recurrence.state_size(self.memory))
+        state = torch.stack([empty if state is None else state for state in states])
+        with torch.no_grad(), self._explaining_errors(observations):
+            encoded = self.features(self.prepare(as_input(observations))).flatten(1)
+            return self._on_its_own(*recurrence.split_head(self.head)), *recurrence.step(self.memory, encoded, state)
+
     def check_for_memory(self, observations: Any) -> None:
-        """Refuse the agent if its outputs for these channel-first observations depend on a hidden state."""
-        if all(type(module).__module__.startswith(_STATELESS) for module in self.modules().modules()):
+        """Refuse an agent with a hidden state that it has not declared, and warn of one that mixes a batch's samples."""
+        if self.memory is not None or all(
+            type(module).__module__.startswith(_STATELESS) for module in self.modules().modules()
+        ):
             return
         sample, trial = map_inputs(lambda part: part[:1], observations), self.frozen()  # whose state may change
-        check_for_memory(trial.modules(), lambda: trial.policy(sample)[0])
+        if check_for_memory(trial.modules(), lambda: trial.policy(sample)[0]):
+            check_for_mixing(lambda count: trial.policy(map_inputs(lambda part: part[:count], observations))[0])
 
     def preferred(self, outputs: torch.Tensor) -> list[torch.Tensor]:
         """Give a mask on the (n, actions) outputs for each dimension of the action, which picks what decides it."""
@@ -201,7 +255,10 @@ class Agent:
             return map_inputs(lambda part: part.to(like.device, like.dtype), self.preprocess(x))
 
     def outputs(self, observations: Any, channels: str | None = None) -> np.ndarray:
-        """Give the head's outputs, (n, actions), for n observations. `channels` is as for a `LabeledDataset`."""
+        """Give the head's outputs, (n, actions), for n observations. `channels` is as for a `LabeledDataset`.
+
+        An agent with memory takes them as the consecutive steps of one episode.
+        """
         x = as_input(observations)
         names = channel_last(x, channels)
         x = _changed(x, names, lambda part: part.movedim(3, 1).contiguous())
@@ -209,23 +266,33 @@ class Agent:
 
     def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give the outputs for channel-first observations, and the σ of the noise that a continuous action gets."""
+        if self.memory is not None:
+            agent, state, remembered = self.frozen(), [None], []
+            for time in range(len(next(iter(as_dict(observations).values())))):
+                acting_part, output, state = agent.remember(map_inputs(itemgetter([time]), observations), state)  # type: ignore[assignment]
+                remembered.append(output)
+            return acting_part.policy(torch.cat(remembered))
         weights = next(self.modules().parameters(), torch.zeros(0))
         x = map_inputs(lambda part: part.to(weights), as_input(observations))
-        with torch.no_grad(), self.evaluating():
-            try:
-                hidden = self.features(self.prepare(x))
-                outputs = self.head(hidden)
-                sigma = self.log_std(hidden).exp() if self.log_std and self.act == "sample" else torch.zeros(1)
-            except (RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
-                for name in recurrent_layers(self.modules()):
-                    raise HProfileError(has_memory(name)) from error
-                shapes = map_inputs(lambda part: tuple(part.shape), x)
-                raise HProfileError(f"the agent cannot take observations of shape {shapes}: {error}") from error
+        with torch.no_grad(), self.evaluating(), self._explaining_errors(x):
+            hidden = self.features(self.prepare(x))
+            outputs = self.head(hidden)
+            sigma = self.log_std(hidden).exp() if self.log_std and self.act == "sample" else torch.zeros(1)
         samples = len(next(iter(as_dict(x).values())))
         if not isinstance(outputs, torch.Tensor) or outputs.ndim != 2 or len(outputs) != samples:
             got = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
             raise HProfileError(f"the agent's head must return a ({samples}, actions) tensor, not {got}.")
         return outputs.float().cpu().numpy(), np.broadcast_to(sigma.float().cpu().numpy(), outputs.shape)
+
+    @contextmanager
+    def _explaining_errors(self, x: Any) -> Iterator[None]:
+        try:
+            yield
+        except (RuntimeError, LookupError, TypeError, ValueError, AttributeError) as error:
+            for name in recurrent_layers(self.modules()) if self.memory is None and STATE not in as_dict(x) else ():
+                raise HProfileError(has_memory(name)) from error
+            shapes = map_inputs(lambda part: tuple(part.shape), x)
+            raise HProfileError(f"the agent cannot take observations of shape {shapes}: {error}") from error
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -245,14 +312,22 @@ class Agent:
         acting.check_outputs(outputs, space)
         if isinstance(space, gym.spaces.Box):
             return acting.continuous(outputs, sigma, self.bound, space, rngs)
-        assert isinstance(space, gym.spaces.Discrete)
         logits = outputs if copies.ends_in_linear(self.head) else acting.as_logits(outputs)
-        first = 0 if self._ignores_start else int(space.start)
-        return [first + self.choose(row, rng) for row, rng in zip(logits, rngs, strict=True)]
+        choices = acting.by_dimension(logits, space, self._allowed)
+        chosen = [[self.choose(values[row], rng) for values in choices] for row, rng in enumerate(rngs)]
+        first = 0 if self._ignores_start else getattr(space, "start", 0)
+        if isinstance(space, gym.spaces.Discrete):
+            return [int(first) + index for (index,) in chosen]
+        return [(first + np.reshape(indices, space.shape or ())).astype(space.dtype) for indices in chosen]
+
+    def allowing(self, masks: np.ndarray) -> Self:
+        """Give the agent for one batch, in which each row of the masks says which of its choices are allowed."""
+        return self._with(_allowed=masks)
 
     def choose(self, outputs: np.ndarray, rng: np.random.Generator) -> int:
         """Choose the index of a discrete action from one row of logits or Q-values."""
         if self.act == "sample":
             return int(np.argmax(outputs + rng.gumbel(size=len(outputs))))
-        explore, random_action = rng.random() < self._epsilon, rng.integers(len(outputs))
+        allowed = np.flatnonzero(outputs > -np.inf) if self._allowed is not None else range(len(outputs))
+        explore, random_action = rng.random() < self._epsilon, allowed[rng.integers(len(allowed))]
         return int(random_action if explore else np.argmax(outputs))

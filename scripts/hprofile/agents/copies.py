@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import re
 from typing import Any
 
 import torch
@@ -25,6 +26,9 @@ def for_analysis(modules: nn.ModuleDict) -> nn.ModuleDict:
     for parent in list(modules.modules()):
         for name, child in parent._modules.items():
             parent._modules[name] = uncompiled(child)
+    for name, weights in modules.named_parameters():
+        if re.search(r"(weight|bias|\b[wb])_?sigma$|sigma_?(weight|bias|[wb])$", name):  # a noisy layer keeps its means
+            weights.data = torch.zeros_like(weights)
     broken = itertools.chain(
         (name for name, weights in modules.named_parameters() if not weights.sum().isfinite()),
         (name for name, buffer in modules.named_buffers() if buffer.isnan().any()),  # bounds and masks may be infinite

@@ -8,15 +8,15 @@ from hprofile.agents import acting, copies
 from hprofile.agents.agent import Agent
 
 
-def distance(agent: Agent, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Compare two batches of the agent's outputs, row by row.
+def distance(agent: Agent, before: np.ndarray, after: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
+    """Compare two batches of the agent's outputs row by row, over the actions that are allowed.
 
     For discrete actions this is the total variation between the two policies, which is the least chance that they act
     differently. For continuous ones it is the mean change of an action, as a part of its range.
     """
     if agent.is_continuous:
         return np.abs(_in_ranges(agent, after) - _in_ranges(agent, before)).mean(axis=1)
-    pairs = zip(_probabilities(agent, before), _probabilities(agent, after), strict=True)
+    pairs = zip(_probabilities(agent, before, allowed), _probabilities(agent, after, allowed), strict=True)
     return 1 - np.prod([1 - np.abs(first - second).sum(axis=1) / 2 for first, second in pairs], axis=0)
 
 
@@ -36,10 +36,10 @@ def _in_ranges(agent: Agent, means: np.ndarray) -> np.ndarray:
     return means.clip(low, high) / np.where((high > low) & (high - low < 1e9), high - low, 2)
 
 
-def _probabilities(agent: Agent, outputs: np.ndarray) -> list[np.ndarray]:
+def _probabilities(agent: Agent, outputs: np.ndarray, allowed: np.ndarray | None) -> list[np.ndarray]:
     """Give the policy in each dimension of a discrete action. A greedy agent is certain of its best choice."""
     logits = outputs if copies.ends_in_linear(agent.head) else acting.as_logits(outputs)
-    choices = acting.by_dimension(logits.astype(float), agent.action_space)
+    choices = acting.by_dimension(logits.astype(float), agent.action_space, allowed)
     if agent.act == "greedy":
         return [np.eye(values.shape[1])[values.argmax(axis=1)] for values in choices]
     return [softmax(values, axis=1) for values in choices]

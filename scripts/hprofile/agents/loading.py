@@ -59,7 +59,7 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
             f"cannot make an agent of a {type(source).__name__}. Give a checkpoint's path, an SB3 model,"
             " or hprofile.Agent(features, head)."
         )
-    on_policy = isinstance(uncompiled(source.policy), policies.ActorCriticPolicy)
+    on_policy = hasattr(uncompiled(source.policy), "mlp_extractor")
     lost = on_policy and source._last_original_obs is not None and source.get_vec_normalize_env() is None
     if lost and vecnormalize is None:
         statistics.warn_of_missing(f"this {type(source).__name__} model")

@@ -1,4 +1,4 @@
-"""Finding out that an agent has a memory, which a profile of single observations would leave out."""
+"""Finding out that a network's outputs depend on more than its input: on a hidden state, or on its batch."""
 
 import warnings
 from collections.abc import Callable
@@ -25,14 +25,12 @@ def has_memory(layer: str) -> str:
     """Word the refusal of an agent with this recurrent layer."""
     return (
         f"the layer {layer} is recurrent, so this is an agent with memory: its outputs depend on more than one"
-        " observation, and hprofile explains one at a time. Train a feed-forward policy on stacked frames, or wrap the"
-        " network in hprofile.Agent with a module that passes the layer a fixed hidden state, and use a method other"
-        " than LRP."
+        " observation. Say so with hprofile.Agent(features, head, memory=that_layer), and hprofile carries its state."
     )
 
 
-def check_for_memory(network: nn.Module, run: Callable[[], np.ndarray]) -> None:
-    """Run a network twice on the same input, and refuse it or warn if it has a state.
+def check_for_memory(network: nn.Module, run: Callable[[], np.ndarray]) -> bool:
+    """Run a network twice on the same input, and refuse it or warn if it has a state. Tell whether it repeated itself.
 
     A recurrent layer that runs along the observation itself, such as over a stack of frames, is no memory.
     """
@@ -56,6 +54,18 @@ def check_for_memory(network: nn.Module, run: Callable[[], np.ndarray]) -> None:
         message = (
             "the network gave two different outputs for one observation. It is random, or it keeps a state between"
             " calls as an agent with memory does. hprofile takes each observation alone, so its results are unreliable."
+        )
+        warnings.warn(message, HProfileWarning, stacklevel=2)
+    return repeats
+
+
+def check_for_mixing(run: Callable[[int], np.ndarray]) -> None:
+    """Warn if the first sample's outputs depend on the other samples. `run` takes so many of them as a batch."""
+    alone, in_company = run(1)[0], run(4)[0]
+    if np.abs(alone - in_company).max() > 1e-4 * np.abs(alone).max() + 1e-6:
+        message = (
+            "one sample's outputs depend on the others in its batch, as where a dueling head takes `.mean()` with no"
+            " `dim`. Saliency then leaks between samples. Take such a mean over each sample's own actions."
         )
         warnings.warn(message, HProfileWarning, stacklevel=2)
 

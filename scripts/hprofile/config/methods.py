@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, SerializeAsAny, TypeAdapter
 
-from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, dispatch, validate
+from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, added, dispatch, validate
 from hprofile.errors import HProfileError
 from hprofile.registry import METHODS
 from hprofile.user_code import name_of, resolve
@@ -46,7 +46,9 @@ class LRP(Method):
     target: Literal["outputs", "action", "value"] = "outputs"
     alpha: Annotated[float, Field(ge=1)] | None = None  # β = α − 1; by default 1 for ReLUs on images, else 2
     neuron: Natural | None = None  # explain this neuron of F_c alone, as in Fig. 5
-    engine: Literal["auto", "torch", "zennit"] = "auto"
+    engine: Literal["auto", "torch", "zennit", "graph"] = "auto"
+    rules: tuple[str, ...] = added(())  # those beyond the paper's that the network turned out to need
+    derived = ("rules",)
 
 
 class Gradient(Method):

@@ -17,6 +17,8 @@ class Sampling(Settings):
     seed: Natural = 0
     span: Count = 1000  # steps at the start of each agent's first game, from all over which its samples are drawn
     max_steps: Count = 20_000  # that one agent may play without finding a sample
+    window: Annotated[Count, Field(le=1000)] = added(8)  # the steps in a sample, for agents with memory
+    burn_in: Annotated[Natural, Field(le=10_000)] = added(24)  # the steps before those that give their starting state
 
 
 class Collection(Sampling):

@@ -97,6 +97,7 @@ def diagnose(
     methods: str | Callable[..., Any] | Sequence[Any] = ("swap", "lrp"),
     method_options: Mapping[str, Any] | None = None,
     samples: int | None = None,
+    window: int | None = None,
     episodes: int = 10,
     max_steps: int | None = None,
     seed: int = 0,
@@ -120,6 +121,7 @@ def diagnose(
         methods: The saliency methods, as for `profile`. One that fails is left out with a warning.
         method_options: Options, each of which goes to the methods that have it.
         samples: The dataset's size. The default is 50.
+        window: The steps in a sample, for agents with memory. The default is 8.
         episodes: The games that score a checkpoint, and that the test of reliance starts with. 0 plays none.
         max_steps: The step at which a game is cut off. The default is 1,000 with pixels, and 2,000 without.
         seed: The seed of the games and of the dataset.
@@ -163,7 +165,11 @@ def diagnose(
         )
         max_steps = max_steps or (STEPS_WITH_PIXELS if environment.has_images else STEPS_WITHOUT)
         study = {"environments": place, "algorithms": list(entries), "methods": list(by_name), "checks": "baselines"}
-        study |= {"dataset": given(samples=samples, seed=seed), "scores": plays, "reliance": plays and reliance}
+        study |= {
+            "dataset": given(samples=samples, window=window, seed=seed),
+            "scores": plays,
+            "reliance": plays and reliance,
+        }
         study["named_by_algorithm"] = True
         values = {
             "name": "diagnosis",

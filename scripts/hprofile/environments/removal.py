@@ -39,7 +39,10 @@ class ObjectsRemoved(LabeledEnv):
         labels, self._held = [data.objects.index(name) + 1 for name in objects], {}
         for name, values in as_dict(data.observations).items():
             if values.ndim == 2:
-                chosen = np.isin(as_dict(data.labels)[name], labels).any(axis=0)
+                window = data.settings["window"] if "elapsed" in data.context else 1
+                values, labeled = (x.reshape(len(x) * window, -1) for x in (values, as_dict(data.labels)[name]))
+                values = values[labeled.any(axis=1)] if window > 1 else values  # without the steps before an episode
+                chosen = np.isin(labeled, labels).any(axis=0)
                 self._held[name] = chosen, values.mean(axis=0, dtype=float).astype(np.float32)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:

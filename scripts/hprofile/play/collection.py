@@ -13,11 +13,10 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile import environments
-from hprofile.agents import acting
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
 from hprofile.agents.runs import agent_at, environment_of
-from hprofile.arrays import as_bytes, map_inputs, stacked
+from hprofile.arrays import as_bytes
 from hprofile.config.base import validate
 from hprofile.config.custom import CustomEnvironment, ReadyDataset
 from hprofile.config.environments import Environment
@@ -26,16 +25,14 @@ from hprofile.datasets import LabeledDataset
 from hprofile.environments.custom import ready
 from hprofile.environments.labeled import MISSING, LabeledEnv
 from hprofile.errors import HProfileError
-from hprofile.pictures import first_image
 from hprofile.play.games import SeededGame, advance, ready_for
+from hprofile.play.samples import Recorder, Sample, WindowRecorder, dataset_of
 from hprofile.progress import Progress
 from hprofile.storage.store import Run
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
 GAP = 8  # the mean number of steps between two looks at the screen
 FAIR_CHANCE = 2000  # steps, after which an object that has never shown is given up, unless `max_steps` was raised
-
-Sample = tuple[Any, Any]  # observation and labels
 
 
 class CollectionError(HProfileError):
@@ -57,6 +54,8 @@ def collect(
     seed: int = 0,
     max_steps: int = 20_000,
     span: int = 1000,
+    window: int = 8,
+    burn_in: int = 24,
     **options: Any,
 ) -> LabeledDataset:
     """Let agents play, and keep labeled observations in which every object is present and no two overlap.
@@ -68,6 +67,8 @@ def collect(
         seed: The seed of the games, the actions and the choice of samples.
         max_steps: How long one agent may play without finding a sample.
         span: The samples come from all over this many steps at the start of each agent's first game.
+        window: For agents with memory, the number of consecutive observations in a sample.
+        burn_in: The steps before those, from which an agent with memory works out its state at the window's start.
         **options: The environment's keys, such as Pong's `background`, or the `objects` and `frame_stack` of your own.
 
     Returns:
@@ -85,6 +86,7 @@ def collect(
         LabeledDataset((20, 4), objects=['cart', 'pole'])
     """
     arguments = {"samples": samples, "seed": seed, "max_steps": max_steps, "span": span}
+    arguments |= {"window": window, "burn_in": burn_in}
     settings = validate(Collection, {"environment": entry_of(environment, options), **arguments}, "arguments")
     agents = agents if isinstance(agents, list | tuple) else [agents]
     if not agents:
@@ -103,31 +105,38 @@ def entry_of(environment: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     return (dict(environment) if isinstance(environment, Mapping) else {key: environment}) | dict(options)
 
 
-def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environment | None = None) -> LabeledDataset:
+def collect_from(
+    sources: Sequence[Source], sampling: Sampling, look: Environment | None = None, windows: bool = False
+) -> LabeledDataset:
     """Take equally from each source, then keep `samples` at random: 3 from each of 20, and 50 kept, in the paper.
 
     A source that finds none in `max_steps` (an agent that never shoots, say) leaves its part to the others.
-    Each plays its own environment, and its samples are drawn as in `look`, if that is given.
+    Each plays its own environment, and its samples are drawn as in `look`, if that is given. They are windows of
+    steps if that is asked for, or if any source has a memory.
     """
     samples, seed, seen = sampling.samples, sampling.seed, set[bytes]()
     progress, players = Progress("playing for the dataset", len(sources), "agents"), list[_Player]()
+    windows = windows or any(source.agent.memory is not None for source in sources)
+    masks = all(source.agent.masked for source in sources)
     for source in sources:
-        players.append(_Player(source, (seed, len(players)), seen, sampling, look or source.environment))
+        players.append(
+            _Player(source, (seed, len(players)), seen, sampling, look or source.environment, windows, masks)
+        )
         progress.update(len(players))
     wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
-    progress, found = Progress("collecting", wanted, "samples"), list[tuple[Any, ...]]()
+    progress, found = Progress("collecting", wanted, "samples"), list[tuple[Sample, str]]()
     active = list(players)
     while active and len(found) < wanted:
         for player in list(active):
             if sample := player.next_sample():
-                found.append((*sample, player.source.name))
+                found.append((sample, player.source.name))
             else:
                 active.remove(player)
             progress.update(len(found))
     if len(found) < samples:
         raise CollectionError(_failure(players, len(found), samples, sampling.max_steps))
     kept = np.random.default_rng(seed).permutation(len(found))[:samples]
-    observations, labels, names = zip(*(found[index] for index in kept), strict=True)
+    chosen, names = zip(*(found[index] for index in kept), strict=True)
     settings = {
         "environments": [environment.plain() for environment in dict.fromkeys(s.environment for s in sources)],
         "seed": seed,
@@ -136,24 +145,9 @@ def collect_from(sources: Sequence[Source], sampling: Sampling, look: Environmen
         "sources": list(names),
         "exhausted_sources": [player.source.name for player in players if player not in active],
         "staging": players[0].game.env.staging,
+        **players[0].recorder.settings,
     }
-    return dataset_of(sources[0].environment, players[0].game.env.action_space, observations, labels, settings)
-
-
-def dataset_of(
-    environment: Environment,
-    actions: gym.Space,
-    observations: Sequence[Any],
-    labels: Sequence[Any],
-    settings: Mapping[str, Any],
-) -> LabeledDataset:
-    """Make a dataset of single observations and their labels."""
-    batch = stacked(observations)
-    if (images := first_image(batch)) is not None:
-        settings = {**settings, "frames": environment.frames_in(images.shape[1])}
-    facts = {"codes": list(environment.codes), "actions": acting.describe(actions)}
-    settings = {**settings, **{key: value for key, value in facts.items() if value}}
-    return LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
+    return dataset_of(sources[0].environment, players[0].game.env.action_space, chosen, settings)
 
 
 def one_sample(environment: Environment) -> LabeledDataset:
@@ -162,7 +156,7 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return ready.sample(environment, 1, 0)
     with closing(environments.make(environment)) as env:
         observation, _ = env.reset(seed=0)
-        return dataset_of(environment, env.action_space, [observation], [env.labels()], {})
+        return dataset_of(environment, env.action_space, [Sample(observation, env.labels(), {})], {})
 
 
 class _GameWithTwin(SeededGame):
@@ -185,7 +179,14 @@ class _GameWithTwin(SeededGame):
 
 class _Player:
     def __init__(
-        self, source: Source, seed: tuple[int, int], seen: set[bytes], sampling: Sampling, look: Environment
+        self,
+        source: Source,
+        seed: tuple[int, int],
+        seen: set[bytes],
+        sampling: Sampling,
+        look: Environment,
+        windows: bool,
+        masks: bool,
     ) -> None:
         self.source, self.seen, self.max_steps = source, seen, sampling.max_steps
         env = environments.make(source.environment, staged=True)
@@ -193,7 +194,8 @@ class _Player:
         twin = None if redrawn == source.environment else environments.make(redrawn, staged=True)
         self.game = _GameWithTwin(env, twin)
         self.game.start(*seed)
-        self.agent = ready_for(source.agent, self.game)
+        self.agent, shown = ready_for(source.agent, self.game), self.game.twin or self.game
+        self.recorder = WindowRecorder(shown, masks, sampling) if windows else Recorder(shown, masks)
         self.rng = np.random.default_rng([*seed, 1])
         self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
         self._sights: set[int] = set()  # checksums of the first few different observations
@@ -212,7 +214,7 @@ class _Player:
         while True:
             while self.candidates:
                 sample = self.candidates.pop()
-                fingerprint = hashlib.sha256(as_bytes(sample[0])).digest()
+                fingerprint = hashlib.sha256(as_bytes(sample.observation)).digest()
                 if fingerprint not in self.seen:
                     self.seen.add(fingerprint)
                     self.dry_steps = 0
@@ -238,19 +240,17 @@ class _Player:
     def _step(self) -> None:
         """Play a step, and look at random moments. The next valid stack would favour the start of each valid spell."""
         advance(self.agent, [self.game])
+        self.recorder.note()
         self.dry_steps += 1
         if self.rng.random() < 1 / GAP:
             self.looks += 1
-            if problems := list(self.game.env.faults()):
+            if problems := self.recorder.faults():
                 self.faults.update(problems)
             else:
                 self._usable_looks += 1
                 if len(self._sights) < 2:
                     self._sights.add(zlib.crc32(as_bytes(self.game.observation)))
-                shown = self.game.twin or self.game
-                self.candidates.append(
-                    (map_inputs(np.copy, shown.observation), map_inputs(np.copy, shown.env.labels()))
-                )
+                self.candidates.append(self.recorder.sample())
 
 
 def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:

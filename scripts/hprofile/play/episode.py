@@ -3,22 +3,22 @@
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import as_dict, joined, map_inputs
+from hprofile.arrays import NamedInputs, as_dict, joined
 from hprofile.config.environments import Environment
 from hprofile.config.methods import Method
+from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
-from hprofile.pictures import first_image, picture
-from hprofile.play.collection import dataset_of
+from hprofile.pictures import first_image, newest, picture
 from hprofile.play.games import SeededGame, advance, ready_for
+from hprofile.play.samples import Recorder, Sample, WindowRecorder, dataset_of
 from hprofile.progress import Progress
-from hprofile.saliency.pooling import pool
-from hprofile.saliency.profiles import compute_maps
+from hprofile.saliency.profiles import profile_of
 from hprofile.shares import by_group, shares
 
 BATCH = 8  # steps that are explained together, since each call traces the network
@@ -41,8 +41,7 @@ class _Look(NamedTuple):
     step: int
     score: float
     game: np.ndarray
-    observation: Any
-    labels: Any
+    sample: Sample
 
 
 class Episode:
@@ -51,6 +50,9 @@ class Episode:
     def __init__(self, agent: Agent, game: SeededGame, environment: Environment, method: Method, steps: int) -> None:
         self._player = ready_for(agent, game)
         self._agent, self._game, self._environment, self._method, self._steps = agent, game, environment, method, steps
+        self._recorder = (
+            Recorder(game, agent.masked) if agent.memory is None else WindowRecorder(game, agent.masked, Sampling())
+        )
         self.played = 0
 
     def __iter__(self) -> Iterator[Moment]:
@@ -66,25 +68,28 @@ class Episode:
     def _looks(self) -> Iterator[_Look]:
         game, record = self._game, self._game.env.record
         while self.played < self._steps and not record.finished:
-            observation, labels = map_inputs(np.copy, game.observation), map_inputs(np.copy, game.env.labels())
-            yield _Look(self.played, record.score, record.picture(), observation, labels)
+            yield _Look(self.played, record.score, record.picture(), self._recorder.sample())
             advance(self._player, [game])
+            self._recorder.note()
             self.played += 1
 
     def _dataset(self, looks: Sequence[_Look]) -> LabeledDataset:
-        observations, labels = [look.observation for look in looks], [look.labels for look in looks]
-        return dataset_of(self._environment, self._game.env.action_space, observations, labels, {})
+        samples = [look.sample for look in looks]
+        return dataset_of(self._environment, self._game.env.action_space, samples, self._recorder.settings)
 
     def _explained(self, looks: Sequence[_Look], reference: LabeledDataset) -> Iterator[Moment]:
         data = self._dataset(looks)
         data.reference = reference
         # In play an object is often off the screen, and the picture shows that.
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):
-            maps = joined(list(compute_maps(self._agent, data, self._method)))
-            profile = pool([maps], data, self._method)
+            chunks: list[NamedInputs] = []
+            profile = profile_of(
+                self._agent, data, self._method, lambda maps: (chunks.append(one) or one for one in maps)
+            )  # type: ignore[func-returns-value]
+        maps = joined(chunks)
         profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
         saliency = np.abs(first_image(maps)).sum(axis=1)
         names, found = profile["object"].values.tolist(), shares(profile["sample_h"].values)
         for look, image, heat, share in zip(looks, first_image(data.observations), saliency, found, strict=True):
-            view = picture(image, self._environment.shown_channels)
+            view = picture(newest(image, data.settings), self._environment.shown_channels)
             yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)))

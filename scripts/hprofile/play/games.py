@@ -24,12 +24,24 @@ class SeededGame:
         self.rng = np.random.default_rng(seed)
         self.observation, _ = self.env.reset(seed=int(self.rng.integers(2**31)))
         self.env.record.finished.clear()
+        self.state: Any = None  # of the agent's memory
+        self.elapsed = 0  # steps of the episode
 
     def step(self, action: Any) -> None:
         """Play one action, and go on after a lost life."""
         self.observation, _, terminated, truncated, _ = self.env.step(action)
+        self.elapsed += 1
         if terminated or truncated:  # after a lost life this goes on with the game, as in training
             self.observation, _ = self.env.reset()
+            self.state, self.elapsed = None, 0
+
+    def allowed(self) -> np.ndarray:
+        """Ask the environment which choices it allows now."""
+        if not self.env.has_wrapper_attr("action_masks"):
+            raise HProfileError(
+                "this agent was trained with action masks, but its environment has no `action_masks()`."
+            )
+        return np.hstack(self.env.get_wrapper_attr("action_masks")()).astype(bool)
 
 
 def ready_for(agent: Agent, game: SeededGame) -> Agent:
@@ -42,6 +54,12 @@ def ready_for(agent: Agent, game: SeededGame) -> Agent:
 def advance(agent: Agent, games: Sequence[SeededGame]) -> None:
     """Let the agent make one step in each of the games."""
     observations, rngs = stacked([game.observation for game in games]), [game.rng for game in games]
+    if agent.memory is not None:
+        agent, observations, states = agent.remember(observations, [game.state for game in games])
+        for game, state in zip(games, states, strict=True):
+            game.state = state
+    if agent.masked:
+        agent = agent.allowing(np.array([game.allowed() for game in games]))
     for game, action in zip(games, agent.actions(observations, games[0].env.action_space, rngs), strict=True):
         game.step(action)
 

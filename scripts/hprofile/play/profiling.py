@@ -1,6 +1,6 @@
 """Datasets and profiles from the checkpoints of training runs."""
 
-import itertools
+import functools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -11,18 +11,18 @@ import xarray as xr
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.copies import redraw
-from hprofile.agents.runs import agent_at, environment_of
 from hprofile.arrays import NamedInputs
 from hprofile.config.methods import LRP, Method
-from hprofile.config.sampling import DatasetSettings
+from hprofile.config.sampling import DatasetSettings, Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
-from hprofile.pictures import first_image, picture
+from hprofile.pictures import first_image, newest, picture
 from hprofile.play.collection import CollectionError, Source, collect_from, one_sample, source_at
 from hprofile.play.maps_file import maps_file
 from hprofile.progress import Progress
-from hprofile.saliency.pooling import UNMOVED, pool
-from hprofile.saliency.profiles import compute_maps, resolved
+from hprofile.saliency.pooling import UNMOVED
+from hprofile.saliency.profiles import profile_of, resolved
+from hprofile.saliency.windows import newest_step, window_of
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.store import Run, evenly_spaced
@@ -59,15 +59,26 @@ def profile_run(
     mapped, profiles, previews = evenly_spaced(run.steps, method.maps), {}, {}
     with maps_file(files.maps, settings) as stored, warnings.catch_warnings():
         warnings.filterwarnings("ignore", UNMOVED)  # early in training that is to be expected, and h shows it
+
+        def watch(
+            step: int, source: Source, data: LabeledDataset, maps: Iterator[NamedInputs]
+        ) -> Iterator[NamedInputs]:
+            for index, chunk in enumerate(stored.recording(step, data, maps) if step in mapped else maps):
+                if not index:
+                    previews[step] = _preview(chunk, data, source.environment.shown_channels)
+                yield chunk
+
         for step, source, data in _with_datasets(run, dataset, name):
-            maps = compute_maps(source.agent, data, method)
-            maps = stored.recording(step, data, maps) if step in mapped else maps
-            first = next(maps)
-            previews[step] = _preview(first, data, source.environment.shown_channels)
-            profiles[step] = pool(itertools.chain([first], maps), data, method).assign(_areas(data))
+            data = newest_step(data) if source.agent.memory is None and window_of(data) else data
+            seeing = functools.partial(watch, step, source, data)
+            profiles[step] = profile_of(source.agent, data, method, seeing, step == run.steps[-1]).assign(_areas(data))
         if not stored.steps:  # none of the chosen checkpoints gave a dataset, so the last that did stands in
-            pool(stored.recording(step, data, compute_maps(source.agent, data, method)), data, method)
+            profile_of(source.agent, data, method, functools.partial(stored.recording, step, data))
+    lags = profiles[step].get("h_by_lag")  # which only the last checkpoint of an agent with memory has
+    profiles[step] = profiles[step].drop_dims("lag", errors="ignore")
     every_step = _along(profiles).reindex(step=run.steps, fill_value={"samples_used": 0})
+    if lags is not None:
+        every_step["h_by_lag"] = lags
     if 0 not in run.steps and not method.has_scale:
         every_step["untrained_share"] = _untrained_share(source.agent, data, method)
     write_netcdf(with_header(every_step, "profiles", settings), files.profiles)
@@ -81,7 +92,7 @@ def _untrained_share(agent: Agent, data: LabeledDataset, method: Method) -> xr.D
         for module in agent.modules().modules():
             redraw(module, generator)
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):
-            found.append(pool(compute_maps(agent, data, method), data, method)["share"])
+            found.append(profile_of(agent, data, method)["share"])
     return xr.concat(found, "draw").mean("draw")
 
 
@@ -111,8 +122,12 @@ def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | 
     compared = []
     for run in runs:
         fits = run.settings["environment"] == runs[0].settings["environment"]
-        data = dataset if fits and isinstance(dataset, LabeledDataset) else one_sample(environment_of(run))
-        compared.append((agent_at(run, run.steps[-1]), data))
+        data = dataset if fits and isinstance(dataset, LabeledDataset) else None
+        source = source_at("", run, run.steps[-1])
+        if data is None:
+            is_plain = source.agent.memory is None
+            data = one_sample(source.environment) if is_plain else collect_from([source], Sampling(samples=2, span=50))
+        compared.append((source.agent, data))
     return resolved(method, compared)
 
 
@@ -121,7 +136,9 @@ def _preview(chunk: NamedInputs, data: LabeledDataset, channels: Sequence[int]) 
     maps = first_image({name: np.asarray(part)[:PREVIEWS] for name, part in chunk.items()})
     if maps is None:
         return xr.Dataset()
-    pictures = [picture(image, channels) for image in first_image(data.observations)[: len(maps)]]
+    pictures = [
+        picture(newest(image, data.settings), channels) for image in first_image(data.observations)[: len(maps)]
+    ]
     dims = ("sample", "y", "x")
     return xr.Dataset({"saliency": (dims, np.abs(maps).sum(axis=1)), "picture": ((*dims, "channel"), pictures)})
 

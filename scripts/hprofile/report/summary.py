@@ -13,6 +13,7 @@ from hprofile.report import verdicts
 from hprofile.stats import learning
 from hprofile.stats.contrasts import ALPHA
 from hprofile.stats.results import Results
+from hprofile.stats.trajectories import final
 
 MOST_GROUPS, MOST_NAMED = 6, 5
 
@@ -58,6 +59,21 @@ def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Datas
     if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
         yield f"The games leave open whether it needs {listed(unclear)}."
     yield from _strongest(results, group, rows, data)
+    yield from _looking_back(results, data)
+
+
+def _looking_back(results: Results, data: xr.Dataset) -> Iterator[str]:
+    """Say how far back an agent with memory looks."""
+    method = leading_methods(results)[0]
+    if "h_by_lag" not in data or data["h_by_lag"].sel({"method": method}).isnull().all():
+        return
+    last = final(data).sel({"method": method}).mean("agent")
+    by_lag, left = abs(last["h_by_lag"]).sum("object").values, abs(last["starting_state"].item())
+    if (total := by_lag.sum() + left) > 0:
+        yield (
+            f"By {method}, the present step counts for {by_lag[0] / total:.0%}, the {len(by_lag) - 1} before it for"
+            f" {by_lag[1:].sum() / total:.0%}, and its memory of anything earlier for {left / total:.0%}."
+        )
 
 
 def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:

@@ -10,24 +10,25 @@ from torch import Tensor, nn
 from hprofile.saliency import layers
 
 
-def _names(text: str) -> frozenset[str]:
+def names(text: str) -> frozenset[str]:
+    """Give the words of a text as a set."""
     return frozenset(text.split())
 
 
-UNCHANGED = _names("contiguous clone detach float to type type_as cpu dropout dropout1d dropout2d alpha_dropout")
-_SHIFTS = _names("add radd iadd sub isub")
-_ARITHMETIC = _SHIFTS | _names("rsub mul rmul imul div idiv truediv itruediv true_divide neg")
-_ACTIVATIONS = _names(
+UNCHANGED = names("contiguous clone detach float to type type_as cpu dropout dropout1d dropout2d alpha_dropout")
+_SHIFTS = names("add radd iadd sub isub")
+ARITHMETIC = _SHIFTS | names("rsub mul rmul imul div idiv truediv itruediv true_divide neg")
+_ACTIVATIONS = names(
     "leaky_relu prelu tanh sigmoid elu selu celu gelu silu mish softplus softsign hardtanh relu6 hardswish"
     " hardsigmoid log_sigmoid tanhshrink softshrink hardshrink threshold clamp clamp_min clip abs"
 )
-_RESHAPES = _names("flatten unflatten view view_as reshape squeeze unsqueeze")
-_FUNCTIONS = {
-    layers.Route: _names(
+RESHAPES = names("flatten unflatten view view_as reshape squeeze unsqueeze")
+FUNCTIONS = {
+    layers.Route: names(
         "permute transpose movedim flip pad pixel_unshuffle getitem narrow split chunk unbind setitem masked_fill where"
     ),
-    layers.MaxPool: _names("max_pool1d max_pool2d adaptive_max_pool2d amax"),
-    layers.SumPool: _names("avg_pool1d avg_pool2d adaptive_avg_pool1d adaptive_avg_pool2d mean sum"),
+    layers.MaxPool: names("max_pool1d max_pool2d adaptive_max_pool2d amax"),
+    layers.SumPool: names("avg_pool1d avg_pool2d adaptive_avg_pool1d adaptive_avg_pool2d mean sum"),
 }
 
 
@@ -50,9 +51,9 @@ class Call:
         result = self.function(*(new if value is self.x else value for value in self.args), **self.kwargs)
         return new if result is None else result if self.index is None else result[self.index]
 
-    def bound(self, names: str, **defaults: Any) -> dict[str, Any]:
-        """Give the arguments by name. `names` lists the positional ones, with spaces between them."""
-        return defaults | dict(zip(names.split(), self.args, strict=False)) | self.kwargs
+    def bound(self, positional: str, **defaults: Any) -> dict[str, Any]:
+        """Give the arguments by name. `positional` names those given by place, with spaces between them."""
+        return defaults | dict(zip(positional.split(), self.args, strict=False)) | self.kwargs
 
     @property
     def constants(self) -> list[Tensor]:
@@ -73,18 +74,18 @@ def layers_of(call: Call) -> list[nn.Module]:
         return [layers.Affine(F.linear, call.constants[0].T, None)]
     if name in ("conv1d", "conv2d", "conv3d") and first:
         return [_convolution(call)]
-    if name in _RESHAPES:
+    if name in RESHAPES:
         return [layers.Reshape(call.result.shape[1:])]
     if name == "relu":
         return [layers.Pointwise(torch.relu, uniform=True)]
     if name in _ACTIVATIONS and elementwise:
         return [layers.Activation(call, uniform)]
-    if name.endswith("mul") and name in _ARITHMETIC and elementwise and call.constants and not call.constants[0].all():
+    if name.endswith("mul") and name in ARITHMETIC and elementwise and call.constants and not call.constants[0].all():
         kept = call.constants[0] != 0  # what a mask zeroes gets no relevance
         return [layers.Pointwise(call, uniform), layers.Route(lambda x: x * kept)]
-    if (name in _ARITHMETIC and elementwise) or _is_fixed_batch_norm(call):
+    if (name in ARITHMETIC and elementwise) or _is_fixed_batch_norm(call):
         return [layers.Pointwise(call, uniform)]
-    return [kind(call) for kind, names in _FUNCTIONS.items() if name in names]
+    return [kind(call) for kind, known in FUNCTIONS.items() if name in known]
 
 
 def _is_fixed_batch_norm(call: Call) -> bool:
@@ -92,8 +93,8 @@ def _is_fixed_batch_norm(call: Call) -> bool:
 
 
 def _convolution(call: Call) -> layers.Affine:
-    names = "input weight bias stride padding dilation groups"
-    arguments = call.bound(names, bias=None, stride=1, padding=0, dilation=1, groups=1)
+    positional = "input weight bias stride padding dilation groups"
+    arguments = call.bound(positional, bias=None, stride=1, padding=0, dilation=1, groups=1)
     for option in ("stride", "padding", "dilation"):
         if isinstance(arguments[option], int):
             arguments[option] = (arguments[option],) * (arguments["weight"].ndim - 2)

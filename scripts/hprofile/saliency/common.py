@@ -9,6 +9,7 @@ from torch import nn
 
 from hprofile.agents import acting
 from hprofile.agents.agent import Agent, as_input
+from hprofile.agents.recurrence import STATE
 from hprofile.arrays import as_dict, map_inputs
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, unknown
@@ -34,7 +35,8 @@ def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
     agent = agent.frozen().given_codes(data.settings.get("codes", ()))
     agent = agent.given_actions(acting.described(data.settings.get("actions")))
     agent = agent.given_channel_last(data.observations, data.channel_last)
-    agent.check_for_memory(data.observations)
+    if STATE not in data.objects:
+        agent.check_for_memory(data.observations)
     return agent
 
 

@@ -1,5 +1,7 @@
 """`explain` and `profile`: running a saliency method on an agent and a dataset."""
 
+import itertools
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,16 +12,17 @@ import xarray as xr
 
 from hprofile.agents.agent import Agent, as_input
 from hprofile.agents.loading import load_agent
+from hprofile.agents.recurrence import STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
-from hprofile.config.methods import LRP, Method, PlainFunction, method_from_arguments
+from hprofile.config.methods import LRP, Method, Perturbation, PlainFunction, Swap, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import Progress
 from hprofile.registry import METHODS
-from hprofile.saliency import function
+from hprofile.saliency import function, windows
 from hprofile.saliency.common import agent_for
 from hprofile.saliency.effects import Deferred
-from hprofile.saliency.lrp import Stages
+from hprofile.saliency.lrp.stages import stages_of
 from hprofile.saliency.pooling import pool
 from hprofile.storage.netcdf import with_header
 
@@ -51,7 +54,7 @@ def explain(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **op
         [[0.5, 0.5], [0.5, 0.5]]
     """
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
-    maps = joined(list(compute_maps(agent, data, settings)))
+    maps = joined([windows.without_state(chunk) for chunk in compute_maps(*_feed_forward(agent, data), settings)])
     return with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
 
 
@@ -69,7 +72,8 @@ def profile(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **op
         An `xarray.Dataset`. `h` is the mean saliency on each `object`, and `share` is its part of that on all objects.
         `background` is the h of the unlabeled features, `total` the mean sum of a map, and `samples_used` the number
         of samples that got any saliency. `sample_h` and `sample_background` are along `sample`. The attribute
-        `settings` holds every option as it was used.
+        `settings` holds every option as it was used. For an agent with memory, `h_by_lag` says how many steps back the
+        saliency lies, and `starting_state` is the h that is left in the state before the window.
 
     Raises:
         HProfileError: If the agent cannot take the data, or the method cannot follow the network.
@@ -86,31 +90,75 @@ def profile(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **op
         {'cue': 1.0, 'noise': 0.0}
     """
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
-    return with_header(pool(compute_maps(agent, data, settings), data, settings), "profile", settings.plain())
+    return with_header(profile_of(agent, data, settings, lags=True), "profile", settings.plain())
+
+
+def profile_of(
+    agent: Agent,
+    data: LabeledDataset,
+    method: Method,
+    watch: Callable[[Iterator[NamedInputs]], Iterable[NamedInputs]] | None = None,
+    lags: bool = False,
+) -> xr.Dataset:
+    """Compute and pool a method's maps. `watch` is given them on the way, and has to yield each chunk in turn."""
+    plain_agent, plain_data = _feed_forward(agent, data)
+    has_memory = STATE in plain_data.objects
+    if has_memory and isinstance(method, Perturbation):
+        method = method.model_copy(update={"frames": "all"})  # or it would never look back
+    maps = compute_maps(plain_agent, plain_data, method)
+    if watch:
+        maps, watched = itertools.tee(maps) if has_memory else (None, maps)  # type: ignore[assignment]
+        passing = watch(map(windows.without_state, watched))
+        maps = (chunk for _, chunk in zip(passing, maps, strict=True)) if has_memory else iter(passing)
+    profile = pool(maps, plain_data, method)
+    if not has_memory:
+        return profile
+    profile = windows.state_apart(profile)
+    if lags:
+        window = windows.window_of(data)
+        apart = windows.by_lag(plain_data, window)
+        cheaper = method.model_copy(update={"donors": min(method.donors, 2)}) if isinstance(method, Swap) else method
+        with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # the first pass has given them
+            h = pool(compute_maps(plain_agent, apart, cheaper), apart, cheaper)["h"].values
+        profile = profile.assign(h_by_lag=(("lag", "object"), h.reshape(window, -1))).assign_coords(lag=range(window))
+    return profile
+
+
+def _feed_forward(agent: Agent, data: LabeledDataset) -> tuple[Agent, LabeledDataset]:
+    """Give an agent without memory and a dataset that it takes, which stand for these."""
+    if not isinstance(data, LabeledDataset):
+        raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
+    agent = load_agent(agent)
+    if agent.memory is not None:
+        return windows.unrolled(agent.frozen(), data)
+    return agent, windows.newest_step(data) if windows.window_of(data) else data
 
 
 def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]]) -> Method:
     """Fill in the options that depend on the network, for all of these agents, each with data that it takes.
 
-    They are LRP's α and its engine. The agents share the largest of their own α, since α = 2 suits any network.
+    They are LRP's α, engine and rules. The agents share the largest of their own α, since α = 2 suits any network.
     """
     if not isinstance(settings, LRP):
         return settings
     networks = []
     for agent, data in compared:
+        agent, data = _feed_forward(agent, data)
         with _prepared(agent, data) as prepared:
-            networks.append(Stages(prepared, as_input(map_inputs(lambda part: part[:2], data.observations)), settings))
-    engines = {"torch" if stages.fast else "zennit" for stages in networks}
-    engine = engines.pop() if len(engines) == 1 else "auto"  # they give the same numbers
-    return settings.model_copy(update={"alpha": max(stages.alpha for stages in networks), "engine": engine})
+            x = as_input(map_inputs(lambda part: part[:2], data.observations))
+            networks.append(stages_of(prepared, x, settings))
+    engines = {stages.engine for stages in networks}
+    update = {
+        "alpha": max(stages.alpha for stages in networks),
+        "engine": engines.pop() if len(engines) == 1 else "auto",
+    }
+    return settings.model_copy(update=update | {"rules": tuple(sorted({r for s in networks for r in s.rules_used}))})
 
 
 @contextmanager
 def _prepared(agent: Agent, data: LabeledDataset) -> Iterator[Agent]:
     """Give the agent as a method takes it. If the block fails because it does not fit the data, the error says so."""
-    if not isinstance(data, LabeledDataset):
-        raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
-    agent = agent_for(data, load_agent(agent))
+    agent = agent_for(data, agent)
     try:
         yield agent
     except Exception:

@@ -12,6 +12,7 @@ import numpy as np
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.distances import distance, regret
+from hprofile.agents.recurrence import STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import Swap
 from hprofile.datasets import LabeledDataset
@@ -36,17 +37,20 @@ def explain(agent: Agent, data: LabeledDataset, settings: Swap) -> Iterator[Any]
         for rows in donors[:, samples]:
             for label, changed, swapped in swaps(data, samples, rows):
                 after = agent.policy(from_dict(swapped))[0]
-                effects[changed, label] += _moved(agent, before[changed], after, settings)
+                allowed = data.context["allowed"][samples][changed] if "allowed" in data.context else None
+                is_regret = settings.distance == "regret"
+                moved = (
+                    regret(before[changed], after) if is_regret else distance(agent, before[changed], after, allowed)
+                )
+                effects[changed, label] += moved
                 varies[label] = True
         yield from_dict(spread(effects / len(donors), data, samples))
     shown = data.areas.any(axis=0)
-    if constant := [name for label, name in enumerate(data.objects, 1) if shown[label] and not varies[label]]:
+    if constant := [
+        name for label, name in enumerate(data.objects, 1) if shown[label] and not varies[label] and name != STATE
+    ]:
         message = f"{', '.join(constant)} never varies in the dataset, so swap gives it 0 however much it is needed."
         warnings.warn(message, HProfileWarning, stacklevel=2)
-
-
-def _moved(agent: Agent, before: np.ndarray, after: np.ndarray, settings: Swap) -> np.ndarray:
-    return regret(before, after) if settings.distance == "regret" else distance(agent, before, after)
 
 
 def choose_donors(data: LabeledDataset, settings: Swap) -> np.ndarray:

@@ -4,7 +4,8 @@ Watching torch's calls, and not the module tree, also finds `F.relu`, `x.view` a
 all of which corrupt hook-based LRP without a sign.
 """
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -74,11 +75,20 @@ class _Recorder(TorchFunctionMode):
         return node if found else None
 
     def _refuse(self, name: str) -> Node:
-        problem = (
-            f"LRP has no rule for `{name}` in {self.running[-1]}. It follows convolutions, linear layers, elementwise"
-            " activations, pooling, batch norm and concatenation. The other methods take any network."
-        )
+        problem = f"`{name}` in {self.running[-1]} is no part of a plain stack of layers."
         return Node(self.running[-1], problem=problem)
+
+
+@contextmanager
+def running_modules(agent: Agent) -> Iterator[list[str]]:
+    """Give a list whose last item names the agent's innermost module that is running."""
+    running = ["preprocess"]
+    with ExitStack() as hooks:
+        for name, module in agent.modules().named_modules():
+            label = f"{name} ({type(module).__name__})"
+            hooks.enter_context(module.register_forward_pre_hook(lambda *_, label=label: running.append(label)))
+            hooks.enter_context(module.register_forward_hook(lambda *_: running.__delitem__(-1)))
+        yield running
 
 
 def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
@@ -90,15 +100,8 @@ def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
     recorder = _Recorder()
     inputs = {name: Node("the input") for name in as_dict(example)}
     recorder.nodes = {id(part): (part, inputs[name]) for name, part in as_dict(example).items()}
-    with ExitStack() as hooks, torch.no_grad():
-        for name, module in agent.modules().named_modules():
-            label = f"{name} ({type(module).__name__})"
-            hooks.enter_context(
-                module.register_forward_pre_hook(lambda *_, label=label: recorder.running.append(label))
-            )
-            hooks.enter_context(module.register_forward_hook(lambda *_: recorder.running.__delitem__(-1)))
-        with recorder:
-            ends = forward(agent, agent.prepare(example), cuts, recorder.node)
+    with running_modules(agent) as recorder.running, torch.no_grad(), recorder:
+        ends = forward(agent, agent.prepare(example), cuts, recorder.node)
     starts = [inputs, *({None: end} for end in ends)]
     return [Network(start, end) for start, end in zip(starts, ends, strict=False)]
 

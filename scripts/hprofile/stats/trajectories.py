@@ -58,6 +58,12 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         for name in _BY_METHOD:
             arrays[name][agent, method, rows] = profile[name]
         arrays["profiled"][agent, rows] = 1
+        if "h_by_lag" in profile:
+            layout |= {"h_by_lag": ("agent", "method", "lag", "object"), "starting_state": ("agent", "method", "step")}
+            shape = len(agents), len(methods), study.dataset.window, len(objects)
+            arrays.setdefault("h_by_lag", np.full(shape, np.nan))[agent, method][:, columns] = profile["h_by_lag"]
+            left = arrays.setdefault("starting_state", np.full_like(arrays["total"], np.nan))
+            left[agent, method, rows] = profile["starting_state"]
         if "untrained_share" in profile:
             layout["untrained_share"] = ("agent", "method", "object")
             baseline = arrays.setdefault("untrained_share", np.full_like(arrays["share"][:, :, 0], np.nan))

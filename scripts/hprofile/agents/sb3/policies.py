@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import nn
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.copies import uncompiled
-from hprofile.agents.memory import has_memory
 from hprofile.agents.networks import MeanOverQuantiles
 from hprofile.agents.sb3 import spaces
 from hprofile.agents.sb3.exploration import log_std_of
@@ -44,18 +42,20 @@ def as_agent(model: BaseAlgorithm) -> Agent:
 def view(policy: Any, normalization: Normalization | None) -> Agent:
     """Split the policy's own modules at the last hidden activation before the action outputs."""
     policy = uncompiled(policy)
-    if hasattr(policy, "lstm_actor"):
-        raise HProfileError(has_memory("lstm_actor (LSTM)"))
     try:
         (extractor, *hidden), arguments = _split(policy)
     except (AttributeError, TypeError) as error:
         layers = ", ".join(f"{name} ({type(module).__name__})" for name, module in policy.named_children())
         raise HProfileError(f"cannot read a {type(policy).__name__}, with the layers {layers}. {_WRAP}") from error
     inputs, arguments["action_space"] = spaces.of_gymnasium(policy.observation_space), policy.action_space
+    arguments["masked"] = "maskable" in str(type(getattr(policy, "action_dist", None))).lower()
+    if hasattr(policy, "lstm_actor"):
+        arguments |= {"memory": policy.lstm_actor, "head": chain(*hidden, arguments["head"]), "value": None}
+        hidden = []
     if isinstance(extractor, Extractor) and not normalization:  # ours, which a checkpoint rebuilds
         return Agent(chain(extractor.layers, *hidden), **arguments).trained_by_sb3()
     agent = Agent(chain(extractor, *hidden), preprocess=Inputs(inputs, policy.normalize_images), **arguments)
-    if not type(policy).__module__.startswith(("stable_baselines3.", "sb3_contrib.")):
+    if not type(policy).__module__.startswith(("stable_baselines3.", "sb3_contrib.")) and agent.memory is None:
         _verify(agent, policy)
     agent.preprocess = Inputs(inputs, policy.normalize_images, normalization)
     return agent.trained_by_sb3()
@@ -63,7 +63,7 @@ def view(policy: Any, normalization: Normalization | None) -> Agent:
 
 def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
     """Give the modules up to F_c, and the Agent's other arguments."""
-    if isinstance(policy, ActorCriticPolicy):
+    if hasattr(policy, "mlp_extractor"):
         middle, value = uncompiled(policy.mlp_extractor), None
         hidden = list(uncompiled(middle.policy_net)) if type(middle) is MlpExtractor else [_Actor(middle)]
         if policy.share_features_extractor and not hidden:
@@ -101,7 +101,7 @@ def _verify(agent: Agent, policy: Any) -> None:
     found = torch.from_numpy(agent.policy(observations)[0])
     x = map_inputs(lambda array: torch.as_tensor(array, device=policy.device), observations)
     with torch.no_grad(), agent.evaluating():
-        if isinstance(policy, ActorCriticPolicy):
+        if hasattr(policy, "mlp_extractor"):
             own = policy.get_distribution(x).distribution
             sets: list[Any] = own if isinstance(own, list) else [own]  # MultiDiscrete actions have one each
             expected = torch.cat([one.logits if hasattr(one, "logits") else one.mean for one in sets], dim=1)

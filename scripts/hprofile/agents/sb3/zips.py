@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from hprofile.agents.agent import Agent
-from hprofile.agents.memory import has_memory
 from hprofile.agents.networks import MeanOverQuantiles
 from hprofile.agents.sb3 import spaces
 from hprofile.agents.sb3.exploration import log_std_of
@@ -23,10 +22,10 @@ from hprofile.errors import HProfileError
 from hprofile.importing.zips import check_size, read_member
 
 # The modules of the policy classes that are rebuilt here. TQC has SAC's actor, and DDPG has TD3's.
-_POLICIES = r"(stable_baselines3\.(common|a2c|ppo|dqn|sac|td3)|sb3_contrib\.(qrdqn|tqc|ars))\.policies"
+_POLICIES = r"(stable_baselines3\.(common|a2c|ppo|dqn|sac|td3)|sb3_contrib\.(qrdqn|tqc|ars|common\.(recurrent|maskable)))\.policies"
 _EXTRACTORS = r"<class 'stable_baselines3\.common\.torch_layers\.(FlattenExtractor|NatureCNN|CombinedExtractor)'>"
 # Weights that play no part in choosing an action, or that are saved under two names.
-_UNUSED = r"critic|\w+_target\.|(vf_)?features_extractor\.|(mlp_extractor\.)?value_net\."
+_UNUSED = r"(lstm_)?critic|\w+_target\.|(vf_)?features_extractor\.|(mlp_extractor\.)?value_net\."
 
 
 class NeedsCode(HProfileError):
@@ -65,10 +64,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         raise
     except Exception as error:  # a damaged file can raise anything
         raise HProfileError(f"`policy.pth` in {path} is damaged, or holds more than weights. Save it again.") from error
-    weights = {name.replace("_orig_mod.", ""): tensor for name, tensor in weights.items()}  # left by torch.compile
-    if "lstm_actor.weight_hh_l0" in weights:
-        raise HProfileError(f"{path}: {has_memory('lstm_actor (LSTM)')}")
-    return weights
+    return {name.replace("_orig_mod.", ""): tensor for name, tensor in weights.items()}  # left by torch.compile
 
 
 def is_ars(data: dict[str, Any]) -> bool:
@@ -116,6 +112,7 @@ class _Builder:
         if unknown := [name for name in self.unread if not re.match(_UNUSED, name)]:
             raise NeedsCode(self.path, f"the unknown layer `{unknown[0].rpartition('.')[0] or unknown[0]}`")
         inputs = Inputs(self.spaces, self.options.get("normalize_images", True), normalization)
+        arguments["masked"] = "maskable" in self.data["policy_class"]["__module__"]
         return Agent(preprocess=inputs, action_space=self._action_space(), **arguments).trained_by_sb3()
 
     def _action_space(self) -> gym.Space | None:
@@ -135,14 +132,25 @@ class _Builder:
     def _actor_critic(self) -> dict[str, Any]:
         renamed = any(name.startswith("pi_features_extractor.") for name in self.weights)  # since SB3 1.7
         extractor = self._extractor("pi_features_extractor" if renamed else "features_extractor")
+        memory = self._lstm("lstm_actor")
         shared, actor = (self._mlp(f"mlp_extractor.{name}", "Tanh") for name in ("shared_net", "policy_net"))
         width, head, value = self.width, self._linear("action_net"), None
+        if memory is not None:
+            recurrent = {"features": extractor, "memory": memory, "head": chain(*shared, *actor, head)}
+            return recurrent | {"log_std": self._noise("log_std")}
         if not actor and self.options.get("share_features_extractor", True):
             self.width = width
             value = chain(*self._mlp("mlp_extractor.value_net", "Tanh"), self._linear("value_net"))
         bound = "tanh" if self.options.get("squash_output") else "clip"
         features = chain(extractor, *shared, *actor)
         return {"features": features, "head": head, "value": value, "log_std": self._noise("log_std"), "bound": bound}
+
+    def _lstm(self, prefix: str) -> nn.Module | None:
+        layers = sum(name.startswith(f"{prefix}.weight_hh_l") for name in self.weights)
+        if not layers:
+            return None
+        inputs, self.width = self.width, self.weights[f"{prefix}.weight_hh_l0"].shape[1]
+        return self._filled(nn.LSTM(inputs, self.width, layers, f"{prefix}.bias_hh_l0" in self.weights), prefix)
 
     def _soft_actor(self) -> dict[str, Any]:
         features = chain(self._extractor("actor.features_extractor"), *self._mlp("actor.latent_pi"))

@@ -16,8 +16,7 @@ from hprofile.config.methods import Method, parse_method
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
 from hprofile.progress import Progress
-from hprofile.saliency.pooling import pool
-from hprofile.saliency.profiles import compute_maps
+from hprofile.saliency.profiles import profile_of
 
 
 def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Agent]]:
@@ -27,7 +26,7 @@ def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Age
     for module in agent.value.modules() if agent.value else ():
         redraw(module, generator)
     for name, module in reversed(list(agent.modules().named_modules())):
-        if name.startswith(("features", "head")) and redraw(module, generator):
+        if name.startswith(("features", "memory", "head")) and redraw(module, generator):
             yield name, agent
 
 
@@ -38,7 +37,7 @@ def measure_agent(
 
     def shares(agent: Agent) -> list[np.ndarray]:
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # NaN shares are reported
-            return [pool(compute_maps(agent, data, m), data, m)["share"].values for m in methods.values()]
+            return [profile_of(agent, data, m)["share"].values for m in methods.values()]
 
     generator = torch.Generator().manual_seed(settings.seed)
     cascading = {name: shares(partly) for name, partly in cascade(agent, generator)}

@@ -28,10 +28,16 @@ Script = Sequence[Move]
 class RandomPlay(Agent):
     """An agent that does not look."""
 
-    def __init__(self) -> None:
-        super().__init__(nn.Identity(), nn.Identity())
+    def __init__(self, masked: bool) -> None:
+        super().__init__(nn.Identity(), nn.Identity(), masked=masked)
+
+    def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
+        assert self._allowed is not None and self.action_space is not None
+        return np.zeros((len(self._allowed), gym.spaces.flatdim(self.action_space))), np.zeros(0)
 
     def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
+        if self.masked:
+            return Agent.actions(self.given_actions(space), observations, space, rngs)
         space.seed(int(rngs[0].integers(2**31)))
         return [space.sample() for _ in rngs]
 
@@ -85,6 +91,6 @@ def changes(script: Script, replayed: Script, space: gym.Space) -> tuple[float, 
     count = min(len(script), len(replayed))
     (seen, actions), (seen_again, chosen) = (map(np.array, zip(*m[:count], strict=True)) for m in (script, replayed))
     if not isinstance(space, gym.spaces.Box):
-        return np.mean(seen != seen_again), np.mean(actions != chosen)
+        return np.mean(seen != seen_again), np.mean((actions != chosen).reshape(count, -1).any(axis=1))
     width = space.high.astype(float) - space.low
     return np.mean(seen != seen_again), np.mean(abs(actions - chosen) / np.where((width > 0) & (width < 1e9), width, 1))

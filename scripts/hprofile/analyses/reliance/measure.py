@@ -69,7 +69,8 @@ class _Experiment:
             members, intervention = (self.conditions[one.condition][key] for key in ("members", "intervention"))
         colour, first = tuple(self.options["colour"]), sum(len(part.score) for part in self.played.get(one, ()))
         make = functools.partial(ObjectsRemoved, self.environment, members, intervention, colour, self.data)
-        agent = RandomPlay() if one.step is None else self.agent_of(one.step).acting(self.evaluation.act)
+        agent = self.agent_of(self.steps[-1] if one.step is None else one.step).acting(self.evaluation.act)
+        agent = RandomPlay(agent.masked) if one.step is None else agent
         with closing(RecordedGames(make, self.evaluation, range(first, episodes))) as games:
             score, cut_off = games.score(agent)
             if first or one.step not in self.steps:

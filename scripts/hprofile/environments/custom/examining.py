@@ -71,6 +71,6 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
             shown_channels=tuple(channels),
             continuous=isinstance(env.action_space, gym.spaces.Box),
             codes=tuple(env.record.codes),
-            first_action=int(getattr(env.action_space, "start", 0)),
+            first_action=int(env.action_space.start) if isinstance(env.action_space, gym.spaces.Discrete) else 0,
             uint8=bool(image and image.space.dtype == np.uint8),
         )

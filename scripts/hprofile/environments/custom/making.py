@@ -11,6 +11,8 @@ from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import module_of, reporting_errors_of, resolve
 
+_PLAYABLE = gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box
+
 
 def nearest_built_in(name: str) -> str:
     """Suggest a shipped game whose name is like this one, if there is any."""
@@ -110,9 +112,10 @@ def input_spaces(env: gym.Env) -> dict[str, gym.Space]:
                 f" {type(part).__name__}, which holds text or the like. Give a 'factory' with the wrapper that the"
                 " agent was trained with, such as MiniGrid's ImgObsWrapper."
             )
-    if not isinstance(env.action_space, gym.spaces.Discrete | gym.spaces.Box):
+    if not isinstance(env.action_space, _PLAYABLE):
         raise HProfileError(
-            f"agents can play with Discrete or Box actions, not {env.action_space}. Give a ready 'dataset' instead."
+            f"agents can play with Discrete, MultiDiscrete, MultiBinary or Box actions, not {env.action_space}. Give a"
+            " ready 'dataset' instead."
         )
     return spaces
 

@@ -8,65 +8,12 @@ import torch
 from torch import Tensor
 
 from hprofile.agents.agent import Agent
-from hprofile.arrays import as_dict, from_dict
+from hprofile.arrays import from_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.saliency import layers
 from hprofile.saliency.common import chunks
-from hprofile.saliency.lrp import rules
-from hprofile.saliency.lrp.deferred import DeferredMaps, entry_convolution
-from hprofile.saliency.network import Network, Node
-from hprofile.saliency.tracing import trace, verify
-
-
-class Stages:
-    """An agent's network on either side of F_c, with the rules that apply to it."""
-
-    def __init__(self, agent: Agent, x: Any, settings: LRP) -> None:
-        self.agent, self.target = agent, settings.target
-        self.last_layer = "value" if self.target == "value" else "outputs"
-        self.features, self.head = trace(agent, x, settings.layer, self.last_layer)
-        if not self.head.nodes and settings.layer != "features":
-            raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
-        first = rules.first_layers(self.features, as_dict(x))
-        self.squared = first if settings.first_layer == "wsquare" else {}
-
-        nodes = self.features.nodes + self.head.nodes
-        hidden = nodes[next((i for i, node in enumerate(nodes) if node in first), 0) :]  # past preprocessing
-        rectified = not any(isinstance(node.layer, layers.Activation) for node in hidden)
-        images = all(part.ndim == 4 for part in as_dict(x).values())
-        self.alpha = settings.alpha or (1.0 if images and rectified else 2.0)
-
-        supported = rules.supports(self.features) and rules.supports(self.head)
-        if settings.engine == "torch" and not supported:
-            raise HProfileError("the torch engine has no rule for this network's pooling. Use engine='auto'.")
-        self.fast = supported and settings.engine != "zennit"
-        self.propagate = rules.propagate
-        if not self.fast:
-            from hprofile.saliency.lrp import reference  # zennit takes seconds to import
-
-            self.propagate = reference.propagate
-
-    def __call__(self, x: Any, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
-        """Give stage 1's R_k^(output) as (n, neurons), and stage 2, from weights on those neurons to the input."""
-        if deferred and self.fast and (entry := entry_convolution(self.features, self.squared)):
-            hidden, to_input = self._deferring(entry, x)
-        else:
-            hidden, to_input = self.propagate(self.features, as_dict(x), self.alpha, self.squared)
-        outputs, to_hidden = self.propagate(self.head, {None: hidden}, self.alpha, {})
-        verify(self.agent, x, self.last_layer, outputs)
-        self.hidden, self.outputs = hidden.flatten(1), outputs
-        if self.target == "action":
-            outputs = outputs * sum(self.agent.preferred(outputs))
-        return to_hidden(outputs)[None].flatten(1), lambda weights: to_input(weights.reshape(hidden.shape))
-
-    def _deferring(self, entry: Node, x: Tensor) -> tuple[Tensor, rules.Backward]:
-        """Run the network such that the backward pass stops at the first convolution, and gives `DeferredMaps`."""
-        convolved = Network(self.features.inputs, entry).run({None: x})[entry]
-        rest = Network({None: entry}, self.features.output)
-        hidden, to_entry = self.propagate(rest, {None: convolved}, self.alpha, {})
-        return hidden, lambda relevance: {None: DeferredMaps(entry.layer, x, to_entry(relevance)[None])}
+from hprofile.saliency.lrp.stages import Stages, stages_of
 
 
 def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
@@ -84,7 +31,7 @@ def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
     """Yield Σ_k weight_k · R^(k)(x). The rules are linear in the relevance, so one pass does for all k."""
     stages, passes = None, []
     for _, x in chunks(data):
-        stages = stages or Stages(agent, x, settings)
+        stages = stages or stages_of(agent, x, settings)
         relevance, to_input = stages(x, deferred=True)
         if settings.neuron is None:
             weights = neuron_weights(relevance, settings.q, settings.weights)

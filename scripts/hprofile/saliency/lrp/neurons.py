@@ -8,22 +8,25 @@ from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
+from hprofile.errors import HProfileError
 from hprofile.progress import Progress
 from hprofile.saliency.common import agent_for, chunks
-from hprofile.saliency.lrp import Stages
 from hprofile.saliency.lrp.rules import Backward
+from hprofile.saliency.lrp.stages import stages_of
 
 
 def neuron_scores(agent: Agent, data: LabeledDataset, settings: LRP) -> tuple[Tensor, Tensor]:
     """Give R_k^(output) as (sample, neuron), and Eq. 2's R_j^(k) as (sample, neuron, background + objects)."""
+    if agent.memory is not None:
+        raise HProfileError("the checks `neurons` and `sensitivity` take no agent with memory.")
     agent, stages, found = agent_for(data, agent), None, []
     for samples, x in chunks(data):
-        stages = stages or Stages(agent, x, settings)
+        stages = stages or stages_of(agent, x, settings)
         relevance, to_input = stages(x)
         labels = {
             name: torch.from_numpy(array[samples].astype(np.int64)) for name, array in as_dict(data.labels).items()
         }
-        pool = _by_adjoint if stages.fast else _by_neuron
+        pool = _by_adjoint if stages.engine == "torch" else _by_neuron
         found.append((relevance, pool(to_input, relevance, labels, len(data.objects) + 1)))
     relevances, scores = zip(*found, strict=True)
     return torch.cat(relevances), torch.cat(scores)

@@ -51,6 +51,12 @@ def w_square(layer: layers.Affine, a: Tensor, relevance: Tensor, connected: Tens
     return spread if connected.all() else spread * connected
 
 
+def in_proportion(function: Callable[[Tensor], Tensor], a: Tensor, relevance: Tensor) -> Tensor:
+    """Share the relevance of a sum or a mean among its terms by their signed values, as zennit's `Norm` does."""
+    z = function(a)
+    return a * layers.pull_back(function, a, relevance / (z + STABILIZER * (z.sign() + (z == 0))))
+
+
 def first_layers(network: Network, x: NamedInputs) -> dict[Node, Tensor]:
     """Find the first affine layer of each input branch, and which of its inputs no padding or mask has fixed."""
     connected = {node: torch.ones_like(x[name][:1]) for name, node in network.inputs.items()}

@@ -1,0 +1,52 @@
+"""A user's whole network, seen as features and a head without being cut in two."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+from hprofile.errors import HProfileError, unknown
+
+
+class UpToLayer(nn.Module):
+    """A network whose result is the output of one of its layers. It keeps its own outputs for `AfterLayer`."""
+
+    def __init__(self, network: nn.Module, hidden: str) -> None:
+        super().__init__()
+        layers = [name for name, _ in network.named_modules(remove_duplicate=False) if name]
+        if hidden not in layers:
+            raise HProfileError(unknown("hidden layer", hidden, layers))
+        self.network, self.hidden = network, hidden
+        self.outputs: list[Any] = []
+
+    def forward(self, x: Any) -> torch.Tensor:
+        seen = []
+
+        def note(_: Any, __: Any, output: torch.Tensor) -> torch.Tensor:
+            seen.append(output)
+            return output.clone()  # the next layer may work in place
+
+        with self.network.get_submodule(self.hidden).register_forward_hook(note):
+            self.outputs[:] = [self.network(x)]
+        if len(seen) != 1:
+            raise HProfileError(f"the layer {self.hidden!r} runs {len(seen)} times in a forward pass, not once.")
+        return seen[0]
+
+
+class _Kept(list[Any]):
+    """The last outputs, which a copy of the agent does not take with it."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Kept":
+        return memo.setdefault(id(self), _Kept())
+
+
+class AfterLayer(nn.Module):
+    """A head that gives what the network computed in the pass that made its input. Of a tuple, that is the first."""
+
+    def __init__(self, features: UpToLayer) -> None:
+        super().__init__()
+        self.outputs = features.outputs = _Kept()
+
+    def forward(self, hidden: torch.Tensor) -> Any:
+        outputs = self.outputs.pop()
+        return outputs[0] if isinstance(outputs, tuple | list) else outputs

@@ -1,6 +1,7 @@
 from .agents.agent import Agent as Agent
 from .agents.loading import load_agent as load_agent
 from .callback import ProfileCallback as ProfileCallback
+from .config.atari_view import atari as atari
 from .datasets import LabeledDataset as LabeledDataset
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.playing import reliance as reliance

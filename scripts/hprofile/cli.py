@@ -31,6 +31,8 @@ class _Pairs(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
         from hprofile.config.reading import parse_yaml
 
+        if isinstance(getattr(namespace, self.dest), str):
+            parser.error("give --objects or --object, and not both")
         key, equals, value = (part.strip() for part in text.partition("="))
         pairs = getattr(namespace, self.dest) or {}
         if not key or key in pairs or not (equals or self.dest == "objects"):
@@ -52,7 +54,9 @@ def _cores(text: str) -> int | None:
 def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
     group = parser.add_argument_group("the environment, as the agent saw it in training")
     one = group.add_mutually_exclusive_group(required=required)
-    one.add_argument("--env", metavar="ID", help="a Gymnasium id or module:id, or a YAML file with a config's entry")
+    one.add_argument(
+        "--env", metavar="ID", help="a Gymnasium id or module:id, an RL Zoo folder, or an entry's YAML file"
+    )
     one.add_argument("--factory", metavar="MODULE:FUNCTION", help="a function that makes it")
     if required:
         one.add_argument("--dataset", metavar="FILE", help="a ready dataset (.nc or .npz), in place of playing")
@@ -65,6 +69,7 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
         metavar="NAME=WHERE",
         help="such as pole=2,3 or 'ball=#ff0000' or 'score={y: [0, 20]}'; only NAME with --labels",
     )
+    add("--objects", choices=["auto", "channels"], help="propose them by colour and motion, or take each channel")
     add("--labels", metavar="MODULE:FUNCTION", help="a function from a frame to its objects' masks")
     add("--atari", action="store_const", const=True, help="SB3's AtariWrapper, for a game without built-in labels")
     add("--grey", action="store_const", const=True, help="turn frames grey")
@@ -124,6 +129,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--task", action="append", metavar="NAME", help="such as shortcut or tiny_pixels (default: all)")
     add("--out", default="results/benchmark", metavar="FOLDER", help="for agents and tables (default: %(default)s)")
 
+    add = command("objects", "propose a game's objects: a labeled picture, and YAML to rename and edit").add_argument
+    add("env", metavar="ENV", help="a Gymnasium id or module:id, or a YAML file with a config's entry")
+    add("--out", default="results/objects.png", metavar="FILE", help="for the picture (default: %(default)s)")
+
     init = command("init", "write a commented config that runs as it is")
     init.add_argument("path", nargs="?", default="config.yaml", metavar="FILE", help="(default: %(default)s)")
 
@@ -168,6 +177,10 @@ def _execute(given: dict[str, Any], warned: list[str]) -> object:
         return benchmark(given["method"] or (), given["task"] or (), given["seeds"], given["out"])
     from hprofile.commands.arguments import environment_entry
 
+    if command == "objects":
+        from hprofile.commands.objects import propose_objects
+
+        return propose_objects(environment_entry(given["env"], {}) or {}, given["out"])
     keys = {key: value for key in _ENVIRONMENT if (value := given.pop(key, None)) is not None}
     environment, options = environment_entry(given.pop("env"), keys), given.pop("method_options")
     loading = {key: given.pop(key) for key in ("loader", "allow_pickle", "vecnormalize")}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
-from sb3_contrib import QRDQN, TQC, MaskablePPO, RecurrentPPO
+from sb3_contrib import QRDQN, TQC
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -212,16 +212,8 @@ def test_custom_code_needs_a_live_model_or_the_opt_in(kind, options, name, tmp_p
         assert_same(agent, model, samples(VECTOR))
 
 
-@pytest.mark.parametrize(
-    ("kind", "policy", "message"),
-    [
-        (RecurrentPPO, "MlpLstm", r"lstm_actor \(LSTM\) is recurrent.*stacked frames"),
-        (MaskablePPO, "Mlp", r"MaskableActorCriticPolicy.*hprofile.Agent"),
-        (PPO, Shifted, "Shifted does more"),
-    ],
-)
-def test_unsupported_networks_are_named(kind, policy, message, tmp_path):
-    model = model_of(kind, policy)
+def test_a_policy_that_does_more_than_its_layers_is_named(tmp_path):
+    model, message = model_of(PPO, Shifted), "Shifted does more"
     for source in (model, saved(model, tmp_path)):
         with pytest.raises(HProfileError, match=message):
             load_agent(source, allow_pickle=True)

@@ -20,9 +20,9 @@ from hprofile.saliency.lrp.stages import stages_of
 
 
 def through(network, x, relevance, alpha):
-    x = x.clone().requires_grad_()
+    x, network = x.clone().requires_grad_(), network.requires_grad_(False)
     with Relevance([], str) as mode:
-        y = network.requires_grad_(False)(x.clone())
+        y = network(x.clone())
     mode.alpha = alpha
     return y.detach(), torch.autograd.grad(y, x, relevance)[0]
 

@@ -237,6 +237,11 @@ class Residual(nn.Module):
         return x + x.relu()
 
 
+class Summed(nn.Module):
+    def forward(self, x):
+        return x.cumsum(-1)
+
+
 class DataDependent(nn.Module):
     def forward(self, x):
         return x / x.sum().item() * 100
@@ -245,8 +250,7 @@ class DataDependent(nn.Module):
 @pytest.mark.parametrize(
     ("layer", "message"),
     [
-        (nn.LayerNorm(12), r"`layer_norm` in features.0 \(LayerNorm\)"),
-        (Residual(), r"`add` in features.0 \(Residual\)"),
+        (Summed(), r"`cumsum` in features.0 \(Summed\).*swap"),
         (DataDependent(), "do not reproduce its outputs"),
     ],
 )
@@ -273,7 +277,7 @@ def test_samples_that_lose_all_relevance_are_left_out():
     np.testing.assert_allclose(result["h"], [1, 0], atol=1e-5)
     with pytest.warns(hprofile.HProfileWarning) as caught:
         assert hprofile.profile(agent, data.select([1]), alpha=1)["share"].isnull().all()
-    assert "shares are NaN" in str(caught[-1].message)
+    assert any("shares are NaN" in str(warning.message) for warning in caught)
 
 
 @pytest.mark.parametrize("engine", ["torch", "zennit"])

@@ -16,6 +16,7 @@ from hprofile.agents import acting, copies, recurrence
 from hprofile.agents.memory import check_for_memory, check_for_mixing, has_memory, recurrent_layers
 from hprofile.agents.networks import Constant
 from hprofile.agents.recurrence import STATE
+from hprofile.agents.scale import check_for_second_division
 from hprofile.agents.whole import AfterLayer, UpToLayer
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.datasets import channel_last
@@ -66,7 +67,7 @@ class Agent:
         action_space: The Gymnasium space of its actions. Methods that explain an action need it only where neither
             `log_std` nor the dataset tells that the outputs are not one choice among discrete actions.
         memory: An LSTM, GRU, LSTMCell or GRUCell. The policy is then `head(memory(features(x)))`, with a state that is
-            zero at the start of an episode. F_c is the memory's output, or the last hidden layer of a `Sequential` head.
+            zero at the start of an episode. F_c is its output, or the last hidden layer of a `Sequential` head.
         masked: Whether it chooses only among the actions that its environment's `action_masks()` allows.
 
     Raises:
@@ -227,13 +228,14 @@ class Agent:
             return self._on_its_own(*recurrence.split_head(self.head)), *recurrence.step(self.memory, encoded, state)
 
     def check_for_memory(self, observations: Any) -> None:
-        """Refuse an agent with a hidden state that it has not declared, and warn of one that mixes a batch's samples."""
+        """Refuse an agent with a hidden state that it has not declared, and warn of one that mixes its samples."""
         if self.memory is not None or all(
             type(module).__module__.startswith(_STATELESS) for module in self.modules().modules()
         ):
             return
         sample, trial = map_inputs(lambda part: part[:1], observations), self.frozen()  # whose state may change
         if check_for_memory(trial.modules(), lambda: trial.policy(sample)[0]):
+            check_for_second_division(trial.modules(), sample, lambda: trial.policy(sample)[0])
             check_for_mixing(lambda count: trial.policy(map_inputs(lambda part: part[:count], observations))[0])
 
     def preferred(self, outputs: torch.Tensor) -> list[torch.Tensor]:

@@ -6,12 +6,14 @@ import warnings
 from pathlib import Path
 from typing import Any, Literal
 
+from hprofile import hub
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
 from hprofile.agents.copies import uncompiled
 from hprofile.agents.sb3 import vecnormalize as statistics
 from hprofile.agents.sb3 import zips
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.importing.discovery import candidates
 from hprofile.importing.zips import check_file, description
 from hprofile.storage.files import PathLike, read_header
 
@@ -22,7 +24,8 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
     """Make an `Agent` of a Stable-Baselines3 zip or live model, or of a checkpoint that hprofile has trained.
 
     Args:
-        source: A path, or a live model. The agent of a live model follows it as it trains on.
+        source: A path, an `hf://owner/repo[@revision][/file]`, or a live model. A live model's agent follows
+            it as it trains on.
         allow_pickle: Lets a zip's custom classes and its VecNormalize file be unpickled, which can run any code.
         vecnormalize: A zip's VecNormalize file, or False if it needs none. By default it is looked for beside the zip.
 
@@ -40,7 +43,9 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
         >>> hprofile.load_agent("model.zip").outputs(np.zeros((1, 4))).shape
         (1, 2)
     """
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    path = Path(hub.local(source)).expanduser() if isinstance(source, str | os.PathLike) else None
+    if path and hub.is_address(source) and path.is_dir():
+        path = _only_checkpoint(path, source)
     if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves
         path = Path(f"{path}.zip")
     if path and _is_zip(path):
@@ -64,6 +69,13 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
     if lost and vecnormalize is None:
         statistics.warn_of_missing(f"this {type(source).__name__} model")
     return policies.as_agent(source)
+
+
+def _only_checkpoint(folder: Path, address: Any) -> Path:
+    first, *others = (found.path for found in candidates(str(folder), own_loader=False))
+    if others:
+        raise HProfileError(f"{address} holds several checkpoints. Name one, as in {address}/{first.name}.")
+    return first
 
 
 def _is_zip(path: Path) -> bool:

@@ -1,69 +1,22 @@
 """Environments that hprofile does not ship: any Gymnasium one, and a ready dataset. See docs/own-agents.md."""
 
 import json
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from hprofile.config.base import Channel, Colour, Count, Natural, Settings, added
-from hprofile.config.environments import Environment, Observation
+from hprofile.config.base import Count, Settings, added
+from hprofile.config.environments import VIEW_KEYS, Environment, Observation
+from hprofile.config.selections import AUTOMATIC, ONLY_INPUT, Selection, Selections
+from hprofile.config.wrappers import Keywords, Wrapper
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import Function, local_files, name_of, resolve
 
-ONLY_INPUT = ""  # the key of an observation that is no dict
-
-
-def _ascending(span: tuple[int, int]) -> tuple[int, int]:
-    if span[0] >= span[1]:
-        raise ValueError(f"write [start, stop] with stop left out, as in a slice. {list(span)} is empty.")
-    return span
-
-
-def _features(value: Any) -> Any:
-    return [value] if isinstance(value, int) else value
-
-
-def _colours(value: Any) -> Any:
-    one = isinstance(value, str) or (isinstance(value, Sequence) and all(isinstance(item, int) for item in value))
-    return [value] if one else value
-
-
-def _shorthand(value: Any) -> Any:
-    if isinstance(value, Mapping | Settings | None):
-        return value
-    return {"colour": value} if isinstance(value, str) else {"features": value}
-
-
-Span = Annotated[tuple[Natural, Natural], AfterValidator(_ascending)]
-
-
-class Selection(Settings):
-    """Which part of an observation is an object. A pixel has to meet every condition that is given."""
-
-    input: str = ONLY_INPUT
-    features: Annotated[list[Natural], BeforeValidator(_features), Field(min_length=1)] | None = None
-    colour: Annotated[list[Colour], BeforeValidator(_colours)] | None = None
-    tolerance: Channel = 0  # in each channel
-    x: Span | None = None
-    y: Span | None = None
-
-    @property
-    def of_pixels(self) -> bool:
-        """Whether it chooses by colour or by place."""
-        return any((self.colour, self.x, self.y))
-
-
-def _named(value: Any) -> Any:
-    """Accept a list of names, since a labeling function's objects need nothing else."""
-    value = [value] if isinstance(value, str) else value
-    if isinstance(value, list | tuple):
-        if len(set(map(str, value))) < len(value):
-            raise ValueError("the objects need distinct names.")
-        return dict.fromkeys(map(str, value))
-    return value or {}
+_ALE_ID = re.compile(r"ALE/\w+-v5|\w+NoFrameskip-v[04]")
 
 
 class EnvironmentFacts(Settings):
@@ -80,6 +33,10 @@ class EnvironmentFacts(Settings):
     codes: tuple[str, ...] = added(())  # the uint8 images whose space does not reach 255
     first_action: int = added(0)  # of a discrete space
     own_skip_removed: bool = added(False)  # whether it would skip frames itself, before the Atari pipeline does
+    game: str = added("")  # the shipped Atari game whose labels it takes, under another id or other preprocessing
+    carried: bool = added(False)  # whether its labels are made before its wrappers, and carried through them
+    cropped: tuple[str, ...] = added(())  # the objects that show in the picture, but never reach the agent
+    symbols: bool = added(False)  # whether its objects are channels or symbols of a grid
 
 
 class InspectedEnvironment(Environment):
@@ -108,6 +65,15 @@ class InspectedEnvironment(Environment):
     @property
     def paintable(self) -> tuple[str, ...]:
         return self.found.paintable
+
+    @property
+    def has_colours(self) -> bool:
+        return not self.found.symbols
+
+    @property
+    def meanings(self) -> Mapping[str, str]:
+        automatic = [name for name in self.objects if name.startswith(AUTOMATIC)]
+        return dict.fromkeys(automatic, "an object that was found automatically, by its colour and its place")
 
     @property
     def default_groups(self) -> Mapping[str, Sequence[str]]:
@@ -147,19 +113,27 @@ class CustomEnvironment(InspectedEnvironment):
     model_config = ConfigDict(serialize_by_alias=True)
 
     factory: Function | None = None  # makes the environment, in place of `id`
-    options: Annotated[  # of gymnasium.make, or of the factory
-        dict[str, Any], PlainSerializer(lambda options: json.loads(json.dumps(options, default=repr)))
-    ] = {}  # noqa: RUF012
+    options: Keywords = {}  # of gymnasium.make, or of the factory  # noqa: RUF012
     atari: bool = False  # SB3's AtariWrapper
     grey: bool = False
     resize: tuple[Count, Count] | None = None  # height, width
     frame_stack: Count | None = None  # as SB3's VecFrameStack
-    selections: Annotated[
-        dict[Annotated[str, Field(min_length=1)], Annotated[Selection, BeforeValidator(_shorthand)]],
-        BeforeValidator(_named),
-    ] = Field(default={}, alias="objects")
+    wrappers: list[Wrapper] = added([])  # from the innermost outwards
+    selections: Selections = Field(default={}, alias="objects")
+    on_screen: bool = added(False)  # whether `objects` describe an ALE game's screen, under its factory's wrappers
     labels: Function | None = None  # from a frame to its objects' masks
     strict: bool = True  # Appendix C: a sample shows every object, and no two meet
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, values: Any) -> Any:
+        """Take an ALE game through SB3's pipeline if nothing says how else it is seen, or what its objects are."""
+        if not isinstance(values, Mapping) or "frame" in cls.model_fields or values.get("wrappers"):
+            return values
+        name, objects = str(values.get("id")), values.get("objects")
+        is_standard = _is_shipped_atari(name) and not objects and not values.get("options")
+        is_implied = _ALE_ID.fullmatch(name) and objects in (None, {}, "auto") and not is_standard
+        return {"atari": True, **values} if is_implied and not (values.get("grey") or values.get("resize")) else values
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -167,23 +141,42 @@ class CustomEnvironment(InspectedEnvironment):
             raise ValueError("give one of 'id', 'factory' and 'dataset'.")
         if self.labels and not self.selections:
             raise ValueError("list the names of the labeling function's objects under 'objects'.")
-        if self.has_built_in_labels and self.options:
-            raise ValueError("'options' would change the game that the built-in labels are for. Give 'objects' too.")
+        if self.wrappers and (self.atari or self.grey or self.resize):
+            raise ValueError(
+                "with 'wrappers', list all of the preprocessing there, and not as 'atari', 'grey' or 'resize'."
+            )
         if self.is_atari and (self.grey or self.resize):
             raise ValueError("the Atari pipeline gives grey 84×84 frames. Leave out 'grey' and 'resize'.")
         if self.is_atari and self.depth > 4:
             raise ValueError("the Atari pipeline stacks up to 4 frames. For more, build it in a 'factory'.")
+        if not self.labels and self.selections in ({"auto": Selection()}, {"channels": Selection()}):
+            self._fill_in_objects()
         return self._examined("custom.examining:examine")
+
+    def _fill_in_objects(self) -> None:
+        """Replace `objects: auto` or `objects: channels` by the keys that it stands for, so that they are recorded."""
+        try:
+            keys = resolve("hprofile.environments.custom.proposing:keys_for")(self)
+        except HProfileError as error:
+            raise ValueError(str(error)) from None
+        for key, value in keys.items():
+            if key == "selections" or key not in self.model_fields_set:
+                object.__setattr__(self, key, value)
 
     @property
     def has_built_in_labels(self) -> bool:
         """Whether it is a shipped Atari game with hprofile's own labels, and perhaps fewer frames."""
-        return _is_shipped_atari(self.id) and not self.selections
+        return _is_shipped_atari(self.id) and not (self.selections or self.options or self.wrappers)
 
     @property
     def is_atari(self) -> bool:
         """Whether it goes through SB3's Atari preprocessing."""
         return self.atari or self.has_built_in_labels
+
+    @property
+    def make_options(self) -> dict[str, Any]:
+        """The keywords for `gymnasium.make`."""
+        return self.options | ({"frameskip": 1} if self.found.own_skip_removed else {})
 
     @property
     def depth(self) -> int:
@@ -200,14 +193,15 @@ class CustomEnvironment(InspectedEnvironment):
 
     @property
     def files(self) -> list[Path]:
-        return local_files([self.id, self.factory, self.labels])
+        return local_files([self.id, self.factory, self.labels, *(wrapper.function for wrapper in self.wrappers)])
 
 
 def without_labels(environment: dict[str, Any]) -> dict[str, Any]:
     """Reduce an environment's stored settings to those that decide what an agent sees in it and is paid."""
     if "factory" not in environment:  # a built-in one, whose labels are no settings
         return environment
-    is_shipped = _is_shipped_atari(environment["id"])
+    own_view = {key: environment[key] for key in ("wrappers", *VIEW_KEYS) if key in environment}
+    is_shipped = _is_shipped_atari(environment["id"]) and not own_view
     is_atari = environment["atari"] or (is_shipped and not environment["objects"])
     depth = environment["frame_stack"] or (4 if is_atari else 1)
     if is_shipped and is_atari and depth == 4 and not environment["options"]:
@@ -218,7 +212,7 @@ def without_labels(environment: dict[str, Any]) -> dict[str, Any]:
         for key, value in environment["found"].items()
         if key in ("shapes", "first_action", "own_skip_removed")
     }
-    return kept | facts | {"atari": is_atari, "frame_stack": depth}
+    return kept | facts | own_view | {"atari": is_atari, "frame_stack": depth}
 
 
 def _is_shipped_atari(name: str) -> bool:

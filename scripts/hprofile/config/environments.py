@@ -6,9 +6,13 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter
 
+from hprofile.config import zoo
 from hprofile.config.base import Settings, dispatch
+from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import local_files, resolve
+
+VIEW_KEYS = ("frame", "skip", "max_pool", "stack", "order", "sticky", "full_actions", "noops")  # of hprofile.atari
 
 
 class Goal(NamedTuple):
@@ -59,6 +63,11 @@ class Environment(Settings):
     def paintable(self) -> tuple[str, ...]:
         """The objects and the scenery that can be hidden, recoloured or frozen in its picture."""
         return self.objects + ENVIRONMENTS[self.id].scenery
+
+    @property
+    def has_colours(self) -> bool:
+        """Whether its objects can be recoloured, which symbols cannot."""
+        return True
 
     @property
     def default_groups(self) -> Mapping[str, Sequence[str]]:
@@ -155,10 +164,18 @@ def _build(values: Any) -> Any:
         return values
     if "dataset" in values:
         return resolve("hprofile.config.custom:ReadyDataset").model_validate(values)
+    if zoo.is_folder(values.get("id")):
+        try:
+            values = zoo.entry(values["id"], {key: value for key, value in values.items() if key != "id"})
+        except HProfileError as error:
+            raise ValueError(str(error)) from None
     name, own = values.get("id"), resolve("hprofile.config.custom:CustomEnvironment")
     if isinstance(name, str):
         values = {**values, "id": (name := name.removeprefix("hprofile:"))}
     built_in = isinstance(name, str) and name in ENVIRONMENTS.entries
+    is_other_game = _is_users_entry(name) or (built_in and not ENVIRONMENTS[str(name)].atari)
+    if values.keys() & VIEW_KEYS and not is_other_game:
+        return resolve("hprofile.config.atari_view:AtariView").model_validate(values)
     if _is_users_entry(name) or (built_in and values.keys() & own.known_keys() == {"id"}):
         return dispatch(ENVIRONMENTS, "id", Environment).func(values)  # type: ignore[call-arg]
     return own.model_validate(values)

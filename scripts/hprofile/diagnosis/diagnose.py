@@ -164,13 +164,16 @@ def diagnose(
             [methods] if isinstance(methods, str) or callable(methods) else methods, method_options or {}
         )
         max_steps = max_steps or (STEPS_WITH_PIXELS if environment.has_images else STEPS_WITHOUT)
-        study = {"environments": place, "algorithms": list(entries), "methods": list(by_name), "checks": "baselines"}
-        study |= {
+        study = {
+            "environments": place,
+            "algorithms": list(entries),
+            "methods": list(by_name),
+            "checks": "baselines",
+            "named_by_algorithm": True,
             "dataset": given(samples=samples, window=window, seed=seed),
             "scores": plays,
             "reliance": plays and reliance,
         }
-        study["named_by_algorithm"] = True
         values = {
             "name": "diagnosis",
             "environments": {place: environment},
@@ -201,8 +204,8 @@ def _methods(methods: Sequence[Any], options: Mapping[str, Any]) -> dict[str, An
 def _with_comparisons(config: Config) -> Config:
     """Add the tests between the groups that their agents allow."""
     study = config.studies[STUDY]
-    names = [name for name in study.algorithms if len(study.members(*study.environments, name)) > 1]
-    groups, comparisons = [study.members(*study.environments, name) for name in names], {}
+    names = [name for name in study.algorithms if len(study.members(study.environments[0], name)) > 1]
+    groups, comparisons = [study.members(study.environments[0], name) for name in names], {}
     for title, test in {"final": "anosim", "along": "trajectory"}.items() if len(names) > 1 else ():
         comparison = validate(Comparison, {"test": test, "by": "algorithm", "groups": names})
         if not list(feasibility.group_problems(config, study, comparison, groups)):

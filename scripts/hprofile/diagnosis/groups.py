@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hprofile import hub
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
 from hprofile.config.imported import as_name, is_sheet
@@ -54,6 +55,8 @@ def _bare_name(group: Any) -> str:
     first = group[0] if isinstance(group, Sequence) and not isinstance(group, str) and group else group
     if not _is_path(first):
         return "agents"
+    if hub.is_address(first):
+        return as_name(hub.repository_name(first))
     path = Path(first).expanduser().resolve()
     folder = next(place for place in (path, *path.parents) if place.is_dir())
     return as_name(path.stem if is_sheet(path.name) else folder.name) or "agents"

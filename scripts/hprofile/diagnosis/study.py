@@ -74,7 +74,7 @@ class LocalStudy:
     def report(self, kinds: Sequence[str], warned: Iterable[str]) -> None:
         """Draw the figures of these kinds, and write the page. Figures take longer than profiles, so few are drawn."""
         layout = self.layout
-        files = layout.report_files(STUDY) | {"figures": []}
+        files: dict[str, Any] = layout.report_files(STUDY) | {"figures": []}
         for name, drawing in catalog.figures(self.config, self.config.studies[STUDY]).items():
             if drawing.kind in kinds:
                 png = Path(layout.path("figure", study=STUDY, figure=name))

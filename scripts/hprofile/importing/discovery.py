@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hprofile import hub
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.importing import zips
 
 _FIELDS = {"seed": r"\d+", "step": r"\d+", "group": r"[^/]+", "environment": r"[^/]+"}
 _OURS = (".zip", ".safetensors")
 _ANY = (*_OURS, ".pt", ".pth", ".ckpt", ".tar", ".npz", ".cleanrl_model")  # for a loader
-_NOT_AGENTS = ("resume.safetensors", "evaluations.npz")
+_NOT_AGENTS = ("resume.safetensors", "evaluations.npz", "train_eval_metrics.zip")
 _BESIDE = (".pkl", ".csv", ".json", ".yml", ".yaml", ".txt", ".log")
 _COUNT = r"((?<![^\W_])\d+(?:\.\d+)?e\+?0?\d|\d+(?:\.0)?)"  # Python writes a float as 1000000.0, or as 1e+06
 _NAMED_STEP = re.compile(rf"{_COUNT}[_-]?steps?$|steps?[_=-]?{_COUNT}$", re.IGNORECASE)
@@ -109,7 +110,7 @@ def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candi
     A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded.
     """
     suffixes, found = _ANY if own_loader else _OURS, []
-    pattern = str(Path(pattern).expanduser())
+    pattern = str(Path(hub.local(pattern)).expanduser())
     for match in _matches(pattern):
         if match.path.is_dir():
             found += [_candidate(path, match) for path in _in_folder(match.path, suffixes)]

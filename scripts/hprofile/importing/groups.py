@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hprofile import hub
 from hprofile.config.imported import CheckpointFiles, Import, as_name
 from hprofile.errors import HProfileError, unknown
 from hprofile.importing.discovery import Candidate, by_step, candidates, with_seeds
@@ -47,7 +48,8 @@ def find_groups(entry: Import, name: str, environments: Sequence[str]) -> dict[s
 def _listed(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
     """Yield a sheet's checkpoints. A row's path starts from the sheet's folder, or else from the working directory."""
     for row in read_sheet(sheet):
-        spellings = dict.fromkeys([row.path, row.path.replace("\\", "/"), unicodedata.normalize("NFC", row.path)])
+        path = hub.local(row.path)
+        spellings = dict.fromkeys([path, path.replace("\\", "/"), unicodedata.normalize("NFC", path)])
         places = [folder / Path(path).expanduser() for folder in (sheet.parent, Path()) for path in spellings]
         failures = []
         for place in dict.fromkeys(places):

@@ -58,5 +58,5 @@ def follows_the_late_cue(agent: Agent, case: Case) -> bool:
     game = Cues(TASKS[case.task], case.pixels)
     game.reset(seed=0)
     sides, noise = np.arange(200) % 2, np.arange(200) // 2 % 2
-    observations = np.array([game.showing([1 - side, side, other]) for side, other in zip(sides, noise, strict=True)])
+    observations = np.array([game.showing(row) for row in np.column_stack([1 - sides, sides, noise]).tolist()])
     return bool((agent.outputs(observations).argmax(axis=1) == sides).mean() > 0.5)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import os
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -101,6 +102,7 @@ def entry_of(environment: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """Turn the `environment` and the keywords of a library call into an entry as under a config's `environments`."""
     if isinstance(environment, gym.Env):
         raise HProfileError("each game needs an environment of its own. Give a function that makes one, or its id.")
+    environment = os.fspath(environment) if isinstance(environment, os.PathLike) else environment
     key = "factory" if callable(environment) else "id"
     return (dict(environment) if isinstance(environment, Mapping) else {key: environment}) | dict(options)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,12 +80,16 @@ class Episode:
     def _explained(self, looks: Sequence[_Look], reference: LabeledDataset) -> Iterator[Moment]:
         data = self._dataset(looks)
         data.reference = reference
+        chunks: list[NamedInputs] = []
+
+        def keeping(maps: Iterable[NamedInputs]) -> Iterator[NamedInputs]:
+            for chunk in maps:
+                chunks.append(chunk)
+                yield chunk
+
         # In play an object is often off the screen, and the picture shows that.
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):
-            chunks: list[NamedInputs] = []
-            profile = profile_of(
-                self._agent, data, self._method, lambda maps: (chunks.append(one) or one for one in maps)
-            )  # type: ignore[func-returns-value]
+            profile = profile_of(self._agent, data, self._method, keeping)
         maps = joined(chunks)
         profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
         saliency = np.abs(first_image(maps)).sum(axis=1)

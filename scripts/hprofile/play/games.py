@@ -11,6 +11,7 @@ from hprofile.arrays import stacked
 from hprofile.config.environments import Environment
 from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.repaint import Repaint
+from hprofile.errors import HProfileError
 
 
 class SeededGame:

@@ -170,7 +170,7 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
     """Yield the maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     with _prepared(agent, data) as agent:
         progress, done = Progress(settings.type, len(data), "samples"), 0
-        method = function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)
+        method: Any = function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)
         for maps in torch.no_grad()(method)(agent, data, settings):
             _check_shapes(as_dict(maps), data, settings)
             done += len(next(iter(as_dict(maps).values())))

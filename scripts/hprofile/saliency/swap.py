@@ -45,7 +45,7 @@ def explain(agent: Agent, data: LabeledDataset, settings: Swap) -> Iterator[Any]
                 effects[changed, label] += moved
                 varies[label] = True
         yield from_dict(spread(effects / len(donors), data, samples))
-    shown = data.areas.any(axis=0)
+    shown = data.areas.sum(axis=0) > 0
     if constant := [
         name for label, name in enumerate(data.objects, 1) if shown[label] and not varies[label] and name != STATE
     ]:

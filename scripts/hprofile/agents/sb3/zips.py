@@ -22,7 +22,10 @@ from hprofile.errors import HProfileError
 from hprofile.importing.zips import check_size, read_member
 
 # The modules of the policy classes that are rebuilt here. TQC has SAC's actor, and DDPG has TD3's.
-_POLICIES = r"(stable_baselines3\.(common|a2c|ppo|dqn|sac|td3)|sb3_contrib\.(qrdqn|tqc|ars|common\.(recurrent|maskable)))\.policies"
+_POLICIES = (
+    r"(stable_baselines3\.(common|a2c|ppo|dqn|sac|td3)"
+    r"|sb3_contrib\.(qrdqn|tqc|ars|common\.(recurrent|maskable)))\.policies"
+)
 _EXTRACTORS = r"<class 'stable_baselines3\.common\.torch_layers\.(FlattenExtractor|NatureCNN|CombinedExtractor)'>"
 # Weights that play no part in choosing an action, or that are saved under two names.
 _UNUSED = r"(lstm_)?critic|\w+_target\.|(vf_)?features_extractor\.|(mlp_extractor\.)?value_net\."

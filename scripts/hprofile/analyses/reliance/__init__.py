@@ -28,11 +28,13 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
     objects = chosen_objects(config, study, agent.environment)
     if not objects or (settings.seeds and agent.seed not in settings.seeds):
         return {}
-    paintable = set(config.environments[agent.environment].paintable)
+    environment = config.environments[agent.environment]
+    paintable = set(environment.paintable)
+    in_picture = [name for name in settings.interventions if name != "recolour" or environment.has_colours] or ["hide"]
     conditions = [
         {"object": name, "members": members, "intervention": intervention}
         for name, members in objects.items()
-        for intervention in (settings.interventions if paintable & set(members) else ["hold"])
+        for intervention in (in_picture if paintable & set(members) else ["hold"])
     ]
     own_evaluation = settings.model_dump(include={"episodes", "max_steps"}, exclude_none=True)
     options = {

@@ -50,7 +50,12 @@ def rules(game: str) -> ModuleType:
 
 def make(settings: Environment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
     """Build a shipped game with SB3's preprocessing and its labels."""
+    return with_labels(gym.make(settings.id, disable_env_checker=True), settings, repaint, staged)
+
+
+def with_labels(env: gym.Env, settings: Environment, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
+    """Put SB3's preprocessing and a shipped game's labels on any version of that game, such as a sticky one."""
     game = rules(settings.id)
     staging = getattr(game, "STAGING", "") if staged else ""
-    console = Console(gym.make(settings.id, disable_env_checker=True), game, bool(staging))
+    console = Console(env, game, bool(staging))
     return preprocess(console, console.snapshot, settings.objects, repaint, staging)

@@ -9,22 +9,30 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.arrays import from_dict
-from hprofile.config.custom import ONLY_INPUT, CustomEnvironment, Selection
-from hprofile.config.custom import EnvironmentFacts as EnvironmentFacts
+from hprofile.config.atari_view import AtariView
+from hprofile.config.custom import CustomEnvironment
 from hprofile.config.environments import Environment
+from hprofile.config.selections import ONLY_INPUT, Selection
+from hprofile.environments.custom.carried import Carried
+from hprofile.environments.custom.grid import Grid
 from hprofile.environments.custom.inputs import Image, Seen, Vector, is_image
 from hprofile.environments.custom.making import input_spaces, make_bare, nearest_built_in
+from hprofile.environments.custom.own_view import OwnView
 from hprofile.environments.frames import SIZE, FrameStack
 from hprofile.environments.labeled import Episodes, LabeledEnv, mask_faults
 from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError, unknown
-from hprofile.errors import HProfileWarning as HProfileWarning
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import module_of as module_of
-from hprofile.user_code import reporting_errors_of as reporting_errors_of
-from hprofile.user_code import resolve as resolve
 
 NEEDS_OBJECTS = "shows pixels, so it needs 'objects'"
+
+
+def needs_objects(settings: CustomEnvironment) -> HProfileError:
+    """Make the error for a picture without labels."""
+    return HProfileError(
+        f"{settings.title} {NEEDS_OBJECTS}: `auto`, `channels`, their colours or regions, or their names and a"
+        f" function as 'labels'.{nearest_built_in(settings.title)}"
+    )
 
 
 def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) -> dict[str, Selection]:
@@ -39,10 +47,7 @@ def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) ->
         elif len(spaces) > 1:
             found[key] = Selection(input=key)
         else:
-            raise HProfileError(
-                f"{settings.title} {NEEDS_OBJECTS}: their colours or regions, or their names and"
-                f" a function as 'labels'.{nearest_built_in(settings.title)}"
-            )
+            raise needs_objects(settings)
     return found
 
 
@@ -67,7 +72,8 @@ def _inputs(env: gym.Env, settings: CustomEnvironment) -> tuple[dict[str, Vector
     for key, space in spaces.items():
         if is_image(space):
             assert isinstance(space, gym.spaces.Box)
-            inputs[key] = Image(space, objects[key], settings, env if key == image else None)
+            is_grid = any(selection.channel is not None for selection in objects[key].values())
+            inputs[key] = (Grid if is_grid else Image)(space, objects[key], settings, env if key == image else None)
         else:
             inputs[key] = Vector(space, objects[key])
     return inputs, list(selections)
@@ -137,7 +143,7 @@ class CustomEnv(Episodes):
             if not self._settings.strict or not view.objects:
                 continue
             if isinstance(view, Image):
-                yield from mask_faults(self._masks(key), view.objects)
+                yield from view.faults(self._masks(key))
             elif not self._stacks[key][0].masks().any():
                 yield "the stack was not yet full"
 
@@ -171,6 +177,10 @@ def _atari(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool
     from hprofile.environments.preprocessing import preprocess  # brings in SB3
 
     env = make_bare(settings)
+    if settings.found.game:
+        from hprofile.environments.atari import with_labels
+
+        return with_labels(env, Environment(id=settings.found.game), repaint, staged)
     inputs, objects = _inputs(env, settings)
     image, ale = inputs[ONLY_INPUT], env.get_wrapper_attr("ale")
     assert isinstance(image, Image)
@@ -181,4 +191,8 @@ def make(settings: CustomEnvironment, repaint: Sequence[Repaint], staged: bool) 
     """Build a user's environment with its preprocessing and labels."""
     if settings.is_atari:
         return NewestFrames(_atari(settings, repaint, staged), settings.depth, settings.strict)
+    if isinstance(settings, AtariView):
+        return OwnView(settings, settings.objects, repaint, staged)
+    if settings.found.carried:
+        return Carried(settings, settings.objects, repaint, staged)
     return CustomEnv(make_bare(settings), settings, repaint)

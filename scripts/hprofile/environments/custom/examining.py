@@ -4,20 +4,32 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from hprofile.config.custom import ONLY_INPUT, CustomEnvironment, EnvironmentFacts
+from hprofile.config.atari_view import AtariView
+from hprofile.config.custom import CustomEnvironment, EnvironmentFacts
 from hprofile.config.environments import Environment
-from hprofile.environments.custom import CustomEnv
+from hprofile.config.selections import ONLY_INPUT
+from hprofile.environments.custom import CustomEnv, make, needs_objects
+from hprofile.environments.custom.grid import Grid
 from hprofile.environments.custom.inputs import is_image
-from hprofile.environments.custom.making import input_spaces, make_bare, skips_frames_too, warn_of_scaled_rewards
+from hprofile.environments.custom.making import (
+    input_spaces,
+    make_bare,
+    make_unwrapped,
+    skips_frames_too,
+    warn_of_scaled_rewards,
+)
+from hprofile.environments.custom.tap import is_ale, is_rgb, shipped_game
 from hprofile.environments.frames import SIZE
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.user_code import reporting_errors_of
 
 MOST_ATARI_OBJECTS = 16  # frames.coverage has a bit for each
+TRIAL = 40  # steps
 
 
 def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
@@ -31,18 +43,73 @@ def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
             yield f"VecFrameStack joins observations of shape {shape} along their last axis, and hprofile end to end"
 
 
+def _check_whole_screen(env: gym.Env) -> None:
+    if not is_ale(env) or env.observation_space.shape != (*env.get_wrapper_attr("ale").getScreenDims(), 3):
+        raise HProfileError("atari: SB3's pipeline needs an ALE game that gives its whole RGB screen.")
+
+
+def _cropped(env: Any) -> tuple[str, ...]:
+    """Play a little, and list the objects that were mostly in the picture, but never in the observation."""
+    shown, seen = np.zeros((2, len(env.objects)))
+    env.action_space.seed(0)
+    for step in range(TRIAL):
+        if any(env.step(env.action_space.sample())[2:4]):
+            env.reset()
+        if step % 2:
+            picture = env.record.snapshots[-1]()
+            shown += [picture[name].any() for name in env.objects]
+            seen += env.masks().any(axis=(1, 2, 3))
+    return tuple(name for name, i, j in zip(env.objects, shown, seen, strict=True) if i > 0.4 * TRIAL and not j)
+
+
+def _of_game_with_labels_on_its_picture(base: gym.Env, settings: CustomEnvironment) -> EnvironmentFacts | None:
+    """Examine an environment whose labels are built in or are made under its preprocessing, if it is one."""
+    is_own_view, game = isinstance(settings, AtariView), "" if settings.selections else shipped_game(base)
+    if (is_own_view or settings.on_screen) and not is_ale(base):
+        raise HProfileError(f"{settings.title} is no ALE game, so give its preprocessing as 'wrappers'.")
+    game = game if is_own_view or is_image(base.observation_space) else ""  # and not the console's RAM
+    has_symbols = any(selection.channel is not None for selection in settings.selections.values())
+    is_wrapped = bool(settings.wrappers) and is_rgb(base.observation_space) and not has_symbols
+    if not (game or is_own_view or is_wrapped or settings.on_screen):
+        return None
+    if not (game or settings.selections):
+        raise needs_objects(settings)
+    names = Environment(id=game) if game else None
+    objects, paintable = (names.objects, names.paintable) if names else [tuple(settings.selections)] * 2
+    facts = EnvironmentFacts(shapes={}, objects=objects, paintable=paintable, game=game, uint8=True)
+    if settings.atari:
+        _check_whole_screen(base)
+        shapes = {ONLY_INPUT: (settings.depth, SIZE, SIZE)}
+        return facts.model_copy(update={"shapes": shapes, "own_skip_removed": skips_frames_too(base, settings)})
+    if settings.grey or settings.resize:
+        raise HProfileError("with built-in labels, give 'grey' and 'resize' as 'wrappers', or as a 'frame' function.")
+    facts = facts.model_copy(update={"carried": not is_own_view})
+    with closing(make(settings.model_copy(update={"found": facts}), (), staged=False)) as env:
+        with reporting_errors_of(f"starting {settings.title}"):
+            observation, _ = env.reset(seed=0)
+            cropped = _cropped(env)
+        continuous = isinstance(env.action_space, gym.spaces.Box)
+    channels = len(observation) // settings.depth
+    newest = 0 if getattr(settings, "order", "") == "newest_first" else len(observation) - channels
+    is_colour = channels == 3 and (is_own_view or env.get_wrapper_attr("is_channel_last"))
+    shown = tuple(range(newest, newest + channels)) if is_colour or len(observation) == 1 else ()
+    seen = {"shapes": {ONLY_INPUT: observation.shape}, "uint8": observation.dtype == np.uint8}
+    return facts.model_copy(update=seen | {"shown_channels": shown, "continuous": continuous, "cropped": cropped})
+
+
 def examine(settings: CustomEnvironment) -> EnvironmentFacts:
     """Make the environment once and note what it has. Mistakes in its settings show here, before any job starts."""
     stack: dict[str, tuple[int, ...]] = {ONLY_INPUT: (settings.depth, SIZE, SIZE)}
     if settings.has_built_in_labels:
         game = Environment(id=settings.id)
         return EnvironmentFacts(shapes=stack, objects=game.objects, paintable=game.paintable, uint8=True)
+    with closing(make_unwrapped(settings)) as base:
+        if (facts := _of_game_with_labels_on_its_picture(base, settings)) is not None:
+            return facts
     with closing(CustomEnv(make_bare(settings), settings, ())) as env:
         warn_of_scaled_rewards(env, settings)
         if settings.atari:
-            ale = env.has_wrapper_attr("ale") and env.get_wrapper_attr("ale")
-            if not ale or env.env.observation_space.shape != (*ale.getScreenDims(), 3):
-                raise HProfileError("atari: SB3's pipeline needs an ALE game that gives its whole RGB screen.")
+            _check_whole_screen(env.env)
             if len(env.objects) > MOST_ATARI_OBJECTS:
                 raise HProfileError(f"atari: up to {MOST_ATARI_OBJECTS} objects can be labeled.")
             return EnvironmentFacts(
@@ -72,5 +139,6 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
             continuous=isinstance(env.action_space, gym.spaces.Box),
             codes=tuple(env.record.codes),
             first_action=int(env.action_space.start) if isinstance(env.action_space, gym.spaces.Discrete) else 0,
+            symbols=isinstance(image, Grid),
             uint8=bool(image and image.space.dtype == np.uint8),
         )

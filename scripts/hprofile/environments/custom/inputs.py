@@ -2,15 +2,16 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import cv2
 import gymnasium as gym
 import numpy as np
 
-from hprofile.config.custom import CustomEnvironment, Selection
-from hprofile.environments.labeled import Snapshot
+from hprofile.config.custom import CustomEnvironment
+from hprofile.config.selections import Selection
+from hprofile.environments.labeled import Snapshot, mask_faults
 from hprofile.environments.repaint import Repaint, repainted
 from hprofile.errors import HProfileError, unknown
 from hprofile.user_code import name_of, reporting_errors_of, resolve
@@ -73,7 +74,7 @@ class Image:
         frames = self._frames(np.zeros(shape, self._dtype))
         self.rgb = frames[0].ndim == 3 and not settings.grey
         self._function = self._labeling(env, len(frames)) if env is not None and settings.labels else None
-        self._check(frames[0])
+        self._check(frames)
         self.space = gym.spaces.Box(0, self._white, self._shown(frames).shape, self._dtype)
 
     def _labeling(self, env: gym.Env, frames: int) -> Callable[[np.ndarray], Any]:
@@ -87,12 +88,15 @@ class Image:
             )
         return functools.partial(function, env=env.unwrapped)
 
-    def _check(self, frame: np.ndarray) -> None:
+    def _check(self, frames: Sequence[np.ndarray]) -> None:
+        frame = frames[0]
         if self._settings.grey and frame.ndim == 2:
             raise HProfileError("grey: the image is not RGB.")
         for name, selection in self._selections.items():
             if selection.features:
                 raise HProfileError(f"objects.{name}: an image has no numbered features. Write {{colour: [r, g, b]}}.")
+            if selection.value or selection.channel is not None:
+                raise HProfileError(f"objects.{name}: a 'value' needs a 'channel', and both need a grid of symbols.")
             if not (selection.of_pixels or selection.input or self._function):
                 raise HProfileError(f"objects.{name}: give its 'colour', or 'x' and 'y', or a function as 'labels'.")
             for axis, span, size in (("y", selection.y, frame.shape[0]), ("x", selection.x, frame.shape[1])):
@@ -188,6 +192,10 @@ class Image:
             return by_frame.repeat(len(values) // len(frames), axis=1)
 
         return Seen(values, masks)
+
+    def faults(self, masks: np.ndarray) -> Iterator[str]:
+        """Yield each reason why a stack with these masks is no sample."""
+        return mask_faults(masks, self.objects)
 
     def picture(self) -> np.ndarray:
         """Give the newest frame as RGB bytes."""

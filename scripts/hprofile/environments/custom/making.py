@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import gymnasium as gym
 
-from hprofile.config.custom import ONLY_INPUT, CustomEnvironment
+from hprofile.config.custom import CustomEnvironment
+from hprofile.config.selections import ONLY_INPUT
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import module_of, reporting_errors_of, resolve
+from hprofile.user_code import module_of, name_of, reporting_errors_of, resolve
 
 _PLAYABLE = gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box
 
@@ -23,7 +24,21 @@ def nearest_built_in(name: str) -> str:
 
 def make_bare(settings: CustomEnvironment) -> gym.Env:
     """Make the environment as the user describes it, without any of hprofile's preprocessing."""
-    env = _from_factory(settings) if settings.factory else _from_id(settings)
+    return with_wrappers(make_unwrapped(settings), settings)
+
+
+def make_unwrapped(settings: CustomEnvironment) -> gym.Env:
+    """Make the environment by its id or its factory, before its `wrappers`."""
+    return _from_factory(settings) if settings.factory else _from_id(settings)
+
+
+def with_wrappers(env: gym.Env, settings: CustomEnvironment) -> gym.Env:
+    """Put the settings' `wrappers` around an environment."""
+    for listed in settings.wrappers:
+        with reporting_errors_of(name_of(listed.function)):
+            env = resolve(listed.function)(env, **listed.options)
+        if not isinstance(env, gym.Env):
+            raise HProfileError(f"{name_of(listed.function)} must return a gymnasium.Env, not a {type(env).__name__}.")
     for wrapper in _wrappers(env):
         if isinstance(wrapper, gym.wrappers.NormalizeObservation):
             _freeze(wrapper, settings)
@@ -47,10 +62,9 @@ def _from_id(settings: CustomEnvironment) -> gym.Env:
     name = settings.id.rpartition(":")[2]
     if name not in gym.registry:
         import hprofile.environments.atari  # noqa: F401  # registers ALE's games
-    options = settings.options | ({"frameskip": 1} if settings.found.own_skip_removed else {})
     with reporting_errors_of(f"making {name}"):
         try:
-            return gym.make(name, disable_env_checker=True, **options)
+            return gym.make(name, disable_env_checker=True, **settings.make_options)
         except gym.error.UnregisteredEnv as error:
             cure = nearest_built_in(name) or " If a module registers it, write module:id."
             raise HProfileError(f"unknown environment {name!r}. {error}{cure}") from error

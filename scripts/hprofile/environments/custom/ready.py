@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from hprofile.arrays import as_dict
-from hprofile.config.custom import ONLY_INPUT, EnvironmentFacts, ReadyDataset
+from hprofile.config.custom import EnvironmentFacts, ReadyDataset
+from hprofile.config.selections import ONLY_INPUT
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
 from hprofile.pictures import first_image

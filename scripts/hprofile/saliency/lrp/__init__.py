@@ -51,7 +51,7 @@ def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Any]:
 def _why_dropped(dropped: Tensor, silent: Tensor, actions: Tensor, stages: Stages) -> str:
     """Say why no relevance reached F_c in some samples, and whether that leaves out one of the agent's actions."""
     sentences = [f"LRP passed no relevance to F_c in {dropped.sum()} of {len(dropped)} samples."]
-    is_one_choice = len(stages.agent.preferred(stages.outputs)) == 1 and stages.target != "value"
+    is_one_choice = len(stages.agent.preferred(stages.outputs)) == 1 and stages.settings.target != "value"
     if is_one_choice and not dropped.all() and len(lost := actions[dropped].unique()) == 1:
         sentences.append(
             f"The dropped samples are all of one action, {lost.item()}, which the agent prefers in"

@@ -89,7 +89,7 @@ class Relevance(TorchFunctionMode):
         return target if in_place else result
 
     def _routed(self, name: str, function: Any, args: Any, kwargs: Any, given: list[Tensor], live: list[Tensor]) -> Any:
-        """Make a call that only moves features, whose own gradient is its rule. Symbols remember where they are from."""
+        """Make a call that only moves features, whose own gradient is its rule. Symbols remember their origin."""
         result = function(*args, **kwargs)
         if live and name in _CASTS and not result.is_floating_point():
             self._symbols[result] = live[0]
@@ -116,8 +116,8 @@ class Relevance(TorchFunctionMode):
             self.is_rectified = False
             return self._linear("constant standard deviation", _normalisation(call), call.result, live)
         if call.name == "scaled_dot_product_attention":
-            q, k, v, *rest = (x.detach() if isinstance(x, Tensor) else x for x in call.args)
-            attend = LinearMap(lambda values: call.function(q, k, values, *rest, **call.kwargs))
+            queries, keys, _, *rest = (x.detach() if isinstance(x, Tensor) else x for x in call.args)
+            attend = LinearMap(lambda values: call.function(queries, keys, values, *rest, **call.kwargs))
             return self._linear("constant attention", attend, call.result, [call.args[2]])
         return self._of_one(call) if len(live) == 1 else self._of_several(call, live)
 
@@ -128,7 +128,8 @@ class Relevance(TorchFunctionMode):
             return self._through(merged, self._affine[x][1], result)
         is_pointwise = call.name in calls.ARITHMETIC | _GATES | {"exp", "rms_norm"}
         found = [layers.Pointwise(call, False)] if is_pointwise else calls.layers_of(call)
-        if x in self._gates and call.name in _MATRIX_PRODUCTS or isinstance([*found, None][0], layers.SumPool):
+        mixes_constants = x in self._gates and call.name in _MATRIX_PRODUCTS
+        if mixes_constants or (found and isinstance(found[0], layers.SumPool)):
             self.used.add("proportional")
             return _WithRule.apply(lambda relevance: [rules.in_proportion(call, x.detach(), relevance)], [result], x)
         if not found:

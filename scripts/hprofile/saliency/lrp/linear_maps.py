@@ -27,7 +27,9 @@ def alpha_beta(linear: LinearMap, inputs: Sequence[Tensor], relevance: Tensor, a
             if linear.negative:
                 z = z + linear.negative(*(-sign * (-sign * x).relu() for x in a))
         bias = 0 if linear.bias is None else sign * (sign * linear.bias).relu()
-        slopes = torch.autograd.grad(z, a, relevance / (z.detach() + bias + sign * STABILIZER), materialize_grads=True)
+        # An output without such terms passes nothing. Its huge quotient would swamp the others' in a norm's sum.
+        quotients = relevance * (z.detach() != 0) / (z.detach() + bias + sign * STABILIZER)
+        slopes = torch.autograd.grad(z, a, quotients, materialize_grads=True)
         return [x * slope for x, slope in zip(inputs, slopes, strict=True)]
 
     if alpha == 1:

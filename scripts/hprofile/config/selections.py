@@ -1,0 +1,69 @@
+"""An environment's `objects`: which features, colours, regions, channels or symbols each one is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from hprofile.config.base import Channel, Colour, Natural, Settings, added
+
+AUTOMATIC = "auto_"  # starts the name of an object that hprofile has proposed
+ONLY_INPUT = ""  # the key of an observation that is no dict
+
+
+def _ascending(span: tuple[int, int]) -> tuple[int, int]:
+    if span[0] >= span[1]:
+        raise ValueError(f"write [start, stop] with stop left out, as in a slice. {list(span)} is empty.")
+    return span
+
+
+def _features(value: Any) -> Any:
+    return [value] if isinstance(value, int) else value
+
+
+def _colours(value: Any) -> Any:
+    one = isinstance(value, str) or (isinstance(value, Sequence) and all(isinstance(item, int) for item in value))
+    return [value] if one else value
+
+
+def _shorthand(value: Any) -> Any:
+    if isinstance(value, Mapping | Settings | None):
+        return value
+    return {"colour": value} if isinstance(value, str) else {"features": value}
+
+
+Span = Annotated[tuple[Natural, Natural], AfterValidator(_ascending)]
+
+
+class Selection(Settings):
+    """Which part of an observation is an object. A pixel has to meet every condition that is given."""
+
+    input: str = ONLY_INPUT
+    features: Annotated[list[Natural], BeforeValidator(_features), Field(min_length=1)] | None = None
+    colour: Annotated[list[Colour], BeforeValidator(_colours)] | None = None
+    tolerance: Channel = 0  # in each channel
+    x: Span | None = None
+    y: Span | None = None
+    channel: Natural | None = added(None)  # of a grid of symbols: the cells that are not zero in it
+    value: Annotated[list[int], BeforeValidator(_features), Field(min_length=1)] | None = added(None)  # in `channel`
+
+    @property
+    def of_pixels(self) -> bool:
+        """Whether it chooses by colour, by place or by symbol."""
+        return any((self.colour, self.x, self.y, self.channel is not None, self.value))
+
+
+def _named(value: Any) -> Any:
+    """Accept a list of names, since a labeling function's objects need nothing else."""
+    value = [value] if isinstance(value, str) else value
+    if isinstance(value, list | tuple):
+        if len(set(map(str, value))) < len(value):
+            raise ValueError("the objects need distinct names.")
+        return dict.fromkeys(map(str, value))
+    return value or {}
+
+
+Selections = Annotated[
+    dict[Annotated[str, Field(min_length=1)], Annotated[Selection, BeforeValidator(_shorthand)]],
+    BeforeValidator(_named),
+]

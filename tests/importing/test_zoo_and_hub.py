@@ -1,0 +1,94 @@
+"""RL Zoo's folders, and the Hub. The Hub's own client is run offline on a cache that the test fills."""
+
+from collections import OrderedDict
+
+import pytest
+import yaml
+from huggingface_hub import constants
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecFrameStack
+
+import hprofile
+from hprofile import HProfileError, hub
+from hprofile.config.environments import parse_environment
+
+COMMIT, OLDER = "a" * 40, "b" * 40
+
+
+def zoo_folder(folder, env="CartPole-v1", env_kwargs=None, **settings):
+    """Write the two files as RL Zoo does."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, values in (("args", {"algo": "ppo", "env": env, "env_kwargs": env_kwargs}), ("config", settings)):
+        (folder / f"{name}.yml").write_text(yaml.dump(OrderedDict(sorted(values.items()))))
+    return folder
+
+
+def test_a_folder_gives_its_wrappers_options_and_stack(tmp_path):
+    wrappers = [{"gymnasium.wrappers.TimeLimit": {"max_episode_steps": 3}}]
+    run = tmp_path / "CartPole-v1_1"
+    zoo_folder(run / "CartPole-v1", env_kwargs={"sutton_barto_reward": True}, frame_stack=2, env_wrapper=wrappers)
+    model = PPO("MlpPolicy", VecFrameStack(make_vec_env("CartPole-v1"), 2))
+    assert parse_environment(str(run)).found.shapes == {"": (8,)}
+    assert hprofile.score(model, run, episodes=2)["score"].tolist() == [0, 0]  # three steps that pay nothing
+
+
+def test_its_atari_wrapper_is_the_built_in_pipeline(tmp_path):
+    wrapper = ["stable_baselines3.common.atari_wrappers.AtariWrapper"]
+    settings = parse_environment(str(zoo_folder(tmp_path, "PongNoFrameskip-v4", env_wrapper=wrapper, frame_stack=4)))
+    assert settings.has_built_in_labels and settings.found.shapes == {"": (4, 84, 84)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"env_wrapper": "my_wrappers.Mine"}, "code that hprofile does not know"),
+        ({"env": "my_games:Mine-v0"}, "plain Gymnasium id"),
+        ({"normalize": "{'norm_obs': True}"}, "vecnormalize.pkl is missing"),
+        ({"vec_env_wrapper": "x.Y"}, "vec_env_wrapper"),
+    ],
+)
+def test_a_folder_that_cannot_be_followed(settings, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        parse_environment(str(zoo_folder(tmp_path, **settings)))
+
+
+@pytest.fixture
+def models(tmp_path, monkeypatch):
+    repository = tmp_path / "models--someone--ppo-cartpole"
+    found = {commit: PPO("MlpPolicy", "CartPole-v1", seed=seed) for seed, commit in enumerate((COMMIT, OLDER))}
+    for commit, model in found.items():
+        folder = zoo_folder(repository / "snapshots" / commit)
+        model.num_timesteps = 1000
+        model.save(folder / "ppo-CartPole-v1.zip")
+        (folder / "train_eval_metrics.zip").write_bytes(b"")
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(COMMIT)
+    (repository / "refs/v1").write_text(OLDER)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub._downloaded.cache_clear()
+    return found
+
+
+def test_an_address_names_a_repository_a_revision_and_a_file(models):
+    x = [[0.1, 0.2, 0.3, 0.4]]
+    for ending, commit in {"": COMMIT, "@v1": OLDER, f"@{OLDER}/ppo-CartPole-v1.zip": OLDER}.items():
+        agent = hprofile.load_agent(f"hf://someone/ppo-cartpole{ending}")
+        assert agent.outputs(x) == pytest.approx(hprofile.load_agent(models[commit]).outputs(x))
+
+
+def test_a_diagnosis_takes_the_agent_and_its_environment_from_the_hub_and_records_the_revision(models):
+    address = "hf://someone/ppo-cartpole@v1"
+    found = hprofile.diagnose(address, address, episodes=0, samples=5, methods="lrp")
+    assert found.trajectories["algorithm"].values.tolist() == ["ppo-cartpole"]
+    assert f"snapshots/{OLDER}/ppo-CartPole-v1.zip" in str(found.trajectories.attrs)
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [("hf://someone", "not of the form"), ("hf://a/b/../c", "not of the form"), ("hf://no/such", "cannot download")],
+)
+def test_a_bad_address(models, address, message):
+    with pytest.raises(HProfileError, match=message):
+        hprofile.load_agent(address)

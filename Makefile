@@ -4,16 +4,21 @@ CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: setup demo quick test test-workflow test-install test-slurm test-conda lint format benchmarks
+.PHONY: setup demo quick docs benchmark-methods test test-workflow test-install test-slurm test-conda lint format benchmarks
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,slurm,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,slurm,hub,dev]"
+	touch $@ .venv/for-demo
+
+.venv/for-demo: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable .
 	touch $@
 
-demo: setup
+demo: .venv/for-demo
 	$(BIN)/snakemake --cores $(CORES)
 	@echo; cat results/demo/summary.txt; echo; echo "Open results/demo/index.html"
 
@@ -50,10 +55,17 @@ lint: setup
 	$(BIN)/snakefmt --check Snakefile rules scripts/library.smk
 	$(BIN)/snakemake --lint
 
+docs: setup
+	$(BIN)/python tools/reference.py
+	$(BIN)/mkdocs build --strict
+
+benchmark-methods: .venv/for-demo
+	$(BIN)/hprofile benchmark
+
 format: setup
 	$(BIN)/ruff check --fix --select I .
 	$(BIN)/ruff format .
 	$(BIN)/snakefmt Snakefile rules scripts/library.smk
 
 benchmarks: setup
-	set -e; for name in lrp methods scaling atari training arm arm_memory live command report paper_scale; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in lrp methods objects scaling atari training arm arm_memory live command report paper_scale; do $(BIN)/python benchmarks/$$name.py; done

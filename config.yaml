@@ -1,5 +1,5 @@
 # The demo: does the reward decide which ball a Pong agent attends to? Copy this file to start your own.
-# docs/configuration.md has every key, and docs/pong.md the game's.
+# docs/reference/config.md has every key, and docs/reference/pong.md the game's.
 name: demo # results go to results/demo/
 description: >-
   Twelve small agents learn Pong with two balls. Six are paid only for B1, and six are paid more for B2. The game is

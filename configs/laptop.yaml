@@ -1,4 +1,4 @@
-# The paper's three Pongs with ten agents each, on the demo's game and recipe. docs/pong.md has the results.
+# The paper's three Pongs with ten agents each, on the demo's game and recipe. docs/findings.md has the results.
 name: laptop
 description: >-
   Thirty small agents learn Pong with one ball, with a second ball that gives no reward, or with a second ball that

@@ -1,4 +1,4 @@
-# Both papers at full scale: Beylier et al. 2025, then Atrey et al. 2020. docs/replication.md has the costs.
+# Both papers at full scale: Beylier et al. 2025, then Atrey et al. 2020. docs/reference/replication.md has the costs.
 #   snakemake --cores all --configfile configs/paper.yaml
 # "assumed" marks a value that the paper omits. Those for training are RL Zoo's Atari settings.
 name: paper
@@ -106,7 +106,7 @@ algorithms: # Appendix F, with Appendix E's network
 
 methods:
   lrp: {q: 0.9, first_layer: wsquare}
-  lrp_zplus: {type: lrp, first_layer: zplus} # not in the paper: see docs/method.md
+  lrp_zplus: {type: lrp, first_layer: zplus} # not in the paper: see docs/reference/saliency.md
   lrp_online: {type: lrp, dataset: online}
 
 evaluation:

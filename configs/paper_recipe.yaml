@@ -1,4 +1,4 @@
-# The paper's own recipe and picture, in a game where B2 pays. docs/pong.md has its result.
+# The paper's own recipe and picture, in a game where B2 pays. docs/findings.md has its result.
 name: paper_recipe
 description: >-
   One agent, trained with the paper's A2C and Nature CNN on grey 84×84 frames in Atari Pong's colours. Only the rules

@@ -1,5 +1,5 @@
 # Every change that this workflow makes to Snakemake's own behaviour. None has a public way in Snakemake 9.27.
-# docs/architecture.md gives the reason for each, and tests/test_upstream.py fails when what they lean on changes.
+# docs/reference/architecture.md gives the reason for each. tests/test_upstream.py fails when what they lean on changes.
 import sys
 
 from snakemake.dag import DAG

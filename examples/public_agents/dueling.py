@@ -34,7 +34,7 @@ def load(path):
     return hprofile.Agent.from_module(network, hidden="flat", act="greedy")
 
 
-ENV = hprofile.atari("ALE/Pong-v5", frame, max_pool=False, order="newest_first")
+ENV = hprofile.atari("ALE/Pong-v5", frame, max_pool=False, order="newest_first", noops=0)
 
 if __name__ == "__main__":
     print(hprofile.diagnose(sys.argv[1], ENV, loader=load, step=900))

@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm, from a login node. docs/clusters.md explains it.
+# snakemake --profile profiles/slurm, from a login node. docs/how-to/cluster.md explains it.
 executor: slurm
 jobs: 200 # in the queue at once
 local-cores: 1

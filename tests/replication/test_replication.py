@@ -15,7 +15,7 @@ from workflows import ROOT, layout_of
 
 def test_the_paper_config_has_every_target_and_the_docs_list_them():
     assert matching.possible_targets(layout_of("paper")) == list(papers.targets())
-    page = (ROOT / "docs/replication.md").read_text()
+    page = (ROOT / "docs/reference/replication.md").read_text()
     assert all(f"`{target}`" in page for target in papers.targets())
 
 

@@ -1,4 +1,4 @@
-"""The analyses of a study, each whole in one folder. docs/architecture.md shows how to add one.
+"""The analyses of a study, each whole in one folder. docs/how-to/extend.md shows how to add one.
 
 __init__.py   the descriptor, `ANALYSIS`, which the workflow reads. It needs nothing that Snakemake lacks.
 settings.py   what a user can set

@@ -9,7 +9,11 @@ from hprofile.config.study import AgentName, Study
 
 
 class OnSomeAgents(Settings):
-    """The settings of an analysis that examines the given seeds, or else the first agent of each group."""
+    """The settings of an analysis that examines the given seeds, or else the first agent of each group.
+
+    Attributes:
+        seeds: The agents to examine, as a list or a count. The default is each group's first.
+    """
 
     seeds: Seeds | None = None
 
@@ -28,7 +32,11 @@ class OnSomeAgents(Settings):
 
 
 class OnOneLRP(OnSomeAgents):
-    """The settings of such an analysis that looks inside one LRP method, by default the study's first."""
+    """The settings of such an analysis that looks inside one LRP method, by default the study's first.
+
+    Attributes:
+        method: The LRP method to examine. The default is the study's first.
+    """
 
     method: str | None = None
 

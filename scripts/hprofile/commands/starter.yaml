@@ -1,5 +1,5 @@
 # `hprofile run` runs this as it is: it trains two small agents on CartPole, profiles them as they learn, and
-# writes results/my_study/index.html. docs/configuration.md and docs/own-agents.md have every key.
+# writes results/my_study/index.html. docs/reference/config.md and docs/how-to/game.md have every key.
 name: my_study # results go to results/my_study/
 
 environments:

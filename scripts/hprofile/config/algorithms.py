@@ -13,11 +13,17 @@ Environments = Annotated[Count, Field(le=10_000)]
 
 
 class Checkpoints(Settings):
-    """How many checkpoints a run saves, and how they are spaced."""
+    """How many checkpoints a run saves, and how they are spaced.
 
-    count: Annotated[Count, Field(ge=2, le=100_000)] = 21  # step 0 included
+    Attributes:
+        count: The number of checkpoints, with step 0. Each is rounded up to an update, and equal ones are merged.
+        spacing: Whether their gaps are equal, or grow.
+        first: The first step after 0 of a geometric grid. The default is 1% of the run.
+    """
+
+    count: Annotated[Count, Field(ge=2, le=100_000)] = 21
     spacing: Literal["even", "geometric"] = "even"
-    first: Count | None = None  # the first step after 0 of a geometric grid; by default 1% of the run
+    first: Count | None = None
 
     @model_validator(mode="after")
     def _first_is_used(self) -> Self:
@@ -27,26 +33,45 @@ class Checkpoints(Settings):
 
 
 class Decay(Settings):
-    """The arm's schedule (Appendix F): a constant rate until `remaining` of the run is left, and then a linear fall."""
+    """The arm's schedule (Appendix F): a constant rate until `remaining` of the run is left, and then a linear fall.
+
+    Attributes:
+        remaining: The part of the run over which the learning rate falls.
+        to: The learning rate at the end.
+    """
 
     remaining: Annotated[Fraction, Field(gt=0)]
     to: Annotated[float, Field(ge=0)] = 1e-7
 
 
 class Algorithm(Settings):
-    """The settings that all algorithms have."""
+    """The settings that all algorithms have.
+
+    Attributes:
+        type: `a2c`, `ppo`, `dqn` or `qrdqn`.
+        network: `nature`, `small` or `tiny` for images, `mlp` for vectors, `visuomotor` for the arm, or `file.py:NAME`.
+        input_gain: A factor on the image. A few small sprites on black are otherwise too faint to learn from fast.
+        steps: The environment steps, summed over the parallel environments.
+        checkpoints: Which steps are saved.
+        schedule: The course of the learning rate, and of PPO's clip range.
+        decay: A late fall of the learning rate alone, in place of a linear schedule.
+        n_envs: The number of parallel environments.
+        learning_rate: The optimiser's step size at the start.
+        gamma: The discount.
+        precision: The arithmetic of the hidden layers in training. Weights and analyses stay in float32.
+    """
 
     type: str
     network: str = "nature"
-    input_gain: Positive = 1  # multiplies the image. A few small sprites on black are too faint to learn from fast
-    steps: Annotated[Count, Field(le=10**12)] = 10_000_000  # environment steps, summed over the parallel environments
+    input_gain: Positive = 1
+    steps: Annotated[Count, Field(le=10**12)] = 10_000_000
     checkpoints: Checkpoints = Checkpoints()
-    schedule: Literal["constant", "linear"] = "constant"  # of the learning rate, and of PPO's clip range
-    decay: Decay | None = None  # of the learning rate alone, in place of a linear schedule
+    schedule: Literal["constant", "linear"] = "constant"
+    decay: Decay | None = None
     n_envs: Environments
     learning_rate: Positive
     gamma: Fraction = 0.99
-    precision: Literal["float32", "bfloat16"] = added("float32")  # of the hidden layers' arithmetic in training
+    precision: Literal["float32", "bfloat16"] = added("float32")
 
     @field_validator("network")
     @classmethod
@@ -95,13 +120,20 @@ class Algorithm(Settings):
 
 
 class OnPolicy(Algorithm):
-    """The settings that A2C and PPO share."""
+    """The settings that A2C and PPO share.
+
+    Attributes:
+        n_steps: The steps of each environment between two updates.
+        ent_coef: The weight of the entropy bonus.
+        max_grad_norm: The norm to which gradients are clipped.
+        mean_init: The visuomotor network's action means before training.
+    """
 
     n_envs: Environments = 100
     n_steps: Count
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
     max_grad_norm: Positive = 0.5
-    mean_init: Annotated[float, Field(gt=-1, lt=1)] = 0  # the visuomotor network's action means, before training
+    mean_init: Annotated[float, Field(gt=-1, lt=1)] = 0
 
     @model_validator(mode="after")
     def _has_means(self) -> Self:
@@ -115,7 +147,13 @@ class OnPolicy(Algorithm):
 
 
 class A2C(OnPolicy):
-    """The settings of advantage actor-critic."""
+    """The settings of advantage actor-critic.
+
+    Attributes:
+        vf_coef: The weight of the value's loss.
+        gae_lambda: The λ of the advantage estimate.
+        optimizer: RMSprop as in TensorFlow, or Adam.
+    """
 
     n_steps: Count = 5
     learning_rate: Positive = 7e-4
@@ -125,7 +163,16 @@ class A2C(OnPolicy):
 
 
 class PPO(OnPolicy):
-    """The settings of proximal policy optimisation."""
+    """The settings of proximal policy optimisation.
+
+    Attributes:
+        vf_coef: The weight of the value's loss.
+        gae_lambda: The λ of the advantage estimate.
+        n_epochs: The passes over each rollout.
+        batch_size: The samples in a gradient step.
+        clip_range: How far an action's probability ratio may move from 1.
+        target_kl: The divergence at which an update stops early.
+    """
 
     schedule: Literal["constant", "linear"] = "linear"
     n_steps: Count = 128
@@ -146,7 +193,18 @@ class PPO(OnPolicy):
 
 
 class DQN(Algorithm):
-    """The settings of deep Q-learning."""
+    """The settings of deep Q-learning.
+
+    Attributes:
+        buffer_size: The steps that the replay buffer holds.
+        learning_starts: The steps of random play before the first update.
+        batch_size: The samples in a gradient step.
+        train_freq: The steps between two updates.
+        gradient_steps: The gradient steps in an update.
+        target_update_interval: The steps between two copies to the target network.
+        exploration_fraction: The part of the run over which ε falls.
+        exploration_final_eps: The ε that it falls to.
+    """
 
     n_envs: Environments = 1
     learning_rate: Positive = 1e-4
@@ -178,7 +236,11 @@ class DQN(Algorithm):
 
 
 class QRDQN(DQN):
-    """The settings of deep Q-learning with quantile regression."""
+    """The settings of deep Q-learning with quantile regression.
+
+    Attributes:
+        n_quantiles: The quantiles of each action's return.
+    """
 
     n_quantiles: Count = 50
     learning_rate: Positive = 5e-5

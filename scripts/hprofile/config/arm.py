@@ -27,10 +27,15 @@ PROPRIOCEPTION = (
 
 
 class ArmOptions(Settings):
-    """The options that both tasks take."""
+    """The options that both tasks take.
 
-    action_repeat: Count = 1  # how many of the task's 50 ms steps an action is held for
-    scale_rates: bool = False  # divide velocities by 5 and accelerations by 100, which brings them near ±1
+    Attributes:
+        action_repeat: How many of the task's 50 ms steps an action is held for.
+        scale_rates: Whether velocities are divided by 5 and accelerations by 100. That changes their saliency too.
+    """
+
+    action_repeat: Count = 1
+    scale_rates: bool = False
 
 
 class ArmTask(ArmOptions, Environment):
@@ -76,10 +81,15 @@ class ArmTask(ArmOptions, Environment):
 
 
 class ChoiceOptions(ArmOptions):
-    """The options of the choice reaction task."""
+    """The options of the choice reaction task.
 
-    reach_decay: Positive = 10  # k in the reward (e^(−kd) − 1)/k. At 10 it is flat beyond 30 cm
-    moving: bool = False  # each episode shifts the buttons by 10 cm, in a random direction
+    Attributes:
+        reach_decay: The k in the reward (e^(−kd) − 1)/k. At 10 it is flat beyond 30 cm, where an untrained arm stays.
+        moving: Whether each episode shifts the buttons by 10 cm, in a random direction in the plane of their faces.
+    """
+
+    reach_decay: Positive = 10
+    moving: bool = False
 
 
 class ChoiceReaction(ChoiceOptions, ArmTask):

@@ -13,16 +13,27 @@ from hprofile.user_code import Function, local_files
 
 
 class AtariView(CustomEnvironment):
-    """An ALE game with the agent's own frame function, skip and stack. `hprofile.atari` describes the keys."""
+    """An ALE game with the agent's own frame function, skip and stack. `hprofile.atari` describes the keys.
 
-    frame: Function | None = None  # from an RGB screen to one frame; by default grey 84×84, as SB3 makes it
-    skip: Count | Span = 4  # emulator frames a step, or [low, high] with high left out, as in ALE
-    max_pool: bool = True  # whether a step shows the maximum of its last two screens
-    stack: Count = 4  # frames in an observation
-    order: Literal["oldest_first", "newest_first"] = "oldest_first"  # of the stack
-    sticky: Fraction = 0.0  # the chance that the emulator repeats the previous action
-    full_actions: bool = False  # all 18 actions, and not only those that the game uses
-    noops: Natural = 30  # the most frames without an action at the start of a game
+    Attributes:
+        frame: A function from an RGB screen to one frame. The default is grey 84×84, as SB3 makes it.
+        skip: The emulator frames in a step, or [low, high] for a random number with high left out, as in ALE.
+        max_pool: Whether a step shows the maximum of its last two screens.
+        stack: The frames in an observation.
+        order: The order of the stack.
+        sticky: The chance that the emulator repeats the previous action.
+        full_actions: Whether the agent has all 18 actions, and not only those that the game uses.
+        noops: The most frames without an action at the start of a game.
+    """
+
+    frame: Function | None = None
+    skip: Count | Span = 4
+    max_pool: bool = True
+    stack: Count = 4
+    order: Literal["oldest_first", "newest_first"] = "oldest_first"
+    sticky: Fraction = 0.0
+    full_actions: bool = False
+    noops: Natural = 30
 
     @model_validator(mode="before")
     @classmethod

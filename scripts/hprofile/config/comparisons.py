@@ -10,17 +10,31 @@ Moment = Literal["final", "matched"]
 
 
 class Comparison(Settings):
-    """An entry under `comparisons`: which groups are compared, by which test, and when."""
+    """An entry under `comparisons`: which groups are compared, by which test, and when.
+
+    Attributes:
+        test: ANOSIM of whole profiles, a t-test of one object's share, or the test of whole trajectories.
+        by: What tells the groups apart.
+        groups: Which of those are compared. The default is all.
+        within: The test is made once in each of these: algorithms with `by: environment`, and the reverse.
+        methods: The test is made once for each of these. The default is all of the study's.
+        pairwise: Whether each pair of groups is tested, in place of all at once.
+        at: Whether final checkpoints are compared, or those with matched scores, or both.
+        object: The object, or group of objects, whose share a t-test compares.
+        level: Whether the other tests take the shares of the objects, or of their groups.
+        permutations: The number of random relabelings.
+        seed: Their seed.
+    """
 
     test: Literal["anosim", "ttest", "trajectory"]
-    by: Literal["environment", "algorithm"]  # what tells the groups apart
-    groups: Several[str] | None = None  # by default all that the study has
-    within: Several[str] | None = None  # one test in each of these: algorithms if `by: environment`, and so on
+    by: Literal["environment", "algorithm"]
+    groups: Several[str] | None = None
+    within: Several[str] | None = None
     methods: Several[str] | None = None
-    pairwise: bool = False  # test each pair of groups, in place of all at once
+    pairwise: bool = False
     at: Several[Moment] = ["final"]  # noqa: RUF012
-    object: str | None = None  # or group of objects, whose share a t-test compares
-    level: Literal["objects", "groups"] = "objects"  # of the profiles that the other tests take
+    object: str | None = None
+    level: Literal["objects", "groups"] = "objects"
     permutations: Count = 9999
     seed: Natural = 0
 
@@ -36,10 +50,16 @@ class Comparison(Settings):
 
 
 class PrimaryTest(Settings):
-    """The one test of a study that is not corrected for the others."""
+    """The one test of a study that is not corrected for the others.
+
+    Attributes:
+        comparison: A name under `comparisons`.
+        method: One of its methods. The default is the first.
+        within: One of its `within`. The default is the first.
+    """
 
     comparison: str
-    method: str | None = None  # by default the comparison's first, as for `within` and `at`
+    method: str | None = None
     within: str | None = None
 
 

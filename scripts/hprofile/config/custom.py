@@ -1,4 +1,4 @@
-"""Environments that hprofile does not ship: any Gymnasium one, and a ready dataset. See docs/own-agents.md."""
+"""Environments that hprofile does not ship: any Gymnasium one, and a ready dataset. See docs/how-to/game.md."""
 
 import json
 import re
@@ -108,21 +108,35 @@ class InspectedEnvironment(Environment):
 
 
 class CustomEnvironment(InspectedEnvironment):
-    """Any Gymnasium environment, with the agent's preprocessing and the user's objects."""
+    """Any Gymnasium environment, with the agent's preprocessing and the user's objects.
+
+    Attributes:
+        factory: A function that makes the environment, in place of `id`.
+        options: Keywords for `gymnasium.make`, or for the factory.
+        atari: Whether an ALE game goes through SB3's AtariWrapper. It can then have up to 16 objects.
+        grey: Whether frames are turned grey.
+        resize: The height and the width to which frames are shrunk.
+        frame_stack: The frames in an observation, as by SB3's VecFrameStack. The default is 4 with `atari`, and else 1.
+        wrappers: Gymnasium wrappers from the innermost outwards, each as `module:name` or `{module:name: keywords}`.
+        selections: The objects by name, or `auto`, or `channels`. With `labels` it is a list of names.
+        on_screen: Whether `objects` describe an ALE game's screen, and not what the factory's wrappers make of it.
+        labels: A function from a frame to its objects' masks.
+        strict: Whether a sample has to show every object in every frame, with no two meeting.
+    """
 
     model_config = ConfigDict(serialize_by_alias=True)
 
-    factory: Function | None = None  # makes the environment, in place of `id`
-    options: Keywords = {}  # of gymnasium.make, or of the factory  # noqa: RUF012
-    atari: bool = False  # SB3's AtariWrapper
+    factory: Function | None = None
+    options: Keywords = {}  # noqa: RUF012
+    atari: bool = False
     grey: bool = False
-    resize: tuple[Count, Count] | None = None  # height, width
-    frame_stack: Count | None = None  # as SB3's VecFrameStack
-    wrappers: list[Wrapper] = added([])  # from the innermost outwards
+    resize: tuple[Count, Count] | None = None
+    frame_stack: Count | None = None
+    wrappers: list[Wrapper] = added([])
     selections: Selections = Field(default={}, alias="objects")
-    on_screen: bool = added(False)  # whether `objects` describe an ALE game's screen, under its factory's wrappers
-    labels: Function | None = None  # from a frame to its objects' masks
-    strict: bool = True  # Appendix C: a sample shows every object, and no two meet
+    on_screen: bool = added(False)
+    labels: Function | None = None
+    strict: bool = True
 
     @model_validator(mode="before")
     @classmethod
@@ -220,7 +234,11 @@ def _is_shipped_atari(name: str) -> bool:
 
 
 class ReadyDataset(InspectedEnvironment):
-    """A file of labeled observations, which stands in for an environment that cannot be played."""
+    """A file of labeled observations, which stands in for an environment that cannot be played.
+
+    Attributes:
+        dataset: A file from `LabeledDataset.save`, or a .npz with the arrays `observations`, `labels` and `objects`.
+    """
 
     dataset: Annotated[str, BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path)]
 

@@ -30,7 +30,11 @@ class Observation(NamedTuple):
 
 
 class Environment(Settings):
-    """An entry under `environments`. Its properties say what the environment has, and what can be done with it."""
+    """An entry under `environments`. Its properties say what the environment has, and what can be done with it.
+
+    Attributes:
+        id: A Gymnasium id, `module:id` if a module registers it, or the folder of an RL Zoo run.
+    """
 
     id: str
 

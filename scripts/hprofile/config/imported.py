@@ -1,4 +1,4 @@
-"""An entry under `imported`: agents that were trained elsewhere. See docs/own-agents.md."""
+"""An entry under `imported`: agents that were trained elsewhere. See docs/reference/checkpoints.md."""
 
 import re
 import unicodedata
@@ -14,11 +14,17 @@ from hprofile.user_code import Function, local_file
 
 
 class Loading(Settings):
-    """How a user's files are turned into agents."""
+    """How a user's files are turned into agents.
 
-    loader: Function | None = None  # from a path to an Agent
+    Attributes:
+        loader: A function from a checkpoint's path to an `Agent`, for files other than SB3's zips and hprofile's own.
+        allow_pickle: Whether a zip's custom classes and its VecNormalize file are read, which can run any code.
+        vecnormalize: That file, or `false` for none. By default it is looked for beside each zip.
+    """
+
+    loader: Function | None = None
     allow_pickle: bool = False
-    vecnormalize: Literal[False] | str | None = None  # by default the statistics beside each zip
+    vecnormalize: Literal[False] | str | None = None
 
     @model_validator(mode="after")
     def _statistics_are_used(self) -> Self:
@@ -44,7 +50,16 @@ class CheckpointFiles(Settings):
 
 
 class Import(Loading):
-    """An entry as the user writes it. `find_groups` turns it into one for each group, which has only `runs`."""
+    """An entry as the user writes it. `find_groups` turns it into one for each group, which has only `runs`.
+
+    Attributes:
+        checkpoints: Files, folders, globs or `hf://` addresses. A glob can hold {group}, {seed}, {step} and
+            {environment}.
+        sheet: A sample sheet, in place of `checkpoints`.
+        environment: The name of the environment that they play. It is required when the config has several.
+        seed: The seed of files whose path or sheet gives none.
+        step: The step of a file whose path or sheet gives none.
+    """
 
     derived = ("runs",)
 

@@ -1,4 +1,4 @@
-"""A hypothesis's `interventions`, and the `region` over which it reads saliency. See docs/counterfactuals.md."""
+"""A hypothesis's `interventions`, and the `region` over which it reads saliency."""
 
 from typing import Annotated, ClassVar, Literal, Self
 

@@ -1,4 +1,4 @@
-"""An entry under `methods`: a saliency method, its options and its kind of dataset. See docs/method.md."""
+"""An entry under `methods`: a saliency method, its options and its kind of dataset. See docs/reference/saliency.md."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -13,12 +13,19 @@ from hprofile.user_code import name_of, resolve
 
 
 class Method(Settings):
-    """The settings that all saliency methods have."""
+    """The settings that all saliency methods have.
+
+    Attributes:
+        type: A built-in method, or your own as `file.py:name`.
+        pooling: Whether a map is summed or averaged over an object's features.
+        dataset: Whether all checkpoints see the same samples, or each sees those of its own play.
+        maps: How many checkpoints keep their full maps, or `all`. Each takes up to 5.6 MB for 50 Atari stacks.
+    """
 
     type: str
-    pooling: Literal["sum", "mean"] = "sum"  # over an object's features
+    pooling: Literal["sum", "mean"] = "sum"
     dataset: Literal["constant", "online"] = "constant"
-    maps: CountOrAll = 3  # how many checkpoints keep their full maps
+    maps: CountOrAll = 3
 
     @property
     def measures_background(self) -> bool:
@@ -37,28 +44,49 @@ class Method(Settings):
 
 
 class LRP(Method):
-    """The settings of the paper's two-stage layer-wise relevance propagation."""
+    """The settings of the paper's two-stage layer-wise relevance propagation.
 
-    layer: str = "features"  # F_c
-    q: Annotated[float, Field(gt=0, le=1)] = 0.9  # the part of F_c's relevance that is kept
+    Attributes:
+        layer: The module whose output is F_c, such as `features.3`.
+        q: The part of F_c's relevance that the kept neurons hold.
+        first_layer: The rule of each input branch's first layer: the paper's ω², or z⁺.
+        weights: Whether a kept neuron weighs its part of the kept |relevance|, or its relevance as in Eq. 1.
+        target: Whether relevance starts from all outputs, from the preferred action's, or from the value.
+        alpha: The α of the αβ rule, with β = α − 1. The default is 1 for ReLU networks on images, and else 2.
+        neuron: One neuron of F_c to explain alone, as in Fig. 5.
+        engine: The implementation. `auto` takes the fastest that can follow the network.
+    """
+
+    layer: str = "features"
+    q: Annotated[float, Field(gt=0, le=1)] = 0.9
     first_layer: Literal["wsquare", "zplus"] = "wsquare"
     weights: Literal["magnitude", "signed"] = "magnitude"
     target: Literal["outputs", "action", "value"] = "outputs"
-    alpha: Annotated[float, Field(ge=1)] | None = None  # β = α − 1; by default 1 for ReLUs on images, else 2
-    neuron: Natural | None = None  # explain this neuron of F_c alone, as in Fig. 5
+    alpha: Annotated[float, Field(ge=1)] | None = None
+    neuron: Natural | None = None
     engine: Literal["auto", "torch", "zennit", "graph"] = "auto"
     rules: tuple[str, ...] = added(())  # those beyond the paper's that the network turned out to need
     derived = ("rules",)
 
 
 class Gradient(Method):
-    """The settings of gradient saliency."""
+    """The settings of gradient saliency.
+
+    Attributes:
+        layer: What is differentiated: `features`, `outputs`, `value` or a module's name.
+    """
 
     layer: str = "features"
 
 
 class SmoothGrad(Gradient):
-    """The settings of the mean gradient over noisy copies of the input."""
+    """The settings of the mean gradient over noisy copies of the input.
+
+    Attributes:
+        samples: The noisy copies of each input.
+        sigma: The noise's standard deviation, on images from 0 to 1.
+        seed: The noise's seed.
+    """
 
     samples: Count = 20
     sigma: Annotated[float, Field(ge=0)] = 0.1
@@ -66,34 +94,60 @@ class SmoothGrad(Gradient):
 
 
 class Perturbation(Method):
-    """The settings of saliency by local blurring. Lengths are in pixels."""
+    """The settings of saliency by local blurring. Lengths are in pixels.
+
+    Attributes:
+        layer: Where the change is measured: `features`, `outputs`, `value` or a module's name.
+        mask_sigma: The size of the blurred spot.
+        blur_sigma: The strength of the blur.
+        stride: The distance between two spots.
+        frames: Whether the newest frame is blurred, or all of them at once.
+        truncate: The spot's reach along either axis, in units of `mask_sigma`.
+    """
 
     layer: str = "features"
     mask_sigma: Positive = 5
     blur_sigma: Positive = 3
     stride: Count = 5
     frames: Literal["newest", "all"] = "newest"
-    truncate: Positive = 3  # the mask is 0 beyond this many σ along either axis
+    truncate: Positive = 3
 
 
 class Object(Method):
-    """The settings of saliency by taking one object away."""
+    """The settings of saliency by taking one object away.
+
+    Attributes:
+        layer: Where the change is measured: `features`, `outputs`, `value` or a module's name.
+        fill: The value that fills the object, on the input's scale. The default is the colour around it.
+    """
 
     layer: str = "outputs"
-    fill: float | None = None  # on the input's scale; by default the colour that surrounds the object
+    fill: float | None = None
 
 
 class Swap(Method):
-    """The settings of the causal profile, which replaces each object by the same object from other samples."""
+    """The settings of the causal profile, which replaces each object by the same object from other samples.
 
-    donors: Annotated[Count, Field(le=1000)] = 8  # for each sample
+    Attributes:
+        donors: The other samples from which each sample's object is replaced.
+        distance: How far the policy moves, or what the new action loses by the original Q-values.
+        floor: If no object's h reaches this, the shares would rank noise, and are NaN.
+        seed: The seed of the choice of donors.
+    """
+
+    donors: Annotated[Count, Field(le=1000)] = 8
     distance: Literal["policy", "regret"] = "policy"
-    floor: Annotated[float, Field(ge=0)] = 0.005  # if no object's h reaches this, the shares would rank noise
+    floor: Annotated[float, Field(ge=0)] = 0.005
     seed: Natural = 0
 
 
 class IntegratedGradients(Method):
-    """The settings of the gradient's integral along the straight path from a baseline."""
+    """The settings of the gradient's integral along the straight path from a baseline.
+
+    Attributes:
+        baseline: Where the path starts: at the dataset's mean, at zero, or at the picture without its objects.
+        steps: The points on the path.
+    """
 
     baseline: Literal["mean", "zero", "background"] = "mean"
     steps: Annotated[Count, Field(le=1000)] = 32

@@ -16,21 +16,40 @@ Speed = Annotated[Count, Field(le=8)]
 
 
 class PongOptions(Settings):
-    """The rules and the look of the game. The defaults are the paper's."""
+    """The rules and the look of the game. The defaults are the paper's.
 
-    background: Colour = (144, 72, 17)  # Atari Pong's
+    Attributes:
+        background: The court's colour. The default is Atari Pong's.
+        wall_colour: The walls' colour.
+        ball_colours: The colours of B1 and B2. Agents get the brighter of two frames, so a dark ball vanishes.
+        swap_colours: Whether B1 and B2 exchange their colours.
+        serve_spread: How far above or below the middle a serve may start. At 0 there are only four serves.
+        opponent_speed: The part of all frames on which the opponent moves.
+        max_frames: The frame at which a match ends.
+        serve_from: Whether balls start in the centre, or on the opponent's side.
+        independent_serves: Whether each ball has a serve of its own. Otherwise B2 starts as B1's mirror image.
+        opponent_misses: Whether the opponent can be beaten.
+        opponent_waits: Whether it waits in the middle while B1 flies away, and so does not give B1's height away.
+        ball_size: The balls' width and height, in the pixels of the 160×210 screen.
+        ball_speed: Their pixels a frame, across and up or down.
+        paddle_height: The paddles' height.
+        paddle_speed: Their pixels a frame.
+        show_scores: Whether the scores are drawn, and so are objects.
+    """
+
+    background: Colour = (144, 72, 17)
     wall_colour: Colour = (236, 236, 236)
-    ball_colours: tuple[Colour, Colour] = ((236, 236, 236), (255, 255, 0))  # B1 and B2
+    ball_colours: tuple[Colour, Colour] = ((236, 236, 236), (255, 255, 0))
     swap_colours: bool = added(False)
-    serve_spread: Annotated[int, Field(ge=0, le=70)] = 0  # how far above or below the centre a serve may start
-    opponent_speed: Fraction = 0.8  # the part of all frames on which it moves
-    max_frames: Annotated[Count, Field(ge=100)] = 40_000  # a match ends here
+    serve_spread: Annotated[int, Field(ge=0, le=70)] = 0
+    opponent_speed: Fraction = 0.8
+    max_frames: Annotated[Count, Field(ge=100)] = 40_000
     serve_from: Literal["centre", "far_side"] = added("centre")
-    independent_serves: bool = added(False)  # otherwise B2 is served as B1's mirror image
+    independent_serves: bool = added(False)
     opponent_misses: bool = added(True)
-    opponent_waits: bool = added(False)  # in the middle while B1 flies away, and so does not give B1's height away
-    ball_size: tuple[Annotated[Count, Field(le=8)], Annotated[Count, Field(le=16)]] = added((2, 4))  # width, height
-    ball_speed: tuple[Speed, Speed] = added((4, 2))  # across, and up or down
+    opponent_waits: bool = added(False)
+    ball_size: tuple[Annotated[Count, Field(le=8)], Annotated[Count, Field(le=16)]] = added((2, 4))
+    ball_speed: tuple[Speed, Speed] = added((4, 2))
     paddle_height: Annotated[Count, Field(le=48)] = added(16)
     paddle_speed: Speed = added(2)
     show_scores: bool = added(True)
@@ -54,12 +73,19 @@ class PongOptions(Settings):
 
 
 class Pong(PongOptions, Environment):
-    """The game, and what the agent gets to see of it."""
+    """The game, and what the agent gets to see of it.
 
-    colour: bool = added(False)  # RGB frames in place of grey ones
+    Attributes:
+        colour: Whether the agent gets RGB frames in place of grey ones.
+        frame_size: The side of a frame.
+        frames: The frames in a stack.
+        counterbalance: Whether odd seeds swap the balls' colours.
+    """
+
+    colour: bool = added(False)
     frame_size: Annotated[Count, Field(ge=20, le=160)] = added(84)
-    frames: Annotated[Count, Field(le=8)] = added(4)  # in a stack
-    counterbalance: bool = added(False)  # odd seeds swap the balls' colours
+    frames: Annotated[Count, Field(le=8)] = added(4)
+    counterbalance: bool = added(False)
 
     @property
     def version(self) -> int:

@@ -36,13 +36,29 @@ def _typed_by_name(registry: Registry) -> BeforeValidator:
 
 
 class Config(Settings):
-    """A whole config, with the questions about it that need more than one of its sections."""
+    """A whole config, with the questions about it that need more than one of its sections.
+
+    Attributes:
+        name: Results go to `results/<name>/`.
+        description: Text that the report shows.
+        device: Where agents train: `auto`, `cpu`, `cuda` or `cuda:1`. CUDA is untested. Everything else runs on the
+            CPU.
+        threads: The threads of each training job, whatever `--cores` is, since their number changes the rounding.
+        keep_checkpoints: How many of each trained agent's checkpoints are kept once they are profiled. The default is
+            all.
+        environments: The environments, by name. An entry is an id, or a mapping with an id and options.
+        algorithms: The ways to train, by name. An entry that is called `ppo`, `a2c`, `dqn` or `qrdqn` needs no `type`.
+        imported: Groups of agents that were trained elsewhere, by name. An entry is a path, or a mapping.
+        methods: Saliency methods with their options, by name. A study can also name a built-in one that has no entry.
+        evaluation: The games that score each checkpoint.
+        studies: The studies, by name. They share the agents that they have in common.
+    """
 
     name: Name
     description: str = ""
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
-    threads: Count = 1  # of each training job
-    keep_checkpoints: NaturalOrAll = Field(default=None, exclude=True)  # of each trained agent, once it is profiled
+    threads: Count = 1
+    keep_checkpoints: NaturalOrAll = Field(default=None, exclude=True)
     environments: dict[Name, AnyEnvironment]
     algorithms: Annotated[dict[Name, AnyAlgorithm], _typed_by_name(ALGORITHMS)] = {}  # noqa: RUF012
     imported: Annotated[dict[Name, AnyImport], BeforeValidator(lambda entries: entries or {})] = {}  # noqa: RUF012

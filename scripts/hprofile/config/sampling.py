@@ -11,14 +11,23 @@ Act = Literal["sample", "greedy"] | None  # None leaves each agent to act as it 
 
 
 class Sampling(Settings):
-    """How many samples are taken, and from how much play."""
+    """How many samples are taken, and from how much play.
+
+    Attributes:
+        samples: The size of the dataset.
+        seed: The seed of the games, the actions and the choice of samples.
+        span: The steps at the start of each agent's first game, from all over which its samples are drawn.
+        max_steps: How long one agent may play without finding a sample.
+        window: The consecutive steps in a sample, for agents with memory.
+        burn_in: The steps before a window, from which an agent with memory works out its state.
+    """
 
     samples: Annotated[Count, Field(le=1_000_000)] = 50
     seed: Natural = 0
-    span: Count = 1000  # steps at the start of each agent's first game, from all over which its samples are drawn
-    max_steps: Count = 20_000  # that one agent may play without finding a sample
-    window: Annotated[Count, Field(le=1000)] = added(8)  # the steps in a sample, for agents with memory
-    burn_in: Annotated[Natural, Field(le=10_000)] = added(24)  # the steps before those that give their starting state
+    span: Count = 1000
+    max_steps: Count = 20_000
+    window: Annotated[Count, Field(le=1000)] = added(8)
+    burn_in: Annotated[Natural, Field(le=10_000)] = added(24)
 
 
 class Collection(Sampling):
@@ -28,18 +37,32 @@ class Collection(Sampling):
 
 
 class DatasetSettings(Sampling):
-    """A study's `dataset`. Its sources are named, so that adding a seed or an algorithm leaves it as it is."""
+    """A study's `dataset`. Its sources are named, so that adding a seed or an algorithm leaves it as it is.
 
-    algorithm: Several[str] | None = None  # with imported agents, by default all of the study's
-    seeds: Seeds | None = None  # of imported agents, by default all
+    Attributes:
+        algorithm: The algorithms whose agents play. It is required unless agents are imported, and is then all of them.
+        seeds: The seeds that play, as a list or a count. Of imported agents, the default is all.
+        agents: The checkpoints that play. `untrained` is `first`, where that has to be step 0.
+    """
+
+    algorithm: Several[str] | None = None
+    seeds: Seeds | None = None
     agents: Several[Literal["first", "untrained", "trained"]] = ["first", "trained"]  # noqa: RUF012
 
 
 class Evaluation(Settings):
-    """The games that score each checkpoint."""
+    """The games that score each checkpoint.
 
-    episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10  # full games at each checkpoint; one would give no error
-    max_steps: Count = 27_000  # a game is cut off here; ALE's own limit of 108,000 frames
+    Attributes:
+        episodes: The whole games at each checkpoint. There are at least two, so that a score has an error.
+        max_steps: The step at which a game is cut off. The default is ALE's own limit of 108,000 frames.
+        checkpoints: How many checkpoints are scored. The default is all.
+        seed: The seed of the games and of the actions.
+        act: How agents choose actions in every game. By default each acts as it did in training.
+    """
+
+    episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10
+    max_steps: Count = 27_000
     checkpoints: CountOrAll = None
     seed: Natural = 0
     act: Act = added(None)

@@ -36,16 +36,27 @@ Span = Annotated[tuple[Natural, Natural], AfterValidator(_ascending)]
 
 
 class Selection(Settings):
-    """Which part of an observation is an object. A pixel has to meet every condition that is given."""
+    """Which part of an observation is an object. A pixel has to meet every condition that is given.
+
+    Attributes:
+        input: The key of a dict's input. Colours and regions are by default in the first image.
+        features: The indices of its features in a vector.
+        colour: One colour or several.
+        tolerance: How far each channel may be from that colour.
+        x: Its columns, as [start, stop] with stop left out.
+        y: Its rows, likewise.
+        channel: Its channel in a grid of symbols. The object is the cells that are not zero there.
+        value: One symbol or several in that channel. The object is then those whole cells.
+    """
 
     input: str = ONLY_INPUT
     features: Annotated[list[Natural], BeforeValidator(_features), Field(min_length=1)] | None = None
     colour: Annotated[list[Colour], BeforeValidator(_colours)] | None = None
-    tolerance: Channel = 0  # in each channel
+    tolerance: Channel = 0
     x: Span | None = None
     y: Span | None = None
-    channel: Natural | None = added(None)  # of a grid of symbols: the cells that are not zero in it
-    value: Annotated[list[int], BeforeValidator(_features), Field(min_length=1)] | None = added(None)  # in `channel`
+    channel: Natural | None = added(None)
+    value: Annotated[list[int], BeforeValidator(_features), Field(min_length=1)] | None = added(None)
 
     @property
     def of_pixels(self) -> bool:

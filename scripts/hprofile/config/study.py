@@ -24,12 +24,30 @@ class AgentName(NamedTuple):
 
 
 class Study(Settings):
-    """A grid of environments, algorithms, seeds and methods, with its comparisons and analyses."""
+    """A grid of environments, algorithms, seeds and methods, with its comparisons and analyses.
+
+    Attributes:
+        description: Text that the report shows.
+        environments: Names under `environments`.
+        algorithms: Names under `algorithms` or `imported`.
+        seeds: The seeds to train, as a list or a count: 3 is [0, 1, 2]. Imported agents bring their own.
+        methods: Names under `methods`, or built-in methods. The first is the one that is drawn over frames.
+        dataset: Whose play the labeled samples come from.
+        scores: Whether games are played to score the checkpoints.
+        object_groups: Objects that are also profiled together, as in `{balls: [B1, B2]}`.
+        comparisons: The tests between groups, by name.
+        primary: The comparison that is not corrected for the others, by its name or as a mapping.
+        checks: A list of checks, or a mapping from checks to their options.
+        perturbation_test: The scores with some objects recoloured or hidden.
+        ball_test: Which ball a Custom Pong agent goes for. `true` turns it on.
+        hypotheses: Counterfactual tests in an Atari game, by name.
+        reliance: Which objects each agent needs. `true` turns it on.
+    """
 
     description: str = ""
     environments: Several[Name]
-    algorithms: Several[Name]  # and groups of imported agents
-    seeds: Seeds = added([])  # to train
+    algorithms: Several[Name]
+    seeds: Seeds = added([])
     methods: Several[Name] = ["lrp"]  # noqa: RUF012
     dataset: DatasetSettings = DatasetSettings()
     scores: bool = True

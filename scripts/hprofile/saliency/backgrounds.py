@@ -19,7 +19,7 @@ def background_of(data: LabeledDataset) -> NamedInputs:
 
 
 def _background(values: np.ndarray, is_covered: np.ndarray) -> np.ndarray:
-    free, never_free = (~is_covered).sum(axis=0), is_covered.all(axis=0)
+    free, never_free = (~is_covered).sum(axis=0), is_covered.min(axis=0)
     in_order = np.sort(np.where(is_covered, values.max(), values), axis=0)
     median = np.take_along_axis(in_order, (free // 2)[None], axis=0)[0]
     if values.ndim == 2:

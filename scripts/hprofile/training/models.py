@@ -77,7 +77,8 @@ def has_bfloat16(device: torch.device) -> bool:
     """Tell whether the hardware computes in bfloat16, which is otherwise emulated."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # which older versions of torch lack
+    return any(has for name, has in capabilities.items() if name.endswith("bf16"))
 
 
 def _speed_up(model: BaseAlgorithm) -> None:

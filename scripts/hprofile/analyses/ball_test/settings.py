@@ -8,10 +8,16 @@ COLOURS = ("trained", "swapped")  # of the balls in the test, against those that
 
 
 class BallTest(Settings):
-    """The number of trials, and the checkpoints that take them."""
+    """The number of trials, and the checkpoints that take them.
+
+    Attributes:
+        trials: The number of trials, which is a multiple of 4.
+        checkpoints: How many checkpoints take them, or `all`. With 2, the untrained agent is a control for the last.
+        seed: The seed of the trials and of the agent's draws.
+    """
 
     trials: Count = 100
-    checkpoints: CountOrAll = 2  # the first, as a negative control, and the last
+    checkpoints: CountOrAll = 2
     seed: Natural = 0
 
     @field_validator("trials")

@@ -1,4 +1,4 @@
-"""An entry under a study's `hypotheses` (Atrey et al. 2020, section 4). See docs/counterfactuals.md."""
+"""An entry under a study's `hypotheses` (Atrey et al. 2020, section 4). See docs/reference/counterfactuals.md."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self, cast
@@ -52,7 +52,20 @@ def _moments(value: Any) -> Any:
 
 
 class Protocol(Settings):
-    """What is played and read: all that the experiment's job depends on."""
+    """What is played and read: all that the experiment's job depends on.
+
+    Attributes:
+        region: The box over which saliency is read.
+        interventions: A list of types, or names with their options.
+        saliency: A list of methods, or names with their options. The default is the paper's four.
+        episodes: The games from which moments are drawn.
+        moments: How many are drawn from each game, or `start`.
+        max_steps: The part of a game from which they are drawn.
+        steps: How long play goes on after a moment. `measure: reward` needs some.
+        every: The steps between two readings of saliency.
+        observe: Whether saliency and distance are also read along the unaltered games.
+        seed: The seed of the games and of the draws.
+    """
 
     region: AnyRegion
     interventions: Annotated[dict[Name, AnyIntervention], _by_name(lambda name: {"type": name}), Field(min_length=1)]
@@ -60,11 +73,11 @@ class Protocol(Settings):
         dict.fromkeys(SALIENCY)  # type: ignore[assignment]
     )
     episodes: Annotated[Count, Field(ge=2)] = 50
-    moments: Annotated[int | Literal["start"], BeforeValidator(_moments)] = 5  # of each episode, at most
-    max_steps: Count = 1000  # of an episode, among which the moments are drawn
-    steps: Natural = 0  # played on after a moment
-    every: Count = 1  # steps between two readings
-    observe: bool = False  # also read each instance along the unaltered episodes
+    moments: Annotated[int | Literal["start"], BeforeValidator(_moments)] = 5
+    max_steps: Count = 1000
+    steps: Natural = 0
+    every: Count = 1
+    observe: bool = False
     seed: Natural = 0
 
     @model_validator(mode="after")
@@ -84,16 +97,27 @@ class Protocol(Settings):
 
 
 class Hypothesis(Protocol):
-    """A protocol, with the claim that it tests and what that claim predicts."""
+    """A protocol, with the claim that it tests and what that claim predicts.
+
+    Attributes:
+        concepts: What is salient, in your words.
+        representation: What the agent would then have learned.
+        behavior: What it would then do.
+        measure: What the verdict is about.
+        prediction: What the interventions should do to that measure.
+        smallest_effect: The least change of interest, as a part of the control's value.
+        confidence: The level of the intervals.
+        environments: The games that it is about. The default is all of the study's.
+    """
 
     concepts: str
     representation: str
     behavior: str
     measure: Literal["saliency", "reward"] = "saliency"
     prediction: Prediction
-    smallest_effect: Positive  # of interest, as a part of the control's value
+    smallest_effect: Positive
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    environments: Several[str] | None = None  # by default all of the study's
+    environments: Several[str] | None = None
 
     @model_validator(mode="after")
     def _can_be_measured(self) -> Self:

@@ -9,6 +9,10 @@ from hprofile.config.base import Count
 
 
 class Neurons(OnOneLRP):
-    """How many of the most relevant neurons are shown."""
+    """How many of the most relevant neurons are shown.
+
+    Attributes:
+        count: The number of neurons.
+    """
 
     count: Annotated[Count, Field(le=12)] = 5

@@ -17,9 +17,13 @@ STAGES = {
 
 
 class Order(Settings):
-    """The smallest gain in share that counts as a rise."""
+    """The smallest gain in share that counts as a rise.
 
-    min_rise: Annotated[Fraction, Field(gt=0)] = 0.05  # a share that gains less than this has not risen
+    Attributes:
+        min_rise: A share that gains less than this has not risen.
+    """
+
+    min_rise: Annotated[Fraction, Field(gt=0)] = 0.05
 
 
 def stages_of(objects: Collection[str]) -> dict[str, str]:

@@ -8,7 +8,13 @@ from hprofile.config.base import Count, Natural, Settings
 
 
 class Payoff(Settings):
-    """How much each scripted player plays."""
+    """How much each scripted player plays.
+
+    Attributes:
+        episodes: The games of each player.
+        max_steps: The step at which a game is cut off.
+        seed: The games' seed.
+    """
 
     episodes: Annotated[Count, Field(ge=2, le=1000)] = 20
     max_steps: Annotated[Count, Field(le=100_000)] = 600

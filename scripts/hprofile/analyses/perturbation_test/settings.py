@@ -8,12 +8,19 @@ from hprofile.config.base import Colour, CountOrAll, Name, Settings, Several
 
 
 class Condition(Settings):
-    """Some objects that are given another colour, or hidden."""
+    """Some objects that are given another colour, or hidden.
+
+    Attributes:
+        objects: Objects or scenery of the environments.
+        colour: The colour that they take.
+        hide: Whether they are hidden instead.
+        environments: Where the condition applies. The default is all of the study's.
+    """
 
     objects: Several[str]
     colour: Colour | None = None
     hide: bool = False
-    environments: Several[str] | None = None  # by default all of the study's
+    environments: Several[str] | None = None
 
     @model_validator(mode="after")
     def _one_edit(self) -> Self:
@@ -23,7 +30,12 @@ class Condition(Settings):
 
 
 class PerturbationTest(Settings):
-    """The conditions by name, and the number of checkpoints that play under them."""
+    """The conditions by name, and the number of checkpoints that play under them.
+
+    Attributes:
+        conditions: The conditions, by name.
+        checkpoints: How many checkpoints play, evenly spread, or `all`.
+    """
 
     conditions: Annotated[dict[Name, Condition], Field(min_length=1)]
     checkpoints: CountOrAll = 11

@@ -13,18 +13,33 @@ Intervention = Annotated[
 
 
 class Reliance(Settings):
-    """Which objects are taken away, in which ways, and how large a loss has to be to matter."""
+    """Which objects are taken away, in which ways, and how large a loss has to be to matter.
 
-    objects: Several[str] | None = None  # objects and groups, or `all`
-    interventions: Several[Intervention] = ["hide", "recolour", "freeze"]  # noqa: RUF012  # of objects in a picture
+    Attributes:
+        objects: Objects, groups, or `all`. By default each object, but vector features by group if there are over 12.
+        interventions: What is done to an object in a picture. A vector's features are held at their means.
+        colour: The colour for `recolour`.
+        checkpoints: How many are tested, evenly spaced and ending with the last, or `all`.
+        seeds: The agents to test. The default is all of the study's.
+        episodes: The games of the first round. The default is the evaluation's.
+        max_episodes: Games are doubled up to this while a verdict is unclear. The default is `episodes` if that is
+            given, and else eight times the evaluation's.
+        max_steps: The step at which a game is cut off. The default is the evaluation's.
+        replays: The games in which actions are compared.
+        smallest_loss: The least that matters, as a part of what the agent gains over playing without skill.
+        confidence: The level of the intervals.
+    """
+
+    objects: Several[str] | None = None
+    interventions: Several[Intervention] = ["hide", "recolour", "freeze"]  # noqa: RUF012
     colour: Colour = (255, 255, 255)
     checkpoints: CountOrAll = 1
-    seeds: Seeds | None = None  # by default all of the study's
-    episodes: Annotated[Count, Field(ge=2)] | None = None  # by default the evaluation's, as is max_steps
-    max_episodes: Count | None = added(None)  # up to which games are added while a verdict is unclear
+    seeds: Seeds | None = None
+    episodes: Annotated[Count, Field(ge=2)] | None = None
+    max_episodes: Count | None = added(None)
     max_steps: Count | None = None
-    replays: Annotated[Natural, Field(ge=1)] = 3  # the games in which actions are compared
-    smallest_loss: Proportion = 0.2  # that matters, as a part of what the agent gains over playing without skill
+    replays: Annotated[Natural, Field(ge=1)] = 3
+    smallest_loss: Proportion = 0.2
     confidence: Proportion = 0.95
 
 

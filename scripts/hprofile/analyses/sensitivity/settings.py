@@ -9,10 +9,16 @@ from hprofile.config.base import Count, Natural
 
 
 class Sensitivity(OnOneLRP):
-    """The number of draws of q and N, and the size of the pool that the N samples come from."""
+    """The number of draws of q and N, and the size of the pool that the N samples come from.
+
+    Attributes:
+        draws: The pairs of q and N. It is 6 times a power of two.
+        pool: The samples that the first N are taken from. N runs from 5 to this.
+        seed: The draws' seed.
+    """
 
     draws: Count = 3072
-    pool: Annotated[Count, Field(gt=5)] = 200  # N runs from 5 to this
+    pool: Annotated[Count, Field(gt=5)] = 200
     seed: Natural = 0
 
     @model_validator(mode="after")

@@ -17,12 +17,12 @@ from hprofile.registry import METHODS
 from reference import table
 
 PAGE = Path(__file__).parents[2] / "docs/reference/agents.md"
-OPENING = """<!-- Written by tests/agents/test_what_works.py. Run it with PYTHONPATH=tests:tools to write it again. -->
+OPENING = """<!-- Written by `PYTHONPATH=tests:tools python tests/agents/test_what_works.py`. -->
 
 # What works with which agent
 
-A test gives a small agent of each kind a game with pictures, and tries each method on it. *Yes* means that the method gave
-a profile, and that the agent could play with an object taken away. Other tests check that the numbers are right.
+A test gives a small agent of each kind a game with pictures, and tries each method on it. *Yes* means that the method
+gave a profile, and that the agent could play with an object taken away. Other tests check the numbers.
 
 """
 OBJECTS = {"top": {"y": [0, 4]}, "bottom": {"y": [8, 12]}}
@@ -95,8 +95,7 @@ def row(name, build):
     for method in METHODS.entries:
         try:
             result = hprofile.profile(agent, data, method, **QUICK.get(method, {}))
-            assert np.isfinite(result["h"]).all(), (name, method)
-            cells.append("yes")
+            cells.append("yes" if np.isfinite(result["h"]).all() else "**no**")
         except hprofile.HProfileError:
             cells.append("**no**")
     verdicts = hprofile.reliance(agent, game, episodes=2, max_episodes=2, interventions="hide", cores=1)["verdict"]

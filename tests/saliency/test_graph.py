@@ -138,3 +138,14 @@ def test_a_layer_that_does_not_take_all_of_the_input_is_refused():
         hprofile.profile(hprofile.Agent.from_module(modern.Dueling(), "value"), toys.images())
     with pytest.raises(HProfileError, match="Did you mean 'trunk'"):
         hprofile.Agent.from_module(modern.Dueling(), "trunc")
+
+
+def test_a_gradient_says_that_it_cannot_see_an_input_of_symbols():
+    class Mixed(nn.Module):
+        def forward(self, x):
+            return x["level"] + nn.functional.one_hot(x["symbol"].long()[:, 0], 2)
+
+    inputs = {"level": np.ones((2, 1)), "symbol": np.eye(2)[:, :1]}
+    data = hprofile.LabeledDataset(inputs, {"level": [[1], [1]], "symbol": [[2], [2]]}, ["level", "symbol"])
+    with pytest.warns(HProfileWarning, match="no gradient reaches symbol"):
+        hprofile.profile(hprofile.Agent(Mixed(), nn.Linear(2, 2)), data, "gradient")

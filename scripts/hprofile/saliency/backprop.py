@@ -1,5 +1,6 @@
 """Gradients with respect to the input, for the methods that are built on them."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.datasets import LabeledDataset
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.saliency.common import chunks
 from hprofile.saliency.layers import Affine
 from hprofile.saliency.received import received, warn_of_inner_normalisation
@@ -55,10 +56,20 @@ def input_gradients(
             totals = [target.sum() for target in targets(prepared)]
         for total in totals:
             keep = total is not totals[-1]
-            gradients = torch.autograd.grad(total, list(inputs.values()), retain_graph=keep, materialize_grads=True)
-            yield from_dict(dict(zip(inputs, gradients, strict=True)))
-    except RuntimeError as error:
-        raise HProfileError(f"cannot take this network's gradient; `perturbation` needs none. {error}") from error
+            gradients = torch.autograd.grad(total, list(inputs.values()), retain_graph=keep, allow_unused=True)
+            named = zip(inputs.items(), gradients, strict=True)
+            yield from_dict({name: _unreached(name, part) if found is None else found for (name, part), found in named})
+    except (RuntimeError, IndexError) as error:
+        raise HProfileError(f"cannot take this network's gradient; `swap` needs none. {error}") from error
+
+
+def _unreached(name: str | None, part: Tensor) -> Tensor:
+    message = (
+        f"no gradient reaches {name or 'the input'}, so it gets no saliency. Either the network ignores it, or it turns"
+        " it into integers, as for an embedding. `swap` and `lrp` can tell which."
+    )
+    warnings.warn(message, HProfileWarning, stacklevel=2)
+    return torch.zeros_like(part)
 
 
 def differentiable_chunks(agent: Agent, data: LabeledDataset) -> Iterator[Any]:

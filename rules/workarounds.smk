@@ -1,18 +1,25 @@
 # Every change that this workflow makes to Snakemake's own behaviour. None has a public way in Snakemake 9.27.
 # docs/reference/architecture.md gives the reason for each. tests/test_upstream.py fails when what they lean on changes.
 import sys
+import time
 
 from snakemake.dag import DAG
 from snakemake.exceptions import WorkflowError
 from snakemake.jobs import Job as SnakemakeJob
 from snakemake.persistence import NO_PARAMS_CHANGE, ParamsChange, PersistenceBase
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.script import PythonScript, ScriptBase
 
-# Under its default limit of 100 jobs a second, it polls once more each second for every job that has
-# ended, and soon keeps a core busy. The cores, or `--jobs`, hold these jobs far below that limit anyway.
-limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
+
+def look_again_once(scheduler, delay, theirs=JobScheduler._schedule_reevalutation):
+    if time.monotonic() >= getattr(scheduler, "next_look", 0):
+        scheduler.next_look = time.monotonic() + delay
+        theirs(scheduler, delay)
+
+
+# Each job that ends starts a chain of timers, one a second, for the limit on jobs a second. After some hundred jobs
+# they keep a core busy, and one chain does as well.
+JobScheduler._schedule_reevalutation = look_again_once
 
 
 async def rerun_incomplete(dag, check=DAG.check_incomplete):

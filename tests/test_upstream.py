@@ -12,8 +12,9 @@ from sb3_contrib.qrdqn.policies import QRDQNPolicy, QuantileNetwork
 from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.persistence import ParamsChange, PersistenceBase
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.script import PythonScript, ScriptBase
-from snakemake.settings.types import DAGSettings, SchedulingSettings
+from snakemake.settings.types import DAGSettings
 from stable_baselines3.common.buffers import ReplayBuffer, RolloutBuffer
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -62,8 +63,8 @@ def test_upstream_still_calls_what_we_replace(ours):
 
 
 def test_snakemakes_shapes():
-    limit = SchedulingSettings(max_jobs_per_second=100).max_jobs_per_timespan
-    assert (limit.max_jobs, limit.timespan) == (100, 1) and DAGSettings().force_incomplete is False
+    assert list(inspect.signature(JobScheduler._schedule_reevalutation).parameters) == ["self", "delay"]
+    assert DAGSettings().force_incomplete is False
     assert ParamsChange(only_new={"a"}, files={"b"})
     assert inspect.iscoroutinefunction(PersistenceBase.finished) and inspect.iscoroutinefunction(DAG.check_incomplete)
     assert inspect.isasyncgenfunction(Job.outputs_older_than_script_or_notebook)

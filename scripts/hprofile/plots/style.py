@@ -93,6 +93,11 @@ def category_colours(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(names, itertools.cycle(_OTHERS)))
 
 
+def method_colours(names: Iterable[str]) -> dict[str, str]:
+    """Give colours to saliency methods, in a figure that stands near one in which the first colours are groups."""
+    return dict(zip(names, itertools.cycle(_OTHERS[2:])))
+
+
 def groups(results: Results) -> list[str]:
     """Name the groups of agents that are shown."""
     return list(dict.fromkeys(results.study.group(agent) for agent in results.study.agents(results.environments)))

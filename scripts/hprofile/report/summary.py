@@ -105,7 +105,7 @@ def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator
         if names and flag == IDLE:
             yield f"{method} misleads here: it dwells on {listed(shares)}, which the agent does not need."
         elif names and flag == OVERLOOKED:
-            yield f"{method} misleads here: it all but overlooks {listed(shares)}, which the agent needs."
+            yield f"{method} misleads here: it gives little to {listed(shares)}, which the agent needs."
 
 
 def _differences(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[str]:

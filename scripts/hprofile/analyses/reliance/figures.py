@@ -49,7 +49,7 @@ def _draw_shares(panel: Axes, rows: pd.DataFrame, baselines: pd.DataFrame, colou
 
 def figure(results: Results) -> style.Drawn:
     """Draw a row for each group: its losses on the left, and the same objects' shares on the right."""
-    table, colours = last_rows(results.table("reliance")), style.category_colours(results.methods)
+    table, colours = last_rows(results.table("reliance")), style.method_colours(results.methods)
     groups = dict(list(table.groupby("group", sort=False)))
     heights = [0.6 + 0.42 * rows["object"].nunique() for rows in groups.values()]
     page, axes = style.grid(len(groups), 2, 3, sum(heights) / len(groups), sharey="row", height_ratios=heights)

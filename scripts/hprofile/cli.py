@@ -22,6 +22,7 @@ _ENVIRONMENT = (
     "resize",
     "frame_stack",
     "strict",
+    "on_screen",
 )
 
 
@@ -55,7 +56,7 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
     group = parser.add_argument_group("the environment, as the agent saw it in training")
     one = group.add_mutually_exclusive_group(required=required)
     one.add_argument(
-        "--env", metavar="ID", help="a Gymnasium id or module:id, an RL Zoo folder, or an entry's YAML file"
+        "--env", metavar="ID", help="a Gymnasium id or module:id, an RL Zoo folder, or a YAML file of keys"
     )
     one.add_argument("--factory", metavar="MODULE:FUNCTION", help="a function that makes it")
     if required:
@@ -71,6 +72,7 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
     )
     add("--objects", choices=["auto", "channels"], help="propose them by colour and motion, or take each channel")
     add("--labels", metavar="MODULE:FUNCTION", help="a function from a frame to its objects' masks")
+    add("--on-screen", action="store_const", const=True, help="the objects are in the picture under the wrappers")
     add("--atari", action="store_const", const=True, help="SB3's AtariWrapper, for a game without built-in labels")
     add("--grey", action="store_const", const=True, help="turn frames grey")
     add("--resize", nargs=2, type=int, metavar=("HEIGHT", "WIDTH"), help="shrink frames")
@@ -130,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", default="results/benchmark", metavar="FOLDER", help="for agents and tables (default: %(default)s)")
 
     add = command("objects", "propose a game's objects: a labeled picture, and YAML to rename and edit").add_argument
-    add("env", metavar="ENV", help="a Gymnasium id or module:id, or a YAML file with a config's entry")
+    add("env", metavar="ENV", help="a Gymnasium id or module:id, file.py:function, or a YAML file of keys")
     add("--out", default="results/objects.png", metavar="FILE", help="for the picture (default: %(default)s)")
 
     init = command("init", "write a commented config that runs as it is")

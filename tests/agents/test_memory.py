@@ -108,7 +108,7 @@ def test_each_checkpoint_works_out_its_own_state_from_a_saved_dataset(rememberin
 
 def test_a_diagnosis_of_an_agent_with_memory(remembering):
     found = hprofile.diagnose(remembering, Delay, objects=OBJECTS, episodes=40, act="greedy")
-    assert found.summary.startswith("agents depends on cue") and "the 7 before it for" in found.summary
+    assert found.summary.startswith("agent depends on cue") and "the 7 before it for" in found.summary
     assert found.trajectories["h_by_lag"].sizes["lag"] == 8
 
 
@@ -164,3 +164,9 @@ def test_several_discrete_actions_at_once(space, weights, tmp_path):
     model.policy.action_net.weight.data = 1e4 * torch.tensor(weights)
     table = hprofile.reliance(saved(model, tmp_path), lambda: Several(space))
     assert table["unaltered"].tolist() == [10, 10] and table["verdict"].tolist() == ["needed", "needed"]
+
+
+@pytest.mark.parametrize("method", ["swap", "object", "integrated_gradients", "lrp"])
+def test_nothing_is_remembered_from_before_an_episode(method, remembering):
+    data = hprofile.collect(Delay, remembering, 30, objects=OBJECTS, window=4)
+    assert hprofile.profile(remembering, data, method)["starting_state"] == 0

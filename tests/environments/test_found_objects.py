@@ -81,7 +81,7 @@ def test_proposed_objects_are_the_games_own_and_are_marked():
     env.reset(seed=5)
     for truth in env.unwrapped.masks().values():
         (label,) = np.unique(env.labels()[0][truth])
-        assert np.array_equal(env.labels()[0] == label, truth) and "moving" in settings.objects[label - 1]
+        assert np.array_equal(env.labels()[0] == label, truth) and "still" not in settings.objects[label - 1]
     assert parse_environment(settings.plain()).plain() == settings.plain()
 
 

@@ -180,3 +180,21 @@ def test_a_network_that_divides_by_255_itself_is_pointed_out():
 
     with pytest.warns(HProfileWarning, match=r"x \* 255"):
         hprofile.score(hprofile.Agent(Dividing(), nn.Linear(3 * 40 * 48, 3)), own_games.Catch, episodes=1)
+
+
+def shrunk_catch():
+    return gym.wrappers.GrayscaleObservation(gym.wrappers.ResizeObservation(own_games.Catch(), (20, 24)))
+
+
+def test_a_factory_with_its_wrappers_inside_is_the_same_as_a_list_of_them():
+    listed = [{"gymnasium.wrappers.ResizeObservation": {"shape": [20, 24]}}, gym.wrappers.GrayscaleObservation]
+    labels = played(CATCH | {"wrappers": listed}, 5)[0].labels()
+    np.testing.assert_array_equal(played(CATCH | {"factory": shrunk_catch, "on_screen": True}, 5)[0].labels(), labels)
+    assert (played({"factory": shrunk_catch, "objects": "auto"}, 5)[0].labels()[labels > 0] > 0).all()
+    for strict in (True, False):
+        with pytest.raises(HProfileError, match="on_screen: true"):
+            hprofile.collect(shrunk_catch, idle((20, 24), 3), 3, objects={"ball": "#ff00ff"}, strict=strict)
+
+
+def test_a_function_can_stand_as_the_id():
+    assert parse_environment({"id": "own_games:Catch", "objects": CATCH["objects"]}).factory == "own_games:Catch"

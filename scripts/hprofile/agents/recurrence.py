@@ -11,6 +11,9 @@ from hprofile.arrays import as_dict, from_dict
 from hprofile.errors import HProfileError
 
 STATE = "(starting state)"  # the name of that input of an unrolled network, and of the object that it makes up
+BEGUN = (
+    "(has begun)"  # the object of the flags in that input which say where the episode starts. Its saliency is dropped
+)
 WINDOW = "(window)"  # the name there of an input that has no other
 
 
@@ -81,5 +84,5 @@ class Unrolled(nn.Module):
         encoded = self.features(self.prepare(from_dict(as_dict(every_step)))).flatten(1).unflatten(0, (-1, steps))
         for time in range(steps):
             output, after = step(self.memory, encoded[:, time], state)
-            state = torch.where(has_begun[:, time, None], after, state)
+            state = torch.where(has_begun[:, time, None], after, 0)
         return output, state

@@ -117,9 +117,10 @@ class CustomEnvironment(InspectedEnvironment):
         grey: Whether frames are turned grey.
         resize: The height and the width to which frames are shrunk.
         frame_stack: The frames in an observation, as by SB3's VecFrameStack. The default is 4 with `atari`, and else 1.
-        wrappers: Gymnasium wrappers from the innermost outwards, each as `module:name` or `{module:name: keywords}`.
+        wrappers: Gymnasium wrappers from the innermost outwards, each as `name` or `{name: keywords}`. From
+            Python, a name can be the class or the function itself.
         selections: The objects by name, or `auto`, or `channels`. With `labels` it is a list of names.
-        on_screen: Whether `objects` describe an ALE game's screen, and not what the factory's wrappers make of it.
+        on_screen: Whether `objects` describe the game's own picture, and not what the factory's wrappers make of it.
         labels: A function from a frame to its objects' masks.
         strict: Whether a sample has to show every object in every frame, with no two meeting.
     """

@@ -161,6 +161,13 @@ def _is_users_entry(name: Any) -> bool:
     return isinstance(name, str) and ":" in name and name.rpartition(":")[2].isidentifier()
 
 
+def _is_function(name: Any) -> bool:
+    try:
+        return callable(resolve(name))
+    except HProfileError as error:
+        raise ValueError(f"id: {error}") from None
+
+
 def _build(values: Any) -> Any:
     """Validate a registered environment, unless the entry is for a dataset, another id, or the user's own labels."""
     values = {"id": values} if isinstance(values, str) else values
@@ -177,6 +184,8 @@ def _build(values: Any) -> Any:
     if isinstance(name, str):
         values = {**values, "id": (name := name.removeprefix("hprofile:"))}
     built_in = isinstance(name, str) and name in ENVIRONMENTS.entries
+    if _is_users_entry(name) and _is_function(name):
+        return _build({key: value for key, value in values.items() if key != "id"} | {"factory": name})
     is_other_game = _is_users_entry(name) or (built_in and not ENVIRONMENTS[str(name)].atari)
     if values.keys() & VIEW_KEYS and not is_other_game:
         return resolve("hprofile.config.atari_view:AtariView").model_validate(values)

@@ -54,12 +54,12 @@ def _bare_name(group: Any) -> str:
     """Name a group after its sheet, or else after the nearest folder."""
     first = group[0] if isinstance(group, Sequence) and not isinstance(group, str) and group else group
     if not _is_path(first):
-        return "agents"
+        return "agent"
     if hub.is_address(first):
         return as_name(hub.repository_name(first))
     path = Path(first).expanduser().resolve()
     folder = next(place for place in (path, *path.parents) if place.is_dir())
-    return as_name(path.stem if is_sheet(path.name) else folder.name) or "agents"
+    return as_name(path.stem if is_sheet(path.name) else folder.name) or "agent"
 
 
 def _run(run: Any, name: str, in_memory: dict[str, Agent], loading: Mapping[str, Any]) -> dict[str, Any]:

@@ -36,6 +36,9 @@ GAP = 8  # the mean number of steps between two looks at the screen
 FAIR_CHANCE = 2000  # steps, after which an object that has never shown is given up, unless `max_steps` was raised
 
 
+_UNDER_WRAPPERS = " If the objects describe the picture before the factory's wrappers, set `on_screen: true`."
+
+
 class CollectionError(HProfileError):
     """The error that play gave too few samples."""
 
@@ -149,7 +152,12 @@ def collect_from(
         "staging": players[0].game.env.staging,
         **players[0].recorder.settings,
     }
-    return dataset_of(sources[0].environment, players[0].game.env.action_space, chosen, settings)
+    environment = sources[0].environment
+    data = dataset_of(environment, players[0].game.env.action_space, chosen, settings)
+    if not data.areas[:, 1:].any():
+        cure = _UNDER_WRAPPERS * _may_be_wrapped(environment)
+        raise CollectionError(f"no sample of {environment.title} shows any object. Check the `objects`.{cure}")
+    return data
 
 
 def one_sample(environment: Environment) -> LabeledDataset:
@@ -255,11 +263,17 @@ class _Player:
                 self.candidates.append(self.recorder.sample())
 
 
+def _may_be_wrapped(environment: Environment) -> bool:
+    is_custom = isinstance(environment, CustomEnvironment) and environment.factory and not environment.found.carried
+    return bool(is_custom) and environment.has_images
+
+
 def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:
     looks, counts = sum(player.looks for player in players), sum((player.faults for player in players), Counter[str]())
     reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
     environment = players[0].source.environment
     cure = " Or check the `objects`, or set `strict: false`." if isinstance(environment, CustomEnvironment) else ""
+    cure += _UNDER_WRAPPERS if _may_be_wrapped(environment) else ""
     if all(causes := [player.hopeless() for player in players]):
         return (
             f"found {found} of {samples} samples of {environment.title}, since {' and '.join(dict.fromkeys(causes))}."

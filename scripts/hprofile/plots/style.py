@@ -171,6 +171,8 @@ def patches(colours: Mapping[str, str]) -> list[Patch]:
 def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: str | None = None) -> None:
     """Put a legend under the figure, in as many columns as fit."""
     handles = [*patches(colours), *extra]
+    if not handles:
+        return
     labels = [str(handle.get_label()) for handle in handles]
     fitting = max(int(figure.bbox.width / figure.dpi / (0.45 + 0.065 * np.mean([len(label) for label in labels]))), 1)
     columns = math.ceil(len(handles) / math.ceil(len(handles) / fitting))

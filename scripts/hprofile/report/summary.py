@@ -40,7 +40,7 @@ def listed(names: Iterable[str], last_word: str = "and") -> str:
 
 def _baselines(row: pd.Series, method: str) -> str:
     untrained = row[f"untrained {method}"]
-    return f"{'' if pd.isna(untrained) else f'{untrained:.0%} untrained, '}{row['area']:.0%} of the area"
+    return f"{'' if pd.isna(untrained) else f'{untrained:.0%} untrained, '}{row['area']:.0%} by size alone"
 
 
 def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
@@ -87,10 +87,11 @@ def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Datase
     if rows["since"].isna().all():
         yield f"No object moves the policy of {group}."
         return
+    has_not_learned = rows["verdict"].eq(NOT_LEARNED).any()
     top, steps = rows["effect"].idxmax(), data["step"].values[data["profiled"].values.any(axis=0)]
     since, effect = rows.loc[top, ["since", "effect"]]
     when = f", and it took that up at step {since:,}" if since > steps[0] else ", as from its first checkpoint"
-    yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * (len(steps) > 1)}."
+    yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * (len(steps) > 1 and not has_not_learned)}."
 
 
 def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator[str]:
@@ -100,7 +101,8 @@ def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator
         counts = flagged["object"].value_counts()
         names = [name for name in counts.index[counts > tested["agent"].nunique() / 2] if name in rows.index]
         shares = [
-            f"{name} ({rows.loc[name, f'share {method}']:.0%}; {_baselines(rows.loc[name], method)})" for name in names
+            f"{name} (a share of {row[f'share {method}']:.0%}; {_baselines(row, method)})"
+            for name, row in rows.loc[names].iterrows()
         ]
         if names and flag == IDLE:
             yield f"{method} misleads here: it dwells on {listed(shares)}, which the agent does not need."

@@ -14,7 +14,8 @@ MEANINGS = {
 }
 RELIANCE = (
     "Games were played with one object taken away. It is needed if the agent clearly loses over a fifth of its skill,"
-    " or whatever the settings ask for. Skill is its score above random or untrained play."
+    " or whatever the settings ask for. Skill is its score above random or untrained play, so a loss of over 100% means"
+    " that it then plays worse than that."
 )
 
 

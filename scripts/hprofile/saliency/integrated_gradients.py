@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from hprofile.agents.agent import Agent, as_input
+from hprofile.agents.recurrence import BEGUN, STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import IntegratedGradients
 from hprofile.datasets import LabeledDataset
@@ -20,8 +21,16 @@ def explain(agent: Agent, data: LabeledDataset, settings: IntegratedGradients) -
     speed_up(agent)
     start = baseline(data.reference, settings.baseline)
     for _, x in chunks(data):
-        found = attributions(agent, as_dict(x), start, settings.steps)
+        found = attributions(agent, as_dict(x), _with_own_episodes(start, as_dict(x), data), settings.steps)
         yield normalized(from_dict({name: sum(one[name].abs() for one in found) for name in start}))
+
+
+def _with_own_episodes(start: NamedInputs, x: NamedInputs, data: LabeledDataset) -> NamedInputs:
+    """Keep the path of an agent with memory from moving the start of its episode."""
+    if BEGUN not in data.objects:
+        return start
+    is_flag = torch.from_numpy(data.labels[STATE][0] == data.objects.index(BEGUN) + 1)
+    return {**start, STATE: torch.where(is_flag, x[STATE], start[STATE])}
 
 
 def baseline(data: LabeledDataset, kind: str) -> NamedInputs:

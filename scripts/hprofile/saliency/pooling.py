@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import xarray as xr
 
-from hprofile.agents.recurrence import STATE
+from hprofile.agents.recurrence import BEGUN, STATE
 from hprofile.arrays import NamedInputs, as_dict
 from hprofile.config.methods import Method, Swap
 from hprofile.datasets import LabeledDataset, sums_by_label
@@ -85,4 +85,5 @@ def _constant_objects(data: LabeledDataset) -> list[str]:
         if values.ndim == 2:
             present |= {*np.unique(labels).tolist()}
             varying |= {*np.unique(labels[:, values.max(axis=0) > values.min(axis=0)]).tolist()}
-    return [data.objects[label - 1] for label in sorted(present - varying - {0}) if data.objects[label - 1] != STATE]
+    constant = [data.objects[label - 1] for label in sorted(present - varying - {0})]
+    return [name for name in constant if name not in (STATE, BEGUN)]

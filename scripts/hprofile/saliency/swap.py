@@ -12,7 +12,7 @@ import numpy as np
 
 from hprofile.agents.agent import Agent
 from hprofile.agents.distances import distance, regret
-from hprofile.agents.recurrence import STATE
+from hprofile.agents.recurrence import BEGUN, STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import Swap
 from hprofile.datasets import LabeledDataset
@@ -47,7 +47,9 @@ def explain(agent: Agent, data: LabeledDataset, settings: Swap) -> Iterator[Any]
         yield from_dict(spread(effects / len(donors), data, samples))
     shown = data.areas.sum(axis=0) > 0
     if constant := [
-        name for label, name in enumerate(data.objects, 1) if shown[label] and not varies[label] and name != STATE
+        name
+        for label, name in enumerate(data.objects, 1)
+        if shown[label] and not varies[label] and name not in (STATE, BEGUN)
     ]:
         message = f"{', '.join(constant)} never varies in the dataset, so swap gives it 0 however much it is needed."
         warnings.warn(message, HProfileWarning, stacklevel=2)

@@ -7,7 +7,7 @@ import torch
 import xarray as xr
 
 from hprofile.agents.agent import Agent, as_input
-from hprofile.agents.recurrence import STATE, WINDOW, Unrolled, state_size
+from hprofile.agents.recurrence import BEGUN, STATE, WINDOW, Unrolled, state_size
 from hprofile.arrays import NamedInputs, as_dict, map_inputs
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
@@ -54,8 +54,9 @@ def _with_states(agent: Agent, data: LabeledDataset) -> LabeledDataset:
     observations, labels = (
         dict(zip(names, as_dict(x).values(), strict=True)) for x in (data.observations, data.labels)
     )
-    observations[STATE], labels[STATE] = state, np.full(state.shape, len(data.objects) + 1)
-    return _like(data, observations, labels, [*data.objects, STATE])
+    is_flag = np.arange(state.shape[1]) >= states.shape[1]
+    observations[STATE], labels[STATE] = state, np.tile(len(data.objects) + 1 + is_flag, (len(data), 1))
+    return _like(data, observations, labels, [*data.objects, STATE, BEGUN])
 
 
 def _like(data: LabeledDataset, observations: Any, labels: Any, objects: list[str]) -> LabeledDataset:
@@ -72,7 +73,7 @@ def without_state(maps: NamedInputs) -> NamedInputs:
 
 def by_lag(data: LabeledDataset, window: int) -> LabeledDataset:
     """Relabel an unrolled dataset so that each object at each step is an object of its own, the newest step first."""
-    count = len(data.objects) - 1
+    count = len(data.objects) - 2
 
     def relabeled(labels: np.ndarray) -> np.ndarray:
         lags = np.arange(window)[::-1].repeat(labels.shape[1] // window).reshape(-1, *[1] * (labels.ndim - 2))
@@ -85,9 +86,10 @@ def by_lag(data: LabeledDataset, window: int) -> LabeledDataset:
 
 def state_apart(profile: xr.Dataset) -> xr.Dataset:
     """Take the starting state out of a profile's objects, and give its h as `starting_state`."""
-    objects = profile.isel(object=slice(-1))
+    objects = profile.isel(object=slice(-2))
     share = objects["share"].where(objects["share"].isnull(), shares(objects["h"].values))
-    return objects.assign(share=share, starting_state=profile["h"].values[-1])
+    state, begun = profile["h"].values[-2:]
+    return objects.assign(share=share, starting_state=state, total=profile["total"] - begun)
 
 
 def newest_step(data: LabeledDataset) -> LabeledDataset:

@@ -27,7 +27,7 @@ ANALYSIS = Analysis(
             f"{__name__}.figures.curves:trajectories",
             "Each group along training",
             "A column for each group, with all objects on the same axes for each method. Lines are means over seeds,"
-            " and bands ±1 standard deviation.",
+            " and any bands ±1 standard deviation.",
         ),
         "groups": Figure(
             f"{__name__}.figures.curves:groups",

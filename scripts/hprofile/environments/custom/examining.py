@@ -65,8 +65,10 @@ def _cropped(env: Any) -> tuple[str, ...]:
 def _of_game_with_labels_on_its_picture(base: gym.Env, settings: CustomEnvironment) -> EnvironmentFacts | None:
     """Examine an environment whose labels are built in or are made under its preprocessing, if it is one."""
     is_own_view, game = isinstance(settings, AtariView), "" if settings.selections else shipped_game(base)
-    if (is_own_view or settings.on_screen) and not is_ale(base):
+    if is_own_view and not is_ale(base):
         raise HProfileError(f"{settings.title} is no ALE game, so give its preprocessing as 'wrappers'.")
+    if settings.on_screen and not (is_ale(base) or is_rgb(base.unwrapped.observation_space)):
+        raise HProfileError(f"on_screen: under its wrappers, {settings.title} does not give RGB pictures of bytes.")
     game = game if is_own_view or is_image(base.observation_space) else ""  # and not the console's RAM
     has_symbols = any(selection.channel is not None for selection in settings.selections.values())
     is_wrapped = bool(settings.wrappers) and is_rgb(base.observation_space) and not has_symbols

@@ -35,14 +35,20 @@ def make_unwrapped(settings: CustomEnvironment) -> gym.Env:
 def with_wrappers(env: gym.Env, settings: CustomEnvironment) -> gym.Env:
     """Put the settings' `wrappers` around an environment."""
     for listed in settings.wrappers:
+        # YAML has no tuples, and some wrappers insist on one for a shape.
+        options = {key: tuple(value) if _is_shape(value) else value for key, value in listed.options.items()}
         with reporting_errors_of(name_of(listed.function)):
-            env = resolve(listed.function)(env, **listed.options)
+            env = resolve(listed.function)(env, **options)
         if not isinstance(env, gym.Env):
             raise HProfileError(f"{name_of(listed.function)} must return a gymnasium.Env, not a {type(env).__name__}.")
     for wrapper in _wrappers(env):
         if isinstance(wrapper, gym.wrappers.NormalizeObservation):
             _freeze(wrapper, settings)
     return env
+
+
+def _is_shape(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(size, int) for size in value)
 
 
 def _from_factory(settings: CustomEnvironment) -> gym.Env:

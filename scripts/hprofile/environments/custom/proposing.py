@@ -57,8 +57,9 @@ def keys_for(settings: CustomEnvironment) -> dict[str, Any]:
     if "channels" in settings.selections:
         return {"selections": _channels(settings), "strict": False}
     with closing(make_unwrapped(settings)) as env:
-        keys = {"selections": propose(random_play(env, settings.title)), "strict": False}
-        return keys | {"on_screen": bool(settings.factory) and is_ale(env) and not settings.atari}
+        is_preprocessed = env.observation_space != env.unwrapped.observation_space
+        on_screen = is_preprocessed or (bool(settings.factory) and is_ale(env) and not settings.atari)
+        return {"selections": propose(random_play(env, settings.title)), "strict": False, "on_screen": on_screen}
 
 
 def _channels(settings: CustomEnvironment) -> dict[str, Selection]:
@@ -75,6 +76,8 @@ def _channels(settings: CustomEnvironment) -> dict[str, Selection]:
 
 def random_play(env: gym.Env, title: str, seed: int = 0) -> np.ndarray:
     """Give (picture, y, x, RGB) bytes. A game is begun anew in each fifth, so that an early death does not rule it."""
+    if not is_ale(env) and env.observation_space != env.unwrapped.observation_space:
+        env = env.unwrapped
     if not (is_ale(env) or is_rgb(env.observation_space)):
         raise HProfileError(f"objects can be proposed only in RGB pictures, which {title} does not give.")
     ale, pictures = env.get_wrapper_attr("ale") if is_ale(env) else None, list[np.ndarray]()

@@ -151,10 +151,13 @@ def _into(out: np.ndarray | None, values: np.ndarray) -> np.ndarray:
 
 
 def tapped(env: gym.Env, tap: Tap, settings: CustomEnvironment, staged: bool) -> gym.Env:
-    """Put the tap into an ALE game, under whatever wraps it, or else on top of a game that gives RGB pictures."""
+    """Put the tap on a game that gives RGB pictures. With ALE or `on_screen`, it goes under the game's wrappers."""
     if is_ale(env):
         game: Any = env.unwrapped
         game.ale = _TappedEmulator(game, tap, settings, staged)
+        return env
+    if settings.on_screen and isinstance(env, gym.Wrapper):
+        env.env = tapped(env.env, tap, settings, staged)
         return env
     assert isinstance(env.observation_space, gym.spaces.Box)
     return _TappedPictures(env, tap, Image(env.observation_space, settings.selections, settings, env))

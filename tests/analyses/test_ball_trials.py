@@ -36,6 +36,8 @@ def trials():
 class Scripted:
     """Reads the games, not their pictures."""
 
+    memory, masked = None, False
+
     def __init__(self, trials, rule):
         self.trials, self.rule = trials, rule
 

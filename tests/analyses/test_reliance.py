@@ -117,6 +117,11 @@ def studied(folder, environment, agent, methods=("gradient",), untrained=None, *
     shares = [hprofile.profile(agent, data, method)["share"] for method in methods]
     coords = {"agent": [str(name)], "method": list(methods), "step": [9], "object": data.objects}
     trajectories = xr.Dataset({"share": (list(coords), np.array(shares)[None, :, None])}, coords)
+    trajectories = trajectories.assign(
+        area=trajectories["share"] * 0 + data.areas[:, 1:].mean(axis=0),
+        samples_used=trajectories["share"].count("object"),
+        profiled=(("agent", "step"), [[True]]),
+    ).assign_coords(group=("agent", [study.group(name)]), seed=("agent", [name.seed]))
     files = {
         "reliance": [ResultFile(folder / "games.nc", name, part="games")],
         "trajectories": [ResultFile(folder / "all.nc")],

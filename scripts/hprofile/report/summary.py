@@ -87,11 +87,11 @@ def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Datase
     if rows["since"].isna().all():
         yield f"No object moves the policy of {group}."
         return
-    has_not_learned = rows["verdict"].eq(NOT_LEARNED).any()
     top, steps = rows["effect"].idxmax(), data["step"].values[data["profiled"].values.any(axis=0)]
     since, effect = rows.loc[top, ["since", "effect"]]
     when = f", and it took that up at step {since:,}" if since > steps[0] else ", as from its first checkpoint"
-    yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * (len(steps) > 1 and not has_not_learned)}."
+    has_a_date = len(steps) > 1 and not rows["verdict"].eq(NOT_LEARNED).any()
+    yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * has_a_date}."
 
 
 def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator[str]:

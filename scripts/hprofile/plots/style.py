@@ -195,7 +195,9 @@ def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> 
     """Make the x axis one of environment steps, logarithmic if the checkpoints are spaced geometrically."""
     later = [step for step in steps if step > 0]
     if geometric and later:
-        axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(later))), linscale=0.3)
+        axes.set_xscale("symlog", linthresh=min(later), linscale=0.3)
+        powers = [10**power for power in range(13) if min(later) <= 10**power <= max(later)]
+        axes.set_xticks([0, *(powers or [max(later)])])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

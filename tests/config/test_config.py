@@ -54,7 +54,7 @@ def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path, tmp_p
         ("algorithms.mine", {"type": "qr-dqn"}, "algorithms.mine: type: .*Did you mean 'qrdqn'"),
         ("algorithms.mine", {"steps": 5}, "'type' is required"),
         ("algorithms.dqn", {"steps": 5000}, "weights never change"),
-        ("environments.v1", "ALE/Breakout-v5", "environments.v1: .*Did you mean 'BreakoutNoFrameskip-v4'"),
+        ("environments.v1", "Breakout-v4", "environments.v1: .*Did you mean 'BreakoutNoFrameskip-v4'"),
         ("environments.v1", {"id": "hprofile/DualPong-v0", "backgrond": "black"}, "Did you mean 'background'"),
         ("environments.v1", "hprofile/DualPong-v0", "same settings as 'v1'"),
         ("methods.lrp.q", 0, "methods.lrp.q: .*greater than 0"),

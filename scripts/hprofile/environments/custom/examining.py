@@ -69,7 +69,9 @@ def _of_game_with_labels_on_its_picture(base: gym.Env, settings: CustomEnvironme
         raise HProfileError(f"{settings.title} is no ALE game, so give its preprocessing as 'wrappers'.")
     if settings.on_screen and not (is_ale(base) or is_rgb(base.unwrapped.observation_space)):
         raise HProfileError(f"on_screen: under its wrappers, {settings.title} does not give RGB pictures of bytes.")
-    game = game if is_own_view or is_image(base.observation_space) else ""  # and not the console's RAM
+    says_how_it_is_seen = settings.atari or settings.wrappers or settings.factory
+    if not (is_own_view or (says_how_it_is_seen and is_image(base.observation_space))):  # and not the console's RAM
+        game = ""
     has_symbols = any(selection.channel is not None for selection in settings.selections.values())
     is_wrapped = bool(settings.wrappers) and is_rgb(base.observation_space) and not has_symbols
     if not (game or is_own_view or is_wrapped or settings.on_screen):

@@ -96,12 +96,12 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
 def test_a_network_that_lrp_cannot_follow_is_still_diagnosed():
     class Odd(nn.Module):
         def forward(self, x):
-            return x.sort(dim=1).values * 0 + x
+            return (x * 0).cumsum(1).maximum(x) + x.minimum(x * 0)
 
     agent = hprofile.Agent(nn.Sequential(Odd(), reader().features), reader().head)
     with pytest.warns(HProfileWarning, match="the method lrp failed"):
         found = hprofile.diagnose(agent, Signs, objects=OBJECTS)
-    assert found.summary.startswith("agents depends on cue") and found.comparisons.empty
+    assert found.summary.startswith("agent depends on cue") and found.comparisons.empty
 
 
 @pytest.mark.parametrize(

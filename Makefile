@@ -4,7 +4,7 @@ CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: setup demo quick docs benchmark-methods test test-workflow test-install test-slurm test-conda lint format benchmarks
+.PHONY: setup demo quick docs benchmark-methods test test-examples test-workflow test-install test-slurm test-conda lint format benchmarks
 
 setup: .venv/installed
 
@@ -28,6 +28,9 @@ quick: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-examples: setup
+	$(BIN)/pytest --numprocesses 2 tests/examples
 
 test-workflow: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/workflow

@@ -96,7 +96,7 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
 def test_a_network_that_lrp_cannot_follow_is_still_diagnosed():
     class Odd(nn.Module):
         def forward(self, x):
-            return (x * 0).cumsum(1).maximum(x) + x.minimum(x * 0)
+            return x.sort(dim=1).values * 0 + x
 
     agent = hprofile.Agent(nn.Sequential(Odd(), reader().features), reader().head)
     with pytest.warns(HProfileWarning, match="the method lrp failed"):

@@ -47,7 +47,7 @@ def test_conda_envs_have_the_pinned_versions():
 
     names = {env: names_in(packages) for env, packages in pinned.items()}
     everywhere = names["agents"] | names["analysis"] | names["snakemake"]
-    assert everywhere - {"torchvision"} == names_in(PROJECT["dependencies"])
+    assert everywhere - {"torchvision"} == names_in(PROJECT["dependencies"]) - {"pygame-ce"}
     assert names["arm"] == names["agents"] | names_in(PROJECT["optional-dependencies"]["arm"])
     assert "torch" not in names["analysis"]
 

@@ -12,4 +12,4 @@ jobs:
       - uses: actions/setup-python@v5
         with: {python-version: "${{ matrix.python }}"}
       - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends ffmpeg
-      - run: make test
+      - run: make test test-examples

@@ -348,6 +348,7 @@ def test_on_a_phone(browser, page_of_pong):
 
         assert swipe(-20, 0) == "Step 0" and swipe(1, -15) == "Step 0"
         page.locator(".zoom").dispatch_event("click")
+        page.locator(".zoom img").evaluate("image => { image.loading = 'eager'; return image.decode() }")
         assert page.locator(".zoom img").bounding_box()["width"] == 400
         page.locator(".table").last.evaluate("table => { table.open = true; table.lastElementChild.scrollLeft = 500 }")
         assert 0 <= page.locator(".table").last.locator("td").first.bounding_box()["x"] < 30

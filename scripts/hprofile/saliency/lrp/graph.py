@@ -78,7 +78,7 @@ class Relevance(TorchFunctionMode):
         with torch.no_grad():
             result = function(*((args[0].clone(), *args[1:]) if in_place else args), **kwargs)
         if isinstance(result, tuple):
-            return tuple(self._refused(name, part, live) if _is_real(part) else part for part in result)
+            return type(result)([self._refused(name, part, live) if _is_real(part) else part for part in result])
         if not _is_real(result):
             return result
         result = self._with_rule(Call(name, function, args, kwargs, live[0], live[0].shape, result, None), live)

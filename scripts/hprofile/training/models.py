@@ -77,7 +77,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Tell whether the hardware computes in bfloat16, which is otherwise emulated."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # which older versions of torch lack
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # which older versions of torch lack
     return any(has for name, has in capabilities.items() if name.endswith("bf16"))
 
 

@@ -118,7 +118,12 @@ def _parser() -> argparse.ArgumentParser:
         diagnose, "results/diagnosis", episodes=10, max_steps="1,000 with pixels, else 2,000", methods="swap and lrp"
     )
     add = diagnose.add_argument
-    add("--max-episodes", type=int, metavar="N", help="up to which reliance adds games (default: 8 × --episodes)")
+    add(
+        "--max-episodes",
+        type=int,
+        metavar="N",
+        help="up to which reliance adds games (default: 20 with pixels, else 80)",
+    )
     add("--window", type=int, metavar="N", help="steps in a sample, for agents with memory (default: 8)")
     add("--cores", type=_cores, metavar="N", help="that play (default: all)")
 

@@ -37,6 +37,7 @@ from hprofile.workflow.loading import load_config
 
 FIGURES = ("finding", "reliance", "trajectories", "saliency", "labels")  # that the saved report shows
 SCORED = 10  # checkpoints of each run, at most
+BUDGET_WITH_PIXELS = 2  # times the first round of reliance's games, which keeps an Atari diagnosis to minutes
 STEPS_WITH_PIXELS, STEPS_WITHOUT = 1000, 2000  # of a game, by default
 
 
@@ -132,7 +133,7 @@ def diagnose(
         vecnormalize: As for `load_agent`.
         step: The step of a single checkpoint that does not tell its own.
         **options: The environment's keys, as for `collect`, such as `objects`. Also `max_episodes`, `interventions`,
-            `smallest_loss` and `confidence`, as for `reliance`.
+            `smallest_loss` and `confidence`, as for `reliance`. With pixels, `max_episodes` is twice `episodes`.
 
     Returns:
         An object with `summary`, `trajectories`, `reliance` and `comparisons`. Its `plot()` draws the leading figure,
@@ -164,6 +165,8 @@ def diagnose(
             [methods] if isinstance(methods, str) or callable(methods) else methods, method_options or {}
         )
         max_steps = max_steps or (STEPS_WITH_PIXELS if environment.has_images else STEPS_WITHOUT)
+        if environment.has_images and plays:
+            reliance.setdefault("max_episodes", BUDGET_WITH_PIXELS * episodes)
         study = {
             "environments": place,
             "algorithms": list(entries),

@@ -124,5 +124,5 @@ def measurement_dataset(wildcards):
 
 
 def recipe(rule):
-    """Every rule has its recipe among its params, which decides whether it runs again: see workarounds.smk."""
+    """The recipe among a job's params decides whether it runs again. See workarounds.smk."""
     return lambda wildcards: recipe_of(CONFIG, job_of(rule, wildcards))

@@ -165,8 +165,9 @@ def test_methods_that_a_decoy_fools_are_flagged_and_ranked_last(tmp_path):
     assert "by gradient: attended to but not needed: position (100%, where 33% is even)" in text
     assert "Needed: pole (held at the mean: " in text and "object has a head start" in text
     make_figure("reliance", results, *(tmp_path / f"figure.{kind}" for kind in ("png", "pdf", "csv")))
-    rings = figures.figure(results)[0].axes[2].collections[-1].get_offsets()
-    np.testing.assert_allclose(rings[:, 0], [1, 0], atol=0.01)
+    bars = figures.figure(results)[0].axes[1].patches
+    shares = results.table("reliance")["share"]
+    np.testing.assert_allclose(sorted(bar.get_width() for bar in bars), sorted(shares), atol=1e-6)
 
 
 def test_a_method_that_sees_through_the_decoy_ranks_first(tmp_path):

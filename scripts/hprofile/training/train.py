@@ -128,8 +128,9 @@ def _learn(training: Training, run: Run, name: str, device: str) -> resume.Histo
 
     try:
         model.learn(run.steps[-1] - model.num_timesteps, _BetweenUpdates(checkpoint), reset_num_timesteps=False)
-    except ValueError as error:
-        if "satisfy the constraint" not in str(error):  # torch's distributions refuse NaN
+    except (ValueError, RuntimeError) as error:
+        # Torch's distributions refuse NaN. Any use of torch.compile turns that off, and their sampling then fails.
+        if not any(words in str(error) for words in ("satisfy the constraint", "probability tensor contains")):
             raise
         raise _DivergedError(model.num_timesteps) from error
     env.close()

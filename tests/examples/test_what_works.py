@@ -17,7 +17,7 @@ from hprofile.registry import METHODS
 from reference import table
 
 PAGE = Path(__file__).parents[2] / "docs/reference/agents.md"
-OPENING = """<!-- Written by `PYTHONPATH=tests:tools python tests/agents/test_what_works.py`. -->
+OPENING = """<!-- Written by `PYTHONPATH=tests:tools python tests/examples/test_what_works.py`. -->
 
 # What works with which agent
 

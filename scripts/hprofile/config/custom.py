@@ -17,6 +17,7 @@ from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import Function, local_files, name_of, resolve
 
 _ALE_ID = re.compile(r"ALE/\w+-v5|\w+NoFrameskip-v[04]")
+_MINATAR = "MinAtar/"  # starts the ids of its games
 
 
 class EnvironmentFacts(Settings):
@@ -59,6 +60,10 @@ class InspectedEnvironment(Environment):
         return hash(json.dumps(self.plain()))
 
     @property
+    def game(self) -> str:
+        return self.found.game
+
+    @property
     def objects(self) -> tuple[str, ...]:
         return self.found.objects
 
@@ -88,6 +93,8 @@ class InspectedEnvironment(Environment):
         shape = self.found.shapes.get(ONLY_INPUT, ())
         if len(shape) == 3 and self.found.uint8 and shape[0] <= min(shape[1:]):
             return Observation("image", min(shape[1:]))
+        if len(shape) == 3 and self.found.symbols and not self.found.uint8:
+            return Observation("grid", min(shape[1:]))
         return Observation("vector" if len(shape) == 1 else "other")
 
     @property
@@ -150,6 +157,13 @@ class CustomEnvironment(InspectedEnvironment):
         is_implied = _ALE_ID.fullmatch(name) and objects in (None, {}, "auto") and not is_standard
         return {"atari": True, **values} if is_implied and not (values.get("grey") or values.get("resize")) else values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _channels_of_minatar(cls, values: Any) -> Any:
+        """Take each channel of a MinAtar game for an object, unless the objects are given."""
+        is_minatar = isinstance(values, Mapping) and str(values.get("id")).startswith(_MINATAR)
+        return {**values, "objects": values.get("objects") or "channels"} if is_minatar else values
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if bool(self.id) == bool(self.factory):
@@ -187,6 +201,11 @@ class CustomEnvironment(InspectedEnvironment):
     def is_atari(self) -> bool:
         """Whether it goes through SB3's Atari preprocessing."""
         return self.atari or self.has_built_in_labels
+
+    @property
+    def is_minatar(self) -> bool:
+        """Whether it is one of MinAtar's games, by its id."""
+        return self.id.startswith(_MINATAR)
 
     @property
     def make_options(self) -> dict[str, Any]:

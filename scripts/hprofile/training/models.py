@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
@@ -56,7 +57,7 @@ def build_model(settings: algorithms.Algorithm, env: VecEnv, seed: int, device: 
     if isinstance(settings, algorithms.A2C):
         optimizer = {"rmsprop": RMSpropTFLike, "adam": torch.optim.Adam}[arguments.pop("optimizer")]
         policy |= {"optimizer_class": optimizer, "optimizer_kwargs": {"eps": 1e-5}}
-    if isinstance(settings, algorithms.DQN) and len(env.observation_space.shape or ()) == 3:
+    if isinstance(settings, algorithms.DQN) and is_image_space(env.observation_space):
         arguments["replay_buffer_class"] = FrameReplayBuffer
     if isinstance(settings, algorithms.QRDQN):
         policy["n_quantiles"] = arguments.pop("n_quantiles")

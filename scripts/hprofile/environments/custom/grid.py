@@ -1,5 +1,6 @@
 """An input that is a grid of symbols, as in MinAtar and MiniGrid."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -39,19 +40,27 @@ class Grid(Image):
             mask[selection.channel, *box] = plane[box] != 0
         return mask
 
-    def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:
-        values = self._shown(self._frames(observation))
+    def _masks_of(self, values: np.ndarray) -> dict[str, np.ndarray]:
         masks, free = {}, np.ones(values.shape, bool)
         for name, selection in self._selections.items():
             masks[name] = free & self._cells(values, selection)
             free &= ~masks[name]
+        return masks
+
+    def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:
+        unedited = self._shown(self._frames(observation))
+        masks = functools.cache(lambda: self._masks_of(unedited))
+        self._values = unedited.copy()
         for edit in repaint:
-            _remove(values, masks, edit)
-        self._newest = (values / np.maximum(values.max(axis=(1, 2), keepdims=True), 1)).mean(
-            axis=0
-        ) ** 0.5 * self._white
-        self.snapshots = [lambda: {name: mask.any(axis=0) for name, mask in masks.items()}]
-        return Seen(values, lambda: np.array(list(masks.values())))
+            _remove(self._values, masks(), edit)
+        self.snapshots = [lambda: {name: mask.any(axis=0) for name, mask in masks().items()}]
+        return Seen(self._values, lambda: np.array(list(masks().values())))
+
+    def picture(self) -> np.ndarray:
+        """Give the grid in grey. A cell is the brighter the more of its channels are set."""
+        brightest = np.maximum(self._values.max(axis=(1, 2), keepdims=True), 1)
+        self._newest = (self._values / brightest).mean(axis=0) ** 0.5 * self._white
+        return super().picture()
 
     def faults(self, masks: np.ndarray) -> Iterator[str]:
         frames = masks.reshape(len(masks), self._settings.depth, -1).max(axis=2)

@@ -66,14 +66,17 @@ def _from_id(settings: CustomEnvironment) -> gym.Env:
     if ":" in settings.id:
         module_of(settings.id)
     name = settings.id.rpartition(":")[2]
-    if name not in gym.registry:
+    if settings.is_minatar:
+        from hprofile.environments.minatar import Repeatable  # which registers its games
+    elif name not in gym.registry:
         import hprofile.environments.atari  # noqa: F401  # registers ALE's games
     with reporting_errors_of(f"making {name}"):
         try:
-            return gym.make(name, disable_env_checker=True, **settings.make_options)
+            env = gym.make(name, disable_env_checker=True, **settings.make_options)
         except gym.error.UnregisteredEnv as error:
             cure = nearest_built_in(name) or " If a module registers it, write module:id."
             raise HProfileError(f"unknown environment {name!r}. {error}{cure}") from error
+    return Repeatable(env) if settings.is_minatar else env
 
 
 def _wrappers(env: gym.Env) -> Iterator[gym.Wrapper]:

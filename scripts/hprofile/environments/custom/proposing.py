@@ -21,6 +21,7 @@ from hprofile.environments.custom.inputs import Image, is_image
 from hprofile.environments.custom.making import input_spaces, make_bare, make_unwrapped
 from hprofile.environments.custom.tap import as_frame, is_ale, is_rgb
 from hprofile.errors import HProfileError
+from hprofile.user_code import resolve
 
 PICTURES, GAP = 250, 12  # and the emulator frames between two of them
 MOST_OBJECTS, MOST_COLOURS = 12, 256
@@ -65,13 +66,15 @@ def keys_for(settings: CustomEnvironment) -> dict[str, Any]:
 def _channels(settings: CustomEnvironment) -> dict[str, Selection]:
     with closing(make_bare(settings)) as env:
         grids = {key: space for key, space in input_spaces(env).items() if is_image(space)}
+        own = resolve("hprofile.environments.minatar:channel_names")(env) if settings.is_minatar else None
     if len(grids) != 1:
         raise HProfileError(
             f"`objects: channels` needs one input with channels, and {settings.title} has {len(grids)}."
         )
     ((key, space),) = grids.items()
     count = len(as_frame(np.zeros(space.shape or ()), settings.title))
-    return {f"channel_{channel}": Selection(input=key, channel=channel) for channel in range(count)}
+    names = own if own and len(own) == count else [f"channel_{channel}" for channel in range(count)]
+    return {name: Selection(input=key, channel=channel) for channel, name in enumerate(names)}
 
 
 def random_play(env: gym.Env, title: str, seed: int = 0) -> np.ndarray:

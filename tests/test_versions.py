@@ -63,6 +63,7 @@ def player(path):
 def checkpoints():
     shapes = {
         "image": (4, 40, 40),
+        "grid": (2, 5, 5),
         "vector": (5,),
         "arm": {"vision": (3, 16, 16), "proprioception": (4,), "state": (1,)},
     }

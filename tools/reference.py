@@ -139,6 +139,7 @@ def keys(title, model, without=Settings):
 
 def algorithm_keys():
     models = {"a2c": algorithms.A2C, "ppo": algorithms.PPO, "dqn": algorithms.DQN, "qrdqn": algorithms.QRDQN}
+    models["dagger"] = algorithms.DAgger
     owners = {name: model for model in models.values() for name in model.model_fields}
     rows = []
     for name, owner in owners.items():

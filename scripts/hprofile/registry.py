@@ -18,7 +18,7 @@ class Entry:
     atari: bool = False  # whether it is a shipped Atari game, whose emulator can be saved, edited and restored
     batched: str = ""  # module:function that makes many of an environment as one VecEnv, faster than one by one
     version: int = 1  # of a saliency method; raise it with any change of its numbers, and its profiles are made again
-    takes: Literal["any", "vector", "image", "arm"] = "any"  # the observations that a network is for
+    takes: Literal["any", "vector", "image", "grid", "arm"] = "any"  # the observations that a network is for
     smallest_image: int = 1  # pixels a side, for a network's last convolution to have an output
     description: str = ""  # a sentence for the report
 
@@ -90,6 +90,7 @@ ALGORITHMS = Registry(
         "ppo": Entry("hprofile.training.on_policy:PPO", "hprofile.config.algorithms:PPO"),
         "dqn": Entry("hprofile.training.off_policy:DQN", "hprofile.config.algorithms:DQN"),
         "qrdqn": Entry("hprofile.training.off_policy:QRDQN", "hprofile.config.algorithms:QRDQN"),
+        "dagger": Entry("hprofile.training.dagger:DAgger", "hprofile.config.algorithms:DAgger"),
     },
 )
 
@@ -99,6 +100,7 @@ NETWORKS = Registry(
         "nature": Entry("hprofile.agents.networks:nature", takes="image", smallest_image=36),
         "small": Entry("hprofile.agents.networks:small", takes="image", smallest_image=20),
         "tiny": Entry("hprofile.agents.networks:tiny", takes="image", smallest_image=12),
+        "grid": Entry("hprofile.agents.networks:grid", takes="grid", smallest_image=3),
         "mlp": Entry("hprofile.agents.networks:mlp", takes="vector"),
         "visuomotor": Entry("hprofile.agents.networks:Visuomotor", takes="arm"),
     },

@@ -88,6 +88,11 @@ def tiny(shape: tuple[int, ...]) -> nn.Sequential:
     return _cnn(shape, [(16, 6, 3), (32, 3, 2)], 128)
 
 
+def grid(shape: tuple[int, ...]) -> nn.Sequential:
+    """Build the network of Young and Tian 2019, for small grids with a channel for each object, as in MinAtar."""
+    return _cnn(shape, [(16, 3, 1)], 128)
+
+
 def mlp(shape: tuple[int, ...]) -> nn.Sequential:
     """Build a network for vectors, with two layers of 64 units."""
     return nn.Sequential(nn.Flatten(), nn.Linear(math.prod(shape), 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh())
@@ -109,6 +114,13 @@ class Visuomotor(nn.Module):
             nn.Linear(256 + 128 + shape["state"][0], 256), nn.LeakyReLU(), nn.Linear(256, 256), nn.LeakyReLU()
         )
 
+    def see(self, image: torch.Tensor) -> torch.Tensor:
+        """Encode images that are in [0, 1]."""
+        return self.vision((2 * image).sub_(1))
+
+    def join(self, seen: torch.Tensor, x: dict[str, torch.Tensor]) -> torch.Tensor:
+        """Give F_c from the encoded images and the other inputs."""
+        return self.shared(torch.cat([seen, self.proprioception(x["proprioception"]), x["state"]], dim=1))
+
     def forward(self, x: dict[str, torch.Tensor]) -> torch.Tensor:
-        encoded = [self.vision((2 * x["vision"]).sub_(1)), self.proprioception(x["proprioception"]), x["state"]]
-        return self.shared(torch.cat(encoded, dim=1))
+        return self.join(self.see(x["vision"]), x)

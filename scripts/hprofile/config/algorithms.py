@@ -48,8 +48,9 @@ class Algorithm(Settings):
     """The settings that all algorithms have.
 
     Attributes:
-        type: `a2c`, `ppo`, `dqn` or `qrdqn`.
-        network: `nature`, `small` or `tiny` for images, `mlp` for vectors, `visuomotor` for the arm, or `file.py:NAME`.
+        type: `a2c`, `ppo`, `dqn`, `qrdqn` or `dagger`.
+        network: `nature`, `small` or `tiny` for images, `grid` for MinAtar, `mlp` for vectors, `visuomotor` for the
+            arm, or `file.py:NAME`.
         input_gain: A factor on the image. A few small sprites on black are otherwise too faint to learn from fast.
         steps: The environment steps, summed over the parallel environments.
         checkpoints: Which steps are saved.
@@ -248,6 +249,37 @@ class QRDQN(DQN):
     batch_size: Count = 64
     target_update_interval: Count = 10_000
     exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.025
+
+
+class DAgger(Algorithm):
+    """The settings of imitation by DAgger, for the arm's choice task. It learns from a teacher, and not from reward.
+
+    Attributes:
+        n_steps: The steps of each environment in a round. Every step stays in memory, at 38 kB.
+        vision_steps: The gradient steps of the whole network after each round.
+        gradient_steps: The further ones, in which the encoder of images stays as it is.
+        batch_size: The samples in one of those further steps.
+        noise: The standard deviation of the actions, in training and after it.
+    """
+
+    network: Literal["visuomotor"] = "visuomotor"
+    steps: Annotated[Count, Field(le=200_000)] = 20_480
+    n_envs: Environments = 8
+    n_steps: Count = 128
+    learning_rate: Positive = 2e-3
+    precision: Literal["float32"] = added("float32")
+    vision_steps: Count = 80
+    gradient_steps: Natural = 500
+    batch_size: Count = 128
+    noise: Positive = 0.05
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.n_envs * self.n_steps
+
+    @property
+    def has_constant_schedules(self) -> bool:
+        return False  # the teacher's part of the moves falls over the run
 
 
 AnyAlgorithm = Annotated[SerializeAsAny[Algorithm], dispatch(ALGORITHMS, "type", Algorithm)]

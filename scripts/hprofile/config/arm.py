@@ -107,6 +107,10 @@ class ChoiceReaction(ChoiceOptions, ArmTask):
     def shown_channels(self) -> tuple[int, ...]:
         return (0, 1, 2)
 
+    @property
+    def has_teacher(self) -> bool:
+        return True
+
 
 class RemoteDriving(ArmTask):
     """The task of parking a car with a gamepad."""

@@ -25,8 +25,8 @@ class Goal(NamedTuple):
 class Observation(NamedTuple):
     """The kind of an environment's observations, which decides the networks that can be trained in it."""
 
-    kind: Literal["vector", "image", "arm", "other"]
-    side: int = 0  # the shorter one of an image
+    kind: Literal["vector", "image", "grid", "arm", "other"]
+    side: int = 0  # the shorter one of an image or a grid
 
 
 class Environment(Settings):
@@ -41,6 +41,11 @@ class Environment(Settings):
     @property
     def title(self) -> str:
         """What messages call it."""
+        return self.id
+
+    @property
+    def game(self) -> str:
+        """The id of the built-in environment whose game and labels it has, or "" if there is none."""
         return self.id
 
     @property
@@ -115,6 +120,11 @@ class Environment(Settings):
     @property
     def continuous(self) -> bool:
         """Whether its actions are continuous."""
+        return False
+
+    @property
+    def has_teacher(self) -> bool:
+        """Whether it has a scripted controller that can be imitated."""
         return False
 
     @property

@@ -47,7 +47,7 @@ class Config(Settings):
         keep_checkpoints: How many of each trained agent's checkpoints are kept once they are profiled. The default is
             all.
         environments: The environments, by name. An entry is an id, or a mapping with an id and options.
-        algorithms: The ways to train, by name. An entry that is called `ppo`, `a2c`, `dqn` or `qrdqn` needs no `type`.
+        algorithms: The ways to train, by name. An entry that is called after its `type`, such as `ppo`, needs none.
         imported: Groups of agents that were trained elsewhere, by name. An entry is a path, or a mapping.
         methods: Saliency methods with their options, by name. A study can also name a built-in one that has no entry.
         evaluation: The games that score each checkpoint.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hprofile.analyses import catalog
-from hprofile.config.algorithms import DQN, Algorithm
+from hprofile.config.algorithms import DQN, Algorithm, DAgger
 from hprofile.config.comparisons import Comparison
 from hprofile.config.environments import Environment
 from hprofile.config.root import Config
@@ -13,18 +13,20 @@ from hprofile.registry import NETWORKS
 
 def _fits(network: str, environment: Environment) -> bool:
     entry, observation = NETWORKS[network], environment.observation
-    is_large_enough = observation.kind != "image" or observation.side >= entry.smallest_image
+    is_large_enough = observation.kind not in ("image", "grid") or observation.side >= entry.smallest_image
     return entry.takes in ("any", observation.kind) and is_large_enough
 
 
 def _untrainable(algorithm: Algorithm, environment: Environment) -> str:
     if not environment.playable:
         return "a ready dataset cannot be played. Import its agents"
+    if isinstance(algorithm, DAgger) and not environment.has_teacher:
+        return "dagger imitates a scripted teacher, which only hprofile/ChoiceReaction-v0 has"
     networks = [name for name in NETWORKS.entries if _fits(name, environment)]
     if not networks and not _fits(algorithm.network, environment):
         return (
-            "hprofile's networks take one vector, or one uint8 image of at least 12×12 pixels. Name a network of your"
-            " own, or train the agents yourself and import them"
+            "hprofile's networks take one vector, one uint8 image of at least 12×12 pixels, or one grid with a channel"
+            " for each object. Name a network of your own, or train the agents yourself and import them"
         )
     if isinstance(algorithm, DQN) and environment.continuous:
         return f"{algorithm.type} needs discrete actions, and these are continuous. Use ppo"

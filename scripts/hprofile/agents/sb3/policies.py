@@ -66,7 +66,7 @@ def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
     if hasattr(policy, "mlp_extractor"):
         middle, value = uncompiled(policy.mlp_extractor), None
         hidden = list(uncompiled(middle.policy_net)) if type(middle) is MlpExtractor else [_Actor(middle)]
-        if policy.share_features_extractor and not hidden:
+        if policy.share_features_extractor and not hidden and policy.value_net is not None:
             value = chain(*uncompiled(middle.value_net), policy.value_net)
         arguments = {"head": policy.action_net, "value": value, "bound": "tanh" if policy.squash_output else "clip"}
         return [policy.pi_features_extractor, *hidden], arguments | _noise(policy)

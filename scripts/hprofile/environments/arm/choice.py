@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import mujoco
@@ -55,6 +55,12 @@ class ChoiceReaction(Task):
     ) -> None:
         self.options = validate(config.ChoiceOptions, options, "choice reaction options")
         super().__init__(config.ChoiceReaction(id="", **options), _model(), render_mode, labels, repaint)
+
+    def teacher(self) -> Callable[[], np.ndarray]:
+        """Make the function that gives the scripted teacher's action for the present state."""
+        from hprofile.environments.arm import scripted  # which imports this module
+
+        return scripted.teacher(self)
 
     def _begin(self) -> None:
         if self.options.moving:

@@ -1,7 +1,7 @@
 """Controllers that show that each task can be solved. They read the simulator's state, and act by muscles alone."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import mujoco
 import numpy as np
@@ -18,6 +18,13 @@ START = np.array([0.35, -0.2, 0.95])  # in front of everything
 HOVER = 0.05  # the height at which the fingertip travels over things
 PACE, SLACK = 0.02, 0.04  # the lead moves this far in a step, and slows while the fingertip is that far behind
 NEAR = 0.015  # to the spot, to start pushing
+OVER, LOW_HOVER, STRIDE = 0.012, 0.04, 0.2  # for `correct`: near enough to go down, its HOVER, and its farthest goal
+GENTLE = 32  # newtons; `correct` leans into the button on top of this
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    """Go linearly from 0 at `start` to 1 at `end`, and stay level beyond them."""
+    return min(max((value - start) / (end - start), 0), 1)
 
 
 class Reach:
@@ -38,6 +45,19 @@ class Reach:
         pace = PACE if np.linalg.norm(self.task.fingertip - self._lead) < SLACK else PACE / 10
         self._lead += way * min(0.6, pace / (np.linalg.norm(way) + 1e-9))
         return self._action(self._lead, force * (np.linalg.norm(self.task.fingertip - spot) < NEAR))
+
+    def correct(self, spot: np.ndarray, up: np.ndarray, force: np.ndarray) -> np.ndarray:
+        """Do as `approach` does, but from the present state alone, wherever someone else has brought the arm."""
+        away = self.task.fingertip - spot
+        height = away @ up
+        across = away - height * up
+        aside = np.linalg.norm(across)
+        rise = np.clip(2 * (aside - OVER), 0, LOW_HOVER) - height
+        # While it is far too low, the fingertip mostly rises. Going across would catch it under a button.
+        way = rise * up - 2 * across * (1 - 0.8 * _ramp(rise, 0.02, 0.06))
+        goal = self.task.fingertip + way * min(1, STRIDE / (np.linalg.norm(way) + 1e-9))
+        self._angles = POSTURE.copy()
+        return self._action(goal, force * _ramp(aside, 0.03, 0.02) * _ramp(height, 0.05, 0.02))
 
     def _action(self, goal: np.ndarray, force: np.ndarray) -> np.ndarray:
         data, joints, coupling = self.task.data, self.task.joints, self._coupling
@@ -67,21 +87,31 @@ class Reach:
     def _excitations(self, torque: np.ndarray) -> np.ndarray:
         """Find the excitations by bounded least squares, since a muscle's torque is linear in its activation."""
         data = self._scratch
-        data.qpos[:], data.qvel[:], data.act[:] = self.task.data.qpos, FORESIGHT * self.task.data.qvel, 0
+        data.qpos[:], data.qvel[:] = self.task.data.qpos, FORESIGHT * self.task.data.qvel
         mujoco.mj_fwdPosition(self.model, data)
         mujoco.mj_fwdVelocity(self.model, data)
-        torques, alone = [], np.eye(self.model.nu)
-        for data.act[:] in (0, *alone):
+        moments = np.empty((self.model.nu, self.model.nv))
+        mujoco.mju_sparse2dense(
+            moments, data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind
+        )
+        torques = []
+        for data.act[:] in (0, 1):
             mujoco.mj_fwdActuation(self.model, data)
-            torques.append(data.qfrc_actuator @ self._coupling)
-        passive, *active = torques
-        gains, wanted = np.vstack([np.transpose(active - passive), 0.3 * alone]), torque - passive
-        return lsq_linear(gains, np.pad(wanted, (0, len(alone))), (0, 1), "bvls").x
+            torques.append(data.actuator_force[:, None] * moments @ self._coupling)  # (muscle, joint)
+        passive, full = torques
+        gains = np.vstack([(full - passive).T, 0.3 * np.eye(self.model.nu)])
+        return lsq_linear(gains, np.pad(torque - passive.sum(axis=0), (0, self.model.nu)), (0, 1), "bvls").x
 
 
 def press(task: choice.ChoiceReaction, reach: Reach) -> np.ndarray:
     """Hover over to the target, and push into it."""
     return reach.approach(task.data.site(task.target).xpos, choice.NORMAL, -np.mean(choice.FORCE) * choice.NORMAL)
+
+
+def teacher(task: choice.ChoiceReaction) -> Callable[[], np.ndarray]:
+    """Make a function that gives the action for the task's present state. It keeps no plan, so it can be imitated."""
+    reach = Reach(task)
+    return lambda: reach.correct(task.data.site(task.target).xpos, choice.NORMAL, -GENTLE * choice.NORMAL)
 
 
 def park(task: driving.RemoteDriving, reach: Reach) -> np.ndarray:

@@ -15,7 +15,9 @@ from hprofile.analyses.counterfactuals.settings import Hypothesis, Protocol
 from hprofile.analyses.counterfactuals.tables import verdicts
 from hprofile.analyses.counterfactuals.trials import Trials
 from hprofile.config.base import validate
+from hprofile.config.environments import parse_environment
 from hprofile.config.interventions import AMIDAR, BREAKOUT
+from hprofile.environments.atari.branching import Game
 from hprofile.environments.atari.games import region
 from hprofile.registry import Entry
 from toys import untrained
@@ -185,3 +187,34 @@ def test_the_public_agents_null_intervention(breakout_agent):
     assert control.sizes["trial"] and (control["saliency"].isel(time=0) > 0).all()
     assert np.array_equal(control["reward"], treated["reward"])
     assert np.allclose(control["saliency"], treated["saliency"], rtol=1e-5, atol=0, equal_nan=True)
+
+
+def green(screen):
+    return cv2.resize(screen[..., 1], (84, 84))
+
+
+def test_an_agent_sees_the_branches_through_its_own_frame_function():
+    game = Game(BREAKOUT, frame=green)
+    game.start(0)
+    game.step(0)
+    pooled = np.maximum(*(shot.picture for shot in game.stack.shots[-2:]))
+    np.testing.assert_array_equal(game.stack.observation[-1], green(pooled))
+    assert parse_environment(hprofile.atari("ALE/Breakout-v5", green)).can_branch
+    assert not parse_environment(hprofile.atari("ALE/Breakout-v5", green, sticky=0.25)).can_branch
+
+
+@pytest.mark.parametrize("moved", [lambda screen: screen[30:], lambda screen: screen[:, ::-1]], ids=["crop", "mirror"])
+def test_a_frame_function_that_moves_the_picture_is_refused(moved):
+    with pytest.raises(hprofile.HProfileError, match="shrinks the whole screen"):
+        Game(BREAKOUT, frame=lambda screen: green(moved(screen)))
+
+
+def test_the_interval_of_a_pooled_r_takes_the_episode_for_its_unit():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(100):  # r is 0, but each episode has its own level of both, so its steps are not independent
+        episode = np.repeat(np.arange(20), 10)
+        x, y = rng.normal(size=(2, 20))[:, episode] + 0.1 * rng.normal(size=(2, 200))
+        left_out = [(x[episode != number], y[episode != number]) for number in range(20)]
+        found = regressions._r_interval(regressions.fit(x, y)["r"], left_out, 0.95)
+        covered.append(found["r_low"] < 0 < found["r_high"])
+    assert 0.88 < np.mean(covered) < 1

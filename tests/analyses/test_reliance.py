@@ -1,9 +1,11 @@
 """Reliance, on hand-built agents whose true dependence is known."""
 
 import itertools
+import types
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import xarray as xr
@@ -13,7 +15,7 @@ from torch import nn
 import hprofile
 import toys
 from hprofile.analyses.outputs import make_figure, make_table
-from hprofile.analyses.reliance import ANALYSIS, figures, findings
+from hprofile.analyses.reliance import ANALYSIS, figures, findings, tables
 from hprofile.analyses.reliance.measure import play_without_objects
 from hprofile.analyses.reliance.objects import chosen_objects
 from hprofile.config.environments import parse_environment
@@ -217,6 +219,18 @@ def test_the_interval_of_a_loss_is_where_the_paired_t_test_accepts():
     lost = 0.3 * gained + rng.normal(0, 2, 8)
     for bound in effects.ratio_interval(lost, gained, 0.9):
         assert stats.ttest_1samp(lost - bound * gained, 0).pvalue == pytest.approx(0.1)
+
+
+def test_shares_are_correlated_with_losses_over_the_agents_that_have_learned(monkeypatch):
+    share, loss = [0.1, 0.2, 0.4, 0.3, 0.9, 0.5], [0.0, 0.3, 0.2, 0.5, 1.0, np.nan]
+    rows = pd.DataFrame({"agent": list("abcdef"), "step": 9, "share": share, "loss": loss})
+    rows = pd.concat([rows, rows.assign(step=1, share=0.5)]).assign(environment="e", object="o", method="m")
+    monkeypatch.setattr(tables, "table", lambda results: rows)
+    results = types.SimpleNamespace(study=types.SimpleNamespace(options=lambda model: model()))
+    (found,) = tables.across_agents(results).to_dict("records")
+    r = np.corrcoef(share[:5], loss[:5])[0, 1]
+    low, high = np.tanh(np.arctanh(r) + np.array([-1, 1]) * stats.norm.ppf(0.975) / np.sqrt(5 - 3))
+    assert [found[key] for key in ("agents", "r", "low", "high")] == pytest.approx([5, r, low, high])
 
 
 def side_by_side(environment, objects, intervention, steps, data=None):

@@ -62,6 +62,13 @@ class AtariView(CustomEnvironment):
         return self.options | own | {"obs_type": "ram"}  # a screen is fetched only where it is seen
 
     @property
+    def can_branch(self) -> bool:
+        """Whether it differs from SB3's pipeline only in how it makes a screen a grey frame of 84×84 bytes."""
+        is_paced_alike = (self.skip, self.max_pool, self.order, self.sticky) == (4, True, "oldest_first", 0)
+        is_shaped_alike = list(self.found.shapes.values()) == [(4, 84, 84)] and self.found.uint8 and self.stack == 4
+        return bool(self.game) and is_paced_alike and is_shaped_alike and not (self.full_actions or self.options)
+
+    @property
     def depth(self) -> int:
         return self.stack
 

@@ -5,10 +5,12 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, SupportsFloat
 
+import cv2
 import gymnasium as gym
 import numpy as np
 
 from hprofile.environments.labeled import LabeledEnv, Record, Snapshot, mask_faults
+from hprofile.environments.probes import labels_of
 
 SIZE, DEPTH, SKIP = 84, 4, 4
 
@@ -32,6 +34,12 @@ class StackShape(NamedTuple):
 
 
 ATARI = StackShape()
+
+
+def sb3_frame(screen: np.ndarray, size: int = SIZE, grey: bool = True) -> np.ndarray:
+    """Shrink an RGB screen as SB3's WarpFrame does, after turning it grey."""
+    screen = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY) if grey else screen
+    return cv2.resize(screen, (size, size), interpolation=cv2.INTER_AREA)
 
 
 @functools.cache
@@ -92,12 +100,7 @@ class FrameStack(LabeledEnv):
 
     def labels(self) -> np.ndarray:
         """Label the stack. Where objects meet, the first has the pixel."""
-        masks = self.masks()
-        return (
-            np.where(masks.any(axis=0), masks.argmax(axis=0) + 1, 0)
-            .astype(np.uint8)
-            .repeat(self._shape.channels, axis=0)
-        )
+        return labels_of(self.masks()).repeat(self._shape.channels, axis=0)
 
     def faults(self) -> Iterator[str]:
         return mask_faults(self.masks(), self.objects)

@@ -4,12 +4,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import cv2
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common import atari_wrappers
 
-from hprofile.environments.frames import ATARI, SKIP, FrameStack, StackShape
+from hprofile.environments.frames import ATARI, SKIP, FrameStack, StackShape, sb3_frame
 from hprofile.environments.labeled import Record, Snapshot
 from hprofile.environments.repaint import Repaint, repainted
 
@@ -82,5 +81,4 @@ def preprocess(
 
 def _warped(frame: np.ndarray, shape: StackShape) -> np.ndarray:
     """Do as SB3's WarpFrame does, but leave the colours in if the stack has them."""
-    frame = frame if shape.channels == 3 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    return np.atleast_3d(cv2.resize(frame, (shape.size, shape.size), interpolation=cv2.INTER_AREA)).transpose(2, 0, 1)
+    return np.atleast_3d(sb3_frame(frame, shape.size, grey=shape.channels != 3)).transpose(2, 0, 1)

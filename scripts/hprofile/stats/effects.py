@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 SUPPORTED, REFUTED, INCONCLUSIVE = "supported", "refuted", "inconclusive"
@@ -19,6 +20,15 @@ def mean_test(values: np.ndarray, confidence: float = 0.95) -> tuple[float, floa
     test = stats.ttest_1samp(values, 0)
     low, high = test.confidence_interval(confidence)
     return mean, low, high, test.pvalue
+
+
+def jackknife_interval(estimate: float, left_out: ArrayLike, confidence: float = 0.95) -> tuple[float, float]:
+    """Give a t interval around an estimate, from the same estimate without each of some independent parts in turn."""
+    others = np.asarray(left_out, float)
+    if (n := len(others)) < 2:
+        return np.nan, np.nan
+    margin = stats.t.ppf((1 + confidence) / 2, n - 1) * np.sqrt((n - 1) * others.var())
+    return estimate - margin, estimate + margin
 
 
 def ratio_interval(part: np.ndarray, whole: np.ndarray, confidence: float) -> tuple[float, float]:

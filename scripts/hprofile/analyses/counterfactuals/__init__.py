@@ -46,10 +46,13 @@ def _problems(config: Config, study: Study) -> Iterator[str]:
             game = config.environments[environment]
             if not game.can_branch:
                 games = ", ".join(key for key, entry in ENVIRONMENTS.entries.items() if entry.atari)
-                yield f".{name}: needs one of {games}, with no options, which {environment} is not. {cure}"
+                yield (
+                    f".{name}: needs one of {games}, with no options other than a grey 84×84 `frame`, which"
+                    f" {environment} is not. {cure}"
+                )
                 continue
             for place, part in parts.items():
-                if part.game not in ("", game.id):
+                if part.game not in ("", game.game):
                     yield f".{name}.{place}: {part.type} is for {part.game}, which {environment} is not. {cure}"
                 yield from unknown_names(
                     f".{name}.{place}", f"{environment} object", part.named_objects, game.paintable

@@ -16,9 +16,10 @@ from hprofile.config.base import validate
 from hprofile.config.interventions import INTERVENTIONS, REGIONS, Intervention
 from hprofile.environments.atari.branching import Edit, Game, Moment
 from hprofile.environments.atari.interventions import Trial
-from hprofile.environments.atari.stacks import Stack
-from hprofile.environments.frames import DEPTH
+from hprofile.environments.atari.stacks import FrameFunction, Stack
+from hprofile.environments.frames import DEPTH, sb3_frame
 from hprofile.progress import Progress
+from hprofile.user_code import resolve
 
 T = TypeVar("T")
 BATCH = 48  # stacks that are read together
@@ -49,10 +50,11 @@ def _columns(rows: list[dict[str, Any]], types: dict[str, type], dimension: str,
 class Counterfactuals:
     """One protocol, carried out on one agent."""
 
-    def __init__(self, agent: Agent, game: str, protocol: Protocol) -> None:
+    def __init__(self, agent: Agent, game: str, protocol: Protocol, frame: FrameFunction = sb3_frame) -> None:
         find = REGIONS.load(protocol.region.type)
         self.agent, self.protocol = agent.frozen(), protocol
-        self.game, self.reader = Game(game, lambda shot: find(shot, protocol.region)), Reader(agent, protocol.saliency)
+        self.game = Game(game, lambda shot: find(shot, protocol.region), frame)
+        self.reader = Reader(agent, protocol.saliency)
         self.times = [*range(0, protocol.steps, protocol.every), protocol.steps]
 
     def run(self, task: str = "counterfactuals") -> xr.Dataset:
@@ -179,5 +181,6 @@ class Counterfactuals:
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Play the trials of one hypothesis with the subject's last checkpoint."""
-    protocol = validate(Protocol, options["protocol"])
-    return Counterfactuals(subject.agent(), subject.environment.id, protocol).run(f"intervening on {subject.name}")
+    protocol, environment = validate(Protocol, options["protocol"]), subject.environment
+    frame = resolve(getattr(environment, "frame", None) or sb3_frame)
+    return Counterfactuals(subject.agent(), environment.game, protocol, frame).run(f"intervening on {subject.name}")

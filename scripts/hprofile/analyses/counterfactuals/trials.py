@@ -24,12 +24,16 @@ class Trials(NamedTuple):
         controls, treated = (data.isel(trial=data["intervention"].values == name) for name in (CONTROL, intervention))
         return controls.isel(trial=np.searchsorted(controls["pair"], treated["pair"].values)), treated
 
-    def means_over_time(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
-        """Give the mean curves of control and treatment. As in Fig. 4, a game that is over has a saliency of 0."""
+    def padded(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
+        """Give what `paired` does, but as in Fig. 4 with a saliency of 0 in a game that is over."""
         control, treated = (
-            arm.assign(saliency=arm["saliency"].where(~arm["over"], 0))[["reward", "saliency"]].mean("trial")
-            for arm in self.paired(intervention)
+            arm.assign(saliency=arm["saliency"].where(~arm["over"], 0)) for arm in self.paired(intervention)
         )
+        return control, treated
+
+    def means_over_time(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
+        """Give the mean curves of control and treatment."""
+        control, treated = (arm[["reward", "saliency"]].mean("trial") for arm in self.padded(intervention))
         return control, treated
 
     def by_distance(self, method: str) -> pd.DataFrame:

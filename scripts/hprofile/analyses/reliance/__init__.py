@@ -81,6 +81,11 @@ ANALYSIS = Analysis(
         "reliance": Table(f"{__name__}.tables:table", needs=("trajectories", "reliance")),
         "reliance_interventions": Table(f"{__name__}.tables:interventions", needs=("reliance",)),
         "reliance_methods": Table(f"{__name__}.tables:methods", needs=("trajectories", "reliance")),
+        "reliance_across_agents": Table(
+            f"{__name__}.tables:across_agents",
+            needs=("trajectories", "reliance"),
+            applies=lambda study: any(len(study.agents([name])) > 3 for name in study.environments),
+        ),
     },
     figures={
         "reliance": Figure(

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from hprofile.analyses.reliance.objects import chosen_objects, default_objects
 from hprofile.analyses.reliance.settings import Reliance
 from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_NEEDED, of_conditions, of_object
-from hprofile.stats.results import AGENT_COLUMNS, Results, note, with_agent_columns
+from hprofile.stats.results import AGENT_COLUMNS, Results, last_rows, note, with_agent_columns
 
 IDLE, OVERLOOKED = "attended, not needed", "needed, not attended"
 
@@ -41,6 +42,24 @@ def table(results: Results) -> pd.DataFrame:
                 rows.append(row | {"method": method, "share": share, "even_share": even, "flag": flag})
     found = pd.DataFrame(rows)
     return found[[*first, *found.columns.drop(first)]]
+
+
+def across_agents(results: Results) -> pd.DataFrame:
+    """Correlate each object's share with its loss over an environment's agents, at their last checkpoints.
+
+    That asks whether the agents that attend more to an object lose more without it. Agents that have not learned have
+    no loss, and are left out.
+    """
+    found, keys = [], ["environment", "object", "method"]
+    for names, rows in last_rows(table(results)).groupby(keys, sort=False):
+        share, loss = rows[["share", "loss"]].dropna().to_numpy(float).T
+        row = dict(zip(keys, names, strict=True)) | {"agents": len(share)}
+        if len(share) > 3 and np.ptp(share) and np.ptp(loss):
+            test = stats.pearsonr(share, loss)
+            low, high = test.confidence_interval(results.study.options(Reliance).confidence)
+            row |= {"r": test.statistic, "low": low, "high": high, "p": test.pvalue}
+        found.append(row)
+    return pd.DataFrame(found, columns=[*keys, "agents", "r", "low", "high", "p"])
 
 
 def _correlations(rows: pd.DataFrame) -> pd.Series:

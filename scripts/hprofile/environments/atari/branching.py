@@ -13,8 +13,8 @@ import numpy as np
 
 from hprofile.environments.atari import rules
 from hprofile.environments.atari.games import Frame
-from hprofile.environments.atari.stacks import Finder, Shot, Stack, View
-from hprofile.environments.frames import DEPTH, SKIP
+from hprofile.environments.atari.stacks import Finder, FrameFunction, Shot, Stack, View, check_frame_function
+from hprofile.environments.frames import DEPTH, SKIP, sb3_frame
 from hprofile.environments.repaint import Repaint, repainted
 
 NOOP, MOST_NOOPS = 0, 30
@@ -37,9 +37,11 @@ class Game:
     An edit may read `ram` and `sprites`, `write`, and set the frame's `action` and `repaint`.
     """
 
-    def __init__(self, game: str, find: Finder = lambda shot: {}) -> None:
+    def __init__(self, game: str, find: Finder = lambda shot: {}, frame: FrameFunction = sb3_frame) -> None:
+        """`frame` takes the place of SB3's grey and resizing, for an agent that was trained with its own."""
+        check_frame_function(frame)
         self._env = cast(Any, gym.make(game, disable_env_checker=True).unwrapped)
-        self._rules, self._find = rules(game), find
+        self._rules, self._view = rules(game), functools.partial(View, find=find, frame=frame)
         self.ale, self.action_space = self._env.ale, self._env.action_space
         self._env.reset()
         self._switched_on = self.ale.cloneState()
@@ -74,7 +76,7 @@ class Game:
         self.sprites, self._edit, self._steps = None, None, 0
         for _ in range(self._env.np_random.integers(1, MOST_NOOPS + 1)):
             shot = self._frame(NOOP)
-        self.stack = Stack((View([shot], self._find),))
+        self.stack = Stack((self._view([shot]),))
         self._open_life(self._opening)
         self.reward = 0.0
 
@@ -99,7 +101,7 @@ class Game:
         _, self.stack, self._lives = moment
         self.sprites, self._edit, self._steps = self.stack.shots[-1].sprites, edit, 0
         if edit:
-            views = (View([self._redraw(shot) for shot in view.shots], self._find) for view in self.stack.views)
+            views = (self._view([self._redraw(shot) for shot in view.shots]) for view in self.stack.views)
             self.stack = Stack(tuple(views))
         self.reward, self._edit = 0.0, edit if lasting else None
 
@@ -116,7 +118,7 @@ class Game:
     def _skip(self, action: int, kept: int) -> None:
         for _ in range(SKIP - 2):
             self._advance(action)
-        view = View([self._frame(action), self._frame(action)], self._find)
+        view = self._view([self._frame(action), self._frame(action)])
         self.stack = Stack((*self.stack.views[max(len(self.stack.views) - kept, 0) :], view))
 
     def _frame(self, action: int) -> Shot:

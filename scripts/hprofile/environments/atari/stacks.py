@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from hprofile.environments.atari.games import Frame, region
-from hprofile.environments.frames import DEPTH, SIZE
+from hprofile.environments.frames import DEPTH, SIZE, sb3_frame
 from hprofile.environments.repaint import Repaint, repainted
+from hprofile.errors import HProfileError
 
 
 class Box(NamedTuple):
@@ -54,28 +55,34 @@ class Shot(NamedTuple):
 Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame shows, by name
 
 
-def _grey(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """Pool frames as MaxAndSkip does, and turn the result grey as SB3's WarpFrame does."""
-    return cv2.cvtColor(functools.reduce(np.maximum, pictures), cv2.COLOR_RGB2GRAY)
-
-
-def _shrunk(image: np.ndarray) -> np.ndarray:
-    return cv2.resize(image, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+FrameFunction = Callable[[np.ndarray], np.ndarray]  # from a pooled RGB screen to one frame of the stack
 
 
 @functools.lru_cache(maxsize=1024)
 def coverage(boxes: frozenset[Box]) -> np.ndarray:
     """Give how much of each resized pixel the boxes cover. With whole pixels a box's size would vary by place."""
-    return _shrunk(np.any([region(*box) for box in boxes], axis=0).astype(np.float32))
+    covered = np.any([region(*box) for box in boxes], axis=0).astype(np.float32)
+    return cv2.resize(covered, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+
+
+def check_frame_function(frame: FrameFunction) -> None:
+    """Refuse a function that crops or moves the picture, since a box's saliency would be read in the wrong place."""
+    black = np.zeros((210, 160, 3), np.uint8)
+    for box in (Box(8, 20, 16, 12), Box(130, 180, 16, 12)):
+        changed = frame(np.where(region(*box)[..., None], np.uint8(255), black)) != frame(black)
+        if not changed.any() or changed[coverage(frozenset([box])) == 0].any():
+            raise HProfileError(
+                "hypotheses need a `frame` that shrinks the whole screen, without cropping or turning it."
+            )
 
 
 class View:
     """The two frames that are pooled into one of the stack's."""
 
-    def __init__(self, shots: Sequence[Shot], find: Finder) -> None:
-        self.shots, self._find = shots, find
-        self._grey = _grey([shot.picture for shot in shots])
-        self.image = _shrunk(self._grey)
+    def __init__(self, shots: Sequence[Shot], find: Finder, frame: FrameFunction = sb3_frame) -> None:
+        self.shots, self._find, self._frame = shots, find, frame
+        self._pooled = functools.reduce(np.maximum, [shot.picture for shot in shots])
+        self.image = frame(self._pooled)
 
     @functools.cached_property
     def found(self) -> list[Mapping[str, Region]]:
@@ -90,15 +97,15 @@ class View:
         """Draw the image again with one object's box filled."""
         boxes = [found[instance].objects.get(part) if instance in found else None for found in self.found]
         if colour and boxes[0] and len(set(boxes)) == 1:  # it stood still, so the pooling need not be redone
-            (x, y, width, height), grey = boxes[0], self._grey.copy()
-            grey[max(y, 0) : y + height, max(x, 0) : x + width] = _grey([np.array([[colour]], np.uint8)])
-            return _shrunk(grey)
+            (x, y, width, height), pooled = boxes[0], self._pooled.copy()
+            pooled[max(y, 0) : y + height, max(x, 0) : x + width] = colour
+            return self._frame(pooled)
         pictures = [shot.picture for shot in self.shots]
         for index, (shot, box) in enumerate(zip(self.shots, boxes, strict=True)):
             if box:
                 masks = {**({} if colour else shot.masks()), "": region(*box)}
                 pictures[index] = repainted(shot.picture, masks, [Repaint([""], colour)])
-        return _shrunk(_grey(pictures))
+        return self._frame(functools.reduce(np.maximum, pictures))
 
 
 class Stack(NamedTuple):

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, SupportsFloat
 
-import cv2
 import gymnasium as gym
 import numpy as np
 
@@ -14,17 +13,13 @@ from hprofile.environments import probes
 from hprofile.environments.custom.inputs import Seen
 from hprofile.environments.custom.making import make_unwrapped
 from hprofile.environments.custom.tap import Tap, as_frame, painting, staging_of, tapped
-from hprofile.environments.frames import SIZE
+from hprofile.environments.frames import sb3_frame
 from hprofile.environments.labeled import LabeledEnv, Record, Snapshot
 from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError
 from hprofile.user_code import name_of, reporting_errors_of, resolve
 
 NOOP = 0
-
-
-def _sb3_frame(screen: np.ndarray) -> np.ndarray:
-    return cv2.resize(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
 class OwnView(LabeledEnv):
@@ -35,7 +30,7 @@ class OwnView(LabeledEnv):
         env = tapped(make_unwrapped(settings), Tap(record, painting(repaint)), settings, staged)
         super().__init__(env, record, objects)
         self._settings, self._ale, self.staging = settings, env.get_wrapper_attr("ale"), staging_of(settings, staged)
-        self._function, self._name = resolve(settings.frame or _sb3_frame), name_of(settings.frame or "frame")
+        self._function, self._name = resolve(settings.frame or sb3_frame), name_of(settings.frame or "frame")
         self._screen = (*self._ale.getScreenDims(), 3)
         self._stack = deque[Seen](maxlen=settings.stack)
         self._boards = [self._frame(probes.probe(self._screen, board, None)) for board in probes.BOARDS]

@@ -19,7 +19,7 @@ rule paper_figure:
         mem_mb=memory("paper_figure"),
         runtime=minutes("paper_figure"),
     params:
-        title=lambda wildcards: papers.targets()[wildcards.target].title,
+        title=lambda wildcards: matching.title(wildcards.target, panels_of(wildcards.target)),
         config=CONFIG.name,
         panels=lambda wildcards: panels_of(wildcards.target, DISK),
         recipe=recipe("paper_figure"),

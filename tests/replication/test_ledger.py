@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy import stats
 
 import synthetic
 import toys
 from hprofile.analyses.outputs import make_table
 from hprofile.layout import Layout
-from hprofile.replication import ledger, matching, papers, quantities
+from hprofile.replication import estimates, ledger, matching, papers, quantities
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.workflow.loading import load_config
@@ -42,18 +43,60 @@ def test_verdicts_follow_the_measured_values(tmp_path):
     gap = np.mean([4 / (10 + 0.06 * seed) for seed in range(5)])
     assert rows.loc["b1_in_v1", "measured_low"] == pytest.approx(gap)
     assert rows.loc["reward_r", ["measured_low", "agents", "steps"]].tolist() == [1, 10, 160]
-    assert (
-        rows.loc[["reward_r", "reward_p", "b1_in_v1", "b2_in_v2", "background_lrp"], "verdict"] == "reproduced"
-    ).all()
-    assert rows.loc["paddle_with_score", "verdict"] == "not reproduced"
-    assert "the small network" in rows.loc["reward_r", "note"]
-    untested = rows[rows["verdict"] == ledger.NOT_TESTED]
+    assert set(rows.loc[["reward_r", "reward_p", "b1_in_v1", "b2_in_v2", "background_lrp"], "scaled_down"]) == {"holds"}
+    assert rows.loc["paddle_with_score", "scaled_down"] == "fails"
+    assert set(rows["verdict"]) == {ledger.NOT_TESTED}  # which is the verdict in the paper's own setting
+    assert rows.loc["reward_r", "differs"] == (
+        "n = 5 a group, for 160 steps (paper scale: 50, for 10,000,000), with the small network"
+    )
+    untested = rows[rows["scaled_down"].isna()]
     assert untested[["measured_low", "measured_high", "agents"]].isna().all(axis=None)
     assert (
         "no study 'atari'" in untested.loc["breakout_r", "note"] and "`ball_test`" in untested.loc["choice_v1", "note"]
     )
-    words = ledger.in_words(rows)
-    assert [words[0][key] for key in ("Accepted", "Measured", "Agents × steps")] == ["0.82 to 1", "1", "10 × 160"]
+    words = ledger.in_words(rows.reset_index())
+    assert [words[0][key] for key in ("Accepted", "Measured", "Figure")] == ["0.82 to 1", "1", "figure_3"]
+    assert words[1]["Effect (95% interval)"] == "R = 1 (1 to 1)"  # of a claim about a p
+
+
+def test_only_the_papers_own_setting_reproduces_a_claim(tmp_path, monkeypatch):
+    monkeypatch.setitem(papers.setups().studies, "pong", papers.Scale(agents=3, steps=160, algorithm="a2c"))
+
+    def verdicts(seeds=3, network="nature", **game):
+        values = toys.config(seeds=seeds)
+        values["algorithms"]["a2c"]["network"] = network
+        values["environments"]["v1"] = {"id": values["environments"]["v1"], **game}
+        rows = judged(tmp_path, values, pong, winning).loc[["b1_in_v1", "paddle_with_score"]]
+        return rows[["verdict", "scaled_down"]].astype(object).fillna("").values.tolist()
+
+    assert verdicts() == [["reproduced", ""], ["not reproduced", ""]]
+    assert verdicts(network="small") == [[ledger.NOT_TESTED, "holds"], [ledger.NOT_TESTED, "fails"]]
+    assert verdicts(independent_serves=True)[0] == [ledger.NOT_TESTED, "holds in a designed game"]
+
+
+def test_the_interval_of_a_mean_over_agents_is_students(tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=5), pong, winning)
+    gaps = [4 / (10 + 0.06 * seed) for seed in range(5)]
+    expected = [np.mean(gaps), *stats.ttest_1samp(gaps, 0).confidence_interval()]
+    assert rows.loc["b1_in_v1", ["effect", "effect_low", "effect_high"]].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("values", "position"), [([0.99, 0.8], 1), ([0.74, 0.2, 0.9], 1), ([0.76, 1], 0)])
+def test_the_effect_is_the_value_that_the_verdict_turns_on(values, position):
+    assert estimates.deciding(papers.claims()["breakout_r"], pd.Series(values)) == position
+
+
+def test_the_seeds_that_see_swapped_colours_test_the_claims_about_them(tmp_path):
+    values = toys.config(seeds=6)
+    for name in ("v1", "v2"):
+        values["environments"][name] = {"id": values["environments"][name], "counterbalance": True}
+
+    def attention(agent, method, progress):  # which follows the colour, and not the reward
+        return 1 + 4 * progress * (np.arange(6) == agent.seed % 2)
+
+    rows = judged(tmp_path, values, attention, winning)
+    assert rows.loc["swapped_v1", ["measured_low", "agents"]].tolist() == [pytest.approx(-0.4), 3]
+    assert rows.loc["b1_in_v1", ["measured_low", "agents"]].tolist() == [pytest.approx(0), 6]
 
 
 def test_a_claim_that_holds_before_training_says_so(tmp_path):
@@ -61,7 +104,7 @@ def test_a_claim_that_holds_before_training_says_so(tmp_path):
         return pong(agent._replace(seed=0), method, progress) + 2 * (np.arange(6) == 0)
 
     rows = judged(tmp_path, toys.config(seeds=3), bright_b1, winning).loc[["b1_in_v1", "b2_in_v2"]]
-    assert rows["verdict"].tolist() == ["reproduced"] * 2
+    assert rows["scaled_down"].tolist() == ["holds"] * 2
     assert rows["note"].str.startswith("The untrained networks pass too, with 0.25.").tolist() == [True, False]
 
 
@@ -70,7 +113,7 @@ def test_agents_that_have_not_learned_are_left_out(tmp_path):
         return pong(agent, method, progress) if agent.seed else np.array([0.1, 99, 1, 1, 1, 1])
 
     rows = judged(tmp_path, toys.config(seeds=4), attention, lambda agent, at: winning(agent, at * bool(agent.seed)))
-    assert rows.loc["b1_in_v1", ["verdict", "agents"]].tolist() == ["reproduced", 3]
+    assert rows.loc["b1_in_v1", ["scaled_down", "agents"]].tolist() == ["holds", 3]
     assert (
         rows.loc["reward_p", "note"]
         == "6 of 8 agents reach the level of play that the claim is about, and it takes 4 in each group."
@@ -84,7 +127,7 @@ def test_agents_that_have_not_learned_are_left_out(tmp_path):
 )
 def test_without_learning_nothing_is_tested(score, cut_off, tmp_path):
     rows = judged(tmp_path, toys.config(seeds=5), pong, score, edit=lambda t: t.assign(cut_off=t["cut_off"] + cut_off))
-    assert set(rows["verdict"]) == {ledger.NOT_TESTED}
+    assert set(rows["verdict"]) == {ledger.NOT_TESTED} and rows["scaled_down"].isna().all()
 
 
 def test_breakout_by_algorithm_and_method(tmp_path):
@@ -103,16 +146,17 @@ def test_breakout_by_algorithm_and_method(tmp_path):
 
     rows = judged(tmp_path, values, attention, lambda agent, progress: 400 * max(progress - 0.25, 0) / 0.75)
     expected = {
-        "bricks_dqn": [0.5, 0.7, "reproduced"],
-        "bricks_early": [0.2, 0.5, "reproduced"],
-        "early_shift": [0.2, 0.7, "reproduced"],
-        "smoothgrad_bricks": [0.1, 0.1, "reproduced"],
-        "score_dqn": [400, 400, "not reproduced"],
-        "breakout_r": [1, 1, "reproduced"],
+        "bricks_dqn": [0.5, 0.7, "holds"],
+        "bricks_early": [0.2, 0.5, "holds"],
+        "early_shift": [0.2, 0.7, "holds"],
+        "smoothgrad_bricks": [0.1, 0.1, "holds"],
+        "score_dqn": [400, 400, "fails"],
+        "breakout_r": [1, 1, "holds"],
     }
-    found = rows.loc[list(expected), ["measured_low", "measured_high", "verdict"]].round(6)
+    found = rows.loc[list(expected), ["measured_low", "measured_high", "scaled_down"]].round(6)
     assert found.T.to_dict("list") == expected
-    assert "lacks the environment pong" in rows.loc["atari_p", "note"]
+    assert "without pong and space_invaders and ms_pacman" in rows.loc["atari_p", "differs"]
+    assert "lacks the environment pong" in rows.loc["pong_r", "note"]
 
 
 def test_a_column_is_read_at_the_last_step_of_the_agents_given():
@@ -137,11 +181,15 @@ def test_a_column_is_read_at_the_last_step_of_the_agents_given():
 def test_the_largest_correlation_is_absolute_and_a_flat_line_has_none():
     class Results:
         def table(self, name):
-            rows = [("a", -0.4, -2), ("a", 0.1, 1), ("b", np.nan, 0)]
-            return pd.DataFrame(rows, columns=["agent", "pooled_r", "pooled_slope"]).assign(environment="e")
+            rows = [("a", -0.4, -0.5, -0.1, -2), ("a", 0.1, 0, 0.2, 1), ("b", np.nan, np.nan, np.nan, 0)]
+            columns = ["agent", "pooled_r", "pooled_r_low", "pooled_r_high", "pooled_slope"]
+            return pd.DataFrame(rows, columns=columns).assign(environment="e")
 
-    found = quantities.largest_correlation(Results(), xr.Dataset(coords={"agent": ["a", "b"]}), "t")
-    assert found["value"].item() == 0.2
+    def largest(*agents):
+        return quantities.largest_correlation(Results(), xr.Dataset(coords={"agent": list(agents)}), "t").iloc[0]
+
+    assert largest("a", "b")["value"] == 0.2 and np.isnan(largest("a", "b")["low"])
+    assert largest("a")[["value", "low", "high"]].tolist() == [0.4, 0.1, 0.5]
 
 
 def test_two_checkpoints_cannot_show_an_early_change(tmp_path):
@@ -166,7 +214,8 @@ def test_effects_at_two_doses_do_not_cancel():
 def test_the_paper_config_covers_every_claim_at_the_stated_scale():
     layout = layout_of("paper")
     for name, (claim, sources) in matching.evidence(layout).items():
-        assert not isinstance(sources, str) and not sources[0].departures, (name, sources)
+        assert not isinstance(sources, str) and not sources[0].is_scaled_down, (name, sources)
+        assert claim["figure"] in papers.targets()
         arguments = dict(claim["measure"])
         inspect.signature(getattr(quantities, arguments.pop("type"))).bind(None, None, **arguments)
     for name, scale in papers.setups().studies.items():

@@ -20,8 +20,21 @@ def test_the_paper_config_has_every_target_and_the_docs_list_them():
 
 
 def test_the_laptop_config_has_the_pong_figures():
-    expected = ["figure_3", "figure_12", "figure_18", "figure_22"]
+    expected = ["figure_3", "figure_12", "figure_15", "figure_18", "figure_22"]
     assert matching.possible_targets(layout_of("laptop")) == expected
+
+
+def test_a_figure_leaves_out_the_panels_that_a_config_lacks_and_says_so():
+    rows = matching.panels(layout_of("buttons"), "figure_4")
+    assert [[panel["label"] for panel, _ in row] for row in rows] == [["b", "d"], ["e, f", "g"]]
+    assert matching.title("figure_4", rows).endswith("(4 of the paper's 6 panels)")
+
+
+def test_minatar_stands_in_for_breakout_but_not_for_its_scores():
+    found = matching.evidence(layout_of("minatar"))
+    (source,) = found["bricks_dqn"][1]
+    assert source.is_scaled_down and "MinAtar's game" in source.departures and len(source.agents) == 10
+    assert "lacks the environment breakout" in found["score_dqn"][1]
 
 
 def test_a_target_reads_only_what_it_shows():
@@ -58,4 +71,4 @@ def test_a_figure_has_its_panels_and_states_its_scale(tmp_path):
     figure, table = replication.compose("Title", "test", matching.panels(layout, "figure_15"))
     assert [panel.get_title() for panel in figure.axes] == ["v1", "v2", "swapped"] and set(table["method"]) == {"lrp"}
     text = " ".join(" ".join(each.get_text().split()) for each in figure.findobj(Text))
-    assert "n = 2 a group, for 160 steps (paper scale: 50, for 10,000,000), without baseline, with the small" in text
+    assert "n = 2 a group, for 160 steps (paper scale: 20, for 10,000,000), without baseline, with the small" in text

@@ -1,9 +1,10 @@
 # The papers' experimental claims. A `measure` is a function in quantities.py; `minus` subtracts the same measure
 # of other algorithms or methods.
-# `between` is the tolerance, and was set from the papers alone.
+# `between` is the tolerance, and was set from the papers alone. Where the measure is a p, `effect` gives the size.
 
 # Beylier et al. 2025, case study I
 breakout_r: &atari_r
+  figure: figure_2
   source: Beylier, 4.1
   claim: In Breakout, final profiles separate by algorithm
   published: R = 0.90
@@ -32,6 +33,7 @@ ms_pacman_r:
   environments: ms_pacman
 atari_p: &atari_p
   <<: *atari_r
+  effect: {type: anosim, by: algorithm}
   claim: That separation is significant in every game
   published: p = 0.01
   between: [0, 0.05]
@@ -39,11 +41,14 @@ atari_p: &atari_p
   measure: {type: anosim, by: algorithm, value: p}
 atari_matched:
   <<: *atari_p
+  effect: {type: anosim, by: algorithm, at: matched}
+  figure: figure_19
   claim: Profiles separate by algorithm at matched scores too
   published: significant
   measure: {type: anosim, by: algorithm, value: p, at: matched}
 early_likeness:
   <<: *atari_p
+  effect: null
   source: Beylier, 4.1 and I.2
   claim: Algorithms are more alike early in training than at its end (distance between their profiles, early / final)
   published: alike, then apart
@@ -78,6 +83,7 @@ bricks_early:
   measure: {type: share, of: bricks, at: quarter}
 score_dqn:
   <<: *bricks
+  of_the_game_itself: true
   claim: DQN's final score in Breakout
   published: about 200
   between: [150, 250]
@@ -85,6 +91,7 @@ score_dqn:
   measure: {type: score}
 score_others:
   <<: *bricks
+  of_the_game_itself: true
   claim: The other algorithms' final scores in Breakout
   published: about 400
   between: [300, 500]
@@ -95,7 +102,7 @@ recoloured_dqn:
   claim: Recoloured bricks ruin DQN and QR-DQN
   published: Δr near −1
   between: [-1, -0.7]
-  measure: &recoloured {type: column, table: perturbations, column: delta_r, where: {condition: white_bricks}}
+  measure: &recoloured {type: column, table: perturbations, column: delta_r, where: {condition: [white_bricks, hidden_bricks]}}
 recoloured_a2c:
   <<: *bricks
   claim: Recoloured bricks leave A2C and PPO unharmed
@@ -111,6 +118,7 @@ recoloured_control:
   measure: {<<: *recoloured, where: {condition: white_score_and_wall}}
 opponent_score:
   <<: *atari_r
+  figure: figure_14
   source: Beylier, I.2
   claim: Early in Pong, A2C attends more to the opponent's score (its share, less each other algorithm's)
   published: higher
@@ -121,6 +129,7 @@ opponent_score:
   measure: {type: share, of: opponent_score, at: early}
 online_dataset:
   <<: *atari_r
+  figure: figure_6
   source: Beylier, C
   claim: Constant and online datasets give the same final profile (difference in each share)
   published: consistent
@@ -129,6 +138,8 @@ online_dataset:
   measure: {type: column, table: datasets, column: final_difference, apart_by: [object]}
 small_dataset:
   <<: *atari_p
+  effect: null
+  figure: figure_9
   source: Beylier, D
   claim: A small dataset gives the same pattern (correlation of h at N ≤ 20 with h at N ≥ 100)
   published: consistent
@@ -137,6 +148,7 @@ small_dataset:
   measure: {type: small_dataset}
 methods_p: &atari_methods
   <<: *atari_p
+  figure: figure_19
   source: Beylier, L.2
   claim: Profiles separate by algorithm under the other saliency methods too
   published: significant
@@ -145,6 +157,8 @@ methods_p: &atari_methods
   methods: &others [gradient, smoothgrad, perturbation]
 methods_dynamics:
   <<: *atari_methods
+  effect: null
+  figure: figure_20
   claim: The other methods follow LRP along training (correlation of the changes in shares)
   published: consistent
   between: [0.5, 1]
@@ -152,6 +166,8 @@ methods_dynamics:
   methods: [lrp, gradient, smoothgrad, perturbation]
 methods_bricks:
   <<: *atari_methods
+  effect: null
+  figure: figure_20
   claim: Under every method DQN and QR-DQN favour the bricks (their share, less A2C's and PPO's)
   published: higher
   between: *more
@@ -161,6 +177,8 @@ methods_bricks:
   measure: {type: share, of: bricks}
 smoothgrad_bricks:
   <<: *atari_methods
+  effect: null
+  figure: figure_20
   claim: SmoothGrad inflates A2C's and PPO's share for the bricks (less each other method's)
   published: higher
   between: *more
@@ -172,6 +190,7 @@ smoothgrad_bricks:
 
 # Case study II
 reward_r: &pong
+  figure: figure_3
   source: Beylier, 4.2
   claim: Final profiles separate by reward structure, v1 against v2
   published: R = 0.97
@@ -181,6 +200,7 @@ reward_r: &pong
   measure: {type: anosim, by: environment}
 reward_p:
   <<: *pong
+  effect: {type: anosim, by: environment}
   claim: That separation is significant
   published: p = 0.01
   between: [0, 0.05]
@@ -251,18 +271,21 @@ choice_b2_in_v1:
   measure: {<<: *hits, column: b2}
 swapped_v1:
   <<: *b1
+  figure: figure_15
   source: Beylier, J.1
   claim: Trained with swapped colours, v1 agents still attend more to B1
   study: pong_colours
   environments: distractor_swapped
 swapped_v2:
   <<: *b2
+  figure: figure_15
   source: Beylier, J.1
   claim: Trained with swapped colours, v2 agents still attend more to B2
   study: pong_colours
   environments: dual_swapped
 background: &pong_methods
   <<: *pong
+  figure: figure_18
   source: Beylier, L.1
   claim: The other methods put most saliency on the background
   published: over 0.6
@@ -273,6 +296,7 @@ background: &pong_methods
   measure: {type: column, table: background, column: on_background}
 background_lrp:
   <<: *pong
+  figure: figure_18
   source: Beylier, L.1
   claim: LRP puts most relevance on the objects (the background's part)
   published: most on the objects
@@ -288,18 +312,21 @@ background_least:
   measure: {type: column, table: background, column: on_objects}
 methods_v1:
   <<: *b1
+  figure: figure_22
   source: Beylier, L.3
   claim: v1 agents attend more to B1 under the other methods too
   study: pong_methods
   methods: *others
 methods_v2:
   <<: *b2
+  figure: figure_22
   source: Beylier, L.3
   claim: v2 agents attend more to B2 under the other methods too
   study: pong_methods
   methods: *others
 lrp_sharper:
   <<: *pong_methods
+  figure: figure_22
   source: Beylier, L.3
   claim: LRP tells the balls apart most (the gap between their shares, less each other method's)
   published: higher
@@ -310,6 +337,7 @@ lrp_sharper:
   measure: {type: share, of: B1, less: B2, absolute: true}
 methods_score:
   <<: *pong_methods
+  figure: figure_22
   source: Beylier, L.3
   claim: The other methods give the agent's score more (its share, less LRP's)
   published: higher
@@ -319,6 +347,7 @@ methods_score:
 
 # Case study III
 car_reaching: &car
+  figure: figure_4
   source: Beylier, 4.3
   claim: In the car task, attention to proprioception rises early (change in its share)
   published: rises
@@ -355,17 +384,19 @@ buttons_d: &buttons
   measure: {type: ttest, of: buttons, values: [effect_size]}
 buttons_p:
   <<: *buttons
+  effect: {type: ttest, of: buttons, values: [effect_size]}
   claim: That difference is significant
   published: p = 0.009
   between: [0, 0.05]
-  agents: 10 # as in the paper, since p depends on their number
+  agents: 4
   measure: {type: ttest, of: buttons, values: [p]}
 buttons_assumptions:
   <<: *buttons
+  effect: {type: ttest, of: buttons, values: [effect_size]}
   claim: Both groups are normal, with equal variances (Shapiro–Wilk and Levene)
   published: p = 0.87, 0.56, 0.52
   between: [0.05, 1]
-  agents: 10
+  agents: 4
   measure: {type: ttest, of: buttons, values: [shapiro_p_a, shapiro_p_b, levene_p]}
 static_score:
   <<: *choice
@@ -382,6 +413,7 @@ moving_score:
   measure: {type: score}
 buttons_gradient:
   <<: *buttons
+  figure: figure_23
   source: Beylier, L.4
   claim: Moving buttons get more attention by gradient saliency too
   published: d < 0
@@ -390,6 +422,7 @@ buttons_gradient:
   measure: {type: ttest, of: buttons, values: [effect_size]}
 car_accelerations: &accelerations
   <<: *car
+  figure: figure_16
   source: Beylier, K.1
   claim: In the car task, attention to accelerations falls (change in their share)
   published: falls
@@ -397,6 +430,7 @@ car_accelerations: &accelerations
   measure: {type: share, of: "*_acceleration", since: untrained}
 car_velocities: &velocities
   <<: *car
+  figure: figure_16
   source: Beylier, K.1
   claim: In the car task, attention to velocities rises (change in their share)
   measure: {type: share, of: "*_velocity", since: untrained}
@@ -413,6 +447,7 @@ choice_velocities:
 
 # Atrey et al. 2020. It has one agent a game. Its correlations are claimed to be weak, so any weaker one agrees.
 tunnel_reflected: &tunnel
+  figure: counterfactual_figure_1
   source: Atrey, Fig. 1
   claim: The tunnel's saliency does not survive a reflection (largest relative change)
   published: changes
@@ -427,6 +462,7 @@ tunnel_reflected: &tunnel
     where: {saliency_method: [perturbation_actor, perturbation_critic], intervention: [reflected, all_reflected]}
 tunnel_shifted:
   <<: *tunnel
+  figure: counterfactual_figure_3
   source: Atrey, Fig. 3
   claim: The tunnel's saliency does not survive a shift (largest relative change)
   measure:
@@ -434,6 +470,7 @@ tunnel_shifted:
     where: {saliency_method: [perturbation_actor, perturbation_critic], intervention: [shifted, all_shifted]}
 score_reward: &score
   <<: *tunnel
+  figure: counterfactual_figure_4
   source: Atrey, Fig. 4a
   claim: A score that is rewritten out of order lowers the reward in Amidar (relative change)
   published: lower
@@ -455,6 +492,7 @@ score_saliency:
   measure: {<<: *effect, where: {saliency_method: object}}
 score_r_object: &correlation
   <<: *score
+  figure: counterfactual_table_e1
   source: Atrey, E.1
   claim: Changes in reward and in object saliency are weakly correlated (largest |r|)
   published: "0.274"
@@ -474,6 +512,7 @@ score_r_jacobian:
   measure: {<<: *r, where: {saliency_method: jacobian}}
 observed_object: &distance
   <<: *score
+  figure: counterfactual_table_3
   source: Atrey, Table 3
   claim: An enemy's object saliency is weakly correlated with its distance (largest |r|)
   published: "0.298"
@@ -488,6 +527,7 @@ moved_object:
   measure: {<<: *fit, where: {saliency_method: object, design: interventional}}
 observed_perturbation: &appendix
   <<: *distance
+  figure: counterfactual_table_e2
   source: Atrey, E.2
   claim: An enemy's perturbation saliency is weakly correlated with its distance
   published: "0.320"

@@ -44,7 +44,7 @@ def regression_table(
 
 
 def _draw(panel: Mapping[str, Any], source: Source) -> style.Drawn:
-    results = Results(*source[:4], hypothesis=panel["hypothesis"])
+    results = Results(*source[:4], hypothesis=panel["hypothesis"], agents=source.agents)
     if panel["table"]:
         return regression_table(results, panel["table"], **panel["options"])
     return resolve(catalog.built_in_figure(panel["figure"]).function)(results, **panel["options"])
@@ -56,6 +56,8 @@ def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
         if panel["figure"] != "objects":  # it shows no agent
             text = source.scale + f", with {source.departures}" * bool(source.departures)
             labels.setdefault(text, []).extend(filter(None, [panel["label"]]))
+        elif len(panels) == 1 and source.departures:
+            labels[f"with {source.departures}"] = []
     named = (f"{', '.join(which)}: " * bool(which and len(labels) > 1) + f"{text}." for text, which in labels.items())
     return [f"Made from the config {config}" + (":" if len(labels) == 1 else "."), *named]
 

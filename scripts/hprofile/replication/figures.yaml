@@ -73,7 +73,7 @@ figure_14:
 figure_15:
   title: Final attention with the balls' colours as usual (top), and swapped (bottom)
   rows:
-    - - {figure: profiles, study: pong, environments: *pongs}
+    - - {figure: profiles, study: pong_colours, environments: *pongs}
     - - {figure: profiles, study: pong_colours, environments: [baseline_swapped, distractor_swapped, dual_swapped]}
 figure_16:
   title: Attention to each visual object and proprioceptive feature

@@ -1,17 +1,20 @@
 """Finding the papers' figures and claims in a config: which of its studies and files stand for each."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hprofile.analyses import catalog
+from hprofile.analyses.counterfactuals.settings import hypotheses_of
 from hprofile.config.base import Settings
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.root import Config
 from hprofile.config.study import Study
 from hprofile.errors import HProfileError
 from hprofile.layout import Layout
-from hprofile.replication import papers
+from hprofile.replication import papers, setting
+from hprofile.replication.setting import Groups
 from hprofile.storage.records import Files, ResultFile
 
 _OF_SINGLE_AGENTS = {"previews", "neurons", "sensitivity"}  # a figure made of these shows agents one by one, by name
@@ -30,101 +33,111 @@ class Source(NamedTuple):
     scale: str
     departures: str
     designed: bool  # whether a game was designed to have the effect
+    is_scaled_down: bool  # whether it falls short of the paper's own setting in any way
+    agents: list[str]
+
+
+def _has(entry: Settings, settings: Mapping[str, Any]) -> bool:
+    return all(getattr(entry, key, None) == value for key, value in settings.items())
 
 
 def _matching(entries: Mapping[str, Settings], wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
     """Name the first entry that has the settings of each one that is wanted."""
-    return {
-        ours: name
-        for ours, settings in wanted.items()
-        for name, entry in reversed(list(entries.items()))
-        if not isinstance(entry, CustomEnvironment)
-        and all(getattr(entry, key, None) == value for key, value in settings.items())
-    }
+    found = {ours: [name for name in entries if _has(entries[name], settings)] for ours, settings in wanted.items()}
+    return {ours: names[0] for ours, names in found.items() if names}
+
+
+def _standing_for(config: Config, study: Study, game: papers.Game, part: papers.Selection) -> dict[str, float]:
+    """Name the study's environments that stand for one of the papers' games, each with the score that shows learning.
+
+    That is the game itself, with any views of it through an agent's own preprocessing. Failing those it is MinAtar's.
+    """
+    entries = {name: config.environments[name] for name in study.environments}
+    if part.hypothesis in study.hypotheses:
+        entries = {name: entry for name, entry in entries.items() if hypotheses_of(study)[part.hypothesis].covers(name)}
+    own = {name: entry for name, entry in entries.items() if isinstance(entry, CustomEnvironment)}
+    looks = (0, 1) if papers.setups().studies[part.study].by_look else (0,)
+    exact = [
+        name
+        for seed in looks
+        for name, entry in entries.items()
+        if name not in own and _has(entry.for_seed(seed), game.settings)
+    ]
+    if found := exact[:1] + [name for name, entry in own.items() if entry.game == game.settings["id"]]:
+        return dict.fromkeys(found, game.learned)
+    if not game.miniature or getattr(part, "of_the_game_itself", False):
+        return {}
+    miniatures = [name for name, entry in own.items() if entry.id.startswith(game.miniature)]
+    return dict.fromkeys(miniatures[:1], papers.setups().learned_in_miniature)
+
+
+def _groups(
+    config: Config, study: Study, part: papers.Selection, games: Mapping[str, Any], chosen: list[str]
+) -> Groups:
+    """List the agents that take part, group by group. `games` has the environments that stand for each game."""
+    setups, groups = papers.setups(), []
+    for game, environments in games.items():
+        look = setups.environments[game].settings if setups.studies[part.study].by_look else {}
+        for name, algorithm in itertools.product(environments, chosen):
+            members = study.members(name, algorithm)
+            groups.append([agent for agent in members if _has(config.environments[name].for_seed(agent.seed), look)])
+    return [group for group in groups if group]
 
 
 def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str], products: list[str]) -> Source:
     config, study, setups = layout.config, layout.config.studies[name], papers.setups()
-    games = {key: setups.environments[key] for key in part.environments}
-    environments = _matching(
-        {key: config.environments[key] for key in study.environments}, {k: v.settings for k, v in games.items()}
-    )
+    full = setups.studies[part.study]
+    games = {key: _standing_for(config, study, setups.environments[key], part) for key in part.environments}
+    absent = [key for key in games if not games[key]]
     methods = _matching(config.methods_of(study), {key: setups.methods[key] for key in part.methods})
     trained = {key: config.algorithms[key] for key in study.algorithms if key in config.algorithms}
     algorithms = _matching(trained, {key: {"type": key} for key in part.algorithms or ()})
-    # A figure shows the environments that there are, unless it compares them. A claim is about all of them.
-    some_will_do = isinstance(part, papers.Panel) and environments and not {"anosim.csv", "ttest.csv"} & set(needs)
+    chosen = list(algorithms.values()) or study.algorithms
+    groups = _groups(config, study, part, games, chosen)
+    # A figure shows the environments that there are, unless it compares them.
+    only_shows = isinstance(part, papers.Panel) and not {"anosim.csv", "ttest.csv"} & set(needs)
+    some_will_do = groups and (full.any_games or only_shows)
     lacking = [
-        *(f"the environment {key}" for key in part.environments if key not in environments and not some_will_do),
+        *(f"the environment {key}" for key in (absent if groups else games) if not some_will_do),
         *(f"the algorithm {key}" for key in part.algorithms or () if key not in algorithms),
-        *(f"the method {key}" for key in part.methods if key not in methods and needs != ["screenshots"]),
+        *(f"the method {key}" for key in part.methods if key not in methods and _explains(part, needs)),
         *(f"`{key}`" for kind in (*products, *needs) if (key := catalog.missing_key(study, kind))),
         *(f"the hypothesis {key}" for key in [part.hypothesis] if key and key not in study.hypotheses),
     ]
     if lacking:
         raise HProfileError(f"its study {name!r} lacks {', '.join(dict.fromkeys(lacking))}")
-    chosen, shown = list(algorithms.values()) or study.algorithms, list(environments.values())
+    learned = {name: (setups.environments[key].measure, score) for key in games for name, score in games[key].items()}
+    shown, used = list(learned), list(methods.values())
     files = {
-        kind: [file for file in listed if _is_shown(file, chosen, [*methods.values()], part.hypothesis)]
+        kind: [file for file in listed if _is_shown(file, chosen, used, part.hypothesis)]
         for kind, listed in layout.files(name, needs, shown).items()
     }
-    learned = {environments[key]: (game.measure, game.learned) for key, game in games.items() if key in environments}
-    absent = [key for key in part.environments if key not in environments]
-    single = set(needs) <= _OF_SINGLE_AGENTS
-    scale = _scale(config, study, part, shown, chosen, single) + f", without {' and '.join(absent)}" * bool(absent)
-    departures = ", ".join(dict.fromkeys(_departures(config, part, shown, chosen, [*methods.values()])))
-    designed = any(config.environments[key].is_designed for key in shown)
+    scale = setting.scale(config, groups, full, single=set(needs) <= _OF_SINGLE_AGENTS)
+    departures = setting.departures(config, groups, full, used)
     return Source(
-        config.for_study(name), files, shown, [*methods.values()], chosen, learned, scale, departures, designed
+        config.for_study(name),
+        files,
+        shown,
+        used,
+        chosen,
+        learned,
+        scale + f", without {' and '.join(absent)}" * bool(absent),
+        departures,
+        designed=any(config.environments[key].is_designed for key in shown),
+        is_scaled_down=bool(absent or departures) or not setting.is_full_scale(config, groups, full),
+        agents=[str(agent) for group in groups for agent in group],
     )
+
+
+def _explains(part: papers.Selection, needs: list[str]) -> bool:
+    """Tell whether a selection reads the study's methods. A screenshot does not, and a hypothesis has its own."""
+    return needs != ["screenshots"] and not part.hypothesis
 
 
 def _is_shown(file: ResultFile, algorithms: list[str], methods: list[str], hypothesis: str | None) -> bool:
     if file.agent and file.agent.algorithm not in algorithms:
         return False
     return file.method in ("", *methods) and (not hypothesis or file.part in ("", hypothesis))
-
-
-def _span(numbers: list[int]) -> str:
-    return " to ".join(f"{number:,}" for number in dict.fromkeys([min(numbers), max(numbers)]))
-
-
-def _scale(
-    config: Config, study: Study, part: papers.Selection, environments: list[str], algorithms: list[str], single: bool
-) -> str:
-    groups = [study.members(environment, algorithm) for environment in environments for algorithm in algorithms]
-    steps = [config.steps(group[0])[-1] for group in groups if group] or [0]
-    full = papers.setups().studies[part.study]
-    if single:
-        return f"single agents, for {_span(steps)} steps (paper scale: {full.steps:,})"
-    return (
-        f"n = {_span([len(group) for group in groups])} a group, for {_span(steps)} steps"
-        f" (paper scale: {full.agents}, for {full.steps:,})"
-    )
-
-
-def _departures(
-    config: Config, part: papers.Selection, environments: list[str], algorithms: list[str], methods: list[str]
-) -> Iterator[str]:
-    """Yield the larger ways in which these agents and methods are not the paper's."""
-    for name in algorithms:
-        if name in config.imported:
-            yield "imported agents"
-            continue
-        algorithm = config.algorithms[name]
-        if papers.setups().studies[part.study].algorithm not in (None, algorithm.type):
-            yield algorithm.type.upper()
-        if algorithm.network not in ("nature", "visuomotor"):
-            yield f"the {algorithm.network} network"
-    for name in environments:
-        if config.environments[name].is_designed:
-            yield "a game that is designed to have the effect"
-            continue
-        changed = config.environments[name].model_dump(exclude_defaults=True, exclude={"id", "moving", "swap_colours"})
-        yield from (f"another {key}" for key in changed)
-    for method in map(config.method, methods):
-        changed = method.model_dump(exclude_defaults=True, exclude={"type", "dataset", "maps", "engine", "seed"})
-        yield from (f"another {key} of {method.type}" for key in changed)
 
 
 def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: str) -> Source:
@@ -140,7 +153,7 @@ def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: s
 
 
 def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Source]]]:
-    """List a figure's panels row by row, each with its source."""
+    """List a figure's panels row by row, each with its source. Those that have none are left out."""
 
     def source(panel: papers.Panel) -> Source:
         if panel.table:
@@ -148,13 +161,28 @@ def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Sourc
         figure = catalog.built_in_figure(str(panel.figure))
         return _find(layout, panel, list(figure.needs), f"{panel.figure}.png")
 
-    try:
-        return [[(panel.plain(), source(panel)) for panel in row] for row in papers.targets()[target].rows]
-    except HProfileError as error:
+    rows: list[list[tuple[dict[str, Any], Source]]] = []
+    problems = []
+    for row in papers.targets()[target].rows:
+        rows.append([])
+        for panel in row:
+            try:
+                rows[-1].append((panel.plain(), source(panel)))
+            except HProfileError as error:
+                problems.append(error)
+    if problems and all(panel["figure"] == "objects" for row in rows for panel, _ in row):
         raise HProfileError(
-            f"{target} cannot be made from the config {layout.config.name!r}: {error}. configs/paper.yaml has all that"
-            " it needs."
-        ) from None
+            f"{target} cannot be made from the config {layout.config.name!r}: {problems[0]}. configs/paper.yaml has all"
+            " that it needs."
+        )
+    return [row for row in rows if row]
+
+
+def title(target: str, rows: Sequence[Sequence[Any]]) -> str:
+    """Give a figure's title, which says if these rows lack some of its panels."""
+    whole = papers.targets()[target]
+    drawn, count = (sum(map(len, some)) for some in (rows, whole.rows))
+    return whole.title + f" ({drawn} of the paper's {count} panels)" * (drawn < count)
 
 
 def possible_targets(layout: Layout) -> list[str]:

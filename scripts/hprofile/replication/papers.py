@@ -15,6 +15,7 @@ class Game(Settings):
     settings: dict[str, Any]
     learned: float
     measure: str = "score"
+    miniature: str = ""  # how the ids start of the MinAtar game that can stand in for it
 
 
 class Scale(Settings):
@@ -24,12 +25,15 @@ class Scale(Settings):
     steps: Count
     algorithm: str | None = None
     also: Several[str] = []  # noqa: RUF012
+    any_games: bool = False  # whether its games repeat one experiment, so that some of them are a scaled-down study
+    by_look: bool = False  # whether it is about how a game looks, so that only the seeds that see it so take part
 
 
 class Setups(Settings):
     """The environments, methods and studies of the papers."""
 
     environments: dict[str, Game]
+    learned_in_miniature: float
     methods: dict[str, dict[str, Any]]
     studies: dict[str, Scale]
 
@@ -69,6 +73,9 @@ class Claim(Selection):
     between: tuple[float | None, float | None]
     agents: Count = 3  # that have learned, in each group
     measure: dict[str, Any]  # `type` is a function in quantities.py, and the rest are its arguments
+    effect: dict[str, Any] | None = None  # the measure of the effect's size, where `measure` is a p
+    figure: str  # the target that shows it
+    of_the_game_itself: bool = False  # whether no other game can stand in, as for a score
     minus: dict[str, Several[str]] = {}  # noqa: RUF012
 
 

@@ -1,6 +1,7 @@
 """How the ledger measures a claim. Each function is given the agents that have learned, and no others.
 
-It returns a table with a `value` for apart_by group, method or case that the claim is about.
+It returns a table with a `value` for each group, method or case that the claim is about. Where a value has an
+interval of its own, from one agent's episodes or from a count, that is in `low` and `high`.
 """
 
 import fnmatch
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import stats
 from scipy.spatial.distance import pdist
 
 from hprofile.analyses.ball_test.tables import b1_attention
@@ -67,7 +69,20 @@ def _means(values: xr.DataArray | pd.DataFrame, apart_by: Sequence[str] = ()) ->
     """Take the mean over each group's agents. An agent that has no value leaves its group without one."""
     rows = values.to_dataframe("value").reset_index() if isinstance(values, xr.DataArray) else values
     keys = [key for key in (*CELL, *apart_by) if key in rows]
-    return rows.groupby(keys, sort=False)["value"].agg(lambda some: some.mean(skipna=False)).reset_index()
+    groups = rows.groupby(keys, sort=False)
+    means = groups["value"].agg(lambda some: some.mean(skipna=False)).to_frame()
+    if "low" in rows:
+        means[["low", "high"]] = groups[["low", "high"]].first()[groups.size() == 1]
+    return means.reset_index()
+
+
+def _parts(passed: pd.DataFrame) -> pd.DataFrame:
+    """Give the part of each group's agents whose `value` is true, with its exact interval."""
+    rows = []
+    for _, group in passed.groupby([key for key in CELL if key in passed], sort=False):
+        low, high = stats.binomtest(int(group["value"].sum()), len(group)).proportion_ci()
+        rows.append({"value": group["value"].mean(), "low": low, "high": high})
+    return pd.DataFrame(rows, columns=["value", "low", "high"])
 
 
 def _of_agents(data: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
@@ -123,7 +138,8 @@ def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
 
 def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic", at: str = "final") -> pd.DataFrame:
     """Give one column of ANOSIM's result, such as its statistic or its p."""
-    settings, other = Comparison.model_validate({"test": "anosim", "by": by}), CELL[by == "environment"]
+    permutations = {} if value == "p" else {"permutations": 1}  # R itself needs none
+    settings, other = Comparison.model_validate({"test": "anosim", "by": by, **permutations}), CELL[by == "environment"]
     groups, values = tuple(dict.fromkeys(data[by].values)), []
     for within, method in itertools.product(dict.fromkeys(data[other].values), results.methods):
         contrast = Contrast("", settings, within, groups, method, at)
@@ -149,10 +165,13 @@ def _rows(results: Results, data: xr.Dataset, table: str, where: Where) -> pd.Da
     return last_rows(rows) if "step" in rows else rows
 
 
-def _largest(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
-    """Take the mean of each agent's largest absolute value."""
-    rows = rows.assign(value=values.astype(float).abs())
-    return _means(rows.sort_values("value", ascending=False).drop_duplicates("agent"))
+def _largest(rows: pd.DataFrame, size: pd.Series, value: pd.Series, low: pd.Series, high: pd.Series) -> pd.DataFrame:
+    """Take the mean of each agent's largest absolute `size`. The interval is turned so that `value` is positive."""
+    is_negative = value < 0
+    rows = rows.assign(
+        value=size.astype(float).abs(), low=low.mask(is_negative, -high), high=high.mask(is_negative, -low)
+    )
+    return _means(rows.sort_values("value", ascending=False).drop_duplicates("agent").sort_index())
 
 
 def column(
@@ -170,13 +189,14 @@ def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where 
     """
     rows = _rows(results, data, table, where).dropna(subset="intervention")
     nearer = np.clip(0, *rows[["low", "high"]].to_numpy(float).T)
-    return _largest(rows, rows["effect"].where(rows["dose"].isna(), nearer))
+    return _largest(rows, rows["effect"].where(rows["dose"].isna(), nearer), rows["effect"], rows["low"], rows["high"])
 
 
 def largest_correlation(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
     """Give the largest correlation. Saliency that never varies has none, which Atrey et al. give as 0."""
     rows = _rows(results, data, table, where)
-    return _largest(rows, rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0))
+    r = rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0)
+    return _largest(rows, r, r, rows["pooled_r_low"], rows["pooled_r_high"])
 
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
@@ -190,7 +210,7 @@ def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame
     """Give the part of the agents that return more often the ball to which they attend more."""
     rows = _of_agents(data, last_rows(results.table("ball_test"))).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
-    return _means(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
+    return _parts(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
 
 
 def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:

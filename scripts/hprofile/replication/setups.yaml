@@ -7,18 +7,20 @@ environments:
   breakout:
     settings: {id: BreakoutNoFrameskip-v4}
     learned: 100 # half of the lowest final score in section 4.1, DQN's
+    miniature: MinAtar/Breakout
   pong:
     settings: {id: PongNoFrameskip-v4}
     learned: 0 # it wins its matches
   space_invaders:
     settings: {id: SpaceInvadersNoFrameskip-v4}
     learned: 450 # assumed, as the text has no score: three times random play's in Mnih et al. 2015
+    miniature: MinAtar/SpaceInvaders
   ms_pacman:
     settings: {id: MsPacmanNoFrameskip-v4}
     learned: 920 # assumed, likewise
   amidar:
     settings: {id: AmidarNoFrameskip-v4}
-    learned: 100 # assumed, as the text has no score
+    learned: 30 # assumed, as the text has no score: five times random play's
   baseline:
     settings: {id: hprofile/BaselinePong-v0, swap_colours: false}
     learned: 0 # it wins its matches
@@ -48,6 +50,8 @@ environments:
     learned: 0.5 # assumed, as the text has no score: it parks in most episodes
     measure: success
 
+learned_in_miniature: 3 # assumed: six times random play's score in MinAtar's Breakout
+
 methods:
   lrp: &lrp {type: lrp, target: outputs, first_layer: wsquare, q: 0.9, layer: features, neuron: null, pooling: sum, dataset: constant}
   lrp_online: {<<: *lrp, dataset: online}
@@ -57,13 +61,13 @@ methods:
 
 # The scale of each in configs/paper.yaml. A smaller config may hold it under one of the names in `also`.
 studies:
-  atari: {agents: 10, steps: 10M}
-  atari_methods: {agents: 5, steps: 10M, also: atari}
+  atari: {agents: 10, steps: 10M, any_games: true}
+  atari_methods: {agents: 5, steps: 10M, any_games: true, also: atari}
   atari_maps: {agents: 1, steps: 10M, also: [atari_methods, atari]}
   breakout_datasets: {agents: 10, steps: 10M, also: atari}
   pong: {agents: 50, steps: 10M, algorithm: a2c}
-  pong_colours: {agents: 20, steps: 10M, algorithm: a2c, also: pong}
+  pong_colours: {agents: 20, steps: 10M, algorithm: a2c, by_look: true, also: pong}
   pong_methods: {agents: 50, steps: 10M, algorithm: a2c, also: [methods, pong]}
   car: {agents: 10, steps: 200M, algorithm: ppo, also: arm}
   buttons: {agents: 10, steps: 50M, algorithm: ppo, also: arm}
-  counterfactuals: {agents: 1, steps: 40M, algorithm: a2c}
+  counterfactuals: {agents: 1, steps: 40M, algorithm: a2c, also: public}

@@ -17,7 +17,7 @@ import yaml
 from hprofile.analyses import catalog
 from hprofile.analyses.overview.leading import leading_methods
 from hprofile.plots import images
-from hprofile.replication.ledger import in_words
+from hprofile.replication.ledger import counts, in_words
 from hprofile.report import curves, figures, findings, frames, summary, terms, verdicts
 from hprofile.report.embedding import attach, link, portions
 from hprofile.stats.results import Results, read_table
@@ -122,6 +122,7 @@ def write_report(
         "explored": explored,
         "warnings": {message: _places(outputs, Path(path).parent) for message, outputs in (warned or {}).items()},
         "ledger": (claims := in_words(read_table(ledger)) if ledger else []),
+        "ledger_counts": counts(read_table(ledger)) if ledger else "",
         "ledger_rows": [list(claim.values()) for claim in claims],
         "dimmed": images.DIMMED,
         "colour_bar": frames.colour_bar(),

@@ -25,7 +25,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a name's own apostrophes are kept by 
 
 
 class Results:
-    """A study's settings and files. `config` holds the one study, and the last three arguments narrow it."""
+    """A study's settings and files. `config` holds the one study, and the last four arguments narrow it."""
 
     def __init__(
         self,
@@ -34,12 +34,15 @@ class Results:
         environments: Sequence[str] = (),
         methods: Sequence[str] = (),
         hypothesis: str | None = None,
+        agents: Sequence[str] = (),
     ) -> None:
         self.config = validate(Config, config)
         self.study: Study = next(iter(self.config.studies.values()))
         self.methods: dict[str, Method] = {name: self.config.method(name) for name in methods or self.study.methods}
         self.first_method, self.hypothesis = next(iter(self.methods)), hypothesis
         self.environments = list(environments or self.study.environments)
+        self._agents = list(agents) or [str(agent) for agent in self.study.agents(self.environments)]
+        self._read_table = functools.cache(read_table)
         self.files = {kind: list(listed) for kind, listed in files.items()}
 
     def objects(self, environments: Sequence[str] = ()) -> list[str]:
@@ -53,10 +56,10 @@ class Results:
 
     @functools.cached_property
     def trajectories(self) -> xr.Dataset:
-        """The trajectories of the environments and methods that are shown."""
+        """The trajectories of the agents and methods that are shown."""
         stored = read_netcdf(self.files["trajectories"][0].path, "trajectories")
         chosen = {"object": self.objects(), "method": list(self.methods)}
-        return stored.isel(agent=stored["environment"].isin(self.environments)).sel(chosen)
+        return stored.isel(agent=stored["agent"].isin(self._agents)).sel(chosen)
 
     def each_group(self) -> dict[str, xr.Dataset]:
         """Give each group's trajectories, with the objects of its own environment."""
@@ -73,7 +76,7 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         """Read one of the study's tables, with the rows of what is shown."""
-        table = read_table(self.files[f"{name}.csv"][0].path)
+        table = self._read_table(self.files[f"{name}.csv"][0].path).copy()
         if self.hypothesis and "hypothesis" in table:
             table = table[table["hypothesis"] == self.hypothesis]
         if "environment" not in table:  # a group test, whose rows are those of the study's contrasts

@@ -17,10 +17,11 @@ def frame(screen):
 def load(path):
     convolutions = nn.Conv2d(4, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()
     features, head = nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(2592, 256), nn.ReLU()), nn.Linear(256, 4)
-    arrays = np.load(path)
-    for key, layer in {"0/0": features[0], "0/1": features[2], "0/2": features[5], "1/0": head}.items():
+    arrays, value = np.load(path), nn.Linear(256, 1)
+    layers = {"0/0": features[0], "0/1": features[2], "0/2": features[5], "1/0": head, "2/0": value}
+    for key, layer in layers.items():
         layer.load_state_dict({"weight": torch.tensor(arrays[f"{key}/W"]), "bias": torch.tensor(arrays[f"{key}/b"])})
-    return hprofile.Agent(features, head)
+    return hprofile.Agent(features, head, value)
 
 
 ENV = hprofile.atari("ALE/Breakout-v5", frame)

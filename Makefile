@@ -4,13 +4,13 @@ CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: setup demo quick docs benchmark-methods test test-examples test-workflow test-install test-slurm test-conda lint format benchmarks
+.PHONY: setup demo quick docs figures public-agents benchmark-methods test test-examples test-workflow test-install test-slurm test-conda lint format benchmarks
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,slurm,hub,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,minatar,slurm,hub,dev]"
 	touch $@ .venv/for-demo
 
 .venv/for-demo: pyproject.toml constraints.txt
@@ -61,6 +61,14 @@ lint: setup
 docs: setup
 	$(BIN)/python tools/reference.py
 	$(BIN)/mkdocs build --strict
+
+figures: .venv/for-demo
+	$(BIN)/python tools/figures.py
+
+public-agents: .venv/for-demo
+	$(BIN)/python -m pip install --constraint constraints.txt h5py
+	$(BIN)/python examples/public_agents/fetch.py data
+	$(BIN)/snakemake --cores $(CORES) --configfile configs/public_agents.yaml
 
 benchmark-methods: .venv/for-demo
 	$(BIN)/hprofile benchmark

@@ -103,7 +103,7 @@ def test_the_workflow_runs_from_a_wheel(tmp_path, monkeypatch):
     def command(*arguments):
         return subprocess.run([sys.executable, "site/bin/hprofile", *arguments], capture_output=True, text=True)
 
-    where = [sys.executable, "-c", "from hprofile.commands.run import snakefile; print(snakefile())"]
+    where = [sys.executable, "-c", "from hprofile.shipped import installed; print(installed('Snakefile'))"]
     assert subprocess.check_output(where, text=True).strip() == str(tmp_path / "site/share/hprofile/Snakefile")
     assert command("init").returncode == 0
     planned = command("run", "-n")

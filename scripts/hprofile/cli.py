@@ -52,14 +52,14 @@ def _cores(text: str) -> int | None:
     return None if text == "all" else int(text)
 
 
-def _add_environment(parser: argparse.ArgumentParser, required: bool) -> None:
+def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: bool = True) -> None:
     group = parser.add_argument_group("the environment, as the agent saw it in training")
     one = group.add_mutually_exclusive_group(required=required)
     one.add_argument(
         "--env", metavar="ID", help="a Gymnasium id or module:id, an RL Zoo folder, or a YAML file of keys"
     )
     one.add_argument("--factory", metavar="MODULE:FUNCTION", help="a function that makes it")
-    if required:
+    if datasets:
         one.add_argument("--dataset", metavar="FILE", help="a ready dataset (.nc or .npz), in place of playing")
     add = group.add_argument
     add("--env-option", dest="options", action=_Pairs, metavar="KEY=VALUE", help="an option of the environment")
@@ -102,7 +102,6 @@ def _add_study(parser: argparse.ArgumentParser, out: str, episodes: int, max_ste
     add("--max-steps", type=int, metavar="N", help=f"of each of those games (default: {max_steps})")
     add("--step", metavar="N", help="of a single checkpoint that does not tell its own")
     _add_agent_and_method(parser, action="append", help=f"a saliency method; can be repeated (default: {methods})")
-    _add_environment(parser, required=True)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -117,6 +116,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_study(
         diagnose, "results/diagnosis", episodes=10, max_steps="1,000 with pixels, else 2,000", methods="swap and lrp"
     )
+    _add_environment(diagnose, required=False)
     add = diagnose.add_argument
     add(
         "--max-episodes",
@@ -129,6 +129,7 @@ def _parser() -> argparse.ArgumentParser:
 
     profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")
     _add_study(profile, "results/profile", episodes=0, max_steps="27,000", methods="lrp")
+    _add_environment(profile, required=True)
 
     add = command("benchmark", "score saliency methods on small tasks whose answer is known").add_argument
     add("--method", action="append", metavar="NAME", help="a built-in one or file.py:function (default: all built-in)")
@@ -158,7 +159,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--steps", type=int, metavar="N", help="at most")
     add("--fps", type=float, metavar="N", help="steps a second")
     _add_agent_and_method(play, default="lrp", help="the saliency method (default: lrp)")
-    _add_environment(play, required=False)
+    _add_environment(play, required=False, datasets=False)
     return parser
 
 

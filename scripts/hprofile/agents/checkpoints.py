@@ -45,6 +45,8 @@ def load_checkpoint(path: PathLike, own_network: str | None = None) -> Agent:
         noise = arrays.get("log_std.values")
         log_std = None if noise is None else networks.Constant(nn.Parameter(torch.empty(noise.shape)))
     agent = Agent(features, head, linear.get("value"), act=content["act"], log_std=log_std)
-    agent.modules().load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()}, assign=True)
+    weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    halves = {name: tensor.float() for name, tensor in weights.items() if tensor.dtype == torch.float16}  # if shipped
+    agent.modules().load_state_dict(weights | halves, assign=True)
     # A run's settings have `first_action` only if its actions were shifted for SB3.
     return agent.trained_by_sb3(ignores_start="first_action" not in content["settings"]["environment"].get("found", {}))

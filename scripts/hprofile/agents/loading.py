@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any, Literal
 
-from hprofile import hub
+from hprofile import hub, shipped
 from hprofile.agents.agent import Agent
 from hprofile.agents.checkpoints import load_checkpoint
 from hprofile.agents.copies import uncompiled
@@ -24,8 +24,8 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
     """Make an `Agent` of a Stable-Baselines3 zip or live model, or of a checkpoint that hprofile has trained.
 
     Args:
-        source: A path, an `hf://owner/repo[@revision][/file]`, or a live model. A live model's agent follows
-            it as it trains on.
+        source: A path, an `hf://owner/repo[@revision][/file]`, or a live model, whose agent follows it as it
+            trains on. `shipped:name` is one of the agents that come with hprofile, by default its first seed.
         allow_pickle: Lets a zip's custom classes and its VecNormalize file be unpickled, which can run any code.
         vecnormalize: A zip's VecNormalize file, or False if it needs none. By default it is looked for beside the zip.
 
@@ -43,6 +43,8 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
         >>> hprofile.load_agent("model.zip").outputs(np.zeros((1, 4))).shape
         (1, 2)
     """
+    if isinstance(source, str) and shipped.is_name(source):
+        source = shipped.files(source)[0]
     path = Path(hub.local(source)).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and hub.is_address(source) and path.is_dir():
         path = _only_checkpoint(path, source)
@@ -69,6 +71,30 @@ def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics
     if lost and vecnormalize is None:
         statistics.warn_of_missing(f"this {type(source).__name__} model")
     return policies.as_agent(source)
+
+
+def environment_in(checkpoint: Any, trusted: bool) -> dict[str, Any]:
+    """Read from one of hprofile's own checkpoints the settings of the environment that it plays."""
+    checkpoint = (
+        shipped.files(checkpoint)[0] if isinstance(checkpoint, str) and shipped.is_name(checkpoint) else checkpoint
+    )
+    if not (isinstance(checkpoint, str | os.PathLike) and Path(checkpoint).suffix == ".safetensors"):
+        raise HProfileError("only a checkpoint of hprofile's own says what it plays. Name the environment (--env).")
+    environment = read_header(checkpoint, "checkpoint")["settings"]["environment"]
+    # A file must not be able to name code to import.
+    if not trusted and _names_code(environment):
+        raise HProfileError(
+            f"{checkpoint} names code to import for its environment. If you trust the file, allow that with"
+            " --allow-pickle. Or name the environment (--env)."
+        )
+    return environment
+
+
+def _names_code(settings: Any) -> bool:
+    """Tell whether any text in some settings, however deep, could be a `module:name`."""
+    if isinstance(settings, dict):
+        return _names_code([*settings, *settings.values()])
+    return any(map(_names_code, settings)) if isinstance(settings, list) else ":" in str(settings)
 
 
 def _only_checkpoint(folder: Path, address: Any) -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hprofile import shipped
 from hprofile.diagnosis.diagnose import diagnose
 from hprofile.diagnosis.out_folder import check_replaceable
 from hprofile.errors import HProfileError
@@ -33,6 +34,8 @@ def _groups(arguments: Sequence[str]) -> Any:
         return groups
     if any(named):
         raise HProfileError("name every group, as in base=runs/base tuned=runs/tuned, or none.")
+    if all(map(shipped.is_name, arguments)):
+        return {text.removeprefix(shipped.PREFIX): text for text in arguments}
     names = [Path(text).resolve().name for text in arguments]
     are_folders = len(arguments) > 1 and all(Path(text).is_dir() for text in arguments)
     if are_folders and len({re.sub(r"\d+$", "", name) for name in names}) == len(names):

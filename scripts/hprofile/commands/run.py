@@ -9,18 +9,9 @@ from pathlib import Path
 
 from hprofile.config.reading import read_config
 from hprofile.errors import HProfileError
+from hprofile.shipped import installed
 
 _SETS_CORES = re.compile(r"-[a-zA-Z]*[cj]\w*|--(cores|jobs|profile|workflow-profile|executor)(=.*)?")
-
-
-def snakefile() -> Path:
-    """Find the checkout's Snakefile, or the one that the wheel installs under the environment's share/."""
-    package = Path(__file__).resolve().parents[1]
-    checkout = [package.parents[1]] if (package.parent / "library.smk").is_file() else []
-    for folder in [*checkout, *(parent / "share/hprofile" for parent in package.parents)]:
-        if (folder / "Snakefile").is_file():
-            return folder / "Snakefile"
-    raise HProfileError(f"the workflow's files are missing from the installation at {package}. Install hprofile again.")
 
 
 def _prepared(arguments: Sequence[str]) -> Iterator[str]:
@@ -33,7 +24,7 @@ def _prepared(arguments: Sequence[str]) -> Iterator[str]:
             start = option + equals
         if value and option in ("--configfile", "--configfiles"):
             read_config(value)
-        ours = snakefile().parent / "profiles" / value.removeprefix("profiles/")
+        ours = installed("profiles") / value.removeprefix("profiles/")
         if option == "--profile" and not Path(value).exists() and (ours / "config.yaml").is_file():
             value = str(ours)
         yield start + value
@@ -49,7 +40,15 @@ def run(arguments: Sequence[str]) -> int:
     if not elsewhere:
         read_config("config.yaml")
     cores = [] if any(map(_SETS_CORES.fullmatch, arguments)) else ["--cores", "all"]
-    command = [sys.executable, "-m", "snakemake", *cores, "--snakefile", str(snakefile()), *_prepared(arguments)]
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        *cores,
+        "--snakefile",
+        str(installed("Snakefile")),
+        *_prepared(arguments),
+    ]
     with subprocess.Popen(command) as snakemake:
         # Ctrl-C reaches Snakemake from the terminal, and it needs time to clean up.
         handlers = {signal.SIGINT: signal.SIG_IGN, signal.SIGTERM: lambda *_: snakemake.terminate()}

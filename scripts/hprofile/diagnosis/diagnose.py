@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from hprofile.agents.loading import environment_in
 from hprofile.analyses import catalog
 from hprofile.config.base import validate
 from hprofile.config.comparisons import Comparison, PrimaryTest
@@ -19,7 +20,7 @@ from hprofile.config.imported import as_name
 from hprofile.config.methods import method_from_arguments
 from hprofile.config.root import Config
 from hprofile.config.sampling import Collection
-from hprofile.diagnosis.groups import groups_of
+from hprofile.diagnosis.groups import first_file, groups_of
 from hprofile.diagnosis.out_folder import replacing_results
 from hprofile.diagnosis.playing import RELIANCE_KEYS
 from hprofile.diagnosis.study import STUDY, LocalStudy, given, place_of
@@ -93,7 +94,7 @@ class Diagnosis:
 
 def diagnose(
     groups: Any,
-    env: Any,
+    env: Any = None,
     *,
     methods: str | Callable[..., Any] | Sequence[Any] = ("swap", "lrp"),
     method_options: Mapping[str, Any] | None = None,
@@ -118,7 +119,8 @@ def diagnose(
     Args:
         groups: A dict from names to groups, or one bare group. A group is a file, a folder, a glob or a sample sheet,
             or else a list of runs, each of which is a `{step: agent}` dict.
-        env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        env: A Gymnasium id, a function that makes the environment, or an entry as in a config. Checkpoints that
+            hprofile has trained, and the `shipped:` agents, know their own.
         methods: The saliency methods, as for `profile`. One that fails is left out with a warning.
         method_options: Options, each of which goes to the methods that have it.
         samples: The dataset's size. The default is 50.
@@ -157,6 +159,8 @@ def diagnose(
     """
     reliance = given(**{key: options.pop(key, None) for key in RELIANCE_KEYS})
     with shown_warnings(None) as warned:
+        if env is None:
+            env = environment_in(first_file(groups), trusted=allow_pickle)
         environment = validate(Collection, {"environment": entry_of(env, options)}, "arguments").environment
         place, plays = place_of(environment), bool(episodes) and environment.playable
         loading = given(loader=loader, allow_pickle=allow_pickle, vecnormalize=vecnormalize, step=step)

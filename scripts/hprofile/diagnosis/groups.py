@@ -6,11 +6,12 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hprofile import hub
+from hprofile import hub, shipped
 from hprofile.agents.agent import Agent
 from hprofile.agents.loading import load_agent
 from hprofile.config.imported import as_name, is_sheet
 from hprofile.errors import HProfileError
+from hprofile.importing.discovery import candidates
 
 
 class Groups(NamedTuple):
@@ -42,6 +43,14 @@ def groups_of(given: Any, environment: str, loading: Mapping[str, Any]) -> Group
     return groups
 
 
+def first_file(given: Any) -> Path | None:
+    """Find the first checkpoint of the first group, if that is given as paths."""
+    while isinstance(given, Mapping | list | tuple) and given:
+        given = next(iter(given.values() if isinstance(given, Mapping) else given))
+    is_files = _is_path(given) and not is_sheet(os.fspath(given))
+    return candidates(os.fspath(given), own_loader=True)[0].path if is_files else None
+
+
 def _is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
@@ -55,6 +64,8 @@ def _bare_name(group: Any) -> str:
     first = group[0] if isinstance(group, Sequence) and not isinstance(group, str) and group else group
     if not _is_path(first):
         return "agent"
+    if shipped.is_name(first):
+        return as_name(str(first).removeprefix(shipped.PREFIX).partition("/")[0])
     if hub.is_address(first):
         return as_name(hub.repository_name(first))
     path = Path(first).expanduser().resolve()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hprofile import hub
+from hprofile import hub, shipped
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.importing import zips
 
@@ -109,6 +109,8 @@ def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candi
 
     A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded.
     """
+    if shipped.is_name(pattern):
+        return [Candidate(path, path.name) for path in shipped.files(pattern)]
     suffixes, found = _ANY if own_loader else _OURS, []
     pattern = str(Path(hub.local(pattern)).expanduser())
     for match in _matches(pattern):

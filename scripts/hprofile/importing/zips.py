@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hprofile.errors import LFS_POINTER, HProfileError, lfs_pointer
+from hprofile.storage.files import read_header
 
 LARGEST = {"data": 2**28, "policy.pth": 2**31}  # bytes, unpacked: far more than any policy needs
 
@@ -70,7 +71,9 @@ def description(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def steps_of(path: str | os.PathLike[str]) -> int | None:
-    """Give the steps that the model in an SB3 zip was trained for, or None if the file does not say."""
+    """Give the steps that an SB3 zip or one of our checkpoints was trained for, or None if the file does not say."""
+    if Path(path).suffix == ".safetensors":
+        return read_header(path, "checkpoint")["step"]
     if Path(path).suffix.lower() != ".zip":
         return None
     steps = description(path).get("num_timesteps")

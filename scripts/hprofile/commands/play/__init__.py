@@ -1,6 +1,5 @@
 """`hprofile play`: Custom Pong by keyboard, or an agent's game with its saliency."""
 
-import os
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic import Field
 
 from hprofile import environments
 from hprofile.agents.agent import Agent
-from hprofile.agents.loading import load_agent
+from hprofile.agents.loading import environment_in, load_agent
 from hprofile.commands.play.window import Window, pygame
 from hprofile.config.base import Count, Natural, Settings, validate
 from hprofile.config.environments import AnyEnvironment
@@ -25,7 +24,6 @@ from hprofile.play.games import SeededGame
 from hprofile.plots.episode import Screen
 from hprofile.plots.video import FORMATS, write_video
 from hprofile.storage.files import PathLike
-from hprofile.storage.tensors import read_tensors
 
 PONG = "hprofile/DualPong-v0"
 KEYS = {pygame.K_UP: "UP", pygame.K_w: "UP", pygame.K_DOWN: "DOWN", pygame.K_s: "DOWN"}
@@ -86,7 +84,7 @@ def play(
     if checkpoint is None and video is not None:
         raise HProfileError("a video shows an agent's game. Give a checkpoint.")
     if environment is None:
-        environment = PONG if checkpoint is None else _environment_of(checkpoint, allow_pickle)
+        environment = PONG if checkpoint is None else environment_in(checkpoint, allow_pickle)
     arguments = validate(
         _Arguments, {"environment": environment, "steps": steps, "fps": fps, "seed": seed, "act": act}, "arguments"
     )
@@ -102,19 +100,6 @@ def play(
     return _watch(
         load_agent(checkpoint, allow_pickle=allow_pickle).frozen().acting(arguments.act), settings, arguments, video
     )
-
-
-def _environment_of(checkpoint: Any, trusted: bool) -> dict[str, Any]:
-    if not (isinstance(checkpoint, str | os.PathLike) and Path(checkpoint).suffix == ".safetensors"):
-        raise HProfileError("only a checkpoint of hprofile's own says what it plays. Name the environment (--env).")
-    environment = read_tensors(checkpoint, "checkpoint")[1]["settings"]["environment"]
-    # A file must not be able to name code to import.
-    if not trusted and any(isinstance(value, str) and ":" in value for value in environment.values()):
-        raise HProfileError(
-            f"{checkpoint} names code to import for its environment. If you trust the file, allow that with"
-            " --allow-pickle. Or name the environment (--env)."
-        )
-    return environment
 
 
 def _by_keyboard(arguments: _Arguments) -> Played:

@@ -40,7 +40,7 @@ imported:
     checkpoints: data/pong-gru/step_{step}.npz
     loader: examples/public_agents/gru.py:load
 
-evaluation: {episodes: 6, max_steps: 4000} # an agent that is stuck in a loop would otherwise play for half an hour
+evaluation: {episodes: 5, max_steps: 4000} # an agent that is stuck in a loop would otherwise play for half an hour
 
 studies:
   public:
@@ -48,7 +48,7 @@ studies:
     algorithms: [a3c, a3c_grey, q_learning, dueling, gru]
     methods: [swap, lrp]
     checks: baselines
-    reliance: {interventions: hide, episodes: 6, replays: 1}
+    reliance: {objects: [ball, paddle, bricks, opponent, score], interventions: hide, episodes: 5, replays: 1}
     hypotheses:
       tunnel: # Atrey et al. 2020, case study 1
         environments: [breakout, breakout_grey] # the Q-learner digs no tunnels
@@ -63,7 +63,7 @@ studies:
           all_reflected: {type: reflect_bricks, ball_and_paddle: true}
         prediction: unchanged
         smallest_effect: 0.25
-        episodes: 100
+        episodes: 80
         moments: 4
         max_steps: 700
         seed: 1

@@ -12,8 +12,13 @@ from hprofile.storage.files import PathLike, atomic
 
 def save_figure(figure: Figure, table: pd.DataFrame, png: PathLike, pdf: PathLike, csv: PathLike) -> None:
     """Write a figure in both formats, beside the table of what it shows."""
+    # Laying a figure out takes longer than drawing it, and each save would do that anew.
+    figure.set_dpi(170)
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    box = figure.get_tightbbox().padded(0.1)
     with atomic(png) as temporary:
-        figure.savefig(temporary, dpi=170)
+        figure.savefig(temporary, dpi=170, bbox_inches=box)
     with atomic(pdf) as temporary:
-        figure.savefig(temporary, metadata={"CreationDate": None})
+        figure.savefig(temporary, bbox_inches=box, metadata={"CreationDate": None})
     write_table(table, csv)

@@ -117,7 +117,8 @@ def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Source] | str
         row = {"name": name, "low": claim.between[0], "high": claim.between[1], "verdict": NOT_TESTED}
         found = {"note": sources} if isinstance(sources, str) else _judged(claim, sources)
         rows.append(row | claim.model_dump(include={"source", "claim", "published"}) | found)
-    return pd.DataFrame(rows, columns=COLUMNS.split()).astype({"agents": "Int64", "steps": "Int64"})
+    types = {"low": float, "high": float, "agents": "Int64", "steps": "Int64"}
+    return pd.DataFrame(rows, columns=COLUMNS.split()).astype(types)
 
 
 def counts(ledger: pd.DataFrame) -> str:

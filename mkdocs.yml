@@ -10,6 +10,7 @@ nav:
   - install.md
   - tutorial.md
   - How to:
+      - how-to/shipped.md
       - how-to/sb3.md
       - how-to/torch.md
       - how-to/memory.md
@@ -43,5 +44,6 @@ nav:
       - reference/report.md
       - reference/results.md
       - reference/replication.md
+      - reference/ledger.md
       - reference/benchmarks.md
       - reference/architecture.md

@@ -1,4 +1,4 @@
-# Counterfactual tests of a public, well-trained Breakout agent. Nothing is trained.
+# A short study of one public, well-trained Breakout agent. public_agents.yaml has the whole study, with five.
 #   snakemake --cores all --configfile configs/public_breakout.yaml
 # The agent is by Preferred Networks (MIT licence). First copy examples/a3c_breakout/parameters/model.npz from
 # chainer/chainerrl-visualizer, commit 5c366f7, to data/breakout-a3c/model.npz.

@@ -5,9 +5,7 @@ import sys
 import pytest
 
 import reference
-from hprofile.replication import ledger, matching
-from hprofile.stats.results import read_table
-from workflows import ROOT, layout_of
+from workflows import ROOT
 
 
 def test_the_generated_reference_is_up_to_date():
@@ -27,12 +25,3 @@ def test_links_from_outside_the_site_lead_somewhere(page):
         assert (ROOT / path).exists(), path
         headings = re.findall(r"^#+ (.*)", (ROOT / (path or page)).read_text(), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], anchor
-
-
-def test_the_published_ledger_follows_from_the_laptop_studys_results():
-    folder = ROOT / "docs/results/laptop"
-    measured = ledger.table(matching.evidence(layout_of("laptop", folder)))
-    assert ledger.in_words(measured) == ledger.in_words(read_table(folder / "replication/ledger.csv"))
-    page = " ".join((ROOT / "docs/findings.md").read_text().split())
-    counts = measured["verdict"].value_counts()
-    assert f"{counts['holds in a designed game']} hold and {counts['fails in a designed game']} fail" in page

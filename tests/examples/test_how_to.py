@@ -15,7 +15,8 @@ from hprofile.user_code import module_of
 from manual import DOCS, blocks, follow
 
 FOLLOWED = ["../README.md", "tutorial.md", "reference/arm.md"]
-FOLLOWED += [f"how-to/{name}.md" for name in ("sb3", "torch", "memory", "preprocessing", "game", "groups", "extend")]
+HOW_TO = ("shipped", "sb3", "torch", "memory", "preprocessing", "game", "groups", "extend")
+FOLLOWED += [f"how-to/{name}.md" for name in HOW_TO]
 
 
 def test_no_page_has_an_example_that_is_not_run():
@@ -27,6 +28,11 @@ def test_no_page_has_an_example_that_is_not_run():
 def test_the_readme_prints_what_it_shows(tmp_path):
     printed, (shown,) = follow("../README.md", tmp_path), blocks("../README.md", "text")
     assert printed.partition(":")[0].split() == shown.partition(":")[0].split()
+
+
+def test_a_shipped_agent(tmp_path):
+    assert "laptop_dual depends on" in follow("how-to/shipped.md", tmp_path)
+    assert (tmp_path / "game.gif").is_file()
 
 
 def test_an_sb3_run(tmp_path):

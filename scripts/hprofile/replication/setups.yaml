@@ -50,7 +50,7 @@ environments:
     learned: 0.5 # assumed, as the text has no score: it parks in most episodes
     measure: success
 
-learned_in_miniature: 3 # assumed: six times random play's score in MinAtar's Breakout
+learned_in_miniature: 3 # assumed: six times an untrained agent's score in MinAtar's Breakout
 
 methods:
   lrp: &lrp {type: lrp, target: outputs, first_layer: wsquare, q: 0.9, layer: features, neuron: null, pooling: sum, dataset: constant}

@@ -25,6 +25,7 @@ class DAgger(OnPolicyAlgorithm):
     """An algorithm in SB3's form, which learns from the teacher's actions and never sees the reward."""
 
     policy: Any
+    _last_obs: Any
 
     def __init__(
         self,
@@ -65,7 +66,7 @@ class DAgger(OnPolicyAlgorithm):
         return True
 
     def _play_step(self, env: VecEnv) -> dict[str, torch.Tensor]:
-        seen: Any = self._last_obs
+        seen = self._last_obs
         taught = np.array([teacher() for teacher in self._teachers], np.float32)
         lesson = {name: torch.tensor(values) for name, values in (seen | {"action": taught}).items()}
         lesson["vision"] = lesson["vision"].contiguous(memory_format=torch.channels_last)  # as the weights are

@@ -18,13 +18,13 @@ def standardised(
     """
     if not is_untrained:
         with torch.no_grad():
-            layer.bias += layer.weight @ centre()
-            layer.weight *= scale
+            layer.bias.add_(layer.weight @ centre())
+            layer.weight.mul_(scale)
     hook = layer.register_forward_pre_hook(lambda _, inputs: (inputs[0] - centre()) / scale)
     try:
         yield
     finally:
         hook.remove()
         with torch.no_grad():
-            layer.weight /= scale
-            layer.bias -= layer.weight @ centre()
+            layer.weight.div_(scale)
+            layer.bias.sub_(layer.weight @ centre())

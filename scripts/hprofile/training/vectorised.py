@@ -12,11 +12,11 @@ from hprofile.user_code import resolve
 
 def vectorised(settings: Environment, n_envs: int) -> VecEnv:
     """Build environments that play as `n_envs` of `environments.make(settings)` would."""
-    if not isinstance(settings, CustomEnvironment) and (batched := ENVIRONMENTS[settings.id].batched):
+    if isinstance(settings, CustomEnvironment):
+        if settings.is_minatar and settings.found.symbols and not settings.wrappers and settings.depth == 1:
+            return resolve("hprofile.environments.minatar:BatchedMinAtar")(settings.id, settings.options, n_envs)
+    elif batched := ENVIRONMENTS[settings.id].batched:
         return resolve(batched)(settings, n_envs)
-    is_plain = isinstance(settings, CustomEnvironment) and not settings.wrappers and settings.depth == 1
-    if is_plain and settings.is_minatar and settings.found.symbols:
-        return resolve("hprofile.environments.minatar:BatchedMinAtar")(settings.id, settings.options, n_envs)
     return DummyVecEnv([lambda: _counting_from_zero(environments.make(settings))] * n_envs)
 
 

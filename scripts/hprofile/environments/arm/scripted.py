@@ -51,7 +51,7 @@ class Reach:
         away = self.task.fingertip - spot
         height = away @ up
         across = away - height * up
-        aside = np.linalg.norm(across)
+        aside = float(np.linalg.norm(across))
         rise = np.clip(2 * (aside - OVER), 0, LOW_HOVER) - height
         # While it is far too low, the fingertip mostly rises. Going across would catch it under a button.
         way = rise * up - 2 * across * (1 - 0.8 * _ramp(rise, 0.02, 0.06))

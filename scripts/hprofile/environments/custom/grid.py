@@ -53,7 +53,7 @@ class Grid(Image):
         self._values = unedited.copy()
         for edit in repaint:
             _remove(self._values, masks(), edit)
-        self.snapshots = [lambda: {name: mask.any(axis=0) for name, mask in masks().items()}]
+        self.snapshots = [lambda: {name: mask.max(axis=0) for name, mask in masks().items()}]
         return Seen(self._values, lambda: np.array(list(masks().values())))
 
     def picture(self) -> np.ndarray:

@@ -22,7 +22,7 @@ studies:
     environments: [static, moving]
     algorithms: dagger
     seeds: 4
-    methods: [lrp, swap, gradient]
+    methods: [lrp, gradient] # swap would take longer than the training, with 49 objects
     dataset: {algorithm: dagger, seeds: 2, span: 200}
     comparisons:
       buttons: {test: ttest, by: environment, object: buttons}

@@ -91,7 +91,7 @@ def test_init_writes_a_valid_config_and_overwrites_nothing(capsys):
 
 def test_the_workflow_runs_from_a_wheel(tmp_path, monkeypatch):
     source = tmp_path / "source"
-    for name in ("scripts", "rules", "envs", "profiles"):
+    for name in ("scripts", "rules", "envs", "profiles", "evidence/agents"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("*.egg-info", "__pycache__"))
     for name in ("Snakefile", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
@@ -108,7 +108,7 @@ def test_the_workflow_runs_from_a_wheel(tmp_path, monkeypatch):
     assert command("init").returncode == 0
     planned = command("run", "-n")
     assert planned.returncode == 0 and "results/my_study/index.html" in planned.stdout, planned.stderr
-    for name in ("envs", "rules"):
+    for name in ("envs", "rules", "evidence/agents"):
         assert len(list(Path("site/share/hprofile", name).iterdir())) == len(list((ROOT / name).iterdir()))
     own_games.save(Path("m_5_steps.pt"), 0)
     config = toys.config(environments="v1", algorithms="mine", dataset={}, comparisons={})

@@ -30,10 +30,12 @@ def changed(key, value):
 def test_the_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path, tmp_path, monkeypatch):
     values = yaml.safe_load(path.read_text())
     monkeypatch.chdir(tmp_path)
-    Path("benchmarks").symlink_to(ROOT / "benchmarks")
+    for folder in ("benchmarks", "examples"):
+        Path(folder).symlink_to(ROOT / folder)
     for entry in values.get("imported", {}).values():  # what the user downloads
-        Path(entry["checkpoints"]).parent.mkdir(parents=True, exist_ok=True)
-        Path(entry["checkpoints"]).write_text("weights")
+        weights = Path(entry["checkpoints"].format(step=1))
+        weights.parent.mkdir(parents=True, exist_ok=True)
+        weights.write_text("weights")
     config = load_config(values)
     for name, study in config.studies.items():
         narrowed = load_config(config.for_study(name))

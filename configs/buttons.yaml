@@ -11,22 +11,23 @@ environments:
 
 algorithms:
   dagger: # fixed on another seed, by the presses alone
-    steps: 20_480
+    steps: 30_720
     checkpoints: {count: 11}
     decay: {remaining: 0.5}
 
-evaluation: {episodes: 4, checkpoints: 2}
+evaluation: {episodes: 10, checkpoints: 2}
 
 studies:
   buttons:
     environments: [static, moving]
     algorithms: dagger
-    seeds: 4
+    seeds: 5
     methods: [lrp, gradient] # swap would take longer than the training, with 49 objects
     dataset: {algorithm: dagger, seeds: 2, span: 200}
     comparisons:
       buttons: {test: ttest, by: environment, object: buttons}
       vision: {test: ttest, by: environment, object: vision}
+      proprioception: {test: ttest, by: environment, object: proprioception}
     primary: {comparison: buttons, method: lrp}
     checks: baselines
-    reliance: {objects: [buttons, screen, proprioception], interventions: hide, episodes: 5, max_steps: 160, replays: 1}
+    reliance: {objects: [buttons, screen, arm, proprioception], interventions: hide, episodes: 10, max_steps: 200, replays: 1}

@@ -155,7 +155,7 @@ def test_breakout_by_algorithm_and_method(tmp_path):
     }
     found = rows.loc[list(expected), ["measured_low", "measured_high", "scaled_down"]].round(6)
     assert found.T.to_dict("list") == expected
-    assert "without pong and space_invaders and ms_pacman" in rows.loc["atari_p", "differs"]
+    assert "without pong, space_invaders and ms_pacman" in rows.loc["atari_p", "differs"]
     assert "lacks the environment pong" in rows.loc["pong_r", "note"]
 
 

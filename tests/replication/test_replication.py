@@ -55,7 +55,7 @@ def test_only_the_papers_lrp_stands_for_it_and_other_options_are_named():
     values = toys.config(comparisons={}, methods=["critic", "signed"])
     values["methods"] = {"critic": {"type": "lrp", "target": "value"}, "signed": {"type": "lrp", "weights": "signed"}}
     (source,) = matching.evidence(Layout(load_config(values), "results"))["reward_r"][1]
-    assert source.methods == ["signed"] and "another weights of lrp" in source.departures
+    assert source.methods == ["signed"] and "other settings of lrp (weights)" in source.departures
 
 
 def test_the_error_names_the_study_that_is_lacking():

@@ -263,13 +263,13 @@ class DAgger(Algorithm):
     """
 
     network: Literal["visuomotor"] = "visuomotor"
-    steps: Annotated[Count, Field(le=200_000)] = 20_480
-    n_envs: Environments = 8
-    n_steps: Count = 128
+    steps: Annotated[Count, Field(le=200_000)] = 30_720
+    n_envs: Environments = 32
+    n_steps: Count = 32
     learning_rate: Positive = 2e-3
     precision: Literal["float32"] = added("float32")
     vision_steps: Count = 80
-    gradient_steps: Natural = 500
+    gradient_steps: Natural = 800
     batch_size: Count = 128
     noise: Positive = 0.05
 

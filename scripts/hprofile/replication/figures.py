@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure, SubFigure
@@ -16,6 +16,16 @@ from hprofile.user_code import resolve
 
 Panel = tuple[Mapping[str, Any], Source]
 LINE, LETTER = 0.17, 0.066  # inches, in the footer
+MARGIN = 0.2  # inches, around a panel
+
+
+class Sized(NamedTuple):
+    """A panel with the size that it has alone, in inches."""
+
+    panel: Mapping[str, Any]
+    source: Source
+    width: float
+    height: float
 
 
 def regression_table(
@@ -62,30 +72,51 @@ def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
     return [f"Made from the config {config}" + (":" if len(labels) == 1 else "."), *named]
 
 
-def _row(page: SubFigure, sizes: Sequence[Sequence[float]], width: float) -> list[SubFigure]:
-    """Give a place for each panel, of the size that it has alone."""
-    widths, height = [size[0] for size in sizes], max(size[1] for size in sizes)
+def _sized(panel: Mapping[str, Any], source: Source) -> Sized:
+    width, height = _draw(panel, source)[0].get_size_inches()
+    return Sized(panel, source, width + MARGIN, height + MARGIN)
+
+
+def _width(row: Sequence[Sized]) -> float:
+    return sum(each.width for each in row)
+
+
+def _places(page: SubFigure, row: Sequence[Sized], width: float) -> list[SubFigure]:
+    """Give a place for each panel of a row, of the size that it has alone."""
+    widths, height = [each.width for each in row], max(each.height for each in row)
     spare = [width - sum(widths)] * int(sum(widths) < 0.6 * width)
     columns = page.subfigures(1, len(widths + spare), squeeze=False, width_ratios=widths + spare)[0]
     return [
         column if own > 0.6 * height else column.subfigures(2, 1, height_ratios=[own, height - own])[0]
-        for column, (_, own) in zip(columns, sizes, strict=False)
+        for column, (*_, own) in zip(columns, row, strict=False)
     ]
+
+
+def _packed(rows: Sequence[list[Sized]], width: float) -> list[list[Sized]]:
+    """Join rows that fit side by side, as they do when a config has fewer games than the paper."""
+    packed = [rows[0]]
+    for row in rows[1:]:
+        if _width(packed[-1] + row) <= width:
+            packed[-1] = packed[-1] + row
+        else:
+            packed.append(row)
+    return packed
 
 
 def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.Drawn:
     """Draw the panels row by row, under a title and over the line that gives their scale."""
-    sizes = [[_draw(*panel)[0].get_size_inches() + (0.2, 0.2) for panel in row] for row in rows]  # noqa: RUF005
-    width = max(6, *(sum(size[0] for size in row) for row in sizes))
+    sized = [[_sized(*panel) for panel in row] for row in rows]
+    width = max(6, *map(_width, sized))
+    packed = _packed(sized, width)
     footer = textwrap.wrap(" ".join(_footer(config, [panel for row in rows for panel in row])), int(width / LETTER))
-    heights = [0.35, *(max(size[1] for size in row) for row in sizes), LINE * (len(footer) + 0.5)]
+    heights = [0.35, *(max(each.height for each in row) for row in packed), LINE * (len(footer) + 0.5)]
     page = Figure(figsize=(width, sum(heights)), layout="constrained")
     top, *strips, bottom = page.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
     top.text(0, 0.5, title, va="center", fontweight="bold", wrap=True)
     bottom.text(0, 0.9, "\n".join(footer), va="top", fontsize=8)
     tables = []
-    for strip, row, row_sizes in zip(strips, rows, sizes, strict=True):
-        for place, (panel, source) in zip(_row(strip, row_sizes, width), row, strict=True):
+    for strip, row in zip(strips, packed, strict=True):
+        for place, (panel, source, *_) in zip(_places(strip, row, width), row, strict=True):
             with style.drawing_on(place):
                 tables.append(
                     _draw(panel, source)[1].assign(panel=panel["label"], shows=panel["figure"] or panel["table"])

@@ -15,6 +15,7 @@ from hprofile.errors import HProfileError
 from hprofile.layout import Layout
 from hprofile.replication import papers, setting
 from hprofile.replication.setting import Groups
+from hprofile.sentences import listed
 from hprofile.storage.records import Files, ResultFile
 
 _OF_SINGLE_AGENTS = {"previews", "neurons", "sensitivity"}  # a figure made of these shows agents one by one, by name
@@ -109,11 +110,11 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     learned = {name: (setups.environments[key].measure, score) for key in games for name, score in games[key].items()}
     shown, used = list(learned), list(methods.values())
     files = {
-        kind: [file for file in listed if _is_shown(file, chosen, used, part.hypothesis)]
-        for kind, listed in layout.files(name, needs, shown).items()
+        kind: [file for file in found if _is_shown(file, chosen, used, part.hypothesis)]
+        for kind, found in layout.files(name, needs, shown).items()
     }
     scale = setting.scale(config, groups, full, single=set(needs) <= _OF_SINGLE_AGENTS)
-    departures = setting.departures(config, groups, full, used)
+    departures = setting.departures(config, groups, full, used, shows_agents=needs != ["screenshots"])
     return Source(
         config.for_study(name),
         files,
@@ -121,7 +122,7 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
         used,
         chosen,
         learned,
-        scale + f", without {' and '.join(absent)}" * bool(absent),
+        f"{scale}, without {listed(absent)}" if absent else scale,
         departures,
         designed=any(config.environments[key].is_designed for key in shown),
         is_scaled_down=bool(absent or departures) or not setting.is_full_scale(config, groups, full),

@@ -28,10 +28,10 @@ def scale(config: Config, groups: Groups, full: papers.Scale, single: bool) -> s
     return f"n = {sizes} a group{length} (paper scale: {full.agents}, for {full.steps:,})"
 
 
-def departures(config: Config, groups: Groups, full: papers.Scale, methods: Sequence[str]) -> str:
-    """Word the larger ways in which these agents and methods are not the paper's."""
+def departures(config: Config, groups: Groups, full: papers.Scale, methods: Sequence[str], shows_agents: bool) -> str:
+    """Word the larger ways in which these agents, their games and these methods are not the paper's."""
     found = [
-        *(text for group in groups for text in _of_training(config, group[0].algorithm, full)),
+        *(text for group in groups if shows_agents for text in _of_training(config, group[0].algorithm, full)),
         *(text for group in groups for text in _of_game(config, group[0].environment)),
         *(text for name in methods for text in _of_method(config, name)),
     ]
@@ -54,7 +54,7 @@ def _of_game(config: Config, name: str) -> Iterator[str]:
     if environment.is_designed:
         yield "a game that is designed to have the effect"
     elif getattr(environment, "is_minatar", False):
-        yield "MinAtar's game, in which objects are hidden and not recoloured"
+        yield "MinAtar's game (in which objects are hidden and not recoloured)"
     elif environment.game != environment.id:
         yield "their own preprocessing"
     else:
@@ -66,4 +66,4 @@ def _of_method(config: Config, name: str) -> Iterator[str]:
     method = config.method(name)
     changed = method.model_dump(exclude_defaults=True, exclude={"type", "dataset", "maps", "engine", "seed"})
     if changed:
-        yield f"another {' and '.join(changed)} of {method.type}"
+        yield f"other settings of {method.type} ({', '.join(changed)})"

@@ -10,12 +10,13 @@ from hprofile.analyses.overview.leading import leading_methods
 from hprofile.analyses.reliance.tables import IDLE, OVERLOOKED
 from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_LEARNED, NOT_NEEDED
 from hprofile.report import verdicts
+from hprofile.sentences import listed
 from hprofile.stats import learning
 from hprofile.stats.contrasts import ALPHA
 from hprofile.stats.results import Results
 from hprofile.stats.trajectories import final
 
-MOST_GROUPS, MOST_NAMED = 6, 5
+MOST_GROUPS = 6
 
 
 def sentences(results: Results) -> Iterator[str]:
@@ -28,14 +29,6 @@ def sentences(results: Results) -> Iterator[str]:
         yield " ".join(said)
     if results.trajectories["cut_off"].mean() > 0.1:
         yield f"Games were cut off after {results.config.evaluation.max_steps:,} steps, so scores are of their start."
-
-
-def listed(names: Iterable[str], last_word: str = "and") -> str:
-    """Join names as in a sentence, and count those past the first few."""
-    *others, last = names
-    if len(others) >= MOST_NAMED:
-        others, last = others[: MOST_NAMED - 1], f"{len(others) + 2 - MOST_NAMED} more"
-    return f"{', '.join(others)} {last_word} {last}" if others else last
 
 
 def _baselines(row: pd.Series, method: str) -> str:

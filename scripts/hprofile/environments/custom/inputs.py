@@ -14,6 +14,7 @@ from hprofile.config.selections import Selection
 from hprofile.environments.labeled import Snapshot, mask_faults
 from hprofile.environments.repaint import Repaint, repainted
 from hprofile.errors import HProfileError, unknown
+from hprofile.sentences import listed
 from hprofile.user_code import name_of, reporting_errors_of, resolve
 
 
@@ -45,7 +46,7 @@ class Vector:
                 raise HProfileError(f"objects.{name}: the observation's features run from 0 to {size - 1}.")
             mask[selection.features or slice(None)] = True
         for feature in np.flatnonzero(self._masks.sum(axis=0) > 1):
-            names = " and ".join(np.array(self.objects)[self._masks[:, feature]])
+            names = listed(np.array(self.objects)[self._masks[:, feature]])
             raise HProfileError(f"objects: feature {feature} is in {names}. List each object's own features.")
 
     def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:

@@ -1,7 +1,6 @@
 """Starting local jobs as forks of one process that has imported the libraries already.
 
 Importing torch, pandas and Matplotlib takes seconds, and most jobs then work for a fraction of one.
-docs/reference/benchmarks.md has the gain.
 """
 
 import functools

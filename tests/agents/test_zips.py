@@ -143,7 +143,7 @@ def test_the_format_of_sb3_0_8(tmp_path):
         archive.writestr("policy.pth", torch_bytes(weights, _use_new_zipfile_serialization=False))
     x = torch.randn(3, 4)
     np.testing.assert_allclose(load_agent(tmp_path / "old").outputs(x), head(actor(shared(x).tanh()).tanh()).detach())
-    assert (zips.steps_of(path), zips.steps_of("model.safetensors")) == (100_352, None)
+    assert (zips.steps_of(path), zips.steps_of("model.pt")) == (100_352, None)
 
 
 @pytest.mark.parametrize(

@@ -130,9 +130,10 @@ def studied(folder, environment, agent, methods=("gradient",), untrained=None, *
     }
     for kind, content in (("reliance", games), ("trajectories", trajectories)):
         write_netcdf(with_header(content.assign_coords(environment=("agent", ["game"])), kind, {}), files[kind][0].path)
-    files |= {f"{table}.csv": [ResultFile(folder / f"{table}.csv")] for table in ANALYSIS.tables}
+    of_one_agent = [table for table in ANALYSIS.tables if table != "reliance_across_agents"]
+    files |= {f"{table}.csv": [ResultFile(folder / f"{table}.csv")] for table in of_one_agent}
     results = Results(config.for_study("study"), files)
-    for table in ANALYSIS.tables:
+    for table in of_one_agent:
         make_table(table, results, folder / f"{table}.csv")
     return results
 

@@ -1,5 +1,6 @@
 """`score`, `reliance` and `diagnose`, on agents whose true dependence is known."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -78,10 +79,7 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
     groups = {"early (A)": runs(10), "late": runs(30), "idle": [{0: leaning(0), 40: leaning(1e-4)}]}
     found = hprofile.diagnose(groups, lambda: Signs(), objects=OBJECTS, methods=["swap", "gradient"])
     assert "policy of early_A most (h = 0.5" in found.summary and "No object moves the policy of idle." in found.summary
-    assert [text[-12:] for text in found.summary.split(".") if "took that up" in text] == [
-        "p at step 10",
-        "p at step 30",
-    ]
+    assert re.findall(r"half of that effect since step (\d+)", found.summary) == ["10", "30"]
     assert (
         "gradient misleads here: it dwells on noise" in found.summary
         and "idle has not clearly learned" in found.summary

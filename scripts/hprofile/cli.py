@@ -122,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
         "--max-episodes",
         type=int,
         metavar="N",
-        help="up to which reliance adds games (default: 20 with pixels, else 80)",
+        help="up to which reliance adds games (default: twice --episodes with pixels, else eight times)",
     )
     add("--window", type=int, metavar="N", help="steps in a sample, for agents with memory (default: 8)")
     add("--cores", type=_cores, metavar="N", help="that play (default: all)")
@@ -211,7 +211,8 @@ def _execute(given: dict[str, Any], warned: list[str]) -> object:
     from hprofile.commands.play import play
 
     agent = agent_to_watch(given.pop("checkpoint"), loading)
-    return play(agent, environment, options=options, allow_pickle=loading["allow_pickle"], **given)
+    played = play(agent, environment, options=options, allow_pickle=loading["allow_pickle"], **given)
+    return f"{played} Wrote {given['video']}." if given.get("video") else played
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

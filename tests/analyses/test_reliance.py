@@ -194,6 +194,17 @@ def test_objects_in_a_picture(tmp_path):
     assert 0 < changes["ball", "freeze"] != changes["ball", "hide"]
 
 
+def test_a_diagnosis_reports_a_loss_to_a_new_colour_and_dates_nothing_from_one_checkpoint(tmp_path):
+    """A white lamp has the ball's red in it, and this agent also reads red in the lamp's row."""
+    agent = catcher()
+    agent.features[1].weight.data[0, :7] = 3 * torch.arange(7)
+    objects = {name: CATCH["objects"][name] for name in ("ball", "paddle", "lamp")}
+    found = hprofile.diagnose({9: agent}, Catch, objects=objects, methods=["swap"], samples=20, cores=1)
+    assert "It does not need lamp. It plays worse with lamp recoloured" in found.summary
+    page = found.save(tmp_path).read_text(encoding="utf-8")
+    assert "lamp (recoloured: " in page and "Since step" not in page
+
+
 def test_a_game_that_does_not_repeat_has_no_change_in_actions(tmp_path):
     game = CATCH | {"options": {"repeatable": False}}
     table = studied(tmp_path, game, catcher(), objects="lamp", interventions="hide").table("reliance")

@@ -19,7 +19,7 @@ from hprofile.commands.play.window import pygame
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import method_from_arguments
 from hprofile.config.study import AgentName
-from hprofile.play.episode import Episode
+from hprofile.play.episode import Episode, places_of
 from hprofile.play.games import Games, SeededGame, advance
 from hprofile.plots import video
 from hprofile.storage.tensors import write_tensors
@@ -130,6 +130,12 @@ def test_a_checkpoint_cannot_name_code_to_import(tmp_path):
 
 
 @needs_ffmpeg
+def test_an_object_is_named_where_it_showed_last():
+    labels = np.zeros((2, 4, 8), np.uint8)
+    labels[0, 0, 0], labels[1, 2:, 6], labels[0, 1, 2] = 1, 1, 2
+    assert places_of(labels, ["moved", "gone", "absent"]) == {"moved": (0.5, 0.75), "gone": (0.25, 0.25)}
+
+
 def test_a_failure_leaves_no_video(tmp_path, monkeypatch):
     with pytest.raises(HProfileError, match="3 actions"):
         play(hprofile.Agent(nn.Flatten(), nn.Linear(4 * 84 * 84, 5)), PONG, video=tmp_path / "game.gif")

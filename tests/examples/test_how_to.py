@@ -31,7 +31,7 @@ def test_the_readme_prints_what_it_shows(tmp_path):
 
 
 def test_a_shipped_agent(tmp_path):
-    assert "laptop_dual depends on" in follow("how-to/shipped.md", tmp_path)
+    assert "laptop_dual depends on B2 and paddle" in follow("how-to/shipped.md", tmp_path)
     assert (tmp_path / "game.gif").is_file()
 
 

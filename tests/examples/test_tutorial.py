@@ -14,7 +14,8 @@ def assert_names_the_shortcut(summary):
     text = " ".join(summary.split())
     assert "fair depends on sensors:" in text and "leaky depends on light:" in text
     step = re.search(
-        r"Swapping light moves the policy of leaky most \(h = 0.\d+\), and it took that up at step (\d+)", text
+        r"Swapping light moves the policy of leaky most \(h = 0.\d+\), and .*? since step (\d+)",
+        text,
     )
     assert 256 <= int(step[1]) <= 768 and "differ by more than chance" in text
 

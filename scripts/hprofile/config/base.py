@@ -180,7 +180,7 @@ def _colour(value: Any) -> Any:
         return value
     text = _COLOURS.get(value.lower(), value)
     if not re.fullmatch(r"#[0-9a-fA-F]{6}", text):
-        raise ValueError(f"{value!r} is not a colour. Write black, white, '#rrggbb' or [red, green, blue].")
+        raise ValueError(f"{value!r} is not a colour. Write black, white, or a code like '#00ff00' or [0, 255, 0].")
     return tuple(bytes.fromhex(text[1:]))
 
 

@@ -36,6 +36,10 @@ GAP = 8  # the mean number of steps between two looks at the screen
 FAIR_CHANCE = 2000  # steps, after which an object that has never shown is given up, unless `max_steps` was raised
 
 
+_CHECK_OBJECTS = (
+    " Check the `objects`, whose exact colours `hprofile objects` shows. If one is often absent, set `strict: false`"
+    " (--no-strict)."
+)
 _UNDER_WRAPPERS = " If the objects describe the picture before the factory's wrappers, set `on_screen: true`."
 
 
@@ -272,12 +276,12 @@ def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: in
     looks, counts = sum(player.looks for player in players), sum((player.faults for player in players), Counter[str]())
     reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
     environment = players[0].source.environment
-    cure = " Or check the `objects`, or set `strict: false`." if isinstance(environment, CustomEnvironment) else ""
+    cure = _CHECK_OBJECTS if isinstance(environment, CustomEnvironment) else ""
     cure += _UNDER_WRAPPERS if _may_be_wrapped(environment) else ""
     if all(causes := [player.hopeless() for player in players]):
         return (
             f"found {found} of {samples} samples of {environment.title}, since {' and '.join(dict.fromkeys(causes))}."
-            f" Of {looks:,} stacks examined:{reasons} if it only takes longer, raise max_steps.{cure}"
+            f"{cure} Of {looks:,} stacks examined:{reasons} if it only takes longer, raise max_steps."
         )
     return (
         f"found {found} of {samples} samples of {environment.title} before every agent had played"

@@ -35,6 +35,7 @@ class Moment(NamedTuple):
     view: np.ndarray  # the agent's image as a picture
     saliency: np.ndarray  # (y, x), summed over frames
     shares: dict[str, float]  # of this observation alone
+    places: dict[str, tuple[float, float]]  # (y, x) of the top of each object in view, as parts of the image's sides
 
 
 class _Look(NamedTuple):
@@ -42,6 +43,16 @@ class _Look(NamedTuple):
     score: float
     game: np.ndarray
     sample: Sample
+
+
+def places_of(labels: np.ndarray, objects: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """Find each object's first pixel in the last of these (frame, y, x) labels that shows it."""
+    places = {}
+    for number, name in enumerate(objects, 1):
+        if len(pixels := np.argwhere(labels[::-1] == number)):
+            _, y, x = pixels[0]
+            places[name] = y / labels.shape[1], x / labels.shape[2]
+    return places
 
 
 class Episode:
@@ -94,6 +105,8 @@ class Episode:
         profile = by_group(profile) if len(data.objects) > MOST_OBJECTS else profile
         saliency = np.abs(first_image(maps)).sum(axis=1)
         names, found = profile["object"].values.tolist(), shares(profile["sample_h"].values)
-        for look, image, heat, share in zip(looks, first_image(data.observations), saliency, found, strict=True):
+        images, labels = first_image(data.observations), first_image(data.labels)
+        for look, image, label, heat, share in zip(looks, images, labels, saliency, found, strict=True):
             view = picture(newest(image, data.settings), self._environment.shown_channels)
-            yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)))
+            places = places_of(newest(label, data.settings), data.objects)
+            yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)), places)

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hprofile.plots import images, style
 
-HEIGHT, GAP, HEADING, BARS, ROW = 420, 12, 32, 190, 36  # pixels
+HEIGHT, GAP, HEADING, BARS, ROW, NAME = 420, 12, 32, 190, 36, 11  # pixels
 _TRACK = "#E8E8E8"
 
 
@@ -28,12 +28,13 @@ class Screen:
         view: np.ndarray,
         saliency: np.ndarray,
         shares: Mapping[str, float],
+        places: Mapping[str, tuple[float, float]],
     ) -> np.ndarray:
         """Draw one moment as RGB bytes. Both sides are even, as video needs."""
         seen = (255 * images.with_saliency(view, saliency)).round().astype(np.uint8)
         title = f"Saliency by {self._method}" + ": none" * (not np.nan_to_num(saliency).any())
         panels = [("The game", _enlarged(game, game))] if game.size else []
-        panels.append((title, _enlarged(seen, game if game.size and self._stretched else seen)))
+        panels.append((title, self._named(_enlarged(seen, game if game.size and self._stretched else seen), places)))
         width = sum(panel.width + GAP for _, panel in panels) + BARS + 2 * GAP
         height = HEADING + max(HEIGHT, ROW * len(shares) + 2 * HEADING) + GAP
         canvas = Image.new("RGB", (width + width % 2, height), "white")
@@ -59,6 +60,14 @@ class Screen:
             pen.text((left, top), name, style.INK)
             pen.text((left + BARS, top), value, style.INK, anchor="ra")
         return np.asarray(canvas)
+
+    def _named(self, panel: Image.Image, places: Mapping[str, tuple[float, float]]) -> Image.Image:
+        """Write each object's name above it, but inside the panel."""
+        pen, font = ImageDraw.Draw(panel), self._font.font_variant(size=NAME)
+        for name, (y, x) in places.items():
+            corner = min(x * panel.width, panel.width - font.getlength(name) - 2), max(y * panel.height - NAME - 4, 0)
+            pen.text(corner, name, "white", font, stroke_width=1, stroke_fill="black")
+        return panel
 
 
 def _enlarged(picture: np.ndarray, shaped_like: np.ndarray) -> Image.Image:

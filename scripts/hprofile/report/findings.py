@@ -74,8 +74,8 @@ def learning(results: Results) -> Iterator[str]:
             goal = _goal(results, data)
             above = (rows["score"] > rows["untrained_score"]).sum()
             sentence += (
-                f" Of {_counted(len(rows), 'agent')}, {above} ended above the untrained score,"
-                f" {rows['learned'].sum()} by more than two standard errors{goal}."
+                f" {above} of {_counted(len(rows), 'agent')} ended above the untrained score, and"
+                f" {rows['learned'].sum()} did so by more than two standard errors{goal}."
             )
         yield sentence
 
@@ -181,7 +181,7 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
     for name, method in results.methods.items():
         part = object_part(last.sel({"method": name})).to_series().mean()
         if method.pooling == "sum" and part < 0.5:
-            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Shares divide the rest."
+            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Its shares are parts of the rest."
     if any(method.pooling == "sum" for method in results.methods.values()):
         yield "A share sums over an object's features, so a large object can get a large share from its size alone."
     used = data["samples_used"].where(data["profiled"])
@@ -206,4 +206,4 @@ def limits(results: Results) -> Iterator[str]:
     for analysis in _analyses(results):
         if analysis.limits:
             yield from resolve(analysis.limits)(results)
-    yield "Saliency suggests what an agent uses. Only an intervention on the environment shows that it relies on it."
+    yield "Saliency suggests what an agent uses. Only taking an object away shows that the agent relies on it."

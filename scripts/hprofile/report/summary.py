@@ -36,21 +36,28 @@ def _baselines(row: pd.Series, method: str) -> str:
     return f"{'' if pd.isna(untrained) else f'{untrained:.0%} untrained, '}{row['area']:.0%} by size alone"
 
 
+def _losses(losses: pd.Series) -> str:
+    (first, loss), *others = losses.items()
+    if not others:
+        return f"{loss:.0%} of its skill without it"
+    return listed([f"{loss:.0%} of its skill without {first}", *(f"{x:.0%} without {name}" for name, x in others)])
+
+
 def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
     """Word what the interventions show of one group, or else what its saliency suggests."""
     has_not_learned = learning.judged(data).all() and not learning.learned(data).any()
     if rows["verdict"].eq(NOT_LEARNED).any() or (has_not_learned and rows["verdict"].isna().all()):
         yield f"{group} has not clearly learned, so its profile describes a network and not a strategy."
     elif len(needed := rows[rows["verdict"] == NEEDED]):
-        losses = listed(f"{loss:.0%}" for loss in needed["loss"])
-        without = "it" if len(needed) == 1 else "each of them"
-        yield f"{group} depends on {listed(needed.index)}: it loses {losses} of its skill without {without}."
+        yield f"{group} depends on {listed(needed.index)}: it loses {_losses(needed['loss'])}."
     elif rows["verdict"].notna().any():
         yield f"No single object is clearly needed by {group}."
     if len(idle := rows.index[rows["verdict"] == NOT_NEEDED]):
         yield f"It does not need {listed(idle, 'or')}."
     if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
-        yield f"The games leave open whether it needs {listed(unclear)}."
+        yield f"The games leave open whether it needs {listed(unclear)}. More of them (max_episodes) may settle that."
+    if len(upset := rows.index[rows["upset"] & rows["verdict"].ne(NEEDED)]):
+        yield f"It plays worse with {listed(upset, 'or')} recoloured, which may then look like another object."
     yield from _strongest(results, group, rows, data)
     yield from _looking_back(results, data)
 
@@ -82,7 +89,8 @@ def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Datase
         return
     top, steps = rows["effect"].idxmax(), data["step"].values[data["profiled"].values.any(axis=0)]
     since, effect = rows.loc[top, ["since", "effect"]]
-    when = f", and it took that up at step {since:,}" if since > steps[0] else ", as from its first checkpoint"
+    date = f"step {since:,}" if since > steps[0] else "its first checkpoint"
+    when = f", and has had at least half of that effect since {date}"
     has_a_date = len(steps) > 1 and not rows["verdict"].eq(NOT_LEARNED).any()
     yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * has_a_date}."
 

@@ -17,6 +17,10 @@ RELIANCE = (
     " or whatever the settings ask for. Skill is its score above random or untrained play, so a loss of over 100% means"
     " that it then plays worse than that."
 )
+LOOK = (
+    "The agent loses as much when the object is only recoloured, by default in white. That does not show that it needs"
+    " the object, because the new colour can make it look like another one."
+)
 
 
 def groups(results: Results) -> Iterator[tuple[str, str]]:
@@ -51,3 +55,5 @@ def glossary(results: Results) -> Iterator[tuple[str, str]]:
     yield from MEANINGS.items()
     if results.files.get("reliance.csv"):
         yield "needed", RELIANCE
+        if "sensitive_to_look" in results.table("reliance"):
+            yield "sensitive to the look", LOOK

@@ -32,13 +32,15 @@ def of_objects(results: Results, group: str, trajectories: xr.Dataset) -> pd.Dat
     """Give a row for each object, as means over the group's agents. What was not measured is NaN.
 
     The columns are `verdict`, `wording`, `loss`, `effect`, `since` and `area`, and then `share` and `untrained`
-    followed by each method's name.
+    followed by each method's name. `upset` says whether most of the agents are sensitive to the object's look.
     """
     data = at_a_glance(trajectories)
     last = with_baselines(results, data)[["h", "share", "untrained_share", "area_share"]].mean("agent")
     rows = pd.DataFrame(np.nan, data["object"].values, ["verdict", "wording", "loss", "effect", "since"], object)
+    rows["upset"] = False
     for name, agents in reliance_rows(results, group).drop_duplicates(["agent", "object"]).groupby("object"):
         rows.loc[name, ["verdict", "wording", "loss"]] = *of_group(agents["verdict"]), agents["loss"].mean()
+        rows.loc[name, "upset"] = "sensitive_to_look" in agents and agents["sensitive_to_look"].eq(True).mean() > 0.5
     if method := effect_method(results):
         rows["effect"] = effects = last["h"].sel({"method": method}).to_series()
         least = max(NOTABLE * effects.max(), getattr(results.methods[method], "floor", 0))
@@ -60,6 +62,8 @@ def tables(results: Results) -> list[dict[str, Any]]:
     found = []
     for group, data in results.each_group().items():
         rows = of_objects(results, group, data)
+        if data["profiled"].any("agent").sum() < 2:  # one checkpoint dates nothing
+            rows["since"] = np.nan
         shown = {key: column for key, column in columns.items() if rows[key].notna().any()}
         cells = [
             [name, *("" if pd.isna(row[key]) else form.format(row[key]) for key, (_, form) in shown.items())]

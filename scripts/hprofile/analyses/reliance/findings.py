@@ -26,7 +26,7 @@ def _loss(row: pd.Series) -> str:
     return f"{DONE_TO_IT[row['intervention']]}: {row['loss']:z.0%}, {interval}"
 
 
-def _of_group(group: str, rows: pd.DataFrame) -> Iterator[str]:
+def _of_group(group: str, rows: pd.DataFrame, interventions: pd.DataFrame) -> Iterator[str]:
     learned = rows[rows["verdict"] != NOT_LEARNED]
     agents, everyone = learned["agent"].nunique(), rows["agent"].nunique()
     if agents < everyone:
@@ -41,9 +41,10 @@ def _of_group(group: str, rows: pd.DataFrame) -> Iterator[str]:
         if len(chosen := objects[objects["verdict"] == verdict])
     ]
     if "sensitive_to_look" in objects and len(upset := objects[objects["sensitive_to_look"].eq(True)]):
-        clauses.append(f"Sensitive to the look of: {_listed(upset, agents, lambda row: 'recoloured')}.")
+        upset = upset[["agent", "step", "object"]].merge(interventions[interventions["intervention"] == "recolour"])
+        clauses.append(f"Sensitive to the look of: {_listed(upset, agents, _loss)}.")
     games = " to ".join(map(str, dict.fromkeys(objects["episodes"].agg(["min", "max"])))) + " paired games"
-    yield f"{group}: reliance at the last checkpoint, as the part of the gain lost in {games}. {' '.join(clauses)}"
+    yield f"{group}: reliance at the last checkpoint, as the part of the skill lost in {games}. {' '.join(clauses)}"
     for (method, flag), chosen in learned.groupby(["method", "flag"], sort=False):
         shares = _listed(chosen, agents, lambda row: f"{row['share']:.0%}, where {row['even_share']:.0%} is even")
         yield f"{group}, by {method}: {str(flag).replace(', ', ' but ').replace('attended', 'attended to')}: {shares}."
@@ -56,7 +57,7 @@ def findings(results: Results) -> Iterator[str]:
     every_step = results.table("reliance")
     table = last_rows(every_step)
     for group, rows in table.groupby("group", sort=False):
-        yield from _of_group(str(group), rows)
+        yield from _of_group(str(group), rows, results.table("reliance_interventions"))
     ranked = results.table("reliance_methods").dropna(subset="rank")
     for environment, rows in ranked.groupby("environment", sort=False):
         order = ", ".join(f"{row.method} (r = {row.pearson:z.2f})" for row in rows.itertuples())

@@ -230,8 +230,8 @@ def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str
         return
     if "agent" in rows and rows["agent"].nunique() > 1:
         rows = _on_common_steps(rows, y, hue)
-    if rows.dropna(subset=y)["step"].nunique() == 1:  # a line would show nothing
-        style |= {"marker": "o", "err_style": "bars", "err_kws": {}}
+    if rows.dropna(subset=y)["step"].nunique() <= 2:  # a solid line would show nothing, or a course not measured
+        style |= {"marker": "o", "linestyle": ":", "err_style": "bars", "err_kws": {}}
     style = {"errorbar": "sd", "err_kws": {"alpha": 0.2, "linewidth": 0}, "linewidth": 1.4} | style
     sns.lineplot(rows, x="step", y=y, hue=hue, palette=dict(colours), legend=False, ax=axes, **style)
 

@@ -59,7 +59,7 @@ def _of_game(config: Config, name: str) -> Iterator[str]:
         yield "their own preprocessing"
     else:
         changed = environment.model_dump(exclude_defaults=True, exclude={"id", "moving", "swap_colours"})
-        yield from (f"another {key}" for key in changed)
+        yield from (f"the option {key}" if value is True else f"another {key}" for key, value in changed.items())
 
 
 def _of_method(config: Config, name: str) -> Iterator[str]:

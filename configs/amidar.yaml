@@ -1,7 +1,7 @@
 # The counterfactual paper's two experiments in Amidar, on one agent of its recipe. docs/findings.md has the results.
 name: amidar
 description: >-
-  One A2C agent with the counterfactual paper's settings, a smaller network and 4% of its training. Its score
+  One A2C agent with the counterfactual paper's settings, a smaller network and a tenth of its training. Its score
   is rewritten, and its enemies are moved.
 
 environments:
@@ -10,10 +10,10 @@ environments:
 algorithms:
   a2c: # Atrey et al. 2020, Table 4
     network: small
-    steps: 1500k
-    checkpoints: {count: 16}
+    steps: 4M
+    checkpoints: {count: 17}
     learning_rate: 7.0e-4
-    schedule: constant # the paper's falls linearly over 40M steps, and so by only 4% in these
+    schedule: constant # the paper's falls linearly over 40M steps, and so by only a tenth in these
     vf_coef: 0.5
     n_envs: 16
 

@@ -148,16 +148,34 @@ STAGES |= {f"method {name} {entry.version}": functools.partial(method, name) for
 STAGES |= {f"measurement {name} {m.version}": functools.partial(measurement, name) for name, m in MEASUREMENTS.items()}
 
 
+def checksums(array):
+    """The sums of an array's positive and of its negative values, in which every place has a weight of its own."""
+    values = np.nan_to_num(np.asarray(array, float)).ravel()
+    weighted = values * (2 + np.sin(np.arange(len(values))))
+    return [float(f"{part.sum():.7g}") for part in (weighted.clip(min=0), weighted.clip(max=0))]
+
+
 def numbers(stage):
-    """For each array, a sum of magnitudes in which every place has a weight of its own."""
     with warnings.catch_warnings(action="ignore"):
-        arrays = [np.nan_to_num(np.asarray(array, float)).ravel() for array in STAGES[stage]()]
-    return [float(f"{np.abs(array) @ (2 + np.sin(np.arange(len(array)))):.7g}") for array in arrays]
+        return [checksums(array) for array in STAGES[stage]()]
+
+
+def agree(found, pinned):
+    """Allow for rounding, which is relative to an array's whole size."""
+    found, pinned = np.array(found), np.array(pinned)
+    tolerance = 2e-4 * np.abs(pinned).sum(axis=-1, keepdims=True) + 1e-7
+    return found.shape == pinned.shape and bool((np.abs(found - pinned) <= tolerance).all())
 
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_version_keeps_its_numbers(stage):
-    assert numbers(stage) == pytest.approx(json.loads(PINS.read_text())[stage], rel=2e-4, abs=1e-7)
+    found, pinned = numbers(stage), json.loads(PINS.read_text())[stage]
+    assert agree(found, pinned), f"{found} != {pinned}"
+
+
+@pytest.mark.parametrize("changed", [[-1, 2, -3], [1, 2, 3], [3, -2, 1]])
+def test_a_pin_notices_a_flipped_sign_and_a_changed_order(changed):
+    assert not agree(checksums(changed), checksums([1, -2, 3]))
 
 
 if __name__ == "__main__":

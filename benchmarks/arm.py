@@ -8,9 +8,9 @@ import time
 
 import numpy as np
 
-from hprofile.environments.arm import scripted
-from hprofile.environments.arm.choice import ChoiceReaction
-from hprofile.environments.arm.driving import RemoteDriving
+from hprofile.papers.arm import scripted
+from hprofile.papers.arm.choice import ChoiceReaction
+from hprofile.papers.arm.driving import RemoteDriving
 
 
 def play(task, seed, actions):

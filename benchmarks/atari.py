@@ -6,9 +6,9 @@ import time
 
 import hprofile
 from common import nature_agent
+from hprofile.allocator import keep_freed_memory
 from hprofile.config.training import Training
 from hprofile.training.train import train
-from hprofile.workflow.running import keep_freed_memory
 
 for game, actions in {"Breakout": 4, "Pong": 6, "SpaceInvaders": 6, "MsPacman": 9}.items():
     agent, start = nature_agent(actions), time.perf_counter()

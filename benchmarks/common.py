@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import hprofile
-from hprofile.agents.networks import nature
+from hprofile.policies.networks import nature
 
 torch.set_num_threads(1)
 cv2.setNumThreads(1)

@@ -10,7 +10,7 @@ from zennit.core import Composite
 
 import hprofile
 from common import GAMES, pooled, race, setting, worst_error
-from hprofile.agents.agent import as_input
+from hprofile.policies.agent import as_input
 from hprofile.saliency.lrp import neuron_weights
 
 

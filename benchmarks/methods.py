@@ -7,7 +7,7 @@ from zennit import attribution
 
 import hprofile
 from common import GAMES, pooled, race, setting, worst_error
-from hprofile.agents.agent import as_input
+from hprofile.policies.agent import as_input
 
 GRID = np.arange(0, 84, 5)
 BILINEAR = np.stack([np.interp(np.arange(84), GRID, unit) for unit in np.eye(len(GRID))], axis=1)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import common  # noqa: F401  # one thread
 import hprofile
-from hprofile.agents.runs import agent_at
 from hprofile.config.training import Training
 from hprofile.known_truth.agents import RECIPE
 from hprofile.known_truth.tasks import environment
+from hprofile.policies.runs import agent_at
 from hprofile.training.train import train
 
 GAME, SEEDS = environment("distractor", pixels=True), 3

@@ -11,11 +11,11 @@ import torch
 from torch import nn
 
 import hprofile
-from hprofile.agents.networks import small
 from hprofile.analyses.perturbation_test.tables import delta_r
 from hprofile.config.environments import parse_environment
 from hprofile.environments.repaint import Repaint
-from hprofile.play.games import Games
+from hprofile.policies.networks import small
+from hprofile.rollout.games import Games
 from hprofile.shares import shares
 
 BREAKOUT = "BreakoutNoFrameskip-v4"

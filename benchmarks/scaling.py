@@ -6,9 +6,9 @@ from pathlib import Path
 
 import hprofile
 from common import race, setting
-from hprofile.analyses.sensitivity import measure as sensitivity
-from hprofile.analyses.sensitivity.settings import Sensitivity
 from hprofile.config.methods import parse_method
+from hprofile.papers.analyses.sensitivity import measure as sensitivity
+from hprofile.papers.analyses.sensitivity.settings import Sensitivity
 from hprofile.registry import METHODS
 
 

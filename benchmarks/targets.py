@@ -9,7 +9,7 @@ from pathlib import Path
 from hprofile.commands.plan import estimate, hours
 from hprofile.config.reading import read_config
 from hprofile.layout import Layout
-from hprofile.replication import papers
+from hprofile.papers.replication import papers
 from hprofile.workflow.jobs import jobs
 from hprofile.workflow.loading import load_config
 

@@ -26,10 +26,10 @@ from stable_baselines3.common.vec_env import VecFrameStack
 from torch.autograd import profiler
 
 from common import race
+from hprofile.allocator import keep_freed_memory
 from hprofile.config.training import Training
 from hprofile.training import models as sb3
 from hprofile.training.vectorised import vectorised
-from hprofile.workflow.running import keep_freed_memory
 
 PONG = "hprofile/DualPong-v0"
 A2C = {"type": "a2c", "n_envs": 16}

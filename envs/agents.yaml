@@ -8,9 +8,11 @@ dependencies:
   - pip:
       - ale-py==0.12.1
       - charset-normalizer==3.5.3
+      - cloudpickle==3.1.3
       - filelock==4.7.0
       - gymnasium==1.4.0
       - lazy-loader==0.6
+      - loky==3.7.0
       - netCDF4==1.7.6
       - numpy==2.4.6
       - opencv-python-headless==5.1.0.95
@@ -24,5 +26,6 @@ dependencies:
       - stable-baselines3==2.9.2
       - torch==2.14.1
       - torchvision==0.29.1
+      - tqdm==4.70.2
       - xarray==2026.9.0
       - zennit==0.5.1

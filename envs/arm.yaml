@@ -8,10 +8,12 @@ dependencies:
   - pip:
       - ale-py==0.12.1
       - charset-normalizer==3.5.3
+      - cloudpickle==3.1.3
       - filelock==4.7.0
       - gymnasium==1.4.0
       - imageio==2.39.0
       - lazy-loader==0.6
+      - loky==3.7.0
       - mujoco==3.17.0
       - myo-sim==0.2.4
       - netCDF4==1.7.6
@@ -27,5 +29,6 @@ dependencies:
       - stable-baselines3==2.9.2
       - torch==2.14.1
       - torchvision==0.29.1
+      - tqdm==4.70.2
       - xarray==2026.9.0
       - zennit==0.5.1

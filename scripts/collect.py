@@ -1,6 +1,6 @@
 from hprofile.config.environments import parse_environment
 from hprofile.config.sampling import DatasetSettings
-from hprofile.play.collection import constant_dataset
+from hprofile.rollout.collection import constant_dataset
 from hprofile.storage.store import Run
 from hprofile.workflow.running import job
 

@@ -1,4 +1,4 @@
-from hprofile.replication import ledger
+from hprofile.papers.replication import ledger
 from hprofile.stats.results import write_table
 from hprofile.workflow.running import job
 

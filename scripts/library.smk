@@ -7,7 +7,7 @@ from hprofile.config.study import AgentName
 from hprofile.errors import HProfileError
 from hprofile.layout import AGENT, Layout
 from hprofile.notices import shown_warnings
-from hprofile.replication import matching, papers
+from hprofile.papers.replication import matching, papers
 from hprofile.storage.records import paths_in
 from hprofile.storage.store import RunFolder, folder_of
 from hprofile.storage.thinning import is_lost, refuse_to_redo

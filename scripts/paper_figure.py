@@ -1,4 +1,4 @@
-from hprofile.replication.figures import make_target
+from hprofile.papers.replication.figures import make_target
 from hprofile.workflow.running import job
 
 with job(snakemake):

@@ -1,7 +1,7 @@
 from hprofile.config.methods import parse_method
 from hprofile.config.sampling import DatasetSettings
 from hprofile.datasets import LabeledDataset
-from hprofile.play.profiling import ProfileFiles, profile_run, resolved_for
+from hprofile.profiling.runs import ProfileFiles, profile_run, resolved_for
 from hprofile.storage.store import Run
 from hprofile.workflow.running import job
 

@@ -1,5 +1,5 @@
 from hprofile.config.sampling import Evaluation
-from hprofile.play.scores import score_run
+from hprofile.rollout.scores import score_run
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
 from hprofile.workflow.running import job

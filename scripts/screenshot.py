@@ -1,5 +1,5 @@
 from hprofile.config.environments import parse_environment
-from hprofile.play.screenshots import screenshot
+from hprofile.rollout.screenshots import screenshot
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.workflow.running import job
 

@@ -3,13 +3,14 @@ import inspect
 import subprocess
 import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
 
 import hprofile
-from hprofile.progress import Progress
+from hprofile.progress import progress
 from workflows import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -58,13 +59,13 @@ def test_every_dependency_is_pinned():
         assert pins[wanted.name.lower()] in wanted.specifier
 
 
-def test_progress_estimates_from_this_attempt_alone(monkeypatch, capsys):
-    clock = iter([0, 10, 60])
-    monkeypatch.setattr("hprofile.progress.time.monotonic", lambda: next(clock, 60))
-    progress = Progress("a2c", 10_000, "steps", done=4000)
-    progress.update(4100)
-    progress.update(6000)
-    assert capsys.readouterr().err == "a2c: 6,000 of 10,000 steps, about 0:02:00 left\n"
+def test_a_log_gets_whole_lines_whose_estimate_is_from_this_attempt_alone(monkeypatch, capsys):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("tqdm.std.time", lambda: clock.now)
+    with progress(description="a2c", unit="steps", total=10_144, initial=4000) as bar:
+        for clock.now, steps in ((10, 100), (64, 1948)):
+            bar.update(steps)
+    assert capsys.readouterr().err == "a2c: 6,048 of 10,144 steps, about 02:08 left\n"
 
 
 @pytest.mark.parametrize("name", [name for name in hprofile.__all__ if name != "__version__"])

@@ -23,13 +23,13 @@ sys.path.append(str(Path(__file__).parent))
 import hprofile
 import sb3_models
 import toys
-from hprofile.agents import networks
 from hprofile.analyses import catalog
 from hprofile.analyses.subject import Subject, run_measurement
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import parse_method
-from hprofile.play.games import Games
+from hprofile.policies import networks
 from hprofile.registry import ANALYSES, ENVIRONMENTS, METHODS, NETWORKS, load_analysis
+from hprofile.rollout.games import Games
 from hprofile.saliency.pooling import pool
 from hprofile.storage.store import Run
 from hprofile.workflow.loading import load_config

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import hprofile
-from hprofile.agents.networks import small
+from hprofile.policies.networks import small
 
 
 def untrained(actions, seed=0):

@@ -20,9 +20,9 @@ from hprofile.config.base import validate
 from hprofile.config.root import Config
 from hprofile.errors import HProfileError
 from hprofile.layout import Layout
+from hprofile.papers.replication import ledger, matching, papers
+from hprofile.papers.replication.figures import make_target
 from hprofile.parallel import in_parallel, using_cores
-from hprofile.replication import ledger, matching, papers
-from hprofile.replication.figures import make_target
 from hprofile.stats.results import Results, write_table
 from hprofile.storage.netcdf import read_netcdf, settings_of
 from hprofile.storage.records import paths_in

@@ -15,18 +15,19 @@ import hprofile
 from hprofile import cli
 from hprofile.analyses.counterfactuals.settings import Hypothesis
 from hprofile.analyses.perturbation_test.settings import Condition
-from hprofile.config import algorithms, arm
+from hprofile.config import algorithms
 from hprofile.config.atari_view import AtariView
 from hprofile.config.base import Settings
 from hprofile.config.comparisons import Comparison, PrimaryTest
 from hprofile.config.custom import CustomEnvironment, ReadyDataset
 from hprofile.config.imported import Import
 from hprofile.config.methods import Method
-from hprofile.config.pong import Pong
 from hprofile.config.root import Config
 from hprofile.config.sampling import DatasetSettings, Evaluation
 from hprofile.config.selections import Selection
 from hprofile.config.study import Study
+from hprofile.papers.arm import settings as arm
+from hprofile.papers.pong.settings import Pong
 from hprofile.registry import ANALYSES, METHODS, load_analysis
 from hprofile.user_code import resolve
 

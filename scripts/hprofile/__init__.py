@@ -15,6 +15,6 @@ with suppress(ImportError):
     from gymnasium import register as _register
 
     for _version, _name in enumerate(["BaselinePong", "DistractorPong", "DualPong"]):
-        _register(f"hprofile/{_name}-v0", "hprofile.environments.pong.env:PongEnv", kwargs={"version": _version})
-    _register("hprofile/ChoiceReaction-v0", "hprofile.environments.arm.choice:ChoiceReaction")
-    _register("hprofile/RemoteDriving-v0", "hprofile.environments.arm.driving:RemoteDriving")
+        _register(f"hprofile/{_name}-v0", "hprofile.papers.pong.env:PongEnv", kwargs={"version": _version})
+    _register("hprofile/ChoiceReaction-v0", "hprofile.papers.arm.choice:ChoiceReaction")
+    _register("hprofile/RemoteDriving-v0", "hprofile.papers.arm.driving:RemoteDriving")

@@ -1,5 +1,3 @@
-from .agents.agent import Agent as Agent
-from .agents.loading import load_agent as load_agent
 from .callback import ProfileCallback as ProfileCallback
 from .config.atari_view import atari as atari
 from .datasets import LabeledDataset as LabeledDataset
@@ -8,7 +6,9 @@ from .diagnosis.playing import reliance as reliance
 from .diagnosis.playing import score as score
 from .errors import HProfileError as HProfileError
 from .errors import HProfileWarning as HProfileWarning
-from .play.collection import collect as collect
+from .policies.agent import Agent as Agent
+from .policies.loading import load_agent as load_agent
+from .rollout.collection import collect as collect
 from .saliency.profiles import explain as explain
 from .saliency.profiles import profile as profile
 from .shares import by_group as by_group

@@ -13,11 +13,11 @@ import xarray as xr
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from hprofile.agents.sb3.policies import as_agent
 from hprofile.config.methods import method_from_arguments
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.play.collection import collect
+from hprofile.policies.sb3.policies import as_agent
+from hprofile.rollout.collection import collect
 from hprofile.saliency.pooling import UNMOVED
 from hprofile.saliency.profiles import MethodName, profile_of, resolved
 from hprofile.shares import by_group

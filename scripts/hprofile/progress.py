@@ -1,26 +1,31 @@
-"""Progress as plain lines, which stay readable when jobs share a terminal or write to a log."""
+"""Progress of long work: a bar in a terminal or a notebook, and plain lines in a log."""
 
 import sys
-import time
-from datetime import timedelta
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+BAR_DELAY = 2  # seconds, so that short work prints nothing
+LINE_INTERVAL = 15  # seconds
 
 
-class Progress:
-    """A counter that prints nothing for short work, and for long work a line with the time left every so often."""
+class _Lines(tqdm):
+    """Progress as whole lines, which stay readable in a log and when jobs share a terminal."""
 
-    def __init__(self, task: str, total: int, unit: str, done: int = 0, interval: float = 15) -> None:
-        self.task, self.total, self.unit, self.interval = task, total, unit, interval
-        self._first = done
-        self._start = self._printed = time.monotonic()
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None:  # tqdm passes "" to erase a bar
+            print(self, file=sys.stderr, flush=True)
+        return False
 
-    def update(self, done: int) -> None:
-        """Note how much of the total is done."""
-        now = time.monotonic()
-        if now - self._printed < self.interval:
-            return
-        self._printed = now
-        line = f"{self.task}: {done:,} of {self.total:,} {self.unit}"
-        if done > self._first:
-            seconds = (self.total - done) * (now - self._start) / (done - self._first)
-            line += f", about {timedelta(seconds=round(seconds))} left"
-        print(line, file=sys.stderr, flush=True)
+
+def progress(
+    iterable: Iterable[Any] | None = None, *, description: str, unit: str, total: int | None = None, initial: int = 0
+) -> tqdm:
+    """Return a tqdm bar. Iterate over it, or call its `update` inside a `with` block. `unit` is a plural noun."""
+    options = {"desc": description, "unit": unit, "total": total, "initial": initial, "leave": False, "smoothing": 0}
+    counts = "{n:,} of {total:,} {unit}, about {remaining} left"
+    if sys.stderr.isatty() or "ipykernel" in sys.modules:
+        return tqdm(iterable, bar_format="{desc}: {bar} " + counts, delay=BAR_DELAY, **options)
+    timing = {"delay": LINE_INTERVAL, "mininterval": LINE_INTERVAL, "miniters": 1}
+    return _Lines(iterable, bar_format="{desc}: " + counts, **timing, **options)

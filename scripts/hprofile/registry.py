@@ -48,10 +48,10 @@ class Registry:
 def _pong(*balls: str) -> Entry:
     objects = (*balls, "paddle", "opponent", "score", "opponent_score")
     return Entry(
-        "hprofile.environments.pong.agent_view:make",
-        "hprofile.config.pong:Pong",
+        "hprofile.papers.pong.agent_view:make",
+        "hprofile.papers.pong.settings:Pong",
         objects,
-        batched="hprofile.environments.pong.batched:BatchedPong",
+        batched="hprofile.papers.pong.batched:BatchedPong",
     )
 
 
@@ -78,8 +78,12 @@ ENVIRONMENTS = Registry(
         ),
         "MsPacmanNoFrameskip-v4": _atari("agent", "ghosts", "lives", "fruit", "score"),
         "AmidarNoFrameskip-v4": _atari("agent", "enemies", "score", scenery=("lives",)),
-        "hprofile/ChoiceReaction-v0": Entry("hprofile.environments.arm:make", "hprofile.config.arm:ChoiceReaction"),
-        "hprofile/RemoteDriving-v0": Entry("hprofile.environments.arm:make", "hprofile.config.arm:RemoteDriving"),
+        "hprofile/ChoiceReaction-v0": Entry(
+            "hprofile.papers.arm.labeled:make", "hprofile.papers.arm.settings:ChoiceReaction"
+        ),
+        "hprofile/RemoteDriving-v0": Entry(
+            "hprofile.papers.arm.labeled:make", "hprofile.papers.arm.settings:RemoteDriving"
+        ),
     },
 )
 
@@ -90,19 +94,19 @@ ALGORITHMS = Registry(
         "ppo": Entry("hprofile.training.on_policy:PPO", "hprofile.config.algorithms:PPO"),
         "dqn": Entry("hprofile.training.off_policy:DQN", "hprofile.config.algorithms:DQN"),
         "qrdqn": Entry("hprofile.training.off_policy:QRDQN", "hprofile.config.algorithms:QRDQN"),
-        "dagger": Entry("hprofile.training.dagger:DAgger", "hprofile.config.algorithms:DAgger"),
+        "dagger": Entry("hprofile.papers.arm.dagger:DAgger", "hprofile.config.algorithms:DAgger"),
     },
 )
 
 NETWORKS = Registry(
     "network",
     {
-        "nature": Entry("hprofile.agents.networks:nature", takes="image", smallest_image=36),
-        "small": Entry("hprofile.agents.networks:small", takes="image", smallest_image=20),
-        "tiny": Entry("hprofile.agents.networks:tiny", takes="image", smallest_image=12),
-        "grid": Entry("hprofile.agents.networks:grid", takes="grid", smallest_image=3),
-        "mlp": Entry("hprofile.agents.networks:mlp", takes="vector"),
-        "visuomotor": Entry("hprofile.agents.networks:Visuomotor", takes="arm"),
+        "nature": Entry("hprofile.policies.networks:nature", takes="image", smallest_image=36),
+        "small": Entry("hprofile.policies.networks:small", takes="image", smallest_image=20),
+        "tiny": Entry("hprofile.policies.networks:tiny", takes="image", smallest_image=12),
+        "grid": Entry("hprofile.policies.networks:grid", takes="grid", smallest_image=3),
+        "mlp": Entry("hprofile.policies.networks:mlp", takes="vector"),
+        "visuomotor": Entry("hprofile.papers.arm.network:Visuomotor", takes="arm"),
     },
 )
 
@@ -147,12 +151,12 @@ ANALYSES = {
     "datasets": "hprofile.analyses.datasets:ANALYSIS",
     "agreement": "hprofile.analyses.agreement:ANALYSIS",
     "maps": "hprofile.analyses.maps:ANALYSIS",
-    "neurons": "hprofile.analyses.neurons:ANALYSIS",
-    "sensitivity": "hprofile.analyses.sensitivity:ANALYSIS",
+    "neurons": "hprofile.papers.analyses.neurons:ANALYSIS",
+    "sensitivity": "hprofile.papers.analyses.sensitivity:ANALYSIS",
     "perturbation_test": "hprofile.analyses.perturbation_test:ANALYSIS",
-    "payoff": "hprofile.analyses.payoff:ANALYSIS",
-    "ball_test": "hprofile.analyses.ball_test:ANALYSIS",
-    "order": "hprofile.analyses.order:ANALYSIS",
+    "payoff": "hprofile.papers.analyses.payoff:ANALYSIS",
+    "ball_test": "hprofile.papers.analyses.ball_test:ANALYSIS",
+    "order": "hprofile.papers.analyses.order:ANALYSIS",
     "hypotheses": "hprofile.analyses.counterfactuals:ANALYSIS",
     "reliance": "hprofile.analyses.reliance:ANALYSIS",
 }

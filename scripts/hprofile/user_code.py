@@ -4,7 +4,9 @@ import functools
 import importlib
 import importlib.util
 import re
+import site
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -34,6 +36,19 @@ def local_file(name: Any) -> Path | None:
 def local_files(names: Iterable[Any]) -> list[Path]:
     """List the sources of those of the names that lie in the user's own files."""
     return list(filter(None, map(local_file, names)))
+
+
+def user_modules() -> list[ModuleType]:
+    """List the imported modules that are the user's own source: not Python's, not installed, and not hprofile's."""
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), Path(__file__).parent]
+    installed = tuple(f"{folder}/" for folder in folders)
+    found = []
+    for name, module in list(sys.modules.items()):
+        attributes = getattr(module, "__dict__", {})  # a lazy module would import on any other access
+        file = str(attributes.get("__file__"))
+        if attributes.get("__name__") == name and file.endswith(".py") and not file.startswith(installed):
+            found.append(module)
+    return found
 
 
 def _checked(function: Any) -> Any:

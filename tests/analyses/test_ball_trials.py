@@ -10,13 +10,13 @@ from torch import nn
 
 import hprofile
 import toys
-from hprofile.analyses.ball_test import ANALYSIS
-from hprofile.analyses.ball_test.measure import B1, B2, NEITHER, Trials, design
 from hprofile.analyses.subject import Subject, run_measurement
 from hprofile.config.environments import parse_environment
-from hprofile.config.pong import Pong, PongOptions
 from hprofile.config.training import Training
-from hprofile.environments.pong import game as rules
+from hprofile.papers.analyses.ball_test import ANALYSIS
+from hprofile.papers.analyses.ball_test.measure import B1, B2, NEITHER, Trials, design
+from hprofile.papers.pong import game as rules
+from hprofile.papers.pong.settings import Pong, PongOptions
 from hprofile.storage.netcdf import read_netcdf, write_netcdf
 from hprofile.training.train import train
 

@@ -5,14 +5,14 @@ from torch import nn
 
 import hprofile
 import toys
-from hprofile.analyses.neurons import measure as neurons
-from hprofile.analyses.neurons.settings import Neurons
 from hprofile.analyses.randomization import measure as randomization
 from hprofile.analyses.randomization.settings import Randomization
 from hprofile.analyses.randomization.tables import randomization_verdicts
-from hprofile.analyses.sensitivity import measure as sensitivity
-from hprofile.analyses.sensitivity.settings import Sensitivity
 from hprofile.config.methods import parse_method
+from hprofile.papers.analyses.neurons import measure as neurons
+from hprofile.papers.analyses.neurons.settings import Neurons
+from hprofile.papers.analyses.sensitivity import measure as sensitivity
+from hprofile.papers.analyses.sensitivity.settings import Sensitivity
 from hprofile.registry import Entry
 from hprofile.saliency import common
 

@@ -4,10 +4,10 @@ import pytest
 import hprofile
 import toys
 from hprofile import HProfileWarning, environments
-from hprofile.analyses.payoff import tables
 from hprofile.config.reading import read_config
 from hprofile.config.study import AgentName
-from hprofile.play.collection import Source, collect_from
+from hprofile.papers.analyses.payoff import tables
+from hprofile.rollout.collection import Source, collect_from
 from hprofile.stats.results import Results
 from hprofile.workflow.loading import load_config
 from workflows import ROOT

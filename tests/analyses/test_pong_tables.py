@@ -8,11 +8,11 @@ import synthetic
 import toys
 from hprofile import HProfileError
 from hprofile.analyses import catalog
-from hprofile.analyses.ball_test import figures as ball_test
-from hprofile.analyses.ball_test.tables import choices
-from hprofile.analyses.order import figures as order
-from hprofile.analyses.order.tables import rise
 from hprofile.analyses.outputs import make_table
+from hprofile.papers.analyses.ball_test import figures as ball_test
+from hprofile.papers.analyses.ball_test.tables import choices
+from hprofile.papers.analyses.order import figures as order
+from hprofile.papers.analyses.order.tables import rise
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
 from hprofile.workflow.loading import load_config

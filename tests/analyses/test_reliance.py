@@ -20,7 +20,7 @@ from hprofile.analyses.reliance.measure import play_without_objects
 from hprofile.analyses.reliance.objects import chosen_objects
 from hprofile.config.environments import parse_environment
 from hprofile.environments.removal import ObjectsRemoved
-from hprofile.play.collection import Source, collect_from
+from hprofile.rollout.collection import Source, collect_from
 from hprofile.stats import effects
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import with_header, write_netcdf

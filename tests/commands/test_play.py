@@ -13,15 +13,15 @@ from torch import nn
 import hprofile
 import toys
 from hprofile import HProfileError, environments
-from hprofile.agents.checkpoints import save_checkpoint
 from hprofile.commands.play import PONG, play
 from hprofile.commands.play.window import pygame
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import method_from_arguments
 from hprofile.config.study import AgentName
-from hprofile.play.episode import Episode, places_of
-from hprofile.play.games import Games, SeededGame, advance
 from hprofile.plots import video
+from hprofile.policies.checkpoints import save_checkpoint
+from hprofile.profiling.episode import Episode, places_of
+from hprofile.rollout.games import Games, SeededGame, advance
 from hprofile.storage.tensors import write_tensors
 from hprofile.workflow.loading import load_config
 

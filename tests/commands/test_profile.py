@@ -13,8 +13,8 @@ import hprofile
 from hprofile.cli import main
 from hprofile.config.imported import Imported
 from hprofile.config.methods import parse_method
-from hprofile.play.profiling import ProfileFiles, profile_run
 from hprofile.plots import fonts
+from hprofile.profiling.runs import ProfileFiles, profile_run
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.store import Run
 

@@ -7,8 +7,8 @@ from stable_baselines3.common.vec_env import VecFrameStack
 
 from hprofile import environments
 from hprofile.config.environments import parse_environment
-from hprofile.config.pong import Pong
 from hprofile.environments.repaint import Repaint
+from hprofile.papers.pong.settings import Pong
 from hprofile.training.vectorised import vectorised
 
 IDS = ["hprofile/BaselinePong-v0", "hprofile/DistractorPong-v0", "hprofile/DualPong-v0"]

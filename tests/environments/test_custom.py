@@ -12,7 +12,7 @@ from hprofile import environments
 from hprofile.config.base import validate
 from hprofile.config.sampling import Collection
 from hprofile.environments.repaint import Repaint
-from hprofile.play.screenshots import screenshot
+from hprofile.rollout.screenshots import screenshot
 from own_games import BLUE, COLOURS, Catch
 
 CATCH = {"id": "own_games:Catch-v0", "objects": COLOURS}

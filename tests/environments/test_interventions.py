@@ -14,7 +14,7 @@ from hprofile.environments.atari.branching import Game
 from hprofile.environments.atari.games import amidar, breakout, region
 from hprofile.environments.atari.interventions import Trial
 from hprofile.environments.atari.stacks import Box
-from hprofile.play.games import SeededGame
+from hprofile.rollout.games import SeededGame
 
 WALL, COURT = np.s_[57:93, 8:152], np.s_[93:210, 8:152]
 SCORE_INTERVENTIONS = ["intermittent_reset", "random_varying", "fixed", "decremented"]

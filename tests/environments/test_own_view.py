@@ -15,7 +15,7 @@ from hprofile import HProfileError, HProfileWarning, environments
 from hprofile.config.custom import without_labels
 from hprofile.config.environments import parse_environment
 from hprofile.environments.repaint import Repaint
-from hprofile.play.games import Games
+from hprofile.rollout.games import Games
 
 PONG, BREAKOUT = "ALE/Pong-v5", "ALE/Breakout-v5"
 GYMNASIUMS = [{gym.wrappers.AtariPreprocessing: {}}, {"gymnasium.wrappers:FrameStackObservation": {"stack_size": 2}}]

@@ -6,9 +6,9 @@ from gymnasium.utils.env_checker import check_env
 
 import hprofile
 from hprofile import environments
-from hprofile.config.pong import Pong, PongOptions
-from hprofile.environments.pong import game as rules
-from hprofile.environments.pong.game import Ball, Game
+from hprofile.papers.pong import game as rules
+from hprofile.papers.pong.game import Ball, Game
+from hprofile.papers.pong.settings import Pong, PongOptions
 
 IDS = ["hprofile/BaselinePong-v0", "hprofile/DistractorPong-v0", "hprofile/DualPong-v0"]
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from hprofile.replication import ledger
+from hprofile.papers.replication import ledger
 from hprofile.stats.results import read_table
 from workflows import ROOT, run
 

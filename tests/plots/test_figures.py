@@ -9,9 +9,9 @@ import toys
 from hprofile.analyses.comparisons import figures as comparisons
 from hprofile.analyses.overview.figures import curves as training
 from hprofile.analyses.overview.figures import profiles
-from hprofile.analyses.sensitivity.figures import sensitivity
 from hprofile.config.environments import parse_environment
 from hprofile.config.study import AgentName
+from hprofile.papers.analyses.sensitivity.figures import sensitivity
 from hprofile.plots import style
 from hprofile.registry import ENVIRONMENTS
 from hprofile.stats import anosim

@@ -12,7 +12,7 @@ import synthetic
 import toys
 from hprofile.analyses.outputs import make_table
 from hprofile.layout import Layout
-from hprofile.replication import estimates, ledger, matching, papers, quantities
+from hprofile.papers.replication import estimates, ledger, matching, papers, quantities
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.workflow.loading import load_config

@@ -5,8 +5,8 @@ import synthetic
 import toys
 from hprofile import HProfileError
 from hprofile.layout import Layout
-from hprofile.replication import figures as replication
-from hprofile.replication import matching, papers
+from hprofile.papers.replication import figures as replication
+from hprofile.papers.replication import matching, papers
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.records import paths_in
 from hprofile.workflow.loading import load_config

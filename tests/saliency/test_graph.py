@@ -13,8 +13,8 @@ import hprofile
 import modern
 import toys
 from hprofile import HProfileError, HProfileWarning
-from hprofile.agents.agent import as_input
 from hprofile.config.methods import LRP
+from hprofile.policies.agent import as_input
 from hprofile.saliency.lrp.graph import Relevance
 from hprofile.saliency.lrp.stages import stages_of
 

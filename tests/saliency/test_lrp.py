@@ -8,9 +8,9 @@ from zennit.core import Composite
 
 import hprofile
 import toys
-from hprofile.agents.agent import as_input
-from hprofile.agents.networks import nature
 from hprofile.config.methods import LRP
+from hprofile.policies.agent import as_input
+from hprofile.policies.networks import nature
 from hprofile.saliency.lrp import neuron_weights
 from hprofile.saliency.lrp.neurons import neuron_scores
 from toys import agent_of, error

@@ -10,8 +10,8 @@ from zennit import attribution
 
 import hprofile
 import toys
-from hprofile.agents.agent import as_input
 from hprofile.arrays import as_dict, from_dict, map_inputs
+from hprofile.policies.agent import as_input
 from toys import agent_of, error, flat
 
 

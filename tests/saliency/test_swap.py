@@ -10,7 +10,7 @@ from torch import nn
 import hprofile
 import toys
 from hprofile import HProfileError, HProfileWarning
-from hprofile.agents.agent import as_input
+from hprofile.policies.agent import as_input
 from hprofile.saliency import integrated_gradients
 from plain_agents import layer, one_object_each, reader
 

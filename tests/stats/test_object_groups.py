@@ -9,7 +9,7 @@ from hprofile.analyses import catalog
 from hprofile.analyses.comparisons import figures as comparisons
 from hprofile.analyses.overview.figures import curves as training
 from hprofile.analyses.overview.figures import members
-from hprofile.replication import quantities
+from hprofile.papers.replication import quantities
 from hprofile.stats import anosim, ttest
 from hprofile.stats.trajectories import final
 from hprofile.workflow.loading import load_config

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import hprofile
-from hprofile.agents.runs import agent_at
 from hprofile.config.training import Training
+from hprofile.policies.runs import agent_at
 from hprofile.storage.store import Run
 from hprofile.storage.tensors import read_tensors
 from hprofile.storage.thinning import thin

@@ -7,7 +7,7 @@ from torch import nn
 import hprofile
 import toys
 from hprofile.config.training import Training
-from hprofile.environments.arm.choice import ChoiceReaction
+from hprofile.papers.arm.choice import ChoiceReaction
 from hprofile.training import models
 from hprofile.training.standardising import standardised
 from hprofile.training.train import train

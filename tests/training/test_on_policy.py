@@ -14,8 +14,8 @@ from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from hprofile.agents import networks
 from hprofile.config.training import Training
+from hprofile.policies import networks
 from hprofile.training import models as sb3
 from hprofile.training import on_policy, patches
 from hprofile.training.rollouts import Rollouts

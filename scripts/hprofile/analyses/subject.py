@@ -5,12 +5,12 @@ from pathlib import Path
 
 import xarray as xr
 
-from hprofile.agents.agent import Agent
-from hprofile.agents.runs import agent_at, environment_of
 from hprofile.analyses.descriptor import Measurement, Options
 from hprofile.config.environments import Environment
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
+from hprofile.policies.agent import Agent
+from hprofile.policies.runs import agent_at, environment_of
 from hprofile.storage.netcdf import with_header
 from hprofile.storage.store import Run
 from hprofile.user_code import resolve

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hprofile.agents.runs import import_agent
 from hprofile.config.base import validate
 from hprofile.config.imported import Loading
 from hprofile.config.reading import read_config
 from hprofile.errors import HProfileError
+from hprofile.policies.runs import import_agent
 from hprofile.registry import ENVIRONMENTS
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hprofile import shipped
+from hprofile.allocator import keep_freed_memory
 from hprofile.diagnosis.diagnose import diagnose
 from hprofile.diagnosis.out_folder import check_replaceable
 from hprofile.errors import HProfileError
-from hprofile.workflow.running import keep_freed_memory
 
 
 def diagnose_checkpoints(

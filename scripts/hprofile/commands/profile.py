@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from hprofile.allocator import keep_freed_memory
 from hprofile.config.base import validate
 from hprofile.config.custom import InspectedEnvironment
 from hprofile.config.imported import as_name
@@ -20,7 +21,6 @@ from hprofile.parallel import using_cores
 from hprofile.stats.background import object_part, with_baselines
 from hprofile.stats.results import Results
 from hprofile.workflow.loading import load_config
-from hprofile.workflow.running import keep_freed_memory
 
 
 def profile_checkpoints(

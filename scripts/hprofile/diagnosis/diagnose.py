@@ -12,7 +12,6 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from hprofile.agents.loading import environment_in
 from hprofile.analyses import catalog
 from hprofile.config.base import validate
 from hprofile.config.comparisons import Comparison, PrimaryTest
@@ -27,10 +26,11 @@ from hprofile.diagnosis.study import STUDY, LocalStudy, given, place_of
 from hprofile.errors import HProfileError, unknown
 from hprofile.notices import shown_warnings
 from hprofile.parallel import using_cores
-from hprofile.play.collection import entry_of
 from hprofile.plots import style
+from hprofile.policies.loading import environment_in
 from hprofile.report import summary
 from hprofile.report.embedding import data_uri
+from hprofile.rollout.collection import entry_of
 from hprofile.storage.files import PathLike
 from hprofile.user_code import name_of, resolve
 from hprofile.workflow import feasibility

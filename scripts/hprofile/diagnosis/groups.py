@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hprofile import hub, shipped
-from hprofile.agents.agent import Agent
-from hprofile.agents.loading import load_agent
 from hprofile.config.imported import as_name, is_sheet
 from hprofile.errors import HProfileError
 from hprofile.importing.discovery import candidates
+from hprofile.policies.agent import Agent
+from hprofile.policies.loading import load_agent
 
 
 class Groups(NamedTuple):

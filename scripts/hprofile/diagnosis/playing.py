@@ -8,8 +8,6 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hprofile.agents.loading import load_agent
-from hprofile.agents.runs import LiveRun
 from hprofile.analyses import catalog
 from hprofile.analyses.reliance import verdicts
 from hprofile.analyses.reliance.figures import draw_losses
@@ -23,9 +21,11 @@ from hprofile.diagnosis.study import STUDY, given
 from hprofile.environments.custom import NEEDS_OBJECTS
 from hprofile.errors import HProfileError
 from hprofile.parallel import using_cores
-from hprofile.play.collection import constant_dataset, entry_of
-from hprofile.play.scores import play_checkpoints
 from hprofile.plots import style
+from hprofile.policies.loading import load_agent
+from hprofile.policies.runs import LiveRun
+from hprofile.rollout.collection import constant_dataset, entry_of
+from hprofile.rollout.scores import play_checkpoints
 from hprofile.workflow.loading import load_config
 
 RELIANCE_KEYS = ("episodes", "max_episodes", "max_steps", "interventions", "smallest_loss", "confidence")

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hprofile.agents.agent import Agent
-from hprofile.agents.runs import LiveRun, import_agent
 from hprofile.analyses import catalog
 from hprofile.analyses.outputs import make_figure, make_table
 from hprofile.analyses.subject import Subject, run_measurement
@@ -19,11 +17,13 @@ from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.layout import Layout
 from hprofile.parallel import in_parallel
-from hprofile.play.collection import constant_dataset
-from hprofile.play.profiling import ProfileFiles, profile_run, resolved_for
-from hprofile.play.scores import score_run
-from hprofile.progress import Progress
+from hprofile.policies.agent import Agent
+from hprofile.policies.runs import LiveRun, import_agent
+from hprofile.profiling.runs import ProfileFiles, profile_run, resolved_for
+from hprofile.progress import progress
 from hprofile.report import write_report
+from hprofile.rollout.collection import constant_dataset
+from hprofile.rollout.scores import score_run
 from hprofile.stats.results import Results
 from hprofile.stats.trajectories import merge
 from hprofile.storage.netcdf import write_netcdf
@@ -105,15 +105,14 @@ class LocalStudy:
     def _profile(self, runs: Mapping[AgentName, LiveRun], datasets: Mapping[str, LabeledDataset]) -> None:
         config, study, layout = self.config, self.config.studies[STUDY], self.layout
         for name, method in config.methods_of(study).items():
-            progress, written = Progress(f"profiling by {name}", len(runs), "agents"), list[str]()
+            written: list[str] = []
             try:
                 resolved = resolved_for(list(runs.values()), method, datasets["datasets"])
-                for done, (agent, run) in enumerate(runs.items(), 1):
+                for agent, run in progress(runs.items(), description=f"profiling by {name}", unit="agents"):
                     paths = [layout.path(kind, agent, study=STUDY, method=name) for kind in ProfileFiles._fields]
                     written += paths
                     data = datasets[config.dataset_folder(agent)]
                     profile_run(run, method, data, str(agent), ProfileFiles(*paths), resolved)
-                    progress.update(done)
             except HProfileError as error:
                 self.failures[name] = error
                 if len(self.failures) == len(study.methods):

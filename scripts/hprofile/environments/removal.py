@@ -7,11 +7,11 @@ import numpy as np
 
 from hprofile import environments
 from hprofile.arrays import as_dict, from_dict
-from hprofile.config.arm import ArmTask
 from hprofile.config.environments import Environment
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.repaint import Repaint
+from hprofile.papers.arm.settings import ArmTask
 
 
 class ObjectsRemoved(LabeledEnv):

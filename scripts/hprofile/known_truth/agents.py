@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from hprofile.agents.agent import Agent
-from hprofile.agents.runs import agent_at
 from hprofile.config.training import Training
 from hprofile.datasets import LabeledDataset
 from hprofile.known_truth.tasks import TASKS, Cues, environment
+from hprofile.policies.agent import Agent
+from hprofile.policies.runs import agent_at
 from hprofile.training.train import train
 
 RECIPE = {"type": "ppo", "n_envs": 16, "n_steps": 16, "n_epochs": 4, "batch_size": 128, "gamma": 0, "clip_range": 0.2}

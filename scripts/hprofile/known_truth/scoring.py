@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hprofile.agents.agent import Agent
 from hprofile.analyses.reliance.verdicts import NEEDED, NOT_NEEDED
 from hprofile.config.methods import method_from_arguments
 from hprofile.diagnosis.playing import reliance
@@ -18,8 +17,9 @@ from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.known_truth.agents import Case, follows_the_late_cue, trained, with_cancelling_weights
 from hprofile.known_truth.tasks import TASKS, TRIALS, environment
 from hprofile.parallel import in_parallel, using_cores
-from hprofile.play.collection import collect
+from hprofile.policies.agent import Agent
 from hprofile.registry import METHODS
+from hprofile.rollout.collection import collect
 from hprofile.saliency.profiles import profile
 from hprofile.stats.results import write_table
 from hprofile.user_code import name_of

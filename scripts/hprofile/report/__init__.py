@@ -16,8 +16,8 @@ import yaml
 
 from hprofile.analyses import catalog
 from hprofile.analyses.overview.leading import leading_methods
+from hprofile.papers.replication.ledger import counts, in_words
 from hprofile.plots import images
-from hprofile.replication.ledger import counts, in_words
 from hprofile.report import curves, figures, findings, frames, summary, terms, verdicts
 from hprofile.report.embedding import attach, link, portions
 from hprofile.stats.results import Results, read_table

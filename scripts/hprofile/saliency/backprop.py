@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.policies.agent import Agent
 from hprofile.saliency.common import chunks
 from hprofile.saliency.layers import Affine
 from hprofile.saliency.received import received, warn_of_inner_normalisation

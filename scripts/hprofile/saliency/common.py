@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import nn
 
-from hprofile.agents import acting
-from hprofile.agents.agent import Agent, as_input
-from hprofile.agents.recurrence import STATE
 from hprofile.arrays import as_dict, map_inputs
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, unknown
+from hprofile.policies import acting
+from hprofile.policies.agent import Agent, as_input
+from hprofile.policies.recurrence import STATE
 
 CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: memory does not grow with the dataset
 

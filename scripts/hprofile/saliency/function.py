@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import map_inputs
 from hprofile.config.methods import PlainFunction
 from hprofile.datasets import LabeledDataset
+from hprofile.policies.agent import Agent
 from hprofile.user_code import reporting_errors_of, resolve
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hprofile.agents.agent import Agent
 from hprofile.config.methods import Gradient
 from hprofile.datasets import LabeledDataset
+from hprofile.policies.agent import Agent
 from hprofile.saliency.backprop import differentiable_chunks, input_gradients
 from hprofile.saliency.common import activations, normalized
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from hprofile.agents.agent import Agent, as_input
-from hprofile.agents.recurrence import BEGUN, STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import IntegratedGradients
 from hprofile.datasets import LabeledDataset
+from hprofile.policies.agent import Agent, as_input
+from hprofile.policies.recurrence import BEGUN, STATE
 from hprofile.saliency.backgrounds import background_of
 from hprofile.saliency.backprop import input_gradients, speed_up
 from hprofile.saliency.common import activations, chunks, normalized, readout

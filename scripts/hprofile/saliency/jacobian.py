@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.config.methods import Method
 from hprofile.datasets import LabeledDataset
+from hprofile.policies.agent import Agent
 from hprofile.saliency.backprop import differentiable_chunks, input_gradients
 from hprofile.saliency.common import activations, normalized
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, from_dict
 from hprofile.config.methods import Object
 from hprofile.datasets import LabeledDataset
 from hprofile.pixels import surrounding_colour
+from hprofile.policies.agent import Agent
 from hprofile.saliency.common import chunks, feature_means, normalized, readout
 
 

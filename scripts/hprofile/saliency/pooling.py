@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import xarray as xr
 
-from hprofile.agents.recurrence import BEGUN, STATE
 from hprofile.arrays import NamedInputs, as_dict
 from hprofile.config.methods import Method, Swap
 from hprofile.datasets import LabeledDataset, sums_by_label
 from hprofile.errors import HProfileWarning
+from hprofile.policies.recurrence import BEGUN, STATE
 from hprofile.saliency.effects import Deferred
 from hprofile.shares import shares
 

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 import xarray as xr
 
-from hprofile.agents.agent import Agent, as_input
-from hprofile.agents.loading import load_agent
-from hprofile.agents.recurrence import STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
 from hprofile.config.methods import LRP, Method, Perturbation, PlainFunction, Swap, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.progress import Progress
+from hprofile.policies.agent import Agent, as_input
+from hprofile.policies.loading import load_agent
+from hprofile.policies.recurrence import STATE
+from hprofile.progress import progress
 from hprofile.registry import METHODS
 from hprofile.saliency import function, windows
 from hprofile.saliency.common import agent_for
@@ -168,13 +168,13 @@ def _prepared(agent: Agent, data: LabeledDataset) -> Iterator[Agent]:
 
 def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[NamedInputs]:
     """Yield the maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
-    with _prepared(agent, data) as agent:
-        progress, done = Progress(settings.type, len(data), "samples"), 0
+    with _prepared(agent, data) as agent, progress(description=settings.type, unit="samples", total=len(data)) as bar:
+        done = 0
         method: Any = function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)
         for maps in torch.no_grad()(method)(agent, data, settings):
             _check_shapes(as_dict(maps), data, settings)
             done += len(next(iter(as_dict(maps).values())))
-            progress.update(done)
+            bar.update(done - bar.n)
             yield as_dict(maps)
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, map_inputs
 from hprofile.errors import HProfileWarning
+from hprofile.policies.agent import Agent
 
 _CLIPPING = {"clamp", "clamp_min", "clamp_max", "clip", "hardtanh"}
 _SCALING = {

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from hprofile.agents.agent import Agent
-from hprofile.agents.distances import distance, regret
-from hprofile.agents.recurrence import BEGUN, STATE
 from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import Swap
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.policies.agent import Agent
+from hprofile.policies.distances import distance, regret
+from hprofile.policies.recurrence import BEGUN, STATE
 from hprofile.saliency.backgrounds import background_of
 from hprofile.saliency.common import chunk_slices
 from hprofile.saliency.effects import spread

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict, map_inputs
 from hprofile.errors import HProfileError
+from hprofile.policies.agent import Agent
 from hprofile.saliency import layers
 from hprofile.saliency.calls import UNCHANGED, Call, folded, layers_of
 from hprofile.saliency.common import forward, readout

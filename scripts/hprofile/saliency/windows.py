@@ -6,11 +6,11 @@ import numpy as np
 import torch
 import xarray as xr
 
-from hprofile.agents.agent import Agent, as_input
-from hprofile.agents.recurrence import BEGUN, STATE, WINDOW, Unrolled, state_size
 from hprofile.arrays import NamedInputs, as_dict, map_inputs
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
+from hprofile.policies.agent import Agent, as_input
+from hprofile.policies.recurrence import BEGUN, STATE, WINDOW, Unrolled, state_size
 from hprofile.saliency.common import chunk_slices
 from hprofile.shares import shares
 

@@ -13,9 +13,9 @@ from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
-from hprofile.agents.sb3.extractor import Extractor
 from hprofile.config import algorithms
 from hprofile.errors import HProfileWarning
+from hprofile.policies.sb3.extractor import Extractor
 from hprofile.registry import ALGORITHMS
 from hprofile.training.features import FromBytes
 from hprofile.training.replay import FrameReplayBuffer

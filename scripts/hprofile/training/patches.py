@@ -12,7 +12,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
-from hprofile.agents.networks import Gain
+from hprofile.policies.networks import Gain
 
 MOST_DEPARTING = 0.75  # of a layer's positions; past this, gathering its patches costs more than it saves
 

@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import TrainFreq, TrainFrequencyUnit
 
 from hprofile.config.training import Training, identity, seed_of
 from hprofile.errors import HProfileError
-from hprofile.progress import Progress
+from hprofile.progress import progress
 from hprofile.storage.files import PathLike
 from hprofile.storage.tensors import read_tensors, write_tensors
 
@@ -81,11 +81,9 @@ def refill_replay_buffer(model: OffPolicyAlgorithm, name: str) -> None:
     _, callback = model._setup_learn(wanted, reset_num_timesteps=False)
     env, buffer = model.get_env(), model.replay_buffer
     assert env is not None and buffer is not None
-    progress = Progress(f"{name}, refilling the replay buffer", wanted, "steps")
-    for played in range(0, wanted, model.n_envs):
+    for _ in progress(range(0, wanted, model.n_envs), description=f"{name}, refilling the replay buffer", unit="steps"):
         one_step = TrainFreq(1, TrainFrequencyUnit.STEP)
         model.collect_rollouts(env, callback, one_step, buffer, learning_starts=model.learning_starts)
         for counter, value in counters.items():
             setattr(model, counter, value)
-        progress.update(played)
     model.policy.load_state_dict(weights)

@@ -13,12 +13,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
-from hprofile.agents.checkpoints import save_checkpoint
-from hprofile.agents.sb3 import policies
-from hprofile.agents.sb3.extractor import shape_of
 from hprofile.config.training import Training
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.progress import Progress
+from hprofile.policies.checkpoints import save_checkpoint
+from hprofile.policies.sb3 import policies
+from hprofile.policies.sb3.extractor import shape_of
+from hprofile.progress import progress
 from hprofile.storage.files import PathLike, read_json, remove_partial, write_json
 from hprofile.storage.store import Run, folder_of
 from hprofile.training import models as sb3
@@ -112,12 +112,12 @@ def _learn(training: Training, run: Run, name: str, device: str) -> resume.Histo
         model.set_random_seed((history.generator_seed + model.num_timesteps) % 2**31)  # not the first games again
         if isinstance(model, OffPolicyAlgorithm) and model.num_timesteps < run.steps[-1]:
             resume.refill_replay_buffer(model, name)
-    progress = Progress(name, run.steps[-1], "steps", done=model.num_timesteps)
+    bar = progress(description=name, unit="steps", total=run.steps[-1], initial=model.num_timesteps)
     due = {step for step in history.steps if not history.resumed_at or step > model.num_timesteps}
 
     def checkpoint() -> None:
         step = model.num_timesteps
-        progress.update(step)
+        bar.update(step - bar.n)
         if step not in due:
             return
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):

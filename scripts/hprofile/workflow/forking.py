@@ -17,7 +17,7 @@ from pathlib import Path
 _PRELOADED = (
     "hprofile.analyses.outputs",
     "hprofile.analyses.subject",
-    "hprofile.play.profiling",
+    "hprofile.profiling.runs",
     "hprofile.report",
     "hprofile.stats.anosim",
     "hprofile.training.train",

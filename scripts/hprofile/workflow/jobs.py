@@ -9,8 +9,8 @@ from hprofile.config.methods import LRP, Method
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
 from hprofile.layout import Layout
+from hprofile.papers.replication.matching import evidence, sources_in
 from hprofile.registry import NETWORKS
-from hprofile.replication.matching import evidence, sources_in
 from hprofile.storage.records import ResultFile
 
 

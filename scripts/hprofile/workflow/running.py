@@ -1,8 +1,6 @@
 """What every job of the workflow does around its call to the library."""
 
-import ctypes
 import io
-import platform
 import sys
 import traceback
 from collections.abc import Iterator
@@ -10,6 +8,7 @@ from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from hprofile.allocator import keep_freed_memory
 from hprofile.errors import HProfileError
 from hprofile.notices import save_warnings, shown_warnings
 
@@ -23,14 +22,6 @@ class _Tee(io.StringIO):
         with suppress(OSError):  # on a full disk, the error that says so must still get out
             self._log.write(text.encode(errors="backslashreplace"))
         return len(text)
-
-
-def keep_freed_memory() -> None:
-    """Keep glibc from returning each large tensor to the system and faulting it in again, which costs a fifth."""
-    if platform.libc_ver()[0] == "glibc":
-        mmap_max, trim_threshold = -4, -1  # from malloc.h
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
 
 
 @contextmanager

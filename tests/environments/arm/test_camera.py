@@ -6,11 +6,11 @@ import mujoco
 
 from hprofile import environments
 from hprofile.config.environments import parse_environment
-from hprofile.environments.arm import camera
-from hprofile.environments.arm.choice import BUTTONS, ChoiceReaction
-from hprofile.environments.arm.driving import RemoteDriving
 from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError
+from hprofile.papers.arm import camera
+from hprofile.papers.arm.choice import BUTTONS, ChoiceReaction
+from hprofile.papers.arm.driving import RemoteDriving
 
 REACHING = [1.2, 1.0, 0.5, 0.9, 0]
 

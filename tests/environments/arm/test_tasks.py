@@ -15,12 +15,12 @@ import myo_sim
 
 from arm import play
 from hprofile import environments
-from hprofile.config.arm import MUSCLES, PROPRIOCEPTION
 from hprofile.config.environments import parse_environment
-from hprofile.environments.arm import choice, model, scripted
-from hprofile.environments.arm.choice import ChoiceReaction
-from hprofile.environments.arm.driving import RemoteDriving
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.papers.arm import choice, model, scripted
+from hprofile.papers.arm.choice import ChoiceReaction
+from hprofile.papers.arm.driving import RemoteDriving
+from hprofile.papers.arm.settings import MUSCLES, PROPRIOCEPTION
 
 CHOICE, DRIVING = "hprofile/ChoiceReaction-v0", "hprofile/RemoteDriving-v0"
 RELAX = -np.ones(26)
@@ -214,7 +214,7 @@ def test_diverged_physics_ends_the_episode_aloud_and_nothing_leaves_a_log(tmp_pa
 
 
 def test_without_mujoco_the_error_names_the_extra():
-    code = "import sys; sys.modules['mujoco'] = None; import hprofile.environments.arm.choice"
+    code = "import sys; sys.modules['mujoco'] = None; import hprofile.papers.arm.choice"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "HProfileError: the arm's tasks need mujoco" in error and "[arm]" in error
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import xarray as xr
 
-from hprofile.agents.agent import Agent
 from hprofile.analyses.counterfactuals.readings import Reader
 from hprofile.analyses.counterfactuals.settings import CONTROL, Protocol
 from hprofile.analyses.descriptor import Options
@@ -18,7 +17,8 @@ from hprofile.environments.atari.branching import Edit, Game, Moment
 from hprofile.environments.atari.interventions import Trial
 from hprofile.environments.atari.stacks import FrameFunction, Stack
 from hprofile.environments.frames import DEPTH, sb3_frame
-from hprofile.progress import Progress
+from hprofile.policies.agent import Agent
+from hprofile.progress import progress
 from hprofile.user_code import resolve
 
 T = TypeVar("T")
@@ -61,8 +61,8 @@ class Counterfactuals:
         """Play the episodes and their trials. `task` names the work in lines of progress."""
         trials: list[dict[str, Any]] = []
         sightings: list[dict[str, Any]] = []
-        example, progress, numbers = None, Progress(task, self.protocol.episodes, "episodes"), itertools.count()
-        for episode in range(self.protocol.episodes):
+        example, numbers = None, itertools.count()
+        for episode in progress(range(self.protocol.episodes), description=task, unit="episodes"):
             pairs: list[Pair] = []
             for batch in _batches(self._unaltered(episode, pairs)):
                 sightings += self._sightings(episode, batch)
@@ -70,7 +70,6 @@ class Counterfactuals:
                 number = next(numbers)
                 trials += [row | {"pair": number} for row in self._trials(pair)]
                 example = self._example(pair) if example is None else example
-            progress.update(episode + 1)
         found = self._dataset(trials, sightings)
         return found if example is None else found.merge(example)
 

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import torch
 
-from hprofile.agents.agent import Agent, as_input
 from hprofile.config.methods import Method, Object, Perturbation
 from hprofile.environments.atari.stacks import Stack, coverage
+from hprofile.policies.agent import Agent, as_input
 from hprofile.saliency import jacobian, perturbation
 from hprofile.saliency.backprop import speed_up
 from hprofile.saliency.common import readout

@@ -7,7 +7,7 @@ from hprofile.analyses.perturbation_test.settings import Condition
 from hprofile.analyses.subject import Subject
 from hprofile.config.sampling import Evaluation
 from hprofile.environments.repaint import Repaint
-from hprofile.play.scores import play_checkpoints
+from hprofile.rollout.scores import play_checkpoints
 
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 import xarray as xr
 
-from hprofile.agents.agent import Agent
-from hprofile.agents.copies import redraw
 from hprofile.analyses.descriptor import Options
 from hprofile.analyses.randomization.settings import Randomization
 from hprofile.analyses.subject import Subject
 from hprofile.config.methods import Method, parse_method
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
-from hprofile.progress import Progress
+from hprofile.policies.agent import Agent
+from hprofile.policies.copies import redraw
+from hprofile.progress import progress
 from hprofile.saliency.profiles import profile_of
 
 
@@ -41,11 +41,10 @@ def measure_agent(
 
     generator = torch.Generator().manual_seed(settings.seed)
     cascading = {name: shares(partly) for name, partly in cascade(agent, generator)}
-    progress, random = Progress("randomizing", settings.repeats, "networks"), list(cascading.values())[-1:]
-    while len(random) < settings.repeats:
+    random = list(cascading.values())[-1:]
+    for _ in progress(range(len(random), settings.repeats), description="randomizing", unit="networks"):
         *_, (_, wholly) = cascade(agent, generator)
         random.append(shares(wholly))
-        progress.update(len(random))
     variables = {
         "trained": (("method", "object"), shares(agent)),
         "cascade": (("layer", "method", "object"), list(cascading.values())),

@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 from torch import nn
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_bytes
 from hprofile.config.sampling import Evaluation
 from hprofile.environments.labeled import LabeledEnv
-from hprofile.play.games import SeededGame, play_out
+from hprofile.policies.agent import Agent
+from hprofile.rollout.games import SeededGame, play_out
 
 
 class Move(NamedTuple):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from hprofile.agents.agent import Agent
 from hprofile.analyses.descriptor import Options
 from hprofile.analyses.reliance.games import RandomPlay, RecordedGames, Script
 from hprofile.analyses.reliance.settings import Reliance, rounds
@@ -20,6 +19,7 @@ from hprofile.config.sampling import Evaluation
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.removal import ObjectsRemoved
 from hprofile.parallel import in_parallel
+from hprofile.policies.agent import Agent
 from hprofile.storage.store import evenly_spaced
 
 

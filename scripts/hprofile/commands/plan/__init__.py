@@ -10,15 +10,15 @@ from typing import NamedTuple
 import pandas as pd
 import torch
 
+from hprofile.allocator import keep_freed_memory
 from hprofile.commands.plan.rates import Rates, measure, start_up
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.layout import Layout
-from hprofile.progress import Progress
+from hprofile.progress import progress
 from hprofile.storage.store import RunFolder
 from hprofile.workflow.jobs import Job, agents_read, jobs, work_of
 from hprofile.workflow.resources import request
-from hprofile.workflow.running import keep_freed_memory
 
 Cell = tuple[str, str]  # an environment and an algorithm
 _ANALYSIS = ("trajectories", "table", "figure", "ledger", "index", "thin", "import_agent")
@@ -69,9 +69,8 @@ def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:
             methods.update(config.studies[job.study].methods if job.study else ())
     keep_freed_memory()
     torch.set_num_threads(config.threads)
-    progress, rates = Progress("measuring", len(cells), "kinds of agent", interval=5), dict[Cell, Rates]()
-    for cell, (agent, names) in cells.items():
-        progress.update(len(rates))
+    rates: dict[Cell, Rates] = {}
+    for cell, (agent, names) in progress(cells.items(), description="measuring", unit="kinds of agent"):
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they would be about the throwaway agent
             rates[cell] = measure(config, agent, {name: config.method(name) for name in sorted(names)}, Path(folder))

@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 from stable_baselines3.common.logger import Logger
 
-from hprofile.agents.checkpoints import save_checkpoint
-from hprofile.agents.runs import agent_at
-from hprofile.agents.sb3 import policies
-from hprofile.agents.sb3.extractor import shape_of
 from hprofile.config import algorithms
 from hprofile.config.methods import Method
 from hprofile.config.root import Config
 from hprofile.config.sampling import DatasetSettings
 from hprofile.config.study import AgentName
 from hprofile.config.training import Training
-from hprofile.play.collection import constant_dataset
-from hprofile.play.games import Games
-from hprofile.play.profiling import ProfileFiles, profile_run
+from hprofile.policies.checkpoints import save_checkpoint
+from hprofile.policies.runs import agent_at
+from hprofile.policies.sb3 import policies
+from hprofile.policies.sb3.extractor import shape_of
+from hprofile.profiling.runs import ProfileFiles, profile_run
+from hprofile.rollout.collection import constant_dataset
+from hprofile.rollout.games import Games
 from hprofile.storage.netcdf import read_netcdf
 from hprofile.storage.store import Run
 from hprofile.training import models as sb3

@@ -9,20 +9,20 @@ import gymnasium as gym
 from pydantic import Field
 
 from hprofile import environments
-from hprofile.agents.agent import Agent
-from hprofile.agents.loading import environment_in, load_agent
 from hprofile.commands.play.window import Window, pygame
 from hprofile.config.base import Count, Natural, Settings, validate
 from hprofile.config.environments import AnyEnvironment
 from hprofile.config.methods import Method, method_from_arguments
-from hprofile.config.pong import Pong, PongOptions
 from hprofile.config.sampling import Act, Evaluation
 from hprofile.environments.frames import FrameStack
 from hprofile.errors import HProfileError
-from hprofile.play.episode import Episode
-from hprofile.play.games import SeededGame
+from hprofile.papers.pong.settings import Pong, PongOptions
 from hprofile.plots.episode import Screen
 from hprofile.plots.video import FORMATS, write_video
+from hprofile.policies.agent import Agent
+from hprofile.policies.loading import environment_in, load_agent
+from hprofile.profiling.episode import Episode
+from hprofile.rollout.games import SeededGame
 from hprofile.storage.files import PathLike
 
 PONG = "hprofile/DualPong-v0"

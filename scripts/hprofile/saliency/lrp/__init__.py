@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import from_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.policies.agent import Agent
 from hprofile.saliency.common import chunks
 from hprofile.saliency.lrp.stages import Stages, stages_of
 

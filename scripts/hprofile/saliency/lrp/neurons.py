@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import as_dict
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
-from hprofile.progress import Progress
+from hprofile.policies.agent import Agent
+from hprofile.progress import progress
 from hprofile.saliency.common import agent_for, chunks
 from hprofile.saliency.lrp.rules import Backward
 from hprofile.saliency.lrp.stages import stages_of
@@ -48,8 +48,7 @@ def _by_adjoint(to_input: Backward, like: Tensor, labels: dict[str, Tensor], siz
 
 
 def _by_neuron(to_input: Backward, like: Tensor, labels: dict[str, Tensor], size: int) -> Tensor:
-    progress, scores = Progress("LRP by neuron", like.shape[1], "neurons"), []
-    for neuron, one_hot in enumerate(torch.eye(like.shape[1])):
+    scores = []
+    for one_hot in progress(torch.eye(like.shape[1]), description="LRP by neuron", unit="neurons"):
         scores.append(_pooled(to_input(one_hot.expand_as(like)), labels, size))
-        progress.update(neuron + 1)
     return torch.stack(scores, dim=1)

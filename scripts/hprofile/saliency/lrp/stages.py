@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hprofile.agents.agent import Agent
-from hprofile.agents.recurrence import STATE
 from hprofile.arrays import as_dict, from_dict, map_inputs
 from hprofile.config.methods import LRP
 from hprofile.errors import HProfileError
+from hprofile.policies.agent import Agent
+from hprofile.policies.recurrence import STATE
 from hprofile.saliency import layers
 from hprofile.saliency.common import find_layer, forward
 from hprofile.saliency.lrp import rules

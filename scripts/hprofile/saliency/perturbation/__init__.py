@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from hprofile.agents.agent import Agent
 from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import Perturbation
 from hprofile.datasets import LabeledDataset
+from hprofile.policies.agent import Agent
 from hprofile.saliency.common import chunks, feature_means, normalized, readout
 from hprofile.saliency.perturbation.local import Window, local_response
 

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hprofile.agents.agent import Agent
 from hprofile.errors import HProfileError
+from hprofile.policies.agent import Agent
 from hprofile.saliency import layers
 from hprofile.saliency.network import Network, Node
 from hprofile.saliency.tracing import trace, verify

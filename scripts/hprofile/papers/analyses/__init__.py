@@ -1,0 +1,1 @@
+"""The analyses that reproduce one figure or section of the trajectory paper."""

@@ -1,0 +1,175 @@
+"""The ledger: each of the papers' claims, what a run measured, and a verdict.
+
+A run in the paper's own setting gives the `verdict`. Any other gives the verdict `scaled_down`, with what `differs`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hprofile.papers.replication import estimates, papers
+from hprofile.papers.replication.estimates import Part
+from hprofile.papers.replication.matching import Source
+from hprofile.papers.replication.papers import Claim
+from hprofile.stats import learning
+from hprofile.stats.results import Results, note
+from hprofile.stats.trajectories import final
+
+REPRODUCED, NOT_REPRODUCED, NOT_TESTED = "reproduced", "not reproduced", "not tested at this scale"
+HOLDS, FAILS, DESIGNED = "holds", "fails", " in a designed game"
+COLUMNS = (
+    "name source claim published low high measured_low measured_high effect effect_low effect_high agents steps verdict"
+    " scaled_down differs figure note"
+)
+
+
+def has_learned(data: xr.Dataset, thresholds: Mapping[str, Sequence[Any]]) -> np.ndarray:
+    """Tell which agents beat their environment's threshold, and their untrained score if they have one."""
+    last, passed = final(data), []
+    for index, environment in enumerate(data["environment"].values):
+        (measure, threshold), agent = thresholds[environment], last.isel(agent=index)
+        if "at_goal" in agent and agent["at_goal"].notnull():  # which `learned` asks for, in the threshold's place
+            passed.append(True)
+            continue
+        # Where points can be lost, a game that is cut off early scores about 0, and so may pass without any skill.
+        passed.append(bool(agent[measure] > threshold) and (threshold > 0 or bool(agent["cut_off"] < 0.5)))
+    return (learning.learned(data) | ~learning.judged(data)).values & passed
+
+
+def _part(claim: Claim, source: Source) -> tuple[Part | None, str]:
+    """Give the agents that have learned, unless a group has too few of them, and a note on the rest."""
+    results = Results(*source[:4], hypothesis=claim.hypothesis, agents=source.agents)
+    everyone = results.trajectories
+    if checked := results.files.get("sensitivity"):  # of a few agents only
+        everyone = everyone.sel(agent=[str(file.agent) for file in checked])
+    data = everyone.isel(agent=has_learned(everyone, source.learned))
+    fewest = min((data["group"].values == group).sum() for group in everyone["group"].values)
+    learned = (
+        f"{data.sizes['agent']} of {everyone.sizes['agent']} agents reach the level of play that the claim is about"
+    )
+    if fewest < claim.agents:
+        return None, f"{learned}, and it takes {claim.agents} in each group."
+    return Part(results, data), f"{learned}, and the others are left out." * (
+        data.sizes["agent"] < everyone.sizes["agent"]
+    )
+
+
+def _verdicts(holds: bool, sources: Sequence[Source]) -> dict[str, str]:
+    if not any(source.is_scaled_down for source in sources):
+        return {"verdict": REPRODUCED if holds else NOT_REPRODUCED}
+    first = sources[0]
+    departures = ", ".join(dict.fromkeys(text for source in sources for text in source.departures.split(", ") if text))
+    return {
+        "scaled_down": (HOLDS if holds else FAILS) + DESIGNED * first.designed,
+        "differs": first.scale + f", with {departures}" * bool(departures),
+    }
+
+
+def _without_training(claim: Claim, parts: Sequence[Part]) -> str:
+    """Word a note if a claim about a share holds untrained too, since any network favours large, bright objects."""
+    if claim.measure["type"] != "share" or "since" in claim.measure:
+        return ""
+    before = estimates.values(claim, claim.measure | {"at": "untrained"}, parts)["value"]
+    passes = estimates.is_inside(claim, before).all()
+    return f"The untrained networks pass too, with {_range(before.min(), before.max())}." * bool(passes)
+
+
+def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
+    found, notes = zip(*(_part(claim, source) for source in sources), strict=True)
+    if any(part is None for part in found):
+        return {"note": note(dict.fromkeys(filter(None, notes), True))}
+    parts: list[Part] = list(found)
+    values = estimates.values(claim, claim.measure, parts)["value"]
+    if values.empty or values.isna().any():
+        return {"note": "A value is undefined in these results, or the checkpoints are too few for it."}
+    holds = bool(estimates.is_inside(claim, values).all())
+    effect, low, high = estimates.effect(claim, parts, estimates.deciding(claim, values))
+    remarks = {
+        _without_training(claim, parts) if holds else "": True,
+        "The interval crosses the edge of the accepted range.": not claim.effect
+        and estimates.crosses(claim, low, high),
+        **dict.fromkeys(notes, True),
+    }
+    trained = [
+        part.data.isel(agent=part.data["algorithm"].isin(list(part.results.config.algorithms))) for part in parts
+    ]
+    return _verdicts(holds, sources) | {
+        "measured_low": values.min(),
+        "measured_high": values.max(),
+        "effect": effect,
+        "effect_low": low,
+        "effect_high": high,
+        "agents": len({name for part in parts for name in part.data["agent"].values}),
+        "steps": min((final(data)["step"].min().item() for data in trained if data.sizes["agent"]), default=None),
+        "figure": claim.figure,
+        "note": note({text: applies for text, applies in remarks.items() if text}),
+    }
+
+
+def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Source] | str]]) -> pd.DataFrame:
+    """Judge each claim. It is reproduced, or holds, if every one of its values lies between `low` and `high`."""
+    rows = []
+    for name, (settings, sources) in evidence.items():
+        claim = Claim(**settings)
+        row = {"name": name, "low": claim.between[0], "high": claim.between[1], "verdict": NOT_TESTED}
+        found = {"note": sources} if isinstance(sources, str) else _judged(claim, sources)
+        rows.append(row | claim.model_dump(include={"source", "claim", "published"}) | found)
+    types = {"low": float, "high": float, "agents": "Int64", "steps": "Int64"}
+    return pd.DataFrame(rows, columns=COLUMNS.split()).astype(types)
+
+
+def counts(ledger: pd.DataFrame) -> str:
+    """Word how many claims have each verdict."""
+
+    def listed(verdicts: pd.Series) -> str:
+        found = verdicts[verdicts != NOT_TESTED].value_counts()
+        return ", ".join(f"{verdict} ({count})" for verdict, count in found.items()) or "none is tested"
+
+    return (
+        f"Of {len(ledger)} claims, {ledger['measured_low'].count()} have a measured verdict."
+        f" In the papers' own setting: {listed(ledger['verdict'])}. Scaled down: {listed(ledger['scaled_down'])}."
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:.3g}".replace("-", "−")
+
+
+def _range(low: float, high: float) -> str:
+    ends = [_number(end) for end in (low, high)]
+    if np.isnan(low) or np.isnan(high):
+        return f"≥ {ends[0]}" if not np.isnan(low) else f"≤ {ends[1]}" if not np.isnan(high) else ""
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _effect(row: Mapping[Any, Any]) -> str:
+    """Word an effect with its interval. Where the claim is about a p, the effect is named."""
+    if pd.isna(row["effect"]):
+        return ""
+    measure = papers.claims()[row["name"]].effect
+    symbol = {"anosim": "R = ", "ttest": "d = "}[measure["type"]] if measure else ""
+    interval = "" if pd.isna(row["effect_low"]) else f" ({_number(row['effect_low'])} to {_number(row['effect_high'])})"
+    return symbol + _number(row["effect"]) + interval
+
+
+def in_words(ledger: pd.DataFrame) -> list[dict[str, str]]:
+    """Word the ledger's rows for people, with the tested claims first."""
+    texts = ledger.assign(**ledger[["scaled_down", "differs", "figure", "note"]].astype(object).fillna(""))
+    return [
+        {
+            "Claim": f"{row['claim']} ({row['source']})",
+            "Published": row["published"],
+            "Accepted": _range(row["low"], row["high"]),
+            "Measured": _range(row["measured_low"], row["measured_high"]),
+            "Effect (95% interval)": _effect(row),
+            "In the paper's setting": row["verdict"],
+            "Scaled down": row["scaled_down"],
+            "What differs": row["differs"],
+            "Figure": row["figure"],
+            "Note": row["note"],
+        }
+        for row in sorted(texts.to_dict("records"), key=lambda row: pd.isna(row["measured_low"]))
+    ]

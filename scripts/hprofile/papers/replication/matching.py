@@ -1,0 +1,218 @@
+"""Finding the papers' figures and claims in a config: which of its studies and files stand for each."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from hprofile.analyses import catalog
+from hprofile.analyses.counterfactuals.settings import hypotheses_of
+from hprofile.config.base import Settings
+from hprofile.config.custom import CustomEnvironment
+from hprofile.config.root import Config
+from hprofile.config.study import Study
+from hprofile.errors import HProfileError
+from hprofile.layout import Layout
+from hprofile.papers.replication import papers, setting
+from hprofile.papers.replication.setting import Groups
+from hprofile.sentences import listed
+from hprofile.storage.records import Files, ResultFile
+
+_OF_SINGLE_AGENTS = {"previews", "neurons", "sensitivity"}  # a figure made of these shows agents one by one, by name
+_MEASURES_READ = {"order": "order.csv", "choice_follows_attention": "ball_test.csv", "small_dataset": "sensitivity"}
+
+
+class Source(NamedTuple):
+    """All that a job needs to read one selection. The first four are `Results`' arguments."""
+
+    config: dict[str, Any]
+    files: Files
+    environments: list[str]
+    methods: list[str]
+    algorithms: list[str]
+    learned: dict[str, tuple[str, float]]  # by environment: a measure, and what it has to exceed
+    scale: str
+    departures: str
+    designed: bool  # whether a game was designed to have the effect
+    is_scaled_down: bool  # whether it falls short of the paper's own setting in any way
+    agents: list[str]
+
+
+def _has(entry: Settings, settings: Mapping[str, Any]) -> bool:
+    return all(getattr(entry, key, None) == value for key, value in settings.items())
+
+
+def _matching(entries: Mapping[str, Settings], wanted: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
+    """Name the first entry that has the settings of each one that is wanted."""
+    found = {ours: [name for name in entries if _has(entries[name], settings)] for ours, settings in wanted.items()}
+    return {ours: names[0] for ours, names in found.items() if names}
+
+
+def _standing_for(config: Config, study: Study, game: papers.Game, part: papers.Selection) -> dict[str, float]:
+    """Name the study's environments that stand for one of the papers' games, each with the score that shows learning.
+
+    That is the game itself, with any views of it through an agent's own preprocessing. Failing those it is MinAtar's.
+    """
+    entries = {name: config.environments[name] for name in study.environments}
+    if part.hypothesis in study.hypotheses:
+        entries = {name: entry for name, entry in entries.items() if hypotheses_of(study)[part.hypothesis].covers(name)}
+    own = {name: entry for name, entry in entries.items() if isinstance(entry, CustomEnvironment)}
+    looks = (0, 1) if papers.setups().studies[part.study].by_look else (0,)
+    exact = [
+        name
+        for seed in looks
+        for name, entry in entries.items()
+        if name not in own and _has(entry.for_seed(seed), game.settings)
+    ]
+    if found := exact[:1] + [name for name, entry in own.items() if entry.game == game.settings["id"]]:
+        return dict.fromkeys(found, game.learned)
+    if not game.miniature or getattr(part, "of_the_game_itself", False):
+        return {}
+    miniatures = [name for name, entry in own.items() if entry.id.startswith(game.miniature)]
+    return dict.fromkeys(miniatures[:1], papers.setups().learned_in_miniature)
+
+
+def _groups(
+    config: Config, study: Study, part: papers.Selection, games: Mapping[str, Any], chosen: list[str]
+) -> Groups:
+    """List the agents that take part, group by group. `games` has the environments that stand for each game."""
+    setups, groups = papers.setups(), []
+    for game, environments in games.items():
+        look = setups.environments[game].settings if setups.studies[part.study].by_look else {}
+        for name, algorithm in itertools.product(environments, chosen):
+            members = study.members(name, algorithm)
+            groups.append([agent for agent in members if _has(config.environments[name].for_seed(agent.seed), look)])
+    return [group for group in groups if group]
+
+
+def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str], products: list[str]) -> Source:
+    config, study, setups = layout.config, layout.config.studies[name], papers.setups()
+    full = setups.studies[part.study]
+    games = {key: _standing_for(config, study, setups.environments[key], part) for key in part.environments}
+    absent = [key for key in games if not games[key]]
+    methods = _matching(config.methods_of(study), {key: setups.methods[key] for key in part.methods})
+    trained = {key: config.algorithms[key] for key in study.algorithms if key in config.algorithms}
+    algorithms = _matching(trained, {key: {"type": key} for key in part.algorithms or ()})
+    chosen = list(algorithms.values()) or study.algorithms
+    groups = _groups(config, study, part, games, chosen)
+    # A figure shows the environments that there are, unless it compares them.
+    only_shows = isinstance(part, papers.Panel) and not {"anosim.csv", "ttest.csv"} & set(needs)
+    some_will_do = groups and (full.any_games or only_shows)
+    lacking = [
+        *(f"the environment {key}" for key in (absent if groups else games) if not some_will_do),
+        *(f"the algorithm {key}" for key in part.algorithms or () if key not in algorithms),
+        *(f"the method {key}" for key in part.methods if key not in methods and _explains(part, needs)),
+        *(f"`{key}`" for kind in (*products, *needs) if (key := catalog.missing_key(study, kind))),
+        *(f"the hypothesis {key}" for key in [part.hypothesis] if key and key not in study.hypotheses),
+    ]
+    if lacking:
+        raise HProfileError(f"its study {name!r} lacks {', '.join(dict.fromkeys(lacking))}")
+    learned = {name: (setups.environments[key].measure, score) for key in games for name, score in games[key].items()}
+    shown, used = list(learned), list(methods.values())
+    files = {
+        kind: [file for file in found if _is_shown(file, chosen, used, part.hypothesis)]
+        for kind, found in layout.files(name, needs, shown).items()
+    }
+    scale = setting.scale(config, groups, full, single=set(needs) <= _OF_SINGLE_AGENTS)
+    departures = setting.departures(config, groups, full, used, shows_agents=needs != ["screenshots"])
+    return Source(
+        config.for_study(name),
+        files,
+        shown,
+        used,
+        chosen,
+        learned,
+        f"{scale}, without {listed(absent)}" if absent else scale,
+        departures,
+        designed=any(config.environments[key].is_designed for key in shown),
+        is_scaled_down=bool(absent or departures) or not setting.is_full_scale(config, groups, full),
+        agents=[str(agent) for group in groups for agent in group],
+    )
+
+
+def _explains(part: papers.Selection, needs: list[str]) -> bool:
+    """Tell whether a selection reads the study's methods. A screenshot does not, and a hypothesis has its own."""
+    return needs != ["screenshots"] and not part.hypothesis
+
+
+def _is_shown(file: ResultFile, algorithms: list[str], methods: list[str], hypothesis: str | None) -> bool:
+    if file.agent and file.agent.algorithm not in algorithms:
+        return False
+    return file.method in ("", *methods) and (not hypothesis or file.part in ("", hypothesis))
+
+
+def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: str) -> Source:
+    """Find a selection in the study of that name, or else in the first of its stand-ins that has what is needed."""
+    names = [name for name in (part.study, *papers.setups().studies[part.study].also) if name in layout.config.studies]
+    problems = [f"it has no study {part.study!r}"] * (part.study not in names)
+    for name in names:
+        try:
+            return _in_study(layout, name, part, needs, list(products))
+        except HProfileError as error:
+            problems.append(str(error))
+    raise HProfileError(", and ".join(problems[:2]))
+
+
+def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Source]]]:
+    """List a figure's panels row by row, each with its source. Those that have none are left out."""
+
+    def source(panel: papers.Panel) -> Source:
+        if panel.table:
+            return _find(layout, panel, [f"{panel.table}.csv"])
+        figure = catalog.built_in_figure(str(panel.figure))
+        return _find(layout, panel, list(figure.needs), f"{panel.figure}.png")
+
+    rows: list[list[tuple[dict[str, Any], Source]]] = []
+    problems = []
+    for row in papers.targets()[target].rows:
+        rows.append([])
+        for panel in row:
+            try:
+                rows[-1].append((panel.plain(), source(panel)))
+            except HProfileError as error:
+                problems.append(error)
+    if problems and all(panel["figure"] == "objects" for row in rows for panel, _ in row):
+        raise HProfileError(
+            f"{target} cannot be made from the config {layout.config.name!r}: {problems[0]}. configs/paper.yaml has all"
+            " that it needs."
+        )
+    return [row for row in rows if row]
+
+
+def title(target: str, rows: Sequence[Sequence[Any]]) -> str:
+    """Give a figure's title, which says if these rows lack some of its panels."""
+    whole = papers.targets()[target]
+    drawn, count = (sum(map(len, some)) for some in (rows, whole.rows))
+    return whole.title + f" ({drawn} of the paper's {count} panels)" * (drawn < count)
+
+
+def possible_targets(layout: Layout) -> list[str]:
+    """Name the papers' figures that the config has the studies for."""
+    possible = []
+    for target in papers.targets():
+        with suppress(HProfileError):
+            panels(layout, target)
+            possible.append(target)
+    return possible
+
+
+def evidence(layout: Layout) -> dict[str, tuple[dict[str, Any], list[Source] | str]]:
+    """Give each claim with its source and that of its `minus`, or with the reason why it has none."""
+    found: dict[str, tuple[dict[str, Any], list[Source] | str]] = {}
+    for name, claim in papers.claims().items():
+        measure = claim.measure
+        read = f"{measure['table']}.csv" if "table" in measure else _MEASURES_READ.get(measure["type"])
+        parts = [claim, claim.model_copy(update=claim.minus)] if claim.minus else [claim]
+        try:
+            found[name] = (
+                claim.plain(),
+                [_find(layout, part, ["trajectories", *filter(None, [read])]) for part in parts],
+            )
+        except HProfileError as error:
+            found[name] = claim.plain(), f"The config does not cover it: {error}."
+    return found
+
+
+def sources_in(found: Mapping[str, tuple[Any, list[Source] | str]]) -> list[Source]:
+    """List the sources of all claims that have any."""
+    return [source for _, sources in found.values() if not isinstance(sources, str) for source in sources]

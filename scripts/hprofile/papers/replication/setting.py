@@ -1,0 +1,69 @@
+"""How the agents of a study differ from those of the paper: in their number, their training, their game or method."""
+
+from collections.abc import Iterator, Sequence
+
+from hprofile.config.root import Config
+from hprofile.config.study import AgentName
+from hprofile.papers.replication import papers
+
+Groups = Sequence[Sequence[AgentName]]  # none of which is empty
+
+
+def _span(numbers: list[int]) -> str:
+    return " to ".join(f"{number:,}" for number in dict.fromkeys([min(numbers), max(numbers)]))
+
+
+def is_full_scale(config: Config, groups: Groups, full: papers.Scale) -> bool:
+    """Tell whether each group has as many agents as the paper's, which have trained for as long."""
+    return all(len(group) >= full.agents and config.steps(group[0])[-1] >= full.steps for group in groups)
+
+
+def scale(config: Config, groups: Groups, full: papers.Scale, single: bool) -> str:
+    """Word the number of agents and their steps, beside the paper's. `single` is for a figure of agents one by one."""
+    steps = [config.steps(group[0])[-1] for group in groups if group[0].algorithm not in config.imported]
+    length = f", for {_span(steps)} steps" if steps else ""  # an imported agent's steps can be in any unit
+    if single:
+        return f"single agents{length} (paper scale: {full.steps:,})"
+    sizes = _span([len(group) for group in groups])
+    return f"n = {sizes} a group{length} (paper scale: {full.agents}, for {full.steps:,})"
+
+
+def departures(config: Config, groups: Groups, full: papers.Scale, methods: Sequence[str], shows_agents: bool) -> str:
+    """Word the larger ways in which these agents, their games and these methods are not the paper's."""
+    found = [
+        *(text for group in groups if shows_agents for text in _of_training(config, group[0].algorithm, full)),
+        *(text for group in groups for text in _of_game(config, group[0].environment)),
+        *(text for name in methods for text in _of_method(config, name)),
+    ]
+    return ", ".join(dict.fromkeys(found))
+
+
+def _of_training(config: Config, name: str, full: papers.Scale) -> Iterator[str]:
+    if name in config.imported:
+        yield "imported agents"
+        return
+    algorithm = config.algorithms[name]
+    if full.algorithm not in (None, algorithm.type):
+        yield "agents taught by imitation" if algorithm.type == "dagger" else algorithm.type.upper()
+    if algorithm.network not in ("nature", "visuomotor"):
+        yield f"the {algorithm.network} network"
+
+
+def _of_game(config: Config, name: str) -> Iterator[str]:
+    environment = config.environments[name]
+    if environment.is_designed:
+        yield "a game that is designed to have the effect"
+    elif getattr(environment, "is_minatar", False):
+        yield "MinAtar's game (in which objects are hidden and not recoloured)"
+    elif environment.game != environment.id:
+        yield "their own preprocessing"
+    else:
+        changed = environment.model_dump(exclude_defaults=True, exclude={"id", "moving", "swap_colours"})
+        yield from (f"the option {key}" if value is True else f"another {key}" for key, value in changed.items())
+
+
+def _of_method(config: Config, name: str) -> Iterator[str]:
+    method = config.method(name)
+    changed = method.model_dump(exclude_defaults=True, exclude={"type", "dataset", "maps", "engine", "seed"})
+    if changed:
+        yield f"other settings of {method.type} ({', '.join(changed)})"

@@ -1,0 +1,1 @@
+"""Saliency along a training run, and along one episode."""

@@ -12,9 +12,9 @@ from stable_baselines3.common.logger import Logger
 
 from hprofile.allocator import keep_freed_memory
 from hprofile.config.reading import read_config
+from hprofile.studies.loading import load_config
 from hprofile.training.models import build_model
 from hprofile.training.vectorised import vectorised
-from hprofile.workflow.loading import load_config
 
 keep_freed_memory()
 torch.set_num_threads(1)

@@ -23,8 +23,8 @@ from hprofile.stats.results import Results
 from hprofile.stats.trajectories import merge
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import paths_in
+from hprofile.studies.loading import load_config
 from hprofile.workflow.jobs import Job
-from hprofile.workflow.loading import load_config
 from hprofile.workflow.resources import request
 
 ROOT, STUDY = Path(__file__).parents[1], "atari"

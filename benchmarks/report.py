@@ -23,7 +23,7 @@ from hprofile.shares import shares
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 STEPS = np.arange(201) * 50_000
 METHODS = ["lrp", "gradient", "smoothgrad", "perturbation", "jacobian"]

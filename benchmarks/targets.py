@@ -10,8 +10,8 @@ from hprofile.commands.plan import estimate, hours
 from hprofile.config.reading import read_config
 from hprofile.layout import Layout
 from hprofile.papers.replication import papers
+from hprofile.studies.loading import load_config
 from hprofile.workflow.jobs import jobs
-from hprofile.workflow.loading import load_config
 
 ROOT = Path(__file__).parents[1]
 config = load_config(read_config(ROOT / "configs/paper.yaml"))

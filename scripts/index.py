@@ -1,5 +1,7 @@
 from hprofile.notices import read_warnings
-from hprofile.report import write_report
+from hprofile.papers.replication.ledger import counts, in_words
+from hprofile.report import Ledger, write_report
+from hprofile.stats.results import read_table
 from hprofile.storage.files import atomic
 from hprofile.workflow.running import job
 
@@ -7,7 +9,10 @@ with job(snakemake):
     params, page = snakemake.params, snakemake.output[0]
     warned: dict[str, list[str]] = {message: [] for message in params.config_warnings}
     warned |= read_warnings(params.outputs)
-    ledger = snakemake.input.ledger[0] if snakemake.input.ledger else None
+    ledger = None
+    if snakemake.input.ledger:
+        claims = read_table(snakemake.input.ledger[0])
+        ledger = Ledger(counts(claims), in_words(claims))
     summary = write_report(params.name, params.description, params.studies, page, ledger, warned)
     with atomic(snakemake.output[1]) as temporary:
         temporary.write_text(f"{summary}\n", encoding="utf-8")

@@ -8,7 +8,7 @@ from hprofile.stats.results import Results
 from hprofile.stats.trajectories import merge
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 
 def study(folder, values, attention, score=lambda agent, progress: 10 * progress):

@@ -14,7 +14,7 @@ import own_games
 import toys
 from hprofile.cli import main
 from hprofile.commands.arguments import environment_entry
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import ROOT
 
 LOADER = ["--loader", "own_games:load"]

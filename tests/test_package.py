@@ -28,7 +28,7 @@ def imported_by(code):
 def test_the_config_loads_with_nothing_but_snakemakes_own_dependencies():
     hide = "sys.modules.update(gymnasium=None, numpy=None)"
     modules = imported_by(
-        f"{hide}\nimport hprofile.workflow.loading, hprofile.workflow.resources, hprofile.storage.thinning"
+        f"{hide}\nimport hprofile.studies.loading, hprofile.workflow.resources, hprofile.storage.thinning"
     )
     assert not modules & {"torch", "xarray", "pandas", "cv2"}
 

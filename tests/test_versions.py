@@ -32,7 +32,7 @@ from hprofile.registry import ANALYSES, ENVIRONMENTS, METHODS, NETWORKS, load_an
 from hprofile.rollout.games import Games
 from hprofile.saliency.pooling import pool
 from hprofile.storage.store import Run
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from hprofile.workflow.recipes import VERSIONS
 
 PINS = Path(__file__).parent / "fixtures/versions.json"

@@ -11,7 +11,7 @@ import yaml
 
 from hprofile.config.reading import read_config
 from hprofile.layout import Layout
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 ROOT = Path(__file__).parents[1]
 

@@ -171,7 +171,7 @@ def _execute(given: dict[str, Any], warned: list[str]) -> object:
         return init(given["path"])
     if command == "plan":
         from hprofile.config.reading import read_config
-        from hprofile.workflow.loading import load_config
+        from hprofile.studies.loading import load_config
 
         config = load_config(read_config(given["configfile"]))  # before the slow imports
 

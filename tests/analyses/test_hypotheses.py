@@ -6,7 +6,7 @@ import pytest
 from hprofile.analyses import catalog
 from hprofile.analyses.counterfactuals.settings import Hypothesis, Protocol
 from hprofile.errors import HProfileError
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 TUNNEL = {"concepts": "bricks", "representation": "r", "behavior": "b", "region": "tunnel"}
 TUNNEL |= {"interventions": ["shift_bricks"], "prediction": "unchanged", "smallest_effect": 0.25}

@@ -9,7 +9,7 @@ from hprofile.config.study import AgentName
 from hprofile.papers.analyses.payoff import tables
 from hprofile.rollout.collection import Source, collect_from
 from hprofile.stats.results import Results
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import ROOT
 
 DEMO = load_config(read_config(ROOT / "config.yaml"))

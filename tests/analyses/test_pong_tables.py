@@ -15,7 +15,7 @@ from hprofile.papers.analyses.order import figures as order
 from hprofile.papers.analyses.order.tables import rise
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 ONSETS = {"v0": (0.2, 0.5, 0.8), "v1": (0.2, 0.5, 0.8), "v2": (0.2, 0.8, 0.5)}  # balls, opponent, paddle
 RETURNED = {"v0": [0, 0] * 10, "v1": [1, 1] * 7 + [1, 2, 0, 0, 0, 0], "v2": [2, 2] * 10}

@@ -25,7 +25,7 @@ from hprofile.stats import effects
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 CART = {"id": "CartPole-v1", "objects": {"position": [0], "speed": [1], "pole": [2, 3]}}
 WHITE = (255, 255, 255)

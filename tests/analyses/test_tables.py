@@ -17,7 +17,7 @@ from hprofile.shares import shares
 from hprofile.stats import learning
 from hprofile.stats.results import read_table, write_table
 from hprofile.stats.trajectories import final, merge
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 
 def test_trajectories_unite_grids_and_objects(tmp_path):

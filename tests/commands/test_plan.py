@@ -7,8 +7,8 @@ from hprofile.cli import main
 from hprofile.commands import plan as planning
 from hprofile.commands.plan import rates as measuring
 from hprofile.config.study import AgentName
+from hprofile.studies.loading import load_config
 from hprofile.training.train import train
-from hprofile.workflow.loading import load_config
 from workflows import cart
 
 

@@ -23,7 +23,7 @@ from hprofile.policies.checkpoints import save_checkpoint
 from hprofile.profiling.episode import Episode, places_of
 from hprofile.rollout.games import Games, SeededGame, advance
 from hprofile.storage.tensors import write_tensors
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 SHORT = {"id": PONG, "max_frames": 400}
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg") and os.environ.get("CI") != "true", reason="no ffmpeg")

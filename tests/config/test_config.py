@@ -8,7 +8,7 @@ from hprofile import HProfileError
 from hprofile.analyses import catalog
 from hprofile.config.algorithms import DQN, PPO
 from hprofile.config.study import AgentName
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import ROOT
 
 AGENT = AgentName("v1", "a2c", 0)

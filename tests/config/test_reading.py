@@ -5,7 +5,7 @@ import pytest
 import toys
 from hprofile import HProfileError
 from hprofile.config.reading import read_config
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import ROOT
 
 DEMO = (ROOT / "config.yaml").read_text()

@@ -5,7 +5,7 @@ import pytest
 from hprofile import HProfileError
 from hprofile.config.reading import parse_yaml
 from hprofile.config.study import AgentName
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 TEMPLATE = """
 name: {name}

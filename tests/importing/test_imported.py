@@ -6,7 +6,7 @@ import pytest
 
 import toys
 from hprofile import HProfileError, HProfileWarning
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 
 @pytest.fixture(autouse=True)

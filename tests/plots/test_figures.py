@@ -19,7 +19,7 @@ from hprofile.stats.results import Results, write_table
 from hprofile.stats.trajectories import final
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from hprofile.layout import Layout
 from hprofile.papers.replication import estimates, ledger, matching, papers, quantities
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.netcdf import write_netcdf
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import layout_of
 
 

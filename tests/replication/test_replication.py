@@ -9,7 +9,7 @@ from hprofile.papers.replication import figures as replication
 from hprofile.papers.replication import matching, papers
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.records import paths_in
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import ROOT, layout_of
 
 

@@ -12,7 +12,7 @@ from hprofile.analyses.overview.figures import members
 from hprofile.papers.replication import quantities
 from hprofile.stats import anosim, ttest
 from hprofile.stats.trajectories import final
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 GROUPS = {"balls": ["B1", "B2"], "scores": ["score", "opponent_score"]}
 COMPARISONS = {

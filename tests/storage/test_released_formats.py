@@ -18,8 +18,8 @@ from hprofile.storage.files import read_json
 from hprofile.storage.netcdf import read_netcdf
 from hprofile.storage.records import ResultFile
 from hprofile.storage.store import Run
+from hprofile.studies.loading import load_config
 from hprofile.training.train import train
-from hprofile.workflow.loading import load_config
 
 OLD = Path(__file__).parents[1] / "fixtures/format_1"
 AGENT = AgentName("cart", "a2c", 0)

@@ -8,11 +8,11 @@ import hprofile
 import toys
 from hprofile.config.training import Training
 from hprofile.papers.arm.choice import ChoiceReaction
+from hprofile.studies.loading import load_config
 from hprofile.training import models
 from hprofile.training.standardising import standardised
 from hprofile.training.train import train
 from hprofile.training.vectorised import vectorised
-from hprofile.workflow.loading import load_config
 
 TASK = {"id": "hprofile/ChoiceReaction-v0", "scale_rates": True}
 SMALL = {"type": "dagger", "n_envs": 2, "n_steps": 12, "vision_steps": 2, "gradient_steps": 40, "batch_size": 16}

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from hprofile.layout import Layout
+from hprofile.studies.loading import load_config
 from hprofile.workflow import jobs as work
-from hprofile.workflow.loading import load_config
 from workflows import ROOT, cart, copy_workflow, jobs, snakemake
 
 

@@ -11,7 +11,7 @@ import hprofile
 import toys
 from hprofile.analyses import catalog
 from hprofile.storage.store import Run
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 from workflows import copy_workflow, jobs, snakemake, stored
 
 

@@ -20,7 +20,7 @@ from hprofile.errors import HProfileError, PartialFailureError
 from hprofile.parallel import using_cores
 from hprofile.stats.background import object_part, with_baselines
 from hprofile.stats.results import Results
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 
 def profile_checkpoints(

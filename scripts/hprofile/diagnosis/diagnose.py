@@ -32,9 +32,9 @@ from hprofile.report import summary
 from hprofile.report.embedding import data_uri
 from hprofile.rollout.collection import entry_of
 from hprofile.storage.files import PathLike
+from hprofile.studies import feasibility
+from hprofile.studies.loading import load_config
 from hprofile.user_code import name_of, resolve
-from hprofile.workflow import feasibility
-from hprofile.workflow.loading import load_config
 
 FIGURES = ("finding", "reliance", "trajectories", "saliency", "labels")  # that the saved report shows
 SCORED = 10  # checkpoints of each run, at most

@@ -26,7 +26,7 @@ from hprofile.policies.loading import load_agent
 from hprofile.policies.runs import LiveRun
 from hprofile.rollout.collection import constant_dataset, entry_of
 from hprofile.rollout.scores import play_checkpoints
-from hprofile.workflow.loading import load_config
+from hprofile.studies.loading import load_config
 
 RELIANCE_KEYS = ("episodes", "max_episodes", "max_steps", "interventions", "smallest_loss", "confidence")
 _COLUMNS = "verdict loss loss_low loss_high sensitive_to_look intervention episodes unaltered altered unskilled"

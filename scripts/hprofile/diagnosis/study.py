@@ -28,7 +28,6 @@ from hprofile.stats.results import Results
 from hprofile.stats.trajectories import merge
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.records import ResultFile, paths_in
-from hprofile.workflow.jobs import collecting
 
 STUDY = "profile"
 
@@ -134,7 +133,9 @@ class LocalStudy:
         for kind, measurement in catalog.measurements(study).items():
             for file in layout.files(STUDY, [kind])[kind]:
                 assert file.agent is not None
-                subject = Subject(str(file.agent), runs[file.agent], collecting(layout, STUDY, file.agent)[1])
+                folder = config.dataset_folder(file.agent)
+                dataset = layout.path("dataset", study=STUDY, purpose=folder, dataset=file.agent.environment)
+                subject = Subject(str(file.agent), runs[file.agent], dataset)
                 options = measurement.jobs(config, study, file.agent)[file.part]
                 stages.setdefault(kind, {})[file.path] = functools.partial(
                     run_measurement, measurement, subject, options

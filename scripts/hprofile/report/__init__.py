@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -16,11 +16,10 @@ import yaml
 
 from hprofile.analyses import catalog
 from hprofile.analyses.overview.leading import leading_methods
-from hprofile.papers.replication.ledger import counts, in_words
 from hprofile.plots import images
 from hprofile.report import curves, figures, findings, frames, summary, terms, verdicts
 from hprofile.report.embedding import attach, link, portions
-from hprofile.stats.results import Results, read_table
+from hprofile.stats.results import Results
 from hprofile.storage.files import PathLike, atomic
 from hprofile.version import __version__
 
@@ -28,6 +27,13 @@ from hprofile.version import __version__
 PAGE, CURVES, FRAMES = 24_500_000, 4_500_000, 6_500_000
 ATTACHED = 8_000_000  # at most, of files that the page offers for download
 MOST_ROWS, MOST_TESTS = 500, 300
+
+
+class Ledger(NamedTuple):
+    """The page's section on published claims."""
+
+    summary: str
+    rows: Sequence[Mapping[str, str]]  # each claim's cells, by their headings
 
 
 def _cell(value: Any) -> str:
@@ -89,7 +95,7 @@ def write_report(
     description: str,
     studies: Mapping[str, Sequence[Any]],
     path: PathLike,
-    ledger: PathLike | None = None,
+    ledger: Ledger | None = None,
     warned: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
     """Write the page, and give the sentences that it opens with as text.
@@ -121,9 +127,9 @@ def write_report(
         "studies": sections,
         "explored": explored,
         "warnings": {message: _places(outputs, Path(path).parent) for message, outputs in (warned or {}).items()},
-        "ledger": (claims := in_words(read_table(ledger)) if ledger else []),
-        "ledger_counts": counts(read_table(ledger)) if ledger else "",
-        "ledger_rows": [list(claim.values()) for claim in claims],
+        "ledger": ledger.rows if ledger else [],
+        "ledger_counts": ledger.summary if ledger else "",
+        "ledger_rows": [list(row.values()) for row in ledger.rows] if ledger else [],
         "dimmed": images.DIMMED,
         "colour_bar": frames.colour_bar(),
         "most_tests": MOST_TESTS,

@@ -14,7 +14,7 @@ from hprofile.config.study import AgentName, Study
 from hprofile.errors import HProfileError
 from hprofile.importing.groups import find_groups
 from hprofile.registry import METHODS
-from hprofile.workflow import feasibility
+from hprofile.studies import feasibility
 
 RESERVED = ("agents", "store", "logs", "replication")  # folders beside the studies'
 MOST_ENTRIES = 1000  # in one section

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, added, dispatch
+from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, dispatch, omit_if_default
 from hprofile.errors import HProfileError
 from hprofile.registry import ALGORITHMS, NETWORKS
 
@@ -72,7 +72,7 @@ class Algorithm(Settings):
     n_envs: Environments
     learning_rate: Positive
     gamma: Fraction = 0.99
-    precision: Literal["float32", "bfloat16"] = added("float32")
+    precision: Literal["float32", "bfloat16"] = omit_if_default("float32")
 
     @field_validator("network")
     @classmethod
@@ -267,7 +267,7 @@ class DAgger(Algorithm):
     n_envs: Environments = 32
     n_steps: Count = 32
     learning_rate: Positive = 2e-3
-    precision: Literal["float32"] = added("float32")
+    precision: Literal["float32"] = omit_if_default("float32")
     vision_steps: Count = 80
     gradient_steps: Natural = 800
     batch_size: Count = 128

@@ -48,10 +48,10 @@ class Settings(pydantic.BaseModel):
         return self.model_dump(mode="json")
 
 
-def added(default: Any) -> Any:
+def omit_if_default(default: Any) -> Any:
     """Declare a field that is left out of stored settings while it has its default.
 
-    Settings name the runs in the store, and decide what is made again. A field that is added this way changes neither.
+    Settings name the runs in the store, and decide what is made again. A new field of this kind changes neither.
     """
     return Field(default=default, exclude_if=lambda value: value == default)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from hprofile.config.base import Count, Settings, added
+from hprofile.config.base import Count, Settings, omit_if_default
 from hprofile.config.environments import VIEW_KEYS, Environment, Observation
 from hprofile.config.selections import AUTOMATIC, ONLY_INPUT, Selection, Selections
 from hprofile.config.wrappers import Keywords, Wrapper
@@ -31,13 +31,13 @@ class EnvironmentFacts(Settings):
     uint8: bool = False  # whether its images are
     groups: dict[str, list[str]] = {}  # noqa: RUF012
     samples: int = 0  # of a ready dataset
-    codes: tuple[str, ...] = added(())  # the uint8 images whose space does not reach 255
-    first_action: int = added(0)  # of a discrete space
-    own_skip_removed: bool = added(False)  # whether it would skip frames itself, before the Atari pipeline does
-    game: str = added("")  # the shipped Atari game whose labels it takes, under another id or other preprocessing
-    carried: bool = added(False)  # whether its labels are made before its wrappers, and carried through them
-    cropped: tuple[str, ...] = added(())  # the objects that show in the picture, but never reach the agent
-    symbols: bool = added(False)  # whether its objects are channels or symbols of a grid
+    codes: tuple[str, ...] = omit_if_default(())  # the uint8 images whose space does not reach 255
+    first_action: int = omit_if_default(0)  # of a discrete space
+    own_skip_removed: bool = omit_if_default(False)  # whether it would skip frames before the Atari pipeline does
+    game: str = omit_if_default("")  # the built-in Atari game whose labels it takes, under another id or pipeline
+    carried: bool = omit_if_default(False)  # whether its labels are made before its wrappers, and carried through them
+    cropped: tuple[str, ...] = omit_if_default(())  # the objects that show in the picture, but never reach the agent
+    symbols: bool = omit_if_default(False)  # whether its objects are channels or symbols of a grid
 
 
 class InspectedEnvironment(Environment):
@@ -140,9 +140,9 @@ class CustomEnvironment(InspectedEnvironment):
     grey: bool = False
     resize: tuple[Count, Count] | None = None
     frame_stack: Count | None = None
-    wrappers: list[Wrapper] = added([])
+    wrappers: list[Wrapper] = omit_if_default([])
     selections: Selections = Field(default={}, alias="objects")
-    on_screen: bool = added(False)
+    on_screen: bool = omit_if_default(False)
     labels: Function | None = None
     strict: bool = True
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, SerializeAsAny, TypeAdapter
 
-from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, added, dispatch, validate
+from hprofile.config.base import Count, CountOrAll, Natural, Positive, Settings, dispatch, omit_if_default, validate
 from hprofile.errors import HProfileError
 from hprofile.registry import METHODS
 from hprofile.user_code import name_of, resolve
@@ -65,7 +65,7 @@ class LRP(Method):
     alpha: Annotated[float, Field(ge=1)] | None = None
     neuron: Natural | None = None
     engine: Literal["auto", "torch", "zennit", "graph"] = "auto"
-    rules: tuple[str, ...] = added(())  # those beyond the paper's that the network turned out to need
+    rules: tuple[str, ...] = omit_if_default(())  # those beyond the paper's that the network turned out to need
     derived = ("rules",)
 
 

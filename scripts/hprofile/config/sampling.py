@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hprofile.config.base import Count, CountOrAll, Natural, Seeds, Settings, Several, added
+from hprofile.config.base import Count, CountOrAll, Natural, Seeds, Settings, Several, omit_if_default
 from hprofile.config.environments import AnyEnvironment
 
 Act = Literal["sample", "greedy"] | None  # None leaves each agent to act as it did in training
@@ -26,8 +26,8 @@ class Sampling(Settings):
     seed: Natural = 0
     span: Count = 1000
     max_steps: Count = 20_000
-    window: Annotated[Count, Field(le=1000)] = added(8)
-    burn_in: Annotated[Natural, Field(le=10_000)] = added(24)
+    window: Annotated[Count, Field(le=1000)] = omit_if_default(8)
+    burn_in: Annotated[Natural, Field(le=10_000)] = omit_if_default(24)
 
 
 class Collection(Sampling):
@@ -65,4 +65,4 @@ class Evaluation(Settings):
     max_steps: Count = 27_000
     checkpoints: CountOrAll = None
     seed: Natural = 0
-    act: Act = added(None)
+    act: Act = omit_if_default(None)

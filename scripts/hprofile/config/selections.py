@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from hprofile.config.base import Channel, Colour, Natural, Settings, added
+from hprofile.config.base import Channel, Colour, Natural, Settings, omit_if_default
 
 AUTOMATIC = "auto_"  # starts the name of an object that hprofile has proposed
 ONLY_INPUT = ""  # the key of an observation that is no dict
@@ -55,8 +55,8 @@ class Selection(Settings):
     tolerance: Channel = 0
     x: Span | None = None
     y: Span | None = None
-    channel: Natural | None = added(None)
-    value: Annotated[list[int], BeforeValidator(_features), Field(min_length=1)] | None = added(None)
+    channel: Natural | None = omit_if_default(None)
+    value: Annotated[list[int], BeforeValidator(_features), Field(min_length=1)] | None = omit_if_default(None)
 
     @property
     def of_pixels(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, SerializeAsAny
 
 from hprofile.config.analyses import OWN_KEYS, parse_checks, settings_of
-from hprofile.config.base import Name, S, Seeds, Settings, Several, Switch, added
+from hprofile.config.base import Name, S, Seeds, Settings, Several, Switch, omit_if_default
 from hprofile.config.comparisons import Comparison, Contrast, Primary
 from hprofile.config.sampling import DatasetSettings
 
@@ -47,7 +47,7 @@ class Study(Settings):
     description: str = ""
     environments: Several[Name]
     algorithms: Several[Name]
-    seeds: Seeds = added([])
+    seeds: Seeds = omit_if_default([])
     methods: Several[Name] = ["lrp"]  # noqa: RUF012
     dataset: DatasetSettings = DatasetSettings()
     scores: bool = True
@@ -60,7 +60,7 @@ class Study(Settings):
     hypotheses: dict[Name, Annotated[SerializeAsAny[Settings], settings_of("hypotheses")]] = {}  # noqa: RUF012
     reliance: Switch[Annotated[Settings, settings_of("reliance")]] = None
 
-    named_by_algorithm: bool = added(False)  # whether a lone group has its algorithm's name, and not its environment's
+    named_by_algorithm: bool = omit_if_default(False)  # whether a lone group is named by algorithm, not environment
     derived = ("named_by_algorithm",)
     _imported: Mapping[str, Sequence[AgentName]] = {}  # the config's, by group
 

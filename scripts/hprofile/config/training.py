@@ -31,7 +31,7 @@ def seed_of(settings: dict[str, Any]) -> int:
 
 
 class Training(Settings):
-    """The settings of one run. A new field would change `key`, and so orphan users' stores, unless it is `added`."""
+    """The settings of one run. A new field needs `omit_if_default`, or it changes `key` and orphans users' stores."""
 
     environment: AnyEnvironment
     algorithm: AnyAlgorithm

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from hprofile.config.base import Colour, Count, CountOrAll, Natural, Seeds, Settings, Several, added
+from hprofile.config.base import Colour, Count, CountOrAll, Natural, Seeds, Settings, Several, omit_if_default
 
 Proportion = Annotated[float, Field(gt=0, lt=1)]
 Intervention = Annotated[
@@ -36,7 +36,7 @@ class Reliance(Settings):
     checkpoints: CountOrAll = 1
     seeds: Seeds | None = None
     episodes: Annotated[Count, Field(ge=2)] | None = None
-    max_episodes: Count | None = added(None)
+    max_episodes: Count | None = omit_if_default(None)
     max_steps: Count | None = None
     replays: Annotated[Natural, Field(ge=1)] = 3
     smallest_loss: Proportion = 0.2

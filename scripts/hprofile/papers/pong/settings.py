@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hprofile.config.base import Colour, Count, Fraction, Settings, added
+from hprofile.config.base import Colour, Count, Fraction, Settings, omit_if_default
 from hprofile.config.environments import Environment, Goal, Observation
 from hprofile.errors import HProfileWarning
 
@@ -40,19 +40,19 @@ class PongOptions(Settings):
     background: Colour = (144, 72, 17)
     wall_colour: Colour = (236, 236, 236)
     ball_colours: tuple[Colour, Colour] = ((236, 236, 236), (255, 255, 0))
-    swap_colours: bool = added(False)
+    swap_colours: bool = omit_if_default(False)
     serve_spread: Annotated[int, Field(ge=0, le=70)] = 0
     opponent_speed: Fraction = 0.8
     max_frames: Annotated[Count, Field(ge=100)] = 40_000
-    serve_from: Literal["centre", "far_side"] = added("centre")
-    independent_serves: bool = added(False)
-    opponent_misses: bool = added(True)
-    opponent_waits: bool = added(False)
-    ball_size: tuple[Annotated[Count, Field(le=8)], Annotated[Count, Field(le=16)]] = added((2, 4))
-    ball_speed: tuple[Speed, Speed] = added((4, 2))
-    paddle_height: Annotated[Count, Field(le=48)] = added(16)
-    paddle_speed: Speed = added(2)
-    show_scores: bool = added(True)
+    serve_from: Literal["centre", "far_side"] = omit_if_default("centre")
+    independent_serves: bool = omit_if_default(False)
+    opponent_misses: bool = omit_if_default(True)
+    opponent_waits: bool = omit_if_default(False)
+    ball_size: tuple[Annotated[Count, Field(le=8)], Annotated[Count, Field(le=16)]] = omit_if_default((2, 4))
+    ball_speed: tuple[Speed, Speed] = omit_if_default((4, 2))
+    paddle_height: Annotated[Count, Field(le=48)] = omit_if_default(16)
+    paddle_speed: Speed = omit_if_default(2)
+    show_scores: bool = omit_if_default(True)
 
     @model_validator(mode="after")
     def _balls_show(self) -> Self:
@@ -82,10 +82,10 @@ class Pong(PongOptions, Environment):
         counterbalance: Whether odd seeds swap the balls' colours.
     """
 
-    colour: bool = added(False)
-    frame_size: Annotated[Count, Field(ge=20, le=160)] = added(84)
-    frames: Annotated[Count, Field(le=8)] = added(4)
-    counterbalance: bool = added(False)
+    colour: bool = omit_if_default(False)
+    frame_size: Annotated[Count, Field(ge=20, le=160)] = omit_if_default(84)
+    frames: Annotated[Count, Field(le=8)] = omit_if_default(4)
+    counterbalance: bool = omit_if_default(False)
 
     @property
     def version(self) -> int:

@@ -10,7 +10,7 @@ from hprofile import environments
 from hprofile.config.environments import parse_environment
 from hprofile.environments.frames import coverage
 from hprofile.environments.repaint import Repaint
-from hprofile.pixels import surrounding_colour
+from hprofile.interventions.background import surrounding_colour
 from hprofile.registry import ENVIRONMENTS
 
 IDS = [name for name in ENVIRONMENTS.entries if "Pong" in name or "NoFrameskip" in name]

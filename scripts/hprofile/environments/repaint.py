@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hprofile.pixels import surrounding_colour
+from hprofile.interventions.background import surrounding_colour
 
 
 class Repaint(NamedTuple):

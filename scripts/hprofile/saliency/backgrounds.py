@@ -4,7 +4,7 @@ import numpy as np
 
 from hprofile.arrays import NamedInputs, as_dict
 from hprofile.datasets import LabeledDataset
-from hprofile.pixels import surrounding_colour
+from hprofile.interventions.background import surrounding_colour
 
 MOST_SAMPLES = 50  # that are looked at
 

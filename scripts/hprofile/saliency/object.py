@@ -9,7 +9,7 @@ import torch
 from hprofile.arrays import as_dict, from_dict
 from hprofile.config.methods import Object
 from hprofile.datasets import LabeledDataset
-from hprofile.pixels import surrounding_colour
+from hprofile.interventions.background import surrounding_colour
 from hprofile.policies.agent import Agent
 from hprofile.saliency.common import chunks, feature_means, normalized, readout
 

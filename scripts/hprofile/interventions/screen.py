@@ -1,0 +1,65 @@
+"""A picture before any preprocessing, with the pixels of each object in it."""
+
+import functools
+from collections.abc import Callable, Collection, Mapping
+
+import cv2
+import numpy as np
+
+from hprofile.interventions.background import surrounding_colour
+
+Masks = Mapping[str, np.ndarray]  # booleans, by object
+Snapshot = Callable[[], Masks]  # labels one picture. It is called late or never, since training needs no labels
+Colour = tuple[int, int, int]
+
+
+class Screen:
+    """A (y, x, RGB) or grey (y, x) picture with (y, x) masks. `white` is the brightest value of its pixels."""
+
+    def __init__(self, pixels: np.ndarray, snapshot: Snapshot, white: float = 255) -> None:
+        self.pixels = pixels
+        self.white = white
+        self._snapshot = snapshot
+        self._masks: Masks | None = None
+
+    @property
+    def masks(self) -> Masks:
+        """The pixels of each object, whatever has been painted over them."""
+        if self._masks is None:
+            self._masks = self._snapshot()
+        return self._masks
+
+    def covered(self, except_by: Collection[str] = ()) -> np.ndarray:
+        """Return the pixels that belong to any object but these."""
+        masks = [mask for name, mask in self.masks.items() if name not in except_by]
+        return functools.reduce(np.logical_or, masks, np.zeros_like(next(iter(self.masks.values()))))
+
+    def background(self, name: str) -> np.ndarray | float:
+        """Return the value that an object's pixels would have without it."""
+        return surrounding_colour(self.pixels, self.masks[name], self.covered())
+
+    def value_of(self, colour: Colour) -> np.ndarray:
+        """Return an RGB colour of bytes as one of this picture's pixels."""
+        pixel = np.array([[colour]], np.uint8)
+        if self.pixels.ndim == 2:
+            pixel = cv2.cvtColor(pixel, cv2.COLOR_RGB2GRAY)
+        return pixel[0, 0].astype(np.float32) * self.white / 255
+
+    def copy(self) -> "Screen":
+        """Return a screen with the same masks, whose pixels may be painted."""
+        screen = object.__new__(type(self))
+        vars(screen).update(vars(self), pixels=self.pixels.copy())
+        return screen
+
+    def paint(self, mask: np.ndarray, values: np.ndarray | float) -> None:
+        """Give the mask's pixels one value, or one value each. Every edit of a picture goes through here."""
+        self.pixels.reshape(mask.size, *self.pixels.shape[mask.ndim :])[np.flatnonzero(mask)] = values
+
+    def picture(self) -> np.ndarray:
+        """Return it as (y, x, RGB) bytes, for people."""
+        scaled = (np.atleast_3d(self.pixels) * (255 / self.white)).clip(0, 255).round().astype(np.uint8)
+        return np.broadcast_to(scaled, (*scaled.shape[:2], 3)).copy()
+
+    def picture_masks(self) -> Masks:
+        """Return the (y, x) masks of `picture`."""
+        return self.masks

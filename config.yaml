@@ -26,7 +26,7 @@ environments:
       colour: true
       frame_size: 42
       frames: 2
-  dual: # B2 gives +1 when it is returned, and −1 when it is missed
+  dual: # B2 gives +1 when it is hit, and −1 when it is missed
     id: hprofile/DualPong-v0
     <<: *game
 
@@ -55,7 +55,7 @@ studies:
     algorithms: ppo
     seeds: 6 # add one, and only it is trained
     methods: [lrp, swap] # the paper's saliency method, and the causal profile
-    dataset: {algorithm: ppo, seeds: 2, span: 600} # whose play the 50 labeled samples come from
+    dataset: {algorithm: ppo, seeds: 2, span: 600} # whose rollouts the 50 labeled samples come from
     comparisons:
       profiles: {test: anosim, by: environment}
       second_ball: {test: ttest, by: environment, object: B2}

@@ -10,7 +10,7 @@ environments:
     id: MinAtar/Breakout-v1
     objects: {ball: {channel: 1}, trail: {channel: 2}, paddle: {channel: 0}, bricks: {channel: 3}}
 
-algorithms: # fixed on seed 100, by the score alone
+algorithms: # fixed on seed 100, by the return alone
   a2c:
     <<: &common
       network: grid

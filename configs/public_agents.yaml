@@ -34,7 +34,7 @@ imported:
     environment: pong_scrambled
     checkpoints: data/pong-dueling/model.npz
     loader: examples/public_agents/dueling.py:load
-    step: 900 # games
+    step: 900 # episodes
   gru:
     environment: pong_cropped
     checkpoints: data/pong-gru/step_{step}.npz

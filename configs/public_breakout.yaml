@@ -47,5 +47,5 @@ studies:
     algorithms: a3c
     methods: [lrp, lrp_zplus, gradient, perturbation, object, jacobian]
     scores: false
-    dataset: {span: 600} # the same stretch of play as the games below
-    reliance: {episodes: 8, max_steps: 600, replays: 1} # minutes; whole games take five times as long
+    dataset: {span: 600} # the same stretch of an episode as below
+    reliance: {episodes: 8, max_steps: 600, replays: 1} # minutes; whole episodes take five times as long

@@ -2,7 +2,7 @@
 name: quick
 description: >-
   A smoke run. Each agent trains for a few seconds, which changes its weights and teaches it nothing, and
-  games are cut off early. It shows that every part works. None of its numbers is a finding.
+  episodes are truncated early. It shows that every part works. None of its numbers is a finding.
 
 environments:
   breakout: BreakoutNoFrameskip-v4

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+# One observation or a batch of them.
+Observation = np.ndarray | dict[str, np.ndarray]
 # The inputs by name. A lone array has the name None.
 NamedInputs = dict[Any, Any]
 
@@ -22,6 +24,11 @@ def from_dict(named: NamedInputs) -> Any:
 def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
     """Apply `function` to the array, or to every array of the dict."""
     return from_dict({name: function(part) for name, part in as_dict(value).items()})
+
+
+def batch_size(observations: Any) -> int:
+    """Count the rows of a batch."""
+    return len(next(iter(observations.values())) if isinstance(observations, Mapping) else observations)
 
 
 def stacked(values: Sequence[Any]) -> Any:

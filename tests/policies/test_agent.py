@@ -32,7 +32,7 @@ def test_how_agents_act():
     outputs, rng = np.array([0.0, 1, 2]), np.random.default_rng(0)
     for act, expected in (("sample", softmax(outputs)), ("greedy", [0.01 / 3, 0.01 / 3, 0.99 + 0.01 / 3])):
         agent = hprofile.Agent(nn.Identity(), nn.Identity(), act=act)
-        counts = np.bincount([agent.choose(outputs, rng) for _ in range(20_000)])
+        counts = np.bincount(agent.distribution(np.tile(outputs, (20_000, 1)))[0].sample([rng] * 20_000))
         np.testing.assert_allclose(counts / 20_000, expected, rtol=0.4 if act == "greedy" else 0.06)
 
 
@@ -90,7 +90,7 @@ def test_a_cleanrl_agent_with_continuous_actions():
     agent = hprofile.Agent(actor_mean[:-1], actor_mean[-1], log_std=actor_logstd)
     actor_logstd.data -= 0.5  # as training would
     observations, rngs = data.observations[:1].repeat(4000, axis=0), [np.random.default_rng(0)] * 4000
-    actions = agent.frozen().actions(observations, gym.spaces.Box(-9, 9, (2,)), rngs)
+    actions = agent.for_env(gym.spaces.Box(-9, 9, (2,)), observations[:1]).distribution(observations)[0].sample(rngs)
     np.testing.assert_allclose(np.mean(actions, 0), actor_mean(torch.tensor(observations[0])).detach(), atol=0.02)
     np.testing.assert_allclose(np.std(actions, 0), np.exp([-1.5, -2.5]), 0.05)
     assert hprofile.profile(agent, data)["share"].sum() == pytest.approx(1)

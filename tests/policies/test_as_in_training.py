@@ -147,7 +147,12 @@ def test_ars_zips(policy, tmp_path):
     model = ARS(policy, DummyVecEnv([lambda: Noise(VECTOR, FORCES)]), zero_policy=False, seed=0, device="cpu")
     x = samples(VECTOR)
     for source in (model, saved(model, tmp_path)):
-        actions = hprofile.load_agent(source).actions(x, FORCES, [np.random.default_rng(0)] * len(x))
+        actions = (
+            hprofile.load_agent(source)
+            .for_env(FORCES, x)
+            .distribution(x)[0]
+            .sample([np.random.default_rng(0)] * len(x))
+        )
         np.testing.assert_allclose(actions, model.predict(x, deterministic=True)[0], atol=1e-5)
 
 

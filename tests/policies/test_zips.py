@@ -91,7 +91,8 @@ def test_an_imported_agent_acts_as_the_model_does(case, tmp_path):
         getattr(model, "actor", model.policy).reset_noise(len(observations))
     expected = model.predict(observations, deterministic=isinstance(model, QRDQN))[0]
     rngs = [np.random.default_rng(0)] * len(observations)
-    found = load_agent(saved(model, tmp_path)).actions(observations, model.action_space, rngs)
+    policy = load_agent(saved(model, tmp_path)).for_env(model.action_space, observations[:1])
+    found = policy.distribution(observations)[0].sample(rngs)
     quantiles = [np.quantile(actions, [0.2, 0.5, 0.8], axis=0) for actions in (found, expected)]
     assert (abs(quantiles[0] - quantiles[1]) <= 0.15 * expected.std(axis=0) + 1e-5).all()
 

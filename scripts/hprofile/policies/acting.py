@@ -1,7 +1,6 @@
 """From a policy's outputs to its actions."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -12,48 +11,6 @@ from torch.nn.functional import one_hot
 from hprofile.errors import HProfileError
 
 EPSILON = 0.01  # how often a greedy agent acts at random
-
-
-def check_outputs(outputs: np.ndarray, space: gym.Space) -> None:
-    """Refuse outputs from which no action of that space follows."""
-    size = gym.spaces.flatdim(space)
-    if outputs.shape[1] != size:
-        raise HProfileError(f"the agent has {outputs.shape[1]} outputs, but the game has {size} actions.")
-    if np.isnan(outputs).any():
-        raise HProfileError("the agent's outputs are NaN. Look for a division by zero in it, or in its `preprocess`.")
-
-
-def as_logits(outputs: np.ndarray) -> np.ndarray:
-    """Take the logarithm of outputs that are probabilities already, so that they get no second softmax."""
-    if outputs.min() < 0 or np.abs(outputs.sum(axis=1) - 1).max() > 1e-4:
-        return outputs
-    with np.errstate(divide="ignore"):
-        return np.log(outputs)
-
-
-def by_dimension(logits: np.ndarray, space: gym.Space | None, allowed: np.ndarray | None = None) -> list[np.ndarray]:
-    """Split (n, outputs) logits into those of each discrete choice, and make them −∞ where that is not allowed.
-
-    A switch's one logit is that of `on` over `off`.
-    """
-    sizes = space.nvec.ravel() if isinstance(space, gym.spaces.MultiDiscrete) else [logits.shape[1]]
-    if isinstance(space, gym.spaces.MultiBinary):
-        sizes, logits = [2] * logits.shape[1], np.dstack([np.zeros_like(logits), logits]).reshape(len(logits), -1)
-    logits = logits if allowed is None else np.where(allowed, logits, -np.inf)
-    return np.split(logits, np.cumsum(sizes)[:-1], axis=1)
-
-
-def continuous(
-    means: np.ndarray, sigma: np.ndarray, bound: str, space: gym.spaces.Box, rngs: Sequence[np.random.Generator]
-) -> list[np.ndarray]:
-    """Add Gaussian noise to each row of means, and bring it within the space's bounds as `Agent` describes."""
-    noise = [rng.standard_normal(space.low.size) for rng in rngs]
-    drawn = (means + sigma * noise).reshape(-1, *space.shape)
-    if bound == "tanh":
-        drawn = np.tanh(drawn)
-    if bound != "clip":
-        drawn = space.low + (drawn + 1) / 2 * (space.high - space.low)
-    return list(drawn.clip(space.low, space.high).astype(space.dtype))
 
 
 def dimensions(width: int, space: gym.Space | None, is_continuous: bool) -> list[slice]:

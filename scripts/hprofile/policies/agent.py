@@ -5,19 +5,22 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import gymnasium as gym
 import numpy as np
 import torch
 from torch import nn
 
-from hprofile.arrays import as_dict, from_dict, map_inputs
+from hprofile.arrays import Observation, as_dict, batch_size, from_dict, map_inputs
 from hprofile.datasets import channel_last
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.policies import acting, copies, recurrence
+from hprofile.policies.digest import digest
+from hprofile.policies.distributions import ActionDistribution, Categorical, Gaussian, as_logits
 from hprofile.policies.memory import check_for_memory, check_for_mixing, has_memory, recurrent_layers
 from hprofile.policies.networks import Constant
+from hprofile.policies.policy import Policy
 from hprofile.policies.recurrence import STATE
 from hprofile.policies.scale import check_for_second_division
 from hprofile.policies.whole import AfterLayer, UpToLayer
@@ -103,7 +106,6 @@ class Agent:
             log_std = Constant(nn.Parameter(log_std.detach()))
         self.log_std, self.bound, self.action_space = log_std, bound, action_space
         self._epsilon = acting.EPSILON
-        self._allowed: np.ndarray | None = None
         self._channel_last: Sequence[Any] = ()  # the inputs that the network turned out to take in that layout
         self._codes: Sequence[Any] = ()  # the inputs whose division by 255 has to be undone
         self._knows_its_scale = False  # whether it was loaded with all that it needs to scale bytes as in training
@@ -215,17 +217,13 @@ class Agent:
     def _on_its_own(self, features: nn.Module, head: nn.Module) -> Self:
         return self._with(features=features, head=head, memory=None, preprocess=None, _codes=(), _channel_last=())
 
-    def remember(self, observations: Any, states: Sequence[Any]) -> tuple[Self, torch.Tensor, torch.Tensor]:
-        """Take one step of the memory in each of some games, whose state is None at the start of an episode.
-
-        Returns:
-            The agent that acts on the memory's outputs, those outputs, and the new states.
-        """
-        empty = torch.zeros(recurrence.state_size(self.memory))
-        state = torch.stack([empty if state is None else state for state in states])
-        with torch.no_grad(), self._explaining_errors(observations):
-            encoded = self.features(self.prepare(as_input(observations))).flatten(1)
-            return self._on_its_own(*recurrence.split_head(self.head)), *recurrence.step(self.memory, encoded, state)
+    def at_state(self, state: np.ndarray) -> Self:
+        """Return an agent without memory, which takes one step of the memory from this 1-D state in every row."""
+        assert self.memory is not None
+        hidden, head = recurrence.split_head(self.head)
+        features = nn.Sequential(self.features, recurrence.StepFrom(self.memory, state), hidden)
+        value = self.value if isinstance(hidden, nn.Identity) else None
+        return self._with(features=features, head=head, value=value, memory=None)
 
     def check_for_memory(self, observations: Any) -> None:
         """Refuse an agent with a hidden state that it has not declared, and warn of one that mixes its samples."""
@@ -268,23 +266,34 @@ class Agent:
 
     def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give the outputs for channel-first observations, and the σ of the noise that a continuous action gets."""
-        if self.memory is not None:
-            agent, state, remembered = self.frozen(), [None], []
-            for time in range(len(next(iter(as_dict(observations).values())))):
-                acting_part, output, state = agent.remember(map_inputs(itemgetter([time]), observations), state)  # type: ignore[assignment]
-                remembered.append(output)
-            return acting_part.policy(torch.cat(remembered))
+        if self.memory is None:
+            outputs, sigma, _ = self._forward(observations)
+            return outputs, np.broadcast_to(sigma, outputs.shape)
+        agent, state, steps = self.frozen(), np.zeros((1, recurrence.state_size(self.memory))), []
+        for time in range(batch_size(observations)):
+            outputs, sigma, state = agent._forward(map_inputs(itemgetter([time]), observations), state)  # type: ignore[assignment]
+            steps.append((outputs[0], np.broadcast_to(sigma, outputs.shape)[0]))
+        return np.array([step[0] for step in steps]), np.array([step[1] for step in steps])
+
+    def _forward(
+        self, observations: Any, state: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return the outputs, the σ of a continuous action's noise, and the memory's next state."""
         weights = next(self.modules().parameters(), torch.zeros(0))
         x = map_inputs(lambda part: part.to(weights), as_input(observations))
         with torch.no_grad(), self.evaluating(), self._explaining_errors(x):
-            hidden = self.features(self.prepare(x))
-            outputs = self.head(hidden)
+            hidden, head = self.features(self.prepare(x)), self.head
+            if self.memory is not None:
+                output, after = recurrence.step(self.memory, hidden.flatten(1), torch.tensor(state).to(weights))
+                layers, head = recurrence.split_head(head)
+                hidden, state = layers(output), after.float().cpu().numpy()
+            outputs = head(hidden)
             sigma = self.log_std(hidden).exp() if self.log_std and self.act == "sample" else torch.zeros(1)
-        samples = len(next(iter(as_dict(x).values())))
+        samples = batch_size(x)
         if not isinstance(outputs, torch.Tensor) or outputs.ndim != 2 or len(outputs) != samples:
             got = tuple(outputs.shape) if isinstance(outputs, torch.Tensor) else type(outputs).__name__
             raise HProfileError(f"the agent's head must return a ({samples}, actions) tensor, not {got}.")
-        return outputs.float().cpu().numpy(), np.broadcast_to(sigma.float().cpu().numpy(), outputs.shape)
+        return outputs.float().cpu().numpy(), sigma.float().cpu().numpy(), state
 
     @contextmanager
     def _explaining_errors(self, x: Any) -> Iterator[None]:
@@ -308,28 +317,31 @@ class Agent:
             for module in training:
                 module.training = True
 
-    def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
-        """Choose an action for each observation. The draws do not depend on it, so paired games stay paired."""
-        outputs, sigma = self.policy(observations)
-        acting.check_outputs(outputs, space)
-        if isinstance(space, gym.spaces.Box):
-            return acting.continuous(outputs, sigma, self.bound, space, rngs)
-        logits = outputs if copies.ends_in_linear(self.head) else acting.as_logits(outputs)
-        choices = acting.by_dimension(logits, space, self._allowed)
-        chosen = [[self.choose(values[row], rng) for values in choices] for row, rng in enumerate(rngs)]
-        first = 0 if self._ignores_start else getattr(space, "start", 0)
-        if isinstance(space, gym.spaces.Discrete):
-            return [int(first) + index for (index,) in chosen]
-        return [(first + np.reshape(indices, space.shape or ())).astype(space.dtype) for indices in chosen]
+    @property
+    def initial_state(self) -> np.ndarray | None:
+        """The 1-D state of its memory at the start of an episode, or None if it has no memory."""
+        return None if self.memory is None else np.zeros(recurrence.state_size(self.memory), np.float32)
 
-    def allowing(self, masks: np.ndarray) -> Self:
-        """Give the agent for one batch, in which each row of the masks says which of its choices are allowed."""
-        return self._with(_allowed=masks)
+    def distribution(
+        self, observations: Observation, state: np.ndarray | None = None, action_mask: np.ndarray | None = None
+    ) -> tuple[ActionDistribution, np.ndarray | None]:
+        """Return the distribution over actions for a batch of channel-first observations, and the next states."""
+        outputs, sigma, state = self._forward(observations, state)
+        if self.is_continuous:
+            return Gaussian(outputs, sigma, cast(gym.spaces.Box | None, self.action_space), self.bound), state
+        logits = outputs if copies.ends_in_linear(self.head) else as_logits(outputs)
+        epsilon = self._epsilon if self.act == "greedy" else None
+        return Categorical(logits, self.action_space, action_mask, epsilon, self._ignores_start), state
 
-    def choose(self, outputs: np.ndarray, rng: np.random.Generator) -> int:
-        """Choose the index of a discrete action from one row of logits or Q-values."""
-        if self.act == "sample":
-            return int(np.argmax(outputs + rng.gumbel(size=len(outputs))))
-        allowed = np.flatnonzero(outputs > -np.inf) if self._allowed is not None else range(len(outputs))
-        explore, random_action = rng.random() < self._epsilon, allowed[rng.integers(len(allowed))]
-        return int(random_action if explore else np.argmax(outputs))
+    def for_env(self, action_space: gym.Space, observations: Observation, unscaled: Sequence[str] = ()) -> Policy:
+        """Return a frozen copy that is ready to play, having checked it on a few of the environment's observations."""
+        agent = self.frozen().given_codes(unscaled).given_actions(action_space)
+        agent.check_for_memory(observations)
+        width, size = agent.policy(observations)[0].shape[1], gym.spaces.flatdim(action_space)
+        if width != size:
+            raise HProfileError(f"the agent has {width} outputs, but the game has {size} actions.")
+        return agent
+
+    def digest(self) -> str:
+        """Return a hash of its weights, its structure and its way of acting, which is the same in every process."""
+        return digest(self.frozen())

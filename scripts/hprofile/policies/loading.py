@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Union
 
 from hprofile import hub, shipped
 from hprofile.errors import HProfileError, HProfileWarning
@@ -17,10 +17,15 @@ from hprofile.policies.sb3 import vecnormalize as statistics
 from hprofile.policies.sb3 import zips
 from hprofile.storage.files import PathLike, read_header
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+# What `load_agent` takes: an agent, a path or an address, or a live Stable-Baselines3 model.
+AgentLike = Union[Agent, PathLike, "BaseAlgorithm"]
 Statistics = PathLike | Literal[False] | None
 
 
-def load_agent(source: Any, allow_pickle: bool = False, vecnormalize: Statistics = None) -> Agent:
+def load_agent(source: AgentLike, allow_pickle: bool = False, vecnormalize: Statistics = None) -> Agent:
     """Make an `Agent` of a Stable-Baselines3 zip or live model, or of a checkpoint that hprofile has trained.
 
     Args:

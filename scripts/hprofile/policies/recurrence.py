@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
@@ -58,6 +59,20 @@ def split_head(head: nn.Module) -> tuple[nn.Module, nn.Module]:
     layers = list(head) if type(head) is nn.Sequential else [head]
     last = max((index for index, layer in enumerate(layers) if isinstance(layer, nn.Linear)), default=0)
     return (nn.Sequential(*layers[:last]), nn.Sequential(*layers[last:])) if last else (nn.Identity(), head)
+
+
+class StepFrom(nn.Module):
+    """One step of a memory, from the same fixed state in every row."""
+
+    state: Tensor
+
+    def __init__(self, memory: nn.Module, state: np.ndarray) -> None:
+        super().__init__()
+        self.memory = memory
+        self.register_buffer("state", torch.tensor(state).to(next(memory.parameters())))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return step(self.memory, x.flatten(1), self.state.expand(len(x), -1))[0]
 
 
 class Unrolled(nn.Module):

@@ -11,7 +11,7 @@ from hprofile.config.environments import Environment
 from hprofile.environments.labeled import LabeledEnv
 from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent
+from hprofile.policies.policy import Policy
 
 
 class SeededGame:
@@ -45,28 +45,25 @@ class SeededGame:
         return np.hstack(self.env.get_wrapper_attr("action_masks")()).astype(bool)
 
 
-def ready_for(agent: Agent, game: SeededGame) -> Agent:
+def ready_for(agent: Policy, game: SeededGame) -> Policy:
     """Give a frozen copy of the agent that takes the observations of a game that has been started."""
-    agent = agent.frozen().given_codes(game.env.record.codes)
-    agent.check_for_memory(stacked([game.observation]))
-    return agent
+    return agent.for_env(game.env.action_space, stacked([game.observation]), game.env.record.codes)
 
 
-def advance(agent: Agent, games: Sequence[SeededGame]) -> None:
+def advance(agent: Policy, games: Sequence[SeededGame]) -> None:
     """Let the agent make one step in each of the games."""
-    observations, rngs = stacked([game.observation for game in games]), [game.rng for game in games]
-    if agent.memory is not None:
-        agent, observations, states = agent.remember(observations, [game.state for game in games])
-        for game, state in zip(games, states, strict=True):
-            game.state = state
-    if agent.masked:
-        agent = agent.allowing(np.array([game.allowed() for game in games]))
-    for game, action in zip(games, agent.actions(observations, games[0].env.action_space, rngs), strict=True):
+    states = agent.initial_state
+    if states is not None:
+        states = np.stack([states if game.state is None else game.state for game in games])
+    masks = np.array([game.allowed() for game in games]) if agent.masked else None
+    distribution, states = agent.distribution(stacked([game.observation for game in games]), states, masks)
+    for row, (game, action) in enumerate(zip(games, distribution.sample([game.rng for game in games]), strict=True)):
+        game.state = None if states is None else states[row]
         game.step(action)
 
 
 def play_out(
-    agent: Agent, games: Sequence[SeededGame], seed: int, max_steps: int, first: int = 0
+    agent: Policy, games: Sequence[SeededGame], seed: int, max_steps: int, first: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Start each game anew and play it. Give its unclipped score over all lives, and whether it was cut off.
 
@@ -93,7 +90,7 @@ class Games:
         self._games = [SeededGame(environments.make(environment, repaint)) for _ in range(episodes)]
         self._max_steps, self._seed = max_steps, seed
 
-    def play(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+    def play(self, agent: Policy) -> tuple[np.ndarray, np.ndarray]:
         """Give the agent's score in each game, and whether the game was cut off."""
         return play_out(agent, self._games, self._seed, self._max_steps)
 

@@ -15,7 +15,6 @@ from hprofile.config.methods import Swap
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.policies.agent import Agent
-from hprofile.policies.distances import distance, regret
 from hprofile.policies.recurrence import BEGUN, STATE
 from hprofile.saliency.backgrounds import background_of
 from hprofile.saliency.common import chunk_slices
@@ -32,16 +31,16 @@ def explain(agent: Agent, data: LabeledDataset, settings: Swap) -> Iterator[Any]
     varies = np.zeros(len(data.objects) + 1, bool)
     for samples in chunk_slices(data):
         own = {name: values[samples] for name, values in as_dict(data.observations).items()}
-        before = agent.policy(from_dict(own))[0]
-        effects = np.zeros((len(before), len(varies)))
+        effects = np.zeros((len(data.areas[samples]), len(varies)))
         for rows in donors[:, samples]:
             for label, changed, swapped in swaps(data, samples, rows):
-                after = agent.policy(from_dict(swapped))[0]
-                allowed = data.context["allowed"][samples][changed] if "allowed" in data.context else None
-                is_regret = settings.distance == "regret"
-                moved = (
-                    regret(before[changed], after) if is_regret else distance(agent, before[changed], after, allowed)
-                )
+                unswapped = from_dict({name: values[changed] for name, values in own.items()})
+                if settings.distance == "regret":
+                    moved = regret(agent.policy(unswapped)[0], agent.policy(from_dict(swapped))[0])
+                else:
+                    allowed = data.context["allowed"][samples][changed] if "allowed" in data.context else None
+                    before, after = (agent.distribution(x, None, allowed)[0] for x in (unswapped, from_dict(swapped)))
+                    moved = before.distance(after)
                 effects[changed, label] += moved
                 varies[label] = True
         yield from_dict(spread(effects / len(donors), data, samples))
@@ -53,6 +52,11 @@ def explain(agent: Agent, data: LabeledDataset, settings: Swap) -> Iterator[Any]
     ]:
         message = f"{', '.join(constant)} never varies in the dataset, so swap gives it 0 however much it is needed."
         warnings.warn(message, HProfileWarning, stacklevel=2)
+
+
+def regret(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Return what the action that is best `after` loses by the Q-values `before`. A flipped near-tie costs little."""
+    return before.max(axis=1) - before[np.arange(len(before)), after.argmax(axis=1)]
 
 
 def choose_donors(data: LabeledDataset, settings: Swap) -> np.ndarray:

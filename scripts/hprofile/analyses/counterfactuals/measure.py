@@ -74,7 +74,9 @@ class Counterfactuals:
         return found if example is None else found.merge(example)
 
     def _act(self, rng: np.random.Generator) -> None:
-        self.game.step(self.agent.actions(self.game.stack.observation[None], self.game.action_space, [rng])[0])
+        agent, state = self.agent.given_actions(self.game.action_space), self.agent.initial_state
+        distribution, _ = agent.distribution(self.game.stack.observation[None], None if state is None else state[None])
+        self.game.step(distribution.sample([rng])[0])
 
     def _unaltered(self, episode: int, pairs: list[Pair]) -> Iterator[tuple[int, Stack]]:
         """Play an episode, and yield the stacks to observe. `pairs` receives a uniform draw from those that suit."""

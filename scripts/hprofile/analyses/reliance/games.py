@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from torch import nn
 
 from hprofile.arrays import as_bytes
 from hprofile.config.sampling import Evaluation
@@ -23,23 +22,6 @@ class Move(NamedTuple):
 
 
 Script = Sequence[Move]
-
-
-class RandomPlay(Agent):
-    """An agent that does not look."""
-
-    def __init__(self, masked: bool) -> None:
-        super().__init__(nn.Identity(), nn.Identity(), masked=masked)
-
-    def policy(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
-        assert self._allowed is not None and self.action_space is not None
-        return np.zeros((len(self._allowed), gym.spaces.flatdim(self.action_space))), np.zeros(0)
-
-    def actions(self, observations: Any, space: gym.Space, rngs: Sequence[np.random.Generator]) -> list[Any]:
-        if self.masked:
-            return Agent.actions(self.given_actions(space), observations, space, rngs)
-        space.seed(int(rngs[0].integers(2**31)))
-        return [space.sample() for _ in rngs]
 
 
 class _RecordedGame(SeededGame):

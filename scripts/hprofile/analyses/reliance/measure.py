@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from hprofile.analyses.descriptor import Options
-from hprofile.analyses.reliance.games import RandomPlay, RecordedGames, Script
+from hprofile.analyses.reliance.games import RecordedGames, Script
 from hprofile.analyses.reliance.settings import Reliance, rounds
 from hprofile.analyses.reliance.verdicts import unsettled
 from hprofile.analyses.subject import Subject
@@ -20,6 +20,7 @@ from hprofile.datasets import LabeledDataset
 from hprofile.environments.removal import ObjectsRemoved
 from hprofile.parallel import in_parallel
 from hprofile.policies.agent import Agent
+from hprofile.policies.policy import RandomPolicy
 from hprofile.storage.store import evenly_spaced
 
 
@@ -70,7 +71,7 @@ class _Experiment:
         colour, first = tuple(self.options["colour"]), sum(len(part.score) for part in self.played.get(one, ()))
         make = functools.partial(ObjectsRemoved, self.environment, members, intervention, colour, self.data)
         agent = self.agent_of(self.steps[-1] if one.step is None else one.step).acting(self.evaluation.act)
-        agent = RandomPlay(agent.masked) if one.step is None else agent
+        agent = RandomPolicy(agent.masked) if one.step is None else agent
         with closing(RecordedGames(make, self.evaluation, range(first, episodes))) as games:
             score, cut_off = games.score(agent)
             if first or one.step not in self.steps:

@@ -86,7 +86,7 @@ def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game
 
 def test_the_largest_of_many_objects_get_colours_of_the_palette():
     names = [f"feature_{i}" for i in range(40)]
-    shown = style.prominent(pd.DataFrame({"object": names, "share": range(40)}), style.colours_of(names))
+    shown = style.largest_objects(pd.DataFrame({"object": names, "share": range(40)}), style.colours_of(names))
     assert shown == style.colours_of(names[30:]) and len(set(shown.values())) == 10
 
 
@@ -100,7 +100,7 @@ def test_a_mean_bridges_another_grid_but_not_an_undefined_value():
     def middle(steps, values):
         rows = pd.DataFrame({"step": [*steps, 0, 1, 2], "y": [*values, 0, 0, 0], "hue": "x"})
         _, ((panel,),) = style.grid(1, 1)
-        style.bands(panel, rows.assign(agent=["a"] * len(steps) + ["b"] * 3), "y", "hue", {"x": "black"})
+        style.mean_curves(panel, rows.assign(agent=["a"] * len(steps) + ["b"] * 3), "y", "hue", {"x": "black"})
         return panel.lines[0].get_ydata()[1]
 
     assert (middle([0, 2], [0, -1]), middle([0, 1, 2], [0, np.nan, -1])) == (-0.25, 0)

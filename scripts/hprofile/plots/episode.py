@@ -13,7 +13,7 @@ HEIGHT, GAP, HEADING, BARS, ROW, NAME = 420, 12, 32, 190, 36, 11  # pixels
 _TRACK = "#E8E8E8"
 
 
-class Screen:
+class VideoLayout:
     """The layout of a video's frames. With `stretched`, the agent's square view is drawn in the game's shape."""
 
     def __init__(self, method: str, stretched: bool) -> None:

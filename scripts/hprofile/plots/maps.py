@@ -22,7 +22,7 @@ def draw_map(panel: Axes, shown: xr.Dataset, title: str, columns: dict[str, Any]
     saliency = shown["saliency"].values
     images.show(panel, images.with_saliency(shown["picture"].values, saliency), title)
     if np.isnan(saliency).all():
-        style.empty(panel)
+        style.mark_undefined(panel)
     y, x = np.indices(saliency.shape).reshape(2, -1)
     return pd.DataFrame(columns | {"y": y, "x": x, "saliency": saliency.ravel()})
 

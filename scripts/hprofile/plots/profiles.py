@@ -14,7 +14,7 @@ from hprofile.stats.results import Results
 
 def panels_by_method(results: Results, table: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Figure:
     """Draw a grid with methods down, groups across, and the objects along each x axis."""
-    groups = style.groups(results)
+    groups = style.group_names(results)
     width = max(2.4, 0.135 * len(results.objects()))
     figure, axes = style.grid(
         len(results.methods), len(groups), width, 1.9 + (width > 2.4) * 0.5, sharex=True, sharey="row"
@@ -22,11 +22,11 @@ def panels_by_method(results: Results, table: pd.DataFrame, draw: Callable[[Axes
     for row, method in zip(axes, results.methods, strict=True):
         for panel, group in zip(row, groups, strict=True):
             rows = table[(table["group"] == group) & (table["method"] == method)]
-            draw(panel, rows) if len(rows) else style.empty(panel)
-            style.slanted(panel, results.objects())
+            draw(panel, rows) if len(rows) else style.mark_undefined(panel)
+            style.name_axis(panel, results.objects())
             panel.set(
                 ylabel=f"Share of attention\n{method}",
-                title=style.short(results, group) if method == results.first_method else "",
+                title=style.group_label(results, group) if method == results.first_method else "",
             )
             panel.label_outer()
         row[0].set_ylim(bottom=0)

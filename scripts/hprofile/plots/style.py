@@ -77,7 +77,7 @@ def group_colours(results: Results) -> dict[str, str]:
     return {group_of[name]: palette.get(group_of[name], colour) for name, colour in objects.items()}
 
 
-def prominent(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str]:
+def largest_objects(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str]:
     """Give colours to as many objects as one panel can hold: those with the largest mean shares.
 
     They are coloured anew, since some of any ten among dozens of hues look alike.
@@ -98,24 +98,24 @@ def method_colours(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(names, itertools.cycle(_OTHERS[2:])))
 
 
-def groups(results: Results) -> list[str]:
+def group_names(results: Results) -> list[str]:
     """Name the groups of agents that are shown."""
     return list(dict.fromkeys(results.study.group(agent) for agent in results.study.agents(results.environments)))
 
 
-def short(results: Results, group: str) -> str:
+def group_label(results: Results, group: str) -> str:
     """Give a group's name without its environment, on a sheet whose title gives that."""
     return group.rpartition("/")[2] if len(results.environments) == 1 else group
 
 
-def quantity(results: Results, method: str) -> str:
+def method_label(results: Results, method: str) -> str:
     """Name what an axis shows of a method."""
     return f"{'Effect on the policy, h' if results.methods[method].has_scale else 'Share of attention'}\n{method}"
 
 
 def agent_label(results: Results, agent: Mapping[str, Any]) -> str:
     """Name an agent by its group and seed."""
-    return f"{short(results, agent['group'])}, seed {agent['seed']}"
+    return f"{group_label(results, agent['group'])}, seed {agent['seed']}"
 
 
 @contextmanager
@@ -154,7 +154,7 @@ def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **sha
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def wrapped(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
+def wrapped_grid(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
     """Give a figure with `count` panels, in rows of at most four."""
     rows = math.ceil(count / 4)
     figure, axes = grid(rows, math.ceil(count / rows), **options)
@@ -180,7 +180,7 @@ def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: st
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, title=title, **spacing)
 
 
-def key(label: str, **style: Any) -> Line2D:
+def legend_entry(label: str, **style: Any) -> Line2D:
     """Make a legend entry for a mark or a line style."""
     style.setdefault("linestyle", "" if "marker" in style else "-")
     return Line2D([], [], color=INK, label=label, **style)
@@ -191,10 +191,10 @@ def steps_text(step: float) -> str:
     return EngFormatter(sep="")(float(f"{step:.3g}"))
 
 
-def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> None:
+def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, results: Results) -> None:
     """Make the x axis one of environment steps, logarithmic if the checkpoints are spaced geometrically."""
     later = [step for step in steps if step > 0]
-    if geometric and later:
+    if results.config.is_geometric(results.study) and later:
         axes.set_xscale("symlog", linthresh=min(later), linscale=0.3)
         powers = [10**power for power in range(13) if min(later) <= 10**power <= max(later)]
         axes.set_xticks([0, *(powers or [max(later)])])
@@ -202,11 +202,6 @@ def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, geometric: bool) -> 
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set(xlabel="Environment steps", xlim=(0, max(later, default=1) * 1.02))
-
-
-def is_geometric(results: Results) -> bool:
-    """Tell whether the study's checkpoints are better shown on a logarithmic axis."""
-    return results.config.is_geometric(results.study)
 
 
 def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
@@ -222,11 +217,11 @@ def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
     return pd.concat(lines, ignore_index=True)
 
 
-def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
+def mean_curves(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
     """Draw the mean over seeds along training, ±1 standard deviation."""
     rows = rows[rows[hue].isin(list(colours))]
     if rows[y].isna().all():
-        empty(axes)
+        mark_undefined(axes)
         return
     if "agent" in rows and rows["agent"].nunique() > 1:
         rows = _on_common_steps(rows, y, hue)
@@ -236,12 +231,12 @@ def bands(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str
     sns.lineplot(rows, x="step", y=y, hue=hue, palette=dict(colours), legend=False, ax=axes, **style)
 
 
-def empty(axes: Axes) -> None:
+def mark_undefined(axes: Axes) -> None:
     """Mark a panel that has nothing to show."""
     axes.text(0.5, 0.5, "undefined", transform=axes.transAxes, ha="center", color="grey")
 
 
-def slanted(axes: Axes, names: Sequence[str]) -> None:
+def name_axis(axes: Axes, names: Sequence[str]) -> None:
     """Put names along the x axis, slanted or upright so that they fit."""
     angle, align = (35, "top") if len(names) <= MOST_LINES else (90, "center")
     axes.set_xticks(range(len(names)), names, rotation=angle, ha="right", va=align, rotation_mode="anchor")

@@ -106,8 +106,8 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
     agents = zip(data["agent"].values.tolist(), data["seed"].values.tolist(), strict=True)
     return {
         "name": name,
-        "colour": style.category_colours(style.groups(results))[name],
-        "geometric": style.is_geometric(results),
+        "colour": style.category_colours(style.group_names(results))[name],
+        "geometric": results.config.is_geometric(results.study),
         "metrics": metrics,
         "levels": [{"name": name} | _objects(results, *level) for name, level in levels.items()],
         "mean": view(slice(None)) if data.sizes["agent"] > 1 else None,

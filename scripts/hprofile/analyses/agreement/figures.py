@@ -8,15 +8,15 @@ from hprofile.stats.results import Results
 
 def agreement(results: Results) -> style.Drawn:
     """Draw each method's rank correlation with the first, with a panel for each group."""
-    groups, (first, *others) = style.groups(results), results.methods
+    groups, (first, *others) = style.group_names(results), results.methods
     table: pd.DataFrame = results.table("agreement")
     table, colours = table[table["method"] == first], style.category_colours(others)
-    figure, axes = style.wrapped(len(groups), height=2.2, sharey=True)
+    figure, axes = style.wrapped_grid(len(groups), height=2.2, sharey=True)
     for panel, group in zip(axes, groups, strict=True):
         rows = table[table["group"] == group]
         panel.axhline(0, color=style.GREY, linewidth=0.8, zorder=0)
-        style.bands(panel, rows, "rho", "other", colours, err_kws={"alpha": 0.1, "linewidth": 0})
-        style.step_axis(panel, rows["step"], style.is_geometric(results))
-        panel.set(title=style.short(results, group), ylabel=f"Spearman's ρ with {first}", ylim=(-1.05, 1.05))
+        style.mean_curves(panel, rows, "rho", "other", colours, err_kws={"alpha": 0.1, "linewidth": 0})
+        style.step_axis(panel, rows["step"], results)
+        panel.set(title=style.group_label(results, group), ylabel=f"Spearman's ρ with {first}", ylim=(-1.05, 1.05))
     style.legend(figure, colours)
     return figure, table

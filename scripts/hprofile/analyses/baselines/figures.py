@@ -24,5 +24,5 @@ def baselines(results: Results) -> style.Drawn:
             panel.plot(means.to_numpy(), linestyle="", color=style.INK, clip_on=False, **mark)  # type: ignore[arg-type]
 
     figure = panels_by_method(results, table, draw)
-    style.legend(figure, {}, *(style.key(**mark) for mark in marks.values()))  # type: ignore[arg-type]
+    style.legend(figure, {}, *(style.legend_entry(**mark) for mark in marks.values()))  # type: ignore[arg-type]
     return figure, table

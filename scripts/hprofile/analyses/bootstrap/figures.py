@@ -24,6 +24,9 @@ def bootstrap(results: Results) -> style.Drawn:
     figure = panels_by_method(results, table, draw)
     level = f"{100 * table['confidence'].iloc[0]:g}%"
     style.legend(
-        figure, {}, style.key(f"{level}, over samples", linewidth=0.9), style.key(f"{level}, over seeds", linewidth=3)
+        figure,
+        {},
+        style.legend_entry(f"{level}, over samples", linewidth=0.9),
+        style.legend_entry(f"{level}, over seeds", linewidth=3),
     )
     return figure, table

@@ -78,7 +78,7 @@ def dissimilarity(results: Results, at: str | None = None) -> style.Drawn:
     """
     tests, everything = results.table("anosim"), _contrasts(results, "anosim", at)
     shown = [item for item in everything if not item[0].settings.pairwise] or everything
-    figure, axes = style.wrapped(len(shown), width=2.1, height=2.5)
+    figure, axes = style.wrapped_grid(len(shown), width=2.1, height=2.5)
     tables, order = [], ["within", "between"]
     for panel, (contrast, row) in zip(axes, sorted(shown, key=lambda item: item[0].at), strict=True):
         pairs, test = _distances(compared(results.trajectories, contrast)), tests.iloc[row]
@@ -99,7 +99,7 @@ def pairs(results: Results, at: str | None = None) -> style.Drawn:
     """Draw the mean distance between each two groups as a heat map (Fig. 13)."""
     contrasts = _whole_comparisons(results, at)
     side = 1.5 + 0.3 * max(len(contrast.groups) for contrast in contrasts)
-    figure, axes = style.wrapped(len(contrasts), width=side, height=side)
+    figure, axes = style.wrapped_grid(len(contrasts), width=side, height=side)
     tables = []
     for panel, contrast in zip(axes, contrasts, strict=True):
         rows, groups = _distances(compared(results.trajectories, contrast)), list(contrast.groups)
@@ -137,8 +137,8 @@ def ttest(results: Results) -> style.Drawn:
         rows = tidy(compared(results.trajectories, contrast).sel(object=[name]), "share")
         tested = along["step"] == along["agent"].map(rows.set_index("agent")["step"])
         tables.append(along.assign(tested=tested, **_name(contrast)))
-        style.bands(curves, along, "share", by, colours)
-        style.step_axis(curves, along["step"], style.is_geometric(results))
+        style.mean_curves(curves, along, "share", by, colours)
+        style.step_axis(curves, along["step"], results)
         curves.set(title=_title(contrast), ylabel=f"Share of attention to {name}")
         for position, group in enumerate(contrast.groups):
             values = rows.loc[rows[by] == group, "share"]
@@ -155,7 +155,7 @@ def ttest(results: Results) -> style.Drawn:
 def divergence(results: Results) -> style.Drawn:
     """Draw the trajectory test's R² at each step, with its threshold."""
     contrasts = _contrasts(results, "trajectory")
-    figure, axes = style.wrapped(len(contrasts), height=2.3, sharey=True)
+    figure, axes = style.wrapped_grid(len(contrasts), height=2.3, sharey=True)
     tables = [pd.DataFrame(columns=["step", "r_squared", "p", "threshold"])]
     for panel, (contrast, _) in zip(axes, contrasts, strict=True):
         data = compared(results.trajectories, contrast)
@@ -163,7 +163,7 @@ def divergence(results: Results) -> style.Drawn:
         panel.set(ylabel="Variance explained, R²", ylim=(0, 1.05), title=_title(contrast, groups=True))
         steps, found = permutation.divergence(data, contrast) if min(sizes) > 1 else (np.zeros(0), None)
         if found is None:
-            style.empty(panel)
+            style.mark_undefined(panel)
             continue
         tables.append(pd.DataFrame({"step": steps, **found._asdict(), **_name(contrast)}))
         fill = np.where(found.p <= ALPHA, style.INK, "white")
@@ -171,6 +171,6 @@ def divergence(results: Results) -> style.Drawn:
         panel.scatter(steps, found.r_squared, s=14, c=fill, edgecolor=style.INK, linewidth=0.7, zorder=3, clip_on=False)
         if smallest_p(sizes, contrast.settings.permutations) <= ALPHA:
             panel.axhline(found.threshold, color="grey", linestyle="--", linewidth=0.9)
-        style.step_axis(panel, steps.tolist(), style.is_geometric(results))
+        style.step_axis(panel, steps.tolist(), results)
         panel.set(title=f"{panel.get_title()}: {_p_text(found.p.min())}")
     return figure, pd.concat(tables[1:] or tables)

@@ -7,22 +7,22 @@ from hprofile.stats.results import Results, tidy
 
 def datasets(results: Results) -> style.Drawn:
     """Draw each pair of methods in one panel, with the online one dashed."""
-    groups, colours, pairs = style.groups(results), style.object_colours(results), dataset_pairs(results.methods)
+    groups, colours, pairs = style.group_names(results), style.object_colours(results), dataset_pairs(results.methods)
     shares = tidy(results.trajectories, "share")
     shares = shares[shares["method"].isin([method for pair in pairs for method in pair])]
-    colours = style.prominent(shares, colours)
+    colours = style.largest_objects(shares, colours)
     figure, axes = style.grid(len(pairs), len(groups), height=2.2, sharex="col", sharey="row")
     for column, group in zip(axes.T, groups, strict=True):
         mine = shares[shares["group"] == group]
         for panel, pair in zip(column, pairs, strict=True):
             for method, line in zip(pair, ("-", "--"), strict=True):
-                style.bands(
+                style.mean_curves(
                     panel, mine[mine["method"] == method], "share", "object", colours, errorbar=None, linestyle=line
                 )
             panel.set(ylabel=f"Share of attention\n{pair[0]}")
-        column[0].set(title=style.short(results, group))
-        style.step_axis(column[-1], mine["step"], style.is_geometric(results))
+        column[0].set(title=style.group_label(results, group))
+        style.step_axis(column[-1], mine["step"], results)
     for panel in axes[:, 0]:
         panel.set_ylim(bottom=0)
-    style.legend(figure, colours, style.key("constant"), style.key("online", linestyle="--"))
+    style.legend(figure, colours, style.legend_entry("constant"), style.legend_entry("online", linestyle="--"))
     return figure, shares

@@ -10,13 +10,13 @@ from hprofile.stats.results import Results
 def side_by_side(results: Results) -> style.Drawn:
     """Draw one sample's last map by each method, with a row for each group."""
     methods = [name for name, method in results.methods.items() if method.dataset == "constant"]
-    figure, axes = style.grid(len(style.groups(results)), 1 + len(methods), SIDE, SIDE - 0.1)
+    figure, axes = style.grid(len(style.group_names(results)), 1 + len(methods), SIDE, SIDE - 0.1)
     tables = []
     for column, method in enumerate(methods, start=1):
         for index, (agent, maps) in enumerate(first_previews(results, method)):
             shown, top = maps.isel(sample=0, step=-1), index == 0
             images.show(axes[index, 0], shown["picture"].values, "observation" * top)
-            axes[index, 0].set_ylabel(style.short(results, agent["group"]))
+            axes[index, 0].set_ylabel(style.group_label(results, agent["group"]))
             tables.append(
                 draw_map(axes[index, column], shown, method * top, {"agent": agent["agent"], "method": method})
             )

@@ -13,7 +13,7 @@ def randomization(results: Results) -> style.Drawn:
     """Draw how far each method's profile moves as more layers are drawn afresh."""
     files, verdicts = list(results.per_agent("randomization")), results.table("randomization")
     colours = style.category_colours(files[0][1]["method"].values.tolist())
-    figure, axes = style.wrapped(len(files), height=2.7, sharey=True)
+    figure, axes = style.wrapped_grid(len(files), height=2.7, sharey=True)
     tables = []
     for panel, (agent, found) in zip(axes, files, strict=True):
         distance = moved(found["cascade"], found["trained"]).rename("moved")
@@ -24,10 +24,10 @@ def randomization(results: Results) -> style.Drawn:
             panel.plot(values, color=colour, marker="o", markersize=3)
             if method in flagged["method"].to_numpy():
                 panel.plot(len(values) - 0.7, values[-1], color=colour, marker="x", markeredgewidth=1.5)
-        style.slanted(panel, ["none", *found["layer"].values])
+        style.name_axis(panel, ["none", *found["layer"].values])
         panel.set(title=style.agent_label(results, agent), xlabel="Randomized down to", ylabel="Attention moved")
     axes[0].set_ylim(bottom=0)
-    style.legend(figure, colours, style.key("flagged", marker="x"))
+    style.legend(figure, colours, style.legend_entry("flagged", marker="x"))
     return figure, pd.concat(tables)
 
 

@@ -57,7 +57,9 @@ def figure(results: Results) -> style.Drawn:
         draw_losses(losses, rows.drop_duplicates(["agent", "object"]), results.study.options(Reliance).smallest_loss)
         baselines = with_baselines(results, results.each_group()[str(group)])[["untrained_share", "area_share"]]
         _draw_shares(shares, rows, baselines.mean("agent").to_dataframe(["method", "object"]), colours)
-        losses.set_title(style.short(results, str(group)), loc="left", fontweight="bold")
-    untrained = style.key("untrained", marker="o", markerfacecolor="white", markersize=3.5)
-    style.legend(page, colours, untrained, style.key("area alone", marker="|", markersize=8, markeredgewidth=1.2))
+        losses.set_title(style.group_label(results, str(group)), loc="left", fontweight="bold")
+    untrained = style.legend_entry("untrained", marker="o", markerfacecolor="white", markersize=3.5)
+    style.legend(
+        page, colours, untrained, style.legend_entry("area alone", marker="|", markersize=8, markeredgewidth=1.2)
+    )
     return page, table

@@ -17,7 +17,7 @@ from hprofile.config.sampling import Act, Evaluation
 from hprofile.environments.frames import FrameStack
 from hprofile.errors import HProfileError
 from hprofile.papers.pong.settings import Pong, PongOptions
-from hprofile.plots.episode import Screen
+from hprofile.plots.episode import VideoLayout
 from hprofile.plots.video import FORMATS, write_video
 from hprofile.policies.agent import Agent
 from hprofile.policies.loading import environment_in, load_agent
@@ -127,7 +127,7 @@ def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike 
     with closing(environments.make(arguments.environment)) as env:
         game = SeededGame(env)
         game.start(arguments.seed, 0)  # the first of the games that score an agent
-        screen = Screen(method.type, stretched=isinstance(env, FrameStack))
+        screen = VideoLayout(method.type, stretched=isinstance(env, FrameStack))
         episode = Episode(agent, game, arguments.environment, method, steps)
         if video is not None:
             write_video((screen.draw(*moment) for moment in episode), video, fps)

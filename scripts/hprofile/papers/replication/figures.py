@@ -49,7 +49,7 @@ def regression_table(
         drawn.auto_set_font_size(False)
         drawn.set_fontsize(8)
     else:
-        style.empty(panel)
+        style.mark_undefined(panel)
     return figure, rows
 
 

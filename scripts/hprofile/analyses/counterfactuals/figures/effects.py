@@ -49,7 +49,7 @@ def _forest(panel: Axes, rows: pd.DataFrame, names: list[str], smallest: float) 
         major_locator=MaxNLocator(4, steps=[1, 2, 5]), major_formatter=lambda x, _: f"{100 * x:g}%".replace("-", "−")
     )
     if rows["effect"].isna().all():
-        style.empty(panel)
+        style.mark_undefined(panel)
 
 
 def verdicts(results: Results) -> style.Drawn:
@@ -65,7 +65,7 @@ def verdicts(results: Results) -> style.Drawn:
     parts = figure.subfigures(len(found), squeeze=False, height_ratios=heights).flat
     for block, ((name, group), rows) in zip(parts, found, strict=True):
         hypothesis, measures = hypotheses[name], list(rows.groupby(rows["saliency_method"].fillna(REWARD), sort=False))
-        block.suptitle(f"{name}: {style.short(results, group)}")
+        block.suptitle(f"{name}: {style.group_label(results, group)}")
         panels = block.subplots(1, len(measures), sharey=True, squeeze=False).flat
         for panel, (measure, some) in zip(panels, measures, strict=True):
             _forest(panel, some, list(hypothesis.interventions), hypothesis.smallest_effect)
@@ -73,7 +73,7 @@ def verdicts(results: Results) -> style.Drawn:
             summary = ", ".join(f"{count} " * (overall.sum() > 1).item() + word for word, count in overall.items())
             panel.set(title=f"{measure}\n{summary}", xlabel=f"Change in {hypothesis.measure}")
     marks = [
-        style.key(word, marker=marker, markerfacecolor=colour, markeredgecolor=colour)
+        style.legend_entry(word, marker=marker, markerfacecolor=colour, markeredgecolor=colour)
         for word, (marker, colour) in _MARKS.items()
         if word in set(table["verdict"])
     ]

@@ -28,7 +28,7 @@ def _finish(block: SubFigure, axes: np.ndarray, colours: dict[str, str]) -> None
         panel.locator_params(axis="x", nbins=4)
         panel.ticklabel_format(axis="y", scilimits=(-2, 4))
         if panel.axison and not panel.has_data():
-            style.empty(panel)
+            style.mark_undefined(panel)
     block.legend(handles=style.patches(colours), loc="outside lower center", ncols=min(len(colours), 6))
 
 

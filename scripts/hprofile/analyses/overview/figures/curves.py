@@ -12,22 +12,22 @@ from hprofile.stats.results import Results, tidy
 
 
 def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mapping[str, str]) -> style.Drawn:
-    groups, behavior = style.groups(results), results.metrics(results.trajectories)
+    groups, behavior = style.group_names(results), results.metrics(results.trajectories)
     shares = tidy(data.assign(shown=attention(results, data)), "shown", "share")
-    scores, shown = tidy(data, *dict.fromkeys(["score", *behavior])), style.prominent(shares, colours)
+    scores, shown = tidy(data, *dict.fromkeys(["score", *behavior])), style.largest_objects(shares, colours)
     ratios = [0.7] * len(behavior) + [1] * len(results.methods)
     figure, axes = style.grid(len(ratios), len(groups), height=1.7, sharex="col", sharey="row", height_ratios=ratios)
     for column, group in zip(axes.T, groups, strict=True):
         mine = shares[shares["group"] == group]
-        column[0].set(title=f"{style.short(results, group)} (n = {(data['group'] == group).sum().item()})")
+        column[0].set(title=f"{style.group_label(results, group)} (n = {(data['group'] == group).sum().item()})")
         for panel, name in zip(column, behavior, strict=False):
-            style.bands(panel, scores[scores["group"] == group], name, "group", {group: style.INK})
+            style.mean_curves(panel, scores[scores["group"] == group], name, "group", {group: style.INK})
             panel.set(ylabel=name.capitalize())
         for panel, method in zip(column[len(behavior) :], results.methods, strict=True):
-            style.bands(panel, mine[mine["method"] == method], "shown", "object", shown)
-            panel.set(ylabel=style.quantity(results, method))
+            style.mean_curves(panel, mine[mine["method"] == method], "shown", "object", shown)
+            panel.set(ylabel=style.method_label(results, method))
         steps = pd.concat([scores.loc[scores["group"] == group, "step"], mine["step"]])
-        style.step_axis(column[-1], steps, style.is_geometric(results))
+        style.step_axis(column[-1], steps, results)
     for panel in axes[len(behavior) :, 0]:
         panel.set_ylim(0, min(panel.get_ylim()[1], 1.02 * max(shares["shown"].max(), 1)))
     style.legend(figure, shown, title=f"The largest {len(shown)} of {len(colours)}" if shown != colours else None)
@@ -55,11 +55,11 @@ def scores(results: Results, metrics: Sequence[str] = ()) -> style.Drawn:
     if len(names) == 1 and len(alike) < len(panels):
         panels, hue, names = alike, "environment", results.environments
     shown = [(measure, name) for measure in behavior for name in panels]
-    colours, (figure, axes) = style.category_colours(names), style.wrapped(len(shown))
+    colours, (figure, axes) = style.category_colours(names), style.wrapped_grid(len(shown))
     for panel, (measure, name) in zip(axes, shown, strict=True):
         rows = table[table["environment"].isin(panels[name])]
-        style.bands(panel, rows, measure, hue, colours)
-        style.step_axis(panel, rows["step"], style.is_geometric(results))
+        style.mean_curves(panel, rows, measure, hue, colours)
+        style.step_axis(panel, rows["step"], results)
         panel.set(title=", ".join(panels[name]), ylabel=measure.capitalize())
     style.legend(figure, colours)
     return figure, table

@@ -12,7 +12,7 @@ MOST_METHODS, MOST_PANELS = 2, 5
 
 def finding(results: Results) -> style.Drawn:
     """Draw the score, and beside it the most prominent objects by the two leading methods."""
-    data, colours = at_a_glance(results.trajectories), style.category_colours(style.groups(results))
+    data, colours = at_a_glance(results.trajectories), style.category_colours(style.group_names(results))
     ordered = leading_methods(results)
     methods = sorted(ordered[1:], key=lambda name: results.methods[name].type == results.methods[ordered[0]].type)
     methods = [ordered[0], *methods][:MOST_METHODS]
@@ -27,8 +27,8 @@ def finding(results: Results) -> style.Drawn:
     for row, method in zip(axes[:, has_scores:], methods, strict=True):
         for panel, name in zip(row, objects, strict=True):
             rows = table[(table["method"] == method) & (table["object"] == name)]
-            style.bands(panel, rows, "shown", "group", colours)
-            panel.set(title=name, ylabel=style.quantity(results, method) if panel is row[0] else "")
+            style.mean_curves(panel, rows, "shown", "group", colours)
+            panel.set(title=name, ylabel=style.method_label(results, method) if panel is row[0] else "")
             if not results.methods[method].has_scale:
                 panel.axhline(
                     areas.sel({"method": method, "object": name}), color="grey", linestyle="--", linewidth=0.8
@@ -39,14 +39,14 @@ def finding(results: Results) -> style.Drawn:
             panel.set_ylim(0, top)
             panel.tick_params(labelleft=panel is row[0])
     if has_scores:
-        style.bands(axes[0, 0], scores, "score", "group", colours)
+        style.mean_curves(axes[0, 0], scores, "score", "group", colours)
         axes[0, 0].set(ylabel="Score")
     for panel in axes.flat:
-        style.step_axis(panel, data["step"].values[data["profiled"].values.any(axis=0)], style.is_geometric(results))
+        style.step_axis(panel, data["step"].values[data["profiled"].values.any(axis=0)], results)
     for unused in axes[1:, :has_scores].flat:
         unused.remove()
-    keys = [style.key("area alone", linestyle="--", linewidth=0.8)] * any(
+    keys = [style.legend_entry("area alone", linestyle="--", linewidth=0.8)] * any(
         not results.methods[m].has_scale for m in methods
     )
-    style.legend(figure, {style.short(results, group): colour for group, colour in colours.items()}, *keys)
+    style.legend(figure, {style.group_label(results, group): colour for group, colour in colours.items()}, *keys)
     return figure, table.rename(columns={"shown": "attention"})

@@ -18,7 +18,7 @@ def along_training(results: Results) -> style.Drawn:
     tables = []
     for row, (agent, maps) in zip(axes, files, strict=True):
         images.show(row[0], maps["picture"].values[-1], "observation")
-        row[0].set_ylabel(style.short(results, agent["group"]))
+        row[0].set_ylabel(style.group_label(results, agent["group"]))
         for panel, step in zip(row[1:], maps["step"].values, strict=False):
             title = f"{style.steps_text(step)} steps"
             tables.append(draw_map(panel, maps.sel(step=step), title, {"agent": agent["agent"], "step": step}))

@@ -29,7 +29,7 @@ def _heat_map(panel: Axes, shares: pd.DataFrame, objects: list[str], most: float
 
 def members(results: Results) -> style.Drawn:
     """Draw a row for each group of objects, as lines or, if they are many, as a heat map (Fig. 16)."""
-    method, groups, rows = results.first_method, style.groups(results), _rows(results)
+    method, groups, rows = results.first_method, style.group_names(results), _rows(results)
     table, colours = tidy(results.trajectories.sel({"method": [method]}), "share"), style.object_colours(results)
     heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]
     height = sum(heights) / len(rows)
@@ -41,7 +41,7 @@ def members(results: Results) -> style.Drawn:
             mine = shares[shares["group"] == group]
             if len(objects) <= style.MOST_LINES or mine.empty:
                 lines |= {member: colours[member] for member in objects}
-                style.bands(panel, mine, "share", "object", lines)
+                style.mean_curves(panel, mine, "share", "object", lines)
                 panel.set(ylabel=f"Share of attention\n{name}".strip())
             else:
                 mesh = _heat_map(
@@ -52,8 +52,8 @@ def members(results: Results) -> style.Drawn:
         else:
             figure.colorbar(mesh, ax=panels, label=f"Share of attention\n{name}".strip(), aspect=40)  # type: ignore[arg-type]
     for column, group in zip(axes.T, groups, strict=True):
-        column[0].set(title=f"{style.short(results, group)}, {method}")
-        style.step_axis(column[-1], table.loc[table["group"] == group, "step"], style.is_geometric(results))
+        column[0].set(title=f"{style.group_label(results, group)}, {method}")
+        style.step_axis(column[-1], table.loc[table["group"] == group, "step"], results)
     if lines:
         style.legend(figure, lines)
     return figure, table

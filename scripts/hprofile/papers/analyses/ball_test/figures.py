@@ -20,7 +20,7 @@ def _against_attention(panel: Axes, rows: pd.DataFrame, method: str) -> None:
     dots = {"c": "white", "edgecolor": style.INK, "linewidth": 0.8, "clip_on": False, "zorder": 3}
     panel.scatter(rows["b1_attention"], rows["b1_of_hits"], s=3 + 30 * (1 - rows["neither"]), **dots)  # type: ignore[arg-type]
     if rows[["b1_attention", "b1_of_hits"]].dropna().empty:
-        style.empty(panel)
+        style.mark_undefined(panel)
     else:
         for line in (panel.axhline, panel.axvline):
             line(0.5, color=style.GREY, linewidth=0.8, zorder=0)
@@ -42,7 +42,7 @@ def choices(results: Results) -> style.Drawn:
             bars(panel, parts.melt(var_name="returned", value_name="part"), "returned", "part", palette)
             panel.set(xlabel="", ylabel=f"Trials\n{_TITLES[colours]}")
         _against_attention(column[-1], rows[rows["colours"] == "trained"], method)
-        column[0].set(title=f"{style.short(results, str(group))} (n = {rows['agent'].nunique()})", ylim=(0, 1))
+        column[0].set(title=f"{style.group_label(results, str(group))} (n = {rows['agent'].nunique()})", ylim=(0, 1))
     for panel in axes[:, 1:].flat:
         panel.set(ylabel="")
     axes[0, 0].yaxis.set_major_formatter(PercentFormatter(1))

@@ -44,7 +44,7 @@ def _draw(panel: Axes, rows: pd.DataFrame, names: list[str], colours: Mapping[st
 
 def rises(results: Results) -> style.Drawn:
     """Draw the step at which each share rises, for each agent and as the group's median."""
-    groups, colours = style.groups(results), style.object_colours(results) | style.group_colours(results)
+    groups, colours = style.group_names(results), style.object_colours(results) | style.group_colours(results)
     table = _shown(results.table("order"))
     names, stages = table["object"].unique().tolist(), table.loc[table["level"] == "stage", "object"].unique()
     height = 0.9 + 0.17 * len(names)
@@ -57,12 +57,19 @@ def rises(results: Results) -> style.Drawn:
             for label in panel.get_yticklabels():
                 label.set_fontweight("bold" if label.get_text() in stages else "normal")
             panel.label_outer()
-        column[0].set(title=f"{style.short(results, group)} (n = {mine['agent'].nunique()})")
+        column[0].set(title=f"{style.group_label(results, group)} (n = {mine['agent'].nunique()})")
         profiled = data["profiled"].values[data["group"].values == group].any(axis=0)
-        style.step_axis(column[-1], data["step"].values[profiled].tolist(), style.is_geometric(results))
-    marks = style.key("rises", marker="o", markersize=4), style.key("median", marker="|", markersize=9, mew=1.4)
+        style.step_axis(column[-1], data["step"].values[profiled].tolist(), results)
+    marks = (
+        style.legend_entry("rises", marker="o", markersize=4),
+        style.legend_entry("median", marker="|", markersize=9, mew=1.4),
+    )
     style.legend(
-        figure, {}, marks[0], style.key("highest from the start", marker="o", markersize=4, mfc="white"), marks[1]
+        figure,
+        {},
+        marks[0],
+        style.legend_entry("highest from the start", marker="o", markersize=4, mfc="white"),
+        marks[1],
     )
     return figure, table
 

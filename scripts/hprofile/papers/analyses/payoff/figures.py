@@ -11,7 +11,7 @@ def rewards(results: Results) -> style.Drawn:
     """Draw each player's reward, with a panel for each game."""
     table, colours = results.table("payoff"), style.colours_of(["B1", "B2"])
     games, players = table.groupby("environment", sort=False), table["player"].unique().tolist()
-    figure, panels = style.wrapped(len(games), height=1.4, sharex=True, sharey=True)
+    figure, panels = style.wrapped_grid(len(games), height=1.4, sharex=True, sharey=True)
     for panel, (name, rows) in zip(panels, games, strict=True):
         inks = [colours.get(player, style.GREY) for player in rows["player"]]
         panel.barh(rows["player"].map(players.index), rows["reward"], xerr=rows["reward_error"], color=inks)

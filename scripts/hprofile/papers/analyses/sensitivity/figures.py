@@ -12,7 +12,7 @@ def sensitivity(results: Results) -> style.Drawn:
     files, colours = list(results.per_agent("sensitivity")), style.object_colours(results)
     parameters = style.category_colours(["q", "N"])
     sizes = pd.concat(abs(found["h"]).to_dataframe("share").reset_index() for _, found in files)
-    tables, drawn = [], style.prominent(sizes, colours)
+    tables, drawn = [], style.largest_objects(sizes, colours)
     longer = max(max(map(len, drawn)) - 10, 0)  # the arm's names would leave no room for the bars above them
     figure, axes = style.grid(len(files), 4, width=2.7 + 0.03 * longer, height=2.3 + 0.08 * longer)
     for (by_size, by_q, cost, indices), (agent, found) in zip(axes, files, strict=True):
@@ -31,7 +31,7 @@ def sensitivity(results: Results) -> style.Drawn:
             mine = found.sel(parameter=parameter, output=outputs)
             x = np.arange(mine.sizes["output"]) + offset
             indices.bar(x, mine["ST"], 0.4, yerr=mine["ST_conf"], color=colour, error_kw={"linewidth": 0.8})
-        style.slanted(indices, outputs)
+        style.name_axis(indices, outputs)
         indices.set(ylabel="Total Sobol index", ylim=(0, None))
         indices.legend(style.patches(parameters), parameters, loc="lower center", bbox_to_anchor=(0.5, 0.95), ncols=2)
         draws = found["h"].to_pandas().add_prefix("h_").assign(**{key: found[key] for key in ("q", "N", "cost")})

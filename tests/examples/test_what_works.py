@@ -21,8 +21,9 @@ OPENING = """<!-- Written by `PYTHONPATH=tests:tools python tests/examples/test_
 
 # What works with which agent
 
-A test gives a small agent of each kind an environment with image observations, and tries each method on it. *Yes* means that the method
-gave a profile, and that the agent could run with an object ablated. Other tests check the numbers.
+A test gives a small agent of each kind an environment with image observations, and tries each method on it.
+*Yes* means that the method gave a profile, and that the agent could run with an object ablated.
+Other tests check the numbers.
 
 """
 OBJECTS = {"top": {"y": [0, 4]}, "bottom": {"y": [8, 12]}}

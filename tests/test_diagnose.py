@@ -1,6 +1,7 @@
 """`score`, `reliance` and `diagnose`, on agents whose true dependence is known."""
 
 import re
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -89,6 +90,40 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
     assert xr.load_dataset("out/trajectories.nc")["h"].equals(found.trajectories["h"]) and page.is_file()
     with pytest.raises(HProfileError, match="Did you mean 'reliance'"):
         found.plot("relience")
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_nothing_is_written_until_it_is_saved_and_out_saves_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    run = {step: leaning(step, 1) for step in (1, 2, 4, 8, 16)}
+    held = hprofile.diagnose(run, Signs, objects=OBJECTS, cores=1)
+    assert held.plot("reliance").axes and not files_in(tmp_path)
+
+    held.save("saved")
+    streamed = hprofile.diagnose(run, Signs, objects=OBJECTS, cores=1, out="out")
+    assert files_in("saved") == files_in("out") and "maps/Signs/agent/seed_0/lrp.nc" in files_in("out")
+    for name in files_in("out"):
+        if name.endswith(".nc"):
+            xr.testing.assert_identical(xr.load_dataset(f"saved/{name}"), xr.load_dataset(f"out/{name}"))
+    pd.testing.assert_frame_equal(held.reliance, read_table("out/stats/reliance.csv"))
+
+    streamed.save("copy")
+    assert files_in("copy") == files_in("out")
+    held.save("out")
+    with pytest.raises(HProfileError, match="have been replaced"):
+        streamed.save("copy")
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_work():
+    def method(agent, data):
+        pytest.fail("the work began")
+
+    Path("file").touch()
+    with pytest.raises(HProfileError, match="cannot write in file/out"):
+        hprofile.diagnose(reader(), Signs, methods=method, out="file/out")
 
 
 def test_a_network_that_lrp_cannot_follow_is_still_diagnosed():

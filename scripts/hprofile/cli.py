@@ -5,36 +5,27 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from hprofile.errors import HProfileError, PartialFailureError
 from hprofile.notices import shown_warnings
 from hprofile.version import __version__
 
-_ENVIRONMENT = (
-    "factory",
-    "dataset",
-    "options",
-    "objects",
-    "labels",
-    "atari",
-    "grey",
-    "resize",
-    "frame_stack",
-    "strict",
-    "on_screen",
-)
-
 
 class _Pairs(argparse.Action):
     """An option that gathers KEY=VALUE pairs, with each value read as in a config."""
 
-    def __call__(self, parser: Any, namespace: Any, text: Any, option_string: str | None = None) -> None:
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        text: object,
+        option_string: str | None = None,
+    ) -> None:
         from hprofile.config.reading import parse_yaml
 
         if isinstance(getattr(namespace, self.dest), str):
             parser.error("give --objects or --object, and not both")
-        key, equals, value = (part.strip() for part in text.partition("="))
+        key, equals, value = (part.strip() for part in str(text).partition("="))
         pairs = getattr(namespace, self.dest) or {}
         if not key or key in pairs or not (equals or self.dest == "objects"):
             parser.error(f"{option_string} takes {self.metavar}, once for each, not {text!r}")
@@ -50,6 +41,10 @@ def _cores(text: str) -> int | None:
     if text != "all" and not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError(f"expected a positive number or `all`, not {text!r}")
     return None if text == "all" else int(text)
+
+
+def _vecnormalize(text: str) -> str | bool:
+    return False if text.lower() in ("none", "false") else text
 
 
 def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: bool = True) -> None:
@@ -80,28 +75,51 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: 
     add("--no-strict", dest="strict", action="store_const", const=False, help="keep samples that lack an object")
 
 
-def _add_agent_and_method(parser: argparse.ArgumentParser, **method: Any) -> None:
+def _add_agent_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--loader", metavar="MODULE:FUNCTION", help="a function from a path to an hprofile.Agent")
     add("--allow-pickle", action="store_true", help="read custom classes and VecNormalize files, which can run code")
-    add("--vecnormalize", metavar="FILE", help="its statistics, or `none` (default: those beside each zip)")
-    add("--method", metavar="NAME", **method)
-    add("--option", dest="method_options", action=_Pairs, metavar="KEY=VALUE", help="such as first_layer=zplus")
-    add("--act", choices=["greedy", "sample"], help="how agents choose actions in games (default: as in training)")
-    add("--seed", type=int, default=0, metavar="N", help="of the games (default: 0)")
+    add(
+        "--vecnormalize",
+        type=_vecnormalize,
+        metavar="FILE",
+        help="VecNormalize's statistics, or `none` (default: those beside each zip)",
+    )
+    add(
+        "--option",
+        dest="method_options",
+        action=_Pairs,
+        metavar="KEY=VALUE",
+        help="such as first_layer=zplus",
+    )
+    add("--act", choices=["greedy", "sample"], help="how agents choose their actions (default: as in training)")
+    add("--seed", type=int, default=0, metavar="N", help="the seed of the episodes (default: 0)")
 
 
 def _add_study(parser: argparse.ArgumentParser, out: str, episodes: int, max_steps: str, methods: str) -> None:
-    """Add the arguments that `profile` and `diagnose` share. The last two only word defaults."""
+    """Add the arguments that `profile` and `diagnose` share. The last two are defaults, as the help shows them."""
     add = parser.add_argument
     groups = "; NAME=PATH for each group" * bool(episodes)
     add("checkpoints", nargs="+", metavar="CHECKPOINTS", help=f"files, folders, globs, or one sample sheet{groups}")
-    add("--out", default=out, metavar="FOLDER", help="for the results (default: %(default)s)")
-    add("--samples", type=int, metavar="N", help="in the dataset (default: 50, or all of a ready one)")
-    add("--episodes", type=int, default=episodes, metavar="N", help="that score a checkpoint (default: %(default)s)")
-    add("--max-steps", type=int, metavar="N", help=f"of each of those games (default: {max_steps})")
-    add("--step", metavar="N", help="of a single checkpoint that does not tell its own")
-    _add_agent_and_method(parser, action="append", help=f"a saliency method; can be repeated (default: {methods})")
+    add(
+        "--out",
+        default=out,
+        metavar="FOLDER",
+        help="for the results; an interrupted run goes on from the episodes there (default: %(default)s)",
+    )
+    add("--samples", type=int, metavar="N", help="observations in the dataset (default: 50, or all of a ready one)")
+    add(
+        "--episodes",
+        type=int,
+        default=episodes,
+        metavar="N",
+        help="for each checkpoint (default: %(default)s)",
+    )
+    add("--max-steps", type=int, metavar="N", help=f"the step at which an episode is truncated (default: {max_steps})")
+    add("--step", metavar="N", help="the training step of a single checkpoint that does not tell its own")
+    add("--cores", type=_cores, metavar="N", help="cores to use (default: all)")
+    add("--method", action="append", metavar="NAME", help=f"a saliency method; can be repeated (default: {methods})")
+    _add_agent_options(parser)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -122,10 +140,9 @@ def _parser() -> argparse.ArgumentParser:
         "--max-episodes",
         type=int,
         metavar="N",
-        help="up to which reliance adds games (default: twice --episodes with pixels, else eight times)",
+        help="the most episodes for each ablation (default: twice --episodes with pixels, else eight times)",
     )
     add("--window", type=int, metavar="N", help="steps in a sample, for agents with memory (default: 8)")
-    add("--cores", type=_cores, metavar="N", help="that play (default: all)")
 
     profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")
     _add_study(profile, "results/profile", episodes=0, max_steps="27,000", methods="lrp")
@@ -137,7 +154,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--task", action="append", metavar="NAME", help="such as shortcut or tiny_pixels (default: all)")
     add("--out", default="results/benchmark", metavar="FOLDER", help="for agents and tables (default: %(default)s)")
 
-    add = command("objects", "propose a game's objects: a labeled picture, and YAML to rename and edit").add_argument
+    add = command(
+        "objects", "propose an environment's objects: a labeled picture, and YAML to rename and edit"
+    ).add_argument
     add("env", metavar="ENV", help="a Gymnasium id or module:id, file.py:function, or a YAML file of keys")
     add("--out", default="results/objects.png", metavar="FILE", help="for the picture (default: %(default)s)")
 
@@ -147,7 +166,7 @@ def _parser() -> argparse.ArgumentParser:
     plan = command("plan", "estimate a config's agents, jobs, core-hours, memory and disk, before anything runs")
     plan.add_argument("--configfile", default="config.yaml", metavar="FILE", help="(default: %(default)s)")
     plan.add_argument(
-        "--cores", type=_cores, metavar="N", help="that the run will have (default: all of this machine's)"
+        "--cores", type=_cores, metavar="N", help="cores that the run will have (default: all of this machine's)"
     )
 
     command("run", "run the workflow on config.yaml; all arguments go to Snakemake, such as -n or --configfile FILE")
@@ -156,68 +175,74 @@ def _parser() -> argparse.ArgumentParser:
     add = play.add_argument
     add("checkpoint", nargs="?", metavar="CHECKPOINT", help="without one, you play by keyboard")
     add("--video", metavar="FILE", help="write a .gif or .mp4, in place of opening a window")
-    add("--steps", type=int, metavar="N", help="at most")
+    add("--steps", type=int, metavar="N", help="the most steps to play")
     add("--fps", type=float, metavar="N", help="steps a second")
-    _add_agent_and_method(play, default="lrp", help="the saliency method (default: lrp)")
+    add("--method", default="lrp", metavar="NAME", help="the saliency method (default: lrp)")
+    _add_agent_options(play)
     _add_environment(play, required=False, datasets=False)
     return parser
 
 
-def _execute(given: dict[str, Any], warned: list[str]) -> object:
-    command = given.pop("command")
-    if command == "init":
-        from hprofile.commands.init import init
+def _execute(args: argparse.Namespace, warned: list[str]) -> object:
+    """Run the chosen command, and return what it prints."""
+    match args.command:
+        case "init":
+            from hprofile.commands.init import init
 
-        return init(given["path"])
-    if command == "plan":
-        from hprofile.config.reading import read_config
-        from hprofile.studies.loading import load_config
+            return init(args.path)
+        case "plan":
+            from hprofile.config.reading import read_config
+            from hprofile.studies.loading import load_config
 
-        config = load_config(read_config(given["configfile"]))  # before the slow imports
+            config = load_config(read_config(args.configfile))  # before the slow imports
 
-        from hprofile.commands.plan import plan
+            from hprofile.commands.plan import plan
 
-        return plan(config, given["cores"])
+            return plan(config, args.cores)
+        case "benchmark":
+            from hprofile.known_truth.scoring import benchmark
 
-    if command == "benchmark":
-        from hprofile.known_truth.scoring import benchmark
+            return benchmark(args.method or (), args.task or (), args.seeds, args.out)
+        case "objects":
+            from hprofile.commands.arguments import environment_entry
+            from hprofile.commands.objects import propose_objects
 
-        return benchmark(given["method"] or (), given["task"] or (), given["seeds"], given["out"])
-    from hprofile.commands.arguments import environment_entry
+            return propose_objects(environment_entry(args.env, {}) or {}, args.out)
+        case "diagnose":
+            from hprofile.commands.diagnose import diagnose_checkpoints
 
-    if command == "objects":
-        from hprofile.commands.objects import propose_objects
+            return diagnose_checkpoints(args)
+        case "profile":
+            from hprofile.commands.profile import profile_checkpoints
 
-        return propose_objects(environment_entry(given["env"], {}) or {}, given["out"])
-    keys = {key: value for key in _ENVIRONMENT if (value := given.pop(key, None)) is not None}
-    environment, options = environment_entry(given.pop("env"), keys), given.pop("method_options")
-    loading = {key: given.pop(key) for key in ("loader", "allow_pickle", "vecnormalize")}
-    if str(loading["vecnormalize"]).lower() in ("none", "false") and loading["vecnormalize"]:
-        loading["vecnormalize"] = False
-    if command == "diagnose":
-        from hprofile.commands.diagnose import diagnose_checkpoints
+            return profile_checkpoints(args, warned)
+    return _play(args)
 
-        given |= {"methods": given.pop("method") or ("swap", "lrp"), "method_options": options}
-        return diagnose_checkpoints(environment=environment, loading=loading, **given)
-    if command == "profile":
-        from hprofile.commands.profile import profile_checkpoints
 
-        methods, loading["step"] = given.pop("method") or ["lrp"], given.pop("step")
-        return profile_checkpoints(
-            environment=environment, methods=methods, options=options, loading=loading, warned=warned, **given
-        )
-
-    from hprofile.commands.arguments import agent_to_watch
+def _play(args: argparse.Namespace) -> object:
+    from hprofile.commands.arguments import agent_to_watch, environment_from, loading_from
     from hprofile.commands.play import play
 
-    agent = agent_to_watch(given.pop("checkpoint"), loading)
-    played = play(agent, environment, options=options, allow_pickle=loading["allow_pickle"], **given)
-    return f"{played} Wrote {given['video']}." if given.get("video") else played
+    environment = environment_from(args)
+    played = play(
+        agent_to_watch(args.checkpoint, loading_from(args)),
+        environment,
+        method=args.method,
+        options=args.method_options,
+        video=args.video,
+        steps=args.steps,
+        fps=args.fps,
+        seed=args.seed,
+        allow_pickle=args.allow_pickle,
+        act=args.act,
+    )
+    return f"{played} Wrote {args.video}." if args.video else played
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and give its exit status. The arguments are by default those of this process."""
-    arguments, parser = list(sys.argv[1:] if arguments is None else arguments), _parser()
+    """Run a command, and return its exit status. The arguments are by default those of this process."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = _parser()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -225,12 +250,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from hprofile.commands.run import run
 
             return run(arguments[1:])
-        given = vars(parser.parse_args(arguments))
-        if given["command"] is None:
+        args = parser.parse_args(arguments)
+        if args.command is None:
             parser.print_help(sys.stderr)
             return 2
         with shown_warnings() as warned:
-            print(_execute(given, warned), flush=True)
+            print(_execute(args, warned), flush=True)
     except HProfileError as error:
         if isinstance(error, PartialFailureError):
             print(error.output, flush=True)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from hprofile.analyses import catalog
 from hprofile.config.root import Config
@@ -31,17 +30,22 @@ class Layout:
     """The paths of a config's results under `folder`. `flat` leaves out the folder of a config's only study."""
 
     def __init__(self, config: Config, folder: str, flat: bool = False) -> None:
-        self.config, self.folder = config, folder
+        self.config = config
+        self.folder = folder
         self._paths = {kind: path.removeprefix("{study}/") for kind, path in PATHS.items()} if flat else PATHS
         self._listed = functools.cache(self._of_kind)  # every table and figure asks for the same long lists
 
     def pattern(self, kind: str) -> str:
-        """Give the path of a kind of file, with its wildcards in braces."""
+        """Return the path of a kind of file, with its wildcards in braces."""
         return f"{self.folder}/{self._paths[kind]}"
 
-    def path(self, kind: str, agent: AgentName | None = None, **wildcards: Any) -> str:
-        """Give the path of one file. `agent` fills in the environment, the algorithm and the seed."""
+    def path(self, kind: str, agent: AgentName | None = None, **wildcards: object) -> str:
+        """Return the path of one file. `agent` fills in the environment, the algorithm and the seed."""
         return f"{self.folder}/{self._paths[kind].format(**(agent._asdict() if agent else {}), **wildcards)}"
+
+    def measurement_path(self, study: str, name: str, agent: AgentName, part: str) -> str:
+        """Return the path that one job of a measurement writes."""
+        return self.path("experiment" if part else "check", agent, study=study, check=name, experiment=name, part=part)
 
     def files(self, study: str, kinds: Iterable[str], environments: Sequence[str] = ()) -> dict[str, list[ResultFile]]:
         """List the study's files of these kinds, for some of its environments or for all.
@@ -58,7 +62,8 @@ class Layout:
         return self.files(study, ["trajectories", "datasets", "previews", "figures", *tables])
 
     def _of_kind(self, name: str, kind: str, environments: tuple[str, ...]) -> list[ResultFile]:
-        config, study = self.config, self.config.studies[name]
+        config = self.config
+        study = config.studies[name]
         path = functools.partial(self.path, study=name)
         agents = study.agents(list(environments))
         match kind:
@@ -76,9 +81,9 @@ class Layout:
                     for method in study.methods
                 ]
             case "screenshots":
-                return [ResultFile(path("screenshot", environment=game), environment=game) for game in environments]
+                return [ResultFile(path("screenshot", environment=key), environment=key) for key in environments]
             case "datasets":
-                datasets = dict.fromkeys(config.dataset_of(study, game) for game in environments)
+                datasets = dict.fromkeys(config.dataset_of(study, key) for key in environments)
                 return [
                     ResultFile(path("dataset", purpose=kind, dataset=dataset), dataset=dataset) for dataset in datasets
                 ]
@@ -88,9 +93,7 @@ class Layout:
             return [ResultFile(path("table", table=kind.removesuffix(".csv")))]
         measurement = catalog.measurements(study)[kind]
         return [
-            ResultFile(
-                path("experiment" if part else "check", agent, check=kind, experiment=kind, part=part), agent, part=part
-            )
+            ResultFile(self.measurement_path(name, kind, agent, part), agent, part=part)
             for agent in agents
             for part in measurement.jobs(config, study, agent)
         ]

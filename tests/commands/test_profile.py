@@ -77,7 +77,9 @@ def test_a_name_that_no_font_has_is_pointed_out_in_the_report(monkeypatch):
 
 
 def seeing(path):
-    return hprofile.Agent(nn.Sequential(nn.Conv2d(3, 2, 8, 8), nn.ReLU(), nn.Flatten()), nn.Linear(2 * 20 * 20, 2))
+    convolution = nn.Conv2d(3, 2, 8, 8)
+    nn.init.ones_(convolution.bias)  # or the dark pictures may leave every unit off
+    return hprofile.Agent(nn.Sequential(convolution, nn.ReLU(), nn.Flatten()), nn.Linear(2 * 20 * 20, 2))
 
 
 def test_the_maps_are_written_as_they_come_and_not_gathered():

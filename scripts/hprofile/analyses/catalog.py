@@ -37,7 +37,7 @@ def dataset_uses(study: Study) -> dict[str, DatasetUse]:
 
 
 def sampling(study: Study, folder: str) -> DatasetSettings:
-    """Give the settings of the datasets in one of the study's folders."""
+    """Return the settings of the datasets in one of the study's folders."""
     return dataset_uses(study)[folder.removesuffix(SWAPPED)].settings(study)
 
 

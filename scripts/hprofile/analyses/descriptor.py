@@ -41,15 +41,15 @@ class Measurement:
     Attributes:
         name: The kind of its files, as a table's or a figure's `needs` names it.
         function: Takes a `Subject` and one job's options, and returns an `xarray.Dataset`.
-        jobs: Gives the options of each of an agent's jobs, by the name of its part. It gives none for an agent that
+        jobs: Returns the options of each of an agent's jobs, by the name of its part. It has none for an agent that
             is left out. The part `""` is written to `<study>/checks/<name>/<agent>.nc`, and any other to
             `<study>/<name>/<agent>/<part>.nc`. A job runs again when its options change, so they should hold only
             what decides its numbers.
-        work: Gives the most that a job does, from its options and the agent's number of checkpoints.
+        work: Returns the most that a job does, from its options and the agent's number of checkpoints.
         dataset: The dataset that the `Subject` brings, if any.
         plays: Whether the agent has to play, which a ready dataset does not allow.
         version: Raise it with any change of the code that changes the numbers. Stored results are then made again.
-        methods: Gives the settings of the saliency methods that a job runs, from its options. A new version of one
+        methods: Returns the settings of the saliency methods that a job runs, from its options. A new version of one
             of them runs the job again too.
         outside_recipe: The options whose change does not run a job again, since its result stays valid.
     """
@@ -89,8 +89,8 @@ class Figure:
         title: Its heading in the report.
         caption: How to read it.
         needs: As for a table, with `<name>.csv` for a table. A study that lacks such a table has no such figure.
-        one_per: Whether a study has one in all, one for each sheet (a game's algorithms, or an algorithm's matching
-            games), or one for each constant dataset.
+        one_per: Whether a study has one in all, one for each sheet (an environment's algorithms, or an algorithm's
+            matching environments), or one for each constant dataset.
         shows: Whether it has anything to show for one of the study's environments.
     """
 
@@ -127,11 +127,11 @@ class Analysis:
 
 
 def has_images(config: Config, study: Study, environment: str) -> bool:
-    """Tell whether the agents of an environment see pictures. This is the `shows` of a figure of maps."""
+    """Return whether the agents of an environment see pictures. This is the `shows` of a figure of maps."""
     return config.environments[environment].has_images
 
 
 def steps_played(evaluation: Options, checkpoints: int) -> int:
-    """Count the steps of an evaluation in which every game lasts as long as it may."""
+    """Count the steps of an evaluation in which every episode lasts as long as it may."""
     evaluated = min(evaluation["checkpoints"] or checkpoints, checkpoints)
     return evaluated * evaluation["episodes"] * evaluation["max_steps"]

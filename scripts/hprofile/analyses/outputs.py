@@ -1,5 +1,7 @@
 """Making a table or a figure that an analysis describes."""
 
+import pandas as pd
+
 from hprofile.analyses import catalog
 from hprofile.plots import save_figure
 from hprofile.plots.style import theme
@@ -8,10 +10,14 @@ from hprofile.storage.files import PathLike
 from hprofile.user_code import resolve
 
 
+def compute_table(name: str, results: Results) -> pd.DataFrame:
+    """Compute one of the study's tables."""
+    return resolve(catalog.tables(results.study)[name].function)(results)
+
+
 def make_table(name: str, results: Results, path: PathLike) -> None:
     """Compute one of the study's tables, and write it as CSV."""
-    function = resolve(catalog.tables(results.study)[name].function)
-    write_table(function(results), path)
+    write_table(compute_table(name, results), path)
 
 
 def make_figure(kind: str, results: Results, png: PathLike, pdf: PathLike, csv: PathLike) -> None:

@@ -18,7 +18,7 @@ class OnSomeAgents(Settings):
     seeds: Seeds | None = None
 
     def jobs(self, config: Config, study: Study, agent: AgentName, methods: Iterable[str]) -> dict[str, Options]:
-        """Give a chosen agent its one job. The seeds are left out of its options, so adding one repeats nothing."""
+        """Return a chosen agent's one job. The seeds are left out of its options, so adding one repeats nothing."""
         group = study.members(agent.environment, agent.algorithm)
         is_chosen = agent.seed in self.seeds if self.seeds else agent == group[0]
         if not is_chosen:
@@ -41,7 +41,7 @@ class OnOneLRP(OnSomeAgents):
     method: str | None = None
 
     def lrp_jobs(self, config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
-        """Give a chosen agent its one job, on the examined method."""
+        """Return a chosen agent's one job, on the examined method."""
         return self.jobs(config, study, agent, [self.method or _lrp_methods(config, study)[0]])
 
     def problems(self, config: Config, study: Study) -> Iterator[str]:
@@ -54,7 +54,7 @@ class OnOneLRP(OnSomeAgents):
 
 
 def examined_methods(options: Options) -> Iterable[Options]:
-    """Give the settings of the methods among the options of such a job. This is its measurement's `methods`."""
+    """Return the settings of the methods among the options of such a job. This is its measurement's `methods`."""
     return options["methods"].values()
 
 

@@ -1,7 +1,6 @@
 """The agent that a measurement examines, and the one entry point of all measurements."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import xarray as xr
 
@@ -11,6 +10,7 @@ from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
 from hprofile.policies.agent import Agent
 from hprofile.policies.runs import agent_at, environment_of
+from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import with_header
 from hprofile.storage.store import Run
 from hprofile.user_code import resolve
@@ -22,7 +22,7 @@ class Subject:
 
     name: str
     run: Run
-    dataset_path: str | Path | None = None
+    data: LabeledDataset | PathLike | None = None  # the dataset, or its file
 
     @property
     def steps(self) -> list[int]:
@@ -39,10 +39,10 @@ class Subject:
         return agent_at(self.run, self.steps[-1] if step is None else step)
 
     def dataset(self) -> LabeledDataset:
-        """Load the dataset that the measurement's descriptor asks for."""
-        if self.dataset_path is None:
+        """Return the dataset that the measurement's descriptor asks for."""
+        if self.data is None:
             raise HProfileError("this measurement has no dataset. Give its descriptor `dataset=CONSTANT_DATASET`.")
-        return LabeledDataset.load(self.dataset_path)
+        return self.data if isinstance(self.data, LabeledDataset) else LabeledDataset.load(self.data)
 
 
 def run_measurement(measurement: Measurement, subject: Subject, options: Options) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """From a command's arguments to what a config would say."""
 
+import argparse
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,34 @@ from hprofile.config.base import validate
 from hprofile.config.imported import Loading
 from hprofile.config.reading import read_config
 from hprofile.errors import HProfileError
+from hprofile.policies.agent import Agent
 from hprofile.policies.runs import import_agent
 from hprofile.registry import ENVIRONMENTS
+
+_ENVIRONMENT_KEYS = (
+    "factory",
+    "dataset",
+    "options",
+    "objects",
+    "labels",
+    "atari",
+    "grey",
+    "resize",
+    "frame_stack",
+    "strict",
+    "on_screen",
+)
+
+
+def environment_from(args: argparse.Namespace) -> dict[str, Any] | None:
+    """Return the environment that a command's arguments describe, if any."""
+    keys = {key: value for key in _ENVIRONMENT_KEYS if (value := getattr(args, key, None)) is not None}
+    return environment_entry(args.env, keys)
+
+
+def loading_from(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the arguments that say how checkpoints are loaded."""
+    return {key: getattr(args, key) for key in Loading.model_fields}
 
 
 def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -32,7 +59,7 @@ def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, An
     return entry or None
 
 
-def agent_to_watch(checkpoint: str | None, loading: Mapping[str, Any]) -> Any:
+def agent_to_watch(checkpoint: str | None, loading: Mapping[str, object]) -> Agent | str | None:
     """Load the agent, unless `play` can load the path itself. A checkpoint of ours also tells it the environment."""
     settings = validate(Loading, loading, "arguments")
     if checkpoint is None or (settings.loader is None and settings.vecnormalize is None):

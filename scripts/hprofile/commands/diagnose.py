@@ -1,30 +1,46 @@
 """`hprofile diagnose`: what agents depend on, in a few sentences and a report."""
 
+import argparse
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from hprofile import shipped
 from hprofile.allocator import keep_freed_memory
-from hprofile.diagnosis.diagnose import diagnose
-from hprofile.diagnosis.out_folder import check_replaceable
+from hprofile.commands.arguments import environment_from
+from hprofile.diagnosis.diagnose import DEFAULT_METHODS, diagnose
+from hprofile.diagnosis.groups import GroupsLike
 from hprofile.errors import HProfileError
 
 
-def diagnose_checkpoints(
-    checkpoints: Sequence[str], environment: Any, out: str, loading: Mapping[str, Any], **arguments: Any
-) -> str:
-    """Write the results under `out`, and return the summary. The other arguments are those of `hprofile.diagnose`."""
-    check_replaceable(Path(out).expanduser())
+def diagnose_checkpoints(args: argparse.Namespace) -> str:
+    """Call `hprofile.diagnose` with the command's arguments, and return the summary."""
     keep_freed_memory()
-    found = diagnose(_groups(checkpoints), environment, **loading, **arguments)
-    paragraphs = [textwrap.fill(paragraph, 100, break_long_words=False) for paragraph in found.summary.split("\n\n")]
-    return "\n\n".join([*paragraphs, f"Wrote {found.save(out)}."])
+    diagnosis = diagnose(
+        _groups(args.checkpoints),
+        environment_from(args),
+        methods=args.method or DEFAULT_METHODS,
+        method_options=args.method_options,
+        samples=args.samples,
+        window=args.window,
+        episodes=args.episodes,
+        max_episodes=args.max_episodes,
+        max_steps=args.max_steps,
+        seed=args.seed,
+        act=args.act,
+        cores=args.cores,
+        out=args.out,
+        loader=args.loader,
+        allow_pickle=args.allow_pickle,
+        vecnormalize=args.vecnormalize,
+        step=args.step,
+    )
+    paragraphs = [textwrap.fill(text, 100, break_long_words=False) for text in diagnosis.summary.split("\n\n")]
+    return "\n\n".join([*paragraphs, f"Wrote {Path(args.out, 'index.html')}."])
 
 
-def _groups(arguments: Sequence[str]) -> Any:
+def _groups(arguments: Sequence[str]) -> GroupsLike:
     """Read NAME=PATH as a group. Bare folders are groups too, unless they differ only in a number, as seeds do."""
     named = [re.fullmatch(r"([^=/]+)=(.+)", text) if not Path(text).exists() else None for text in arguments]
     if all(named):

@@ -1,96 +1,76 @@
 """`hprofile profile`: shares of attention along training, as a table and a report."""
 
-from collections.abc import Mapping, Sequence
+import argparse
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from hprofile.allocator import keep_freed_memory
-from hprofile.config.base import validate
+from hprofile.commands.arguments import environment_from, loading_from
+from hprofile.config.arguments import as_environment
 from hprofile.config.custom import InspectedEnvironment
 from hprofile.config.imported import as_name
 from hprofile.config.methods import Method, method_from_arguments
-from hprofile.config.sampling import Collection
 from hprofile.diagnosis.groups import groups_of
-from hprofile.diagnosis.out_folder import replacing_results
-from hprofile.diagnosis.study import STUDY, LocalStudy, given, place_of
+from hprofile.diagnosis.study import LocalStudy, folder_name, study_config, without_none
 from hprofile.errors import HProfileError, PartialFailureError
 from hprofile.parallel import using_cores
 from hprofile.stats.background import object_part, with_baselines
 from hprofile.stats.results import Results
-from hprofile.studies.loading import load_config
 
 
-def profile_checkpoints(
-    checkpoints: Sequence[str],
-    environment: Any,
-    out: str = "results/profile",
-    methods: Sequence[str] = ("lrp",),
-    options: Mapping[str, Any] | None = None,
-    loading: Mapping[str, Any] | None = None,
-    samples: int | None = None,
-    seed: int = 0,
-    episodes: int = 0,
-    max_steps: int | None = None,
-    act: str | None = None,
-    warned: Sequence[str] = (),
-) -> str:
-    """Write the results under `out`, and return the table. `environment` and `loading` are as in a config.
-
-    `warned` is the list in which the caller gathers the warnings, for the report.
-    """
-    environment = validate(Collection, {"environment": environment}, "arguments").environment
-    if episodes and not environment.playable:
+def profile_checkpoints(args: argparse.Namespace, warned: Sequence[str]) -> str:
+    """Write the results under `--out`, and return the tables. `warned` gathers the warnings, for the report."""
+    environment = as_environment(environment_from(args) or {})
+    if args.episodes and not environment.playable:
         raise HProfileError("a ready dataset cannot be played, so there are no scores. Leave out --episodes.")
-    place = place_of(environment)
-    entries, _ = groups_of(list(checkpoints), place, loading or {})
-    by_name = {as_name(name): method_from_arguments(name, dict(options or {})) for name in methods}
-    study = {"environments": place, "algorithms": list(entries), "methods": list(by_name), "checks": "baselines"}
-    values = {
-        "name": next(iter(entries)),
-        "environments": {place: environment},
-        "imported": entries,
-        "methods": by_name,
-        "evaluation": given(episodes=episodes or None, max_steps=max_steps, seed=seed, act=act),
-        "studies": {STUDY: study | {"dataset": given(samples=samples, seed=seed), "scores": bool(episodes)}},
-    }
-    config, folder = load_config(values), Path(out).expanduser()
+    groups = groups_of(args.checkpoints, folder_name(environment), loading_from(args) | {"step": args.step})
+    config = study_config(
+        next(iter(groups.entries)),
+        environment,
+        groups,
+        {as_name(name): method_from_arguments(name, args.method_options or {}) for name in args.method or ["lrp"]},
+        without_none(episodes=args.episodes or None, max_steps=args.max_steps, seed=args.seed, act=args.act),
+        dataset=without_none(samples=args.samples, seed=args.seed),
+        scores=bool(args.episodes),
+    )
+    figures = ["finding", "trajectories"]
+    if isinstance(environment, InspectedEnvironment):  # the user's own labels need a look
+        figures.append("labels")
+    folder = Path(args.out).expanduser()
+    study = LocalStudy(config)
     keep_freed_memory()
-    with replacing_results(folder) as staging, using_cores(None):
-        local = LocalStudy(config, staging)
-        local.measure()
-        needs_a_look = isinstance(environment, InspectedEnvironment)  # at the user's own labels
-        local.report(["finding", "trajectories", *["labels"] * needs_a_look], warned)
-        tables = _tables(local.results())
-    hint = "" if episodes or not environment.playable else " Add --episodes 10 for scores."
-    text = "\n\n".join([*tables, f"Wrote {folder / 'trajectories.nc'} and {folder / 'index.html'}.{hint}"])
-    if local.failures:
-        failed = " and ".join(local.failures)
+    with using_cores(args.cores):
+        study.measure_into(folder, groups, figures, warned)
+    hint = "" if args.episodes or not environment.playable else " Add --episodes 10 for scores."
+    wrote = f"Wrote {folder / 'trajectories.nc'} and {folder / 'index.html'}.{hint}"
+    text = "\n\n".join([*_tables(study.results()), wrote])
+    if study.failures:
+        failed = " and ".join(study.failures)
         raise PartialFailureError(f"{failed} failed, as told above. The other results were written.", text)
     return text
 
 
 def _tables(results: Results) -> list[str]:
-    """Word a table for each agent and method."""
-    baselines, tables = with_baselines(results, results.trajectories), []
+    """Format a table for each agent and method."""
+    baselines = with_baselines(results, results.trajectories)
+    tables = []
     for agent in results.trajectories["agent"].values:
         for name, method in results.methods.items():
-            data, before = (
-                source.sel({"agent": agent, "method": name}) for source in (results.trajectories, baselines)
-            )
-            table = _table(data.isel(step=data["profiled"].values), before, method).to_string(index=False, col_space=7)
-            tables.append(
-                f"{agent}: {'effects on the policy' if method.has_scale else 'shares of attention'} by {name}\n{table}"
-            )
+            cell = {"agent": agent, "method": name}
+            data = results.trajectories.sel(cell)
+            table = _table(data.isel(step=data["profiled"].values), baselines.sel(cell), method)
+            quantity = "effects on the policy" if method.has_scale else "shares of attention"
+            tables.append(f"{agent}: {quantity} by {name}\n{table.to_string(index=False, col_space=7)}")
     return tables
 
 
 def _table(data: xr.Dataset, baselines: xr.Dataset, method: Method) -> pd.DataFrame:
-    """Give a row for each step, and under them the shares of the untrained network and of the area alone."""
+    """Return a row for each step, and under them the shares of the untrained network and of the area alone."""
 
-    def cells(values: Any, form: str) -> list[str]:
+    def cells(values: Iterable[float], form: str) -> list[str]:
         return [form.format(value) if value == value else "-" for value in values]
 
     objects = data["object"].values.tolist()

@@ -1,45 +1,42 @@
 """`diagnose`: from checkpoints and an environment to what the agents depend on."""
 
 import html
-import shutil
-import tempfile
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
 from hprofile.analyses import catalog
+from hprofile.config.arguments import EnvLike, Objects, as_environment
 from hprofile.config.base import validate
 from hprofile.config.comparisons import Comparison, PrimaryTest
 from hprofile.config.imported import as_name
-from hprofile.config.methods import method_from_arguments
+from hprofile.config.methods import Method, method_from_arguments
 from hprofile.config.root import Config
-from hprofile.config.sampling import Collection
-from hprofile.diagnosis.groups import first_file, groups_of
+from hprofile.config.sampling import Act
+from hprofile.diagnosis.groups import GroupsLike, first_file, groups_of
 from hprofile.diagnosis.out_folder import replacing_results
-from hprofile.diagnosis.playing import RELIANCE_KEYS
-from hprofile.diagnosis.study import STUDY, LocalStudy, given, place_of
+from hprofile.diagnosis.study import STUDY, LocalStudy, folder_name, study_config, without_none
 from hprofile.errors import HProfileError, unknown
 from hprofile.notices import shown_warnings
 from hprofile.parallel import using_cores
 from hprofile.plots import style
-from hprofile.policies.loading import environment_in
+from hprofile.policies.loading import AgentLike, Statistics, environment_in
 from hprofile.report import summary
 from hprofile.report.embedding import data_uri
-from hprofile.rollout.collection import entry_of
+from hprofile.saliency.profiles import MethodName
 from hprofile.storage.files import PathLike
 from hprofile.studies import feasibility
-from hprofile.studies.loading import load_config
 from hprofile.user_code import name_of, resolve
 
+DEFAULT_METHODS = ("swap", "lrp")
 FIGURES = ("finding", "reliance", "trajectories", "saliency", "labels")  # that the saved report shows
-SCORED = 10  # checkpoints of each run, at most
-BUDGET_WITH_PIXELS = 2  # times the first round of reliance's games, which keeps an Atari diagnosis to minutes
-STEPS_WITH_PIXELS, STEPS_WITHOUT = 1000, 2000  # of a game, by default
+MAX_SCORED_CHECKPOINTS = 10  # of each run
+BUDGET_WITH_PIXELS = 2  # times the episodes of reliance's first round, which keeps an Atari diagnosis to minutes
+MAX_STEPS_WITH_PIXELS = 1000  # of an episode, by default
+MAX_STEPS_WITHOUT_PIXELS = 2000
 
 
 class Diagnosis:
@@ -54,7 +51,8 @@ class Diagnosis:
     """
 
     def __init__(self, study: LocalStudy, warned: Sequence[str]) -> None:
-        self._study, self._warned = study, list(warned)
+        self._study = study
+        self._warned = list(warned)
         results = study.results()
         self.summary: str = "\n\n".join(summary.sentences(results))
         self.trajectories: xr.Dataset = results.trajectories
@@ -74,14 +72,10 @@ class Diagnosis:
             return resolve(kinds[name].function)(self._study.results(kinds[name].needs))[0]
 
     def save(self, folder: PathLike) -> Path:
-        """Write the report and its files in place of an earlier run's, and give the path of the page."""
+        """Write the report and its files in place of an earlier run's, and return the path of the page."""
         with replacing_results(Path(folder).expanduser()) as staging, shown_warnings(None) as warned:
             warned += self._warned
-            try:
-                shutil.copytree(self._study.folder, staging)
-            except OSError as error:
-                raise HProfileError(f"cannot write in {folder}: {error}") from error
-            LocalStudy(self._study.config, staging).report(FIGURES, warned)
+            self._study.save(staging, FIGURES, warned)
         return Path(folder, "index.html")
 
     def __repr__(self) -> str:
@@ -93,23 +87,29 @@ class Diagnosis:
 
 
 def diagnose(
-    groups: Any,
-    env: Any = None,
+    groups: GroupsLike,
+    env: EnvLike | None = None,
     *,
-    methods: str | Callable[..., Any] | Sequence[Any] = ("swap", "lrp"),
-    method_options: Mapping[str, Any] | None = None,
+    objects: Objects | None = None,
+    methods: MethodName | Sequence[MethodName] = DEFAULT_METHODS,
+    method_options: Mapping[str, object] | None = None,
     samples: int | None = None,
     window: int | None = None,
     episodes: int = 10,
+    max_episodes: int | None = None,
     max_steps: int | None = None,
+    interventions: str | Sequence[str] | None = None,
+    smallest_loss: float = 0.2,
+    confidence: float = 0.95,
     seed: int = 0,
-    act: str | None = None,
+    act: Act = None,
     cores: int | None = None,
-    loader: str | Callable[[str], Any] | None = None,
+    out: PathLike | None = None,
+    loader: str | Callable[[str], AgentLike] | None = None,
     allow_pickle: bool = False,
-    vecnormalize: Any = None,
+    vecnormalize: Statistics = None,
     step: int | None = None,
-    **options: Any,
+    **env_options: object,
 ) -> Diagnosis:
     """Find out what agents depend on, since when, where groups differ, and where saliency would mislead.
 
@@ -121,28 +121,36 @@ def diagnose(
             or else a list of runs, each of which is a `{step: agent}` dict.
         env: A Gymnasium id, a function that makes the environment, or an entry as in a config. Checkpoints that
             hprofile has trained, and the `shipped:` agents, know their own.
+        objects: The objects to test, as for `collect`. By default they are the environment's own.
         methods: The saliency methods, as for `profile`. One that fails is left out with a warning.
         method_options: Options, each of which goes to the methods that have it.
         samples: The dataset's size. The default is 50.
         window: The steps in a sample, for agents with memory. The default is 8.
-        episodes: The games that score a checkpoint, and that the test of reliance starts with. 0 plays none.
-        max_steps: The step at which a game is cut off. The default is 1,000 with pixels, and 2,000 without.
-        seed: The seed of the games and of the dataset.
+        episodes: The episodes that score a checkpoint, and that the test of reliance starts with. 0 plays none.
+        max_episodes: Episodes are doubled up to this while a verdict is unclear. The default is twice `episodes` with
+            pixels, and eight times without.
+        max_steps: The step at which an episode is truncated. The default is 1,000 with pixels, and 2,000 without.
+        interventions: What is done to an object in a picture, as for `reliance`.
+        smallest_loss: The least loss that matters, as a part of what the agent gains over playing without skill.
+        confidence: The level of the losses' intervals.
+        seed: The seed of the episodes and of the dataset.
         act: "greedy" or "sample", in place of the way in which the agents acted in training.
-        cores: How many cores play. The default is all.
+        cores: How many cores work. The default is all. The results do not depend on it.
+        out: A folder to save the results in, as `save` does. Finished episodes are kept there during the work, so
+            the same call goes on where an interrupted one stopped.
         loader: A function from a checkpoint's path to an `Agent`, for files other than SB3's and hprofile's.
         allow_pickle: As for `load_agent`.
         vecnormalize: As for `load_agent`.
         step: The step of a single checkpoint that does not tell its own.
-        **options: The environment's keys, as for `collect`, such as `objects`. Also `max_episodes`, `interventions`,
-            `smallest_loss` and `confidence`, as for `reliance`. With pixels, `max_episodes` is twice `episodes`.
+        **env_options: The environment's other keys, as for `collect`, such as `frame_stack`.
 
     Returns:
         An object with `summary`, `trajectories`, `reliance` and `comparisons`. Its `plot()` draws the leading figure,
         and `save(folder)` writes the report with its files.
 
     Raises:
-        HProfileError: If a checkpoint cannot be loaded, or an agent cannot play the environment.
+        HProfileError: If a checkpoint cannot be loaded, an agent cannot play the environment, or `out` cannot be
+            written.
 
     Example:
         >>> import torch
@@ -157,65 +165,67 @@ def diagnose(
         >>> found.summary.partition(":")[0]
         'mine depends on pole'
     """
-    reliance = given(**{key: options.pop(key, None) for key in RELIANCE_KEYS})
     with shown_warnings(None) as warned:
         if env is None:
             env = environment_in(first_file(groups), trusted=allow_pickle)
-        environment = validate(Collection, {"environment": entry_of(env, options)}, "arguments").environment
-        place, plays = place_of(environment), bool(episodes) and environment.playable
-        loading = given(loader=loader, allow_pickle=allow_pickle, vecnormalize=vecnormalize, step=step)
-        entries, in_memory = groups_of(groups, place, loading)
-        by_name = _methods(
-            [methods] if isinstance(methods, str) or callable(methods) else methods, method_options or {}
+        environment = as_environment(env, objects, **env_options)
+        plays = bool(episodes) and environment.playable
+        if max_steps is None:
+            max_steps = MAX_STEPS_WITH_PIXELS if environment.has_images else MAX_STEPS_WITHOUT_PIXELS
+        if max_episodes is None and environment.has_images:
+            max_episodes = BUDGET_WITH_PIXELS * episodes
+        reliance = without_none(
+            max_episodes=max_episodes, interventions=interventions, smallest_loss=smallest_loss, confidence=confidence
         )
-        max_steps = max_steps or (STEPS_WITH_PIXELS if environment.has_images else STEPS_WITHOUT)
-        if environment.has_images and plays:
-            reliance.setdefault("max_episodes", BUDGET_WITH_PIXELS * episodes)
-        study = {
-            "environments": place,
-            "algorithms": list(entries),
-            "methods": list(by_name),
-            "checks": "baselines",
-            "named_by_algorithm": True,
-            "dataset": given(samples=samples, window=window, seed=seed),
-            "scores": plays,
-            "reliance": plays and reliance,
-        }
-        values = {
-            "name": "diagnosis",
-            "environments": {place: environment},
-            "imported": entries,
-            "methods": by_name,
-            "evaluation": given(episodes=episodes or None, max_steps=max_steps, checkpoints=SCORED, seed=seed, act=act),
-            "studies": {STUDY: study},
-        }
-        local = LocalStudy(
-            _with_comparisons(load_config(values)), Path(tempfile.mkdtemp(prefix="hprofile-")), in_memory
+        evaluation = without_none(
+            episodes=episodes or None, max_steps=max_steps, checkpoints=MAX_SCORED_CHECKPOINTS, seed=seed, act=act
         )
-        weakref.finalize(local, shutil.rmtree, local.folder, ignore_errors=True)
+        loading = without_none(loader=loader, allow_pickle=allow_pickle, vecnormalize=vecnormalize, step=step)
+        runs = groups_of(groups, folder_name(environment), loading)
+        config = study_config(
+            "diagnosis",
+            environment,
+            runs,
+            _methods_by_name(methods, method_options or {}),
+            evaluation,
+            dataset=without_none(samples=samples, window=window, seed=seed),
+            scores=plays,
+            reliance=plays and reliance,
+            named_by_algorithm=True,
+        )
+        study = LocalStudy(_with_comparisons(config))
         with using_cores(cores):
-            local.measure()
-    return Diagnosis(local, warned)
+            if out is None:
+                study.measure(runs)
+            else:
+                study.measure_into(Path(out).expanduser(), runs, FIGURES, warned)
+    return Diagnosis(study, warned)
 
 
-def _methods(methods: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Give each method's settings by a name that suits a file, with those of the options that it has."""
-    plain = {as_name(name_of(method).rpartition(":")[2].rpartition(".")[2]): method for method in methods}
-    keys = {name: method_from_arguments(method, {}).known_keys() for name, method in plain.items()}
-    for key in options.keys() - {key for known in keys.values() for key in known}:
-        raise HProfileError(unknown("option", key, dict.fromkeys(key for known in keys.values() for key in known)))
-    own = {name: {key: value for key, value in options.items() if key in keys[name]} for name in plain}
-    return {name: method_from_arguments(method, own[name]) for name, method in plain.items()}
+def _methods_by_name(methods: MethodName | Sequence[MethodName], options: Mapping[str, object]) -> dict[str, Method]:
+    """Return each method's settings by a name that suits a file, with those of the options that it has."""
+    listed = [methods] if isinstance(methods, str) or callable(methods) else methods
+    named = {as_name(name_of(method).rpartition(":")[2].rpartition(".")[2]): method for method in listed}
+    keys = {name: method_from_arguments(method, {}).known_keys() for name, method in named.items()}
+    all_keys = dict.fromkeys(key for known in keys.values() for key in known)
+    for key in options:
+        if key not in all_keys:
+            raise HProfileError(unknown("option", key, all_keys))
+    own = {name: {key: value for key, value in options.items() if key in keys[name]} for name in named}
+    return {name: method_from_arguments(method, own[name]) for name, method in named.items()}
 
 
 def _with_comparisons(config: Config) -> Config:
     """Add the tests between the groups that their agents allow."""
     study = config.studies[STUDY]
-    names = [name for name in study.algorithms if len(study.members(study.environments[0], name)) > 1]
-    groups, comparisons = [study.members(study.environments[0], name) for name in names], {}
-    for title, test in {"final": "anosim", "along": "trajectory"}.items() if len(names) > 1 else ():
-        comparison = validate(Comparison, {"test": test, "by": "algorithm", "groups": names})
-        if not list(feasibility.group_problems(config, study, comparison, groups)):
+    members = {name: study.members(study.environments[0], name) for name in study.algorithms}
+    groups = {name: agents for name, agents in members.items() if len(agents) > 1}
+    if len(groups) < 2:
+        return config
+    comparisons = {}
+    for title, test in {"final": "anosim", "along": "trajectory"}.items():
+        comparison = validate(Comparison, {"test": test, "by": "algorithm", "groups": list(groups)})
+        if not list(feasibility.group_problems(config, study, comparison, list(groups.values()))):
             comparisons[title] = comparison
     primary = PrimaryTest(comparison="final") if "final" in comparisons else None
     tested = study.model_copy(update={"comparisons": comparisons, "primary": primary})

@@ -4,62 +4,88 @@ import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from hprofile import hub, shipped
 from hprofile.config.imported import as_name, is_sheet
+from hprofile.config.root import Config
+from hprofile.config.study import AgentName
 from hprofile.errors import HProfileError
 from hprofile.importing.discovery import candidates
 from hprofile.policies.agent import Agent
-from hprofile.policies.loading import load_agent
+from hprofile.policies.loading import AgentLike, load_agent
+from hprofile.policies.runs import LiveRun, import_agent
+from hprofile.storage.files import PathLike
+
+RunLike = AgentLike | Mapping[int, AgentLike]  # a path may hold several runs
+GroupLike = RunLike | Sequence[RunLike]
+GroupsLike = GroupLike | Mapping[str, GroupLike]
 
 
 class Groups(NamedTuple):
-    """The entries of some groups, and the agents that are in memory, by the made-up paths that stand for them."""
+    """Groups of runs: their entries under a config's `imported`, and the agents of the runs that are in memory."""
 
-    entries: dict[str, dict[str, Any]]
-    in_memory: dict[str, Agent]
+    entries: dict[str, dict[str, object]]
+    in_memory: dict[AgentName, dict[int, Agent]]
+
+    def run(self, config: Config, agent: AgentName) -> LiveRun:
+        """Return one of the runs, from the config that was made of the entries."""
+        imported = config.imported_run(agent)
+        settings = imported.plain()
+        if agent in self.in_memory:
+            del settings["paths"]
+            return LiveRun(Path(), imported.steps, settings, imported.environment, self.in_memory[agent].__getitem__)
+        paths = dict(zip(imported.steps, imported.paths, strict=True))
+        return LiveRun(
+            Path(), imported.steps, settings, imported.environment, lambda step: import_agent(paths[step], imported)
+        )
 
 
-def groups_of(given: Any, environment: str, loading: Mapping[str, Any]) -> Groups:
+def groups_of(given: GroupsLike, environment: str, loading: Mapping[str, Any]) -> Groups:
     """Read a mapping from names to groups, or one bare group. `loading` is as in a config."""
-    if not isinstance(given, Mapping) or _is_run(given):
-        given = {_bare_name(given): given}
+    named: Mapping[Any, object]
+    named = given if isinstance(given, Mapping) and not _is_run(given) else {_bare_name(given): given}
     groups = Groups({}, {})
-    for title, group in given.items():
+    for title, group in named.items():
         name = as_name(str(title))
         if not name or name in groups.entries:
             raise HProfileError(f"the group {title!r} needs a name whose letters or digits set it apart.")
         members = list(group) if isinstance(group, list | tuple) else [group]
         if not members:
             raise HProfileError(f"the group {title!r} has no agents.")
-        if all(map(_is_path, members)):
-            paths = list(dict.fromkeys(map(os.fspath, members)))
+        paths = [os.fspath(member) for member in members if _is_path(member)]
+        if len(paths) == len(members):
+            paths = list(dict.fromkeys(paths))
             source = {"sheet": paths[0]} if len(paths) == 1 and is_sheet(paths[0]) else {"checkpoints": paths}
-            groups.entries[name] = source | dict(loading)
+            groups.entries[name] = {**source, **loading}
             continue
-        runs = [_run(run, f"{name}/{seed}", groups.in_memory, loading) for seed, run in enumerate(members)]
-        groups.entries[name] = {"runs": [run | {"environment": environment, "seed": i} for i, run in enumerate(runs)]}
+        runs = []
+        for seed, run in enumerate(members):
+            agents = _agents_by_step(run, f"{name}/{seed}", loading)
+            groups.in_memory[AgentName(environment, name, seed)] = agents
+            runs.append({"environment": environment, "seed": seed, "steps": list(agents), "paths": []})
+        groups.entries[name] = {"runs": runs}
     return groups
 
 
-def first_file(given: Any) -> Path | None:
+def first_file(given: object) -> Path | None:
     """Find the first checkpoint of the first group, if that is given as paths."""
     while isinstance(given, Mapping | list | tuple) and given:
         given = next(iter(given.values() if isinstance(given, Mapping) else given))
-    is_files = _is_path(given) and not is_sheet(os.fspath(given))
-    return candidates(os.fspath(given), own_loader=True)[0].path if is_files else None
+    if not _is_path(given) or is_sheet(os.fspath(given)):
+        return None
+    return candidates(os.fspath(given), own_loader=True)[0].path
 
 
-def _is_path(value: Any) -> bool:
+def _is_path(value: object) -> TypeGuard[PathLike]:
     return isinstance(value, str | os.PathLike)
 
 
-def _is_run(value: Mapping[Any, Any]) -> bool:
+def _is_run(value: Mapping[Any, object]) -> bool:
     return bool(value) and all(isinstance(step, Integral) for step in value)
 
 
-def _bare_name(group: Any) -> str:
+def _bare_name(group: object) -> str:
     """Name a group after its sheet, or else after the nearest folder."""
     first = group[0] if isinstance(group, Sequence) and not isinstance(group, str) and group else group
     if not _is_path(first):
@@ -73,14 +99,13 @@ def _bare_name(group: Any) -> str:
     return as_name(path.stem if is_sheet(path.name) else folder.name) or "agent"
 
 
-def _run(run: Any, name: str, in_memory: dict[str, Agent], loading: Mapping[str, Any]) -> dict[str, Any]:
-    """Give the steps and the made-up paths of one `{step: agent}`. A lone agent is filed under step 1."""
-    run = run if isinstance(run, Mapping) else {1: run}
-    if not _is_run(run):
-        raise HProfileError(f"a run must be a dict from whole steps to agents, but {name} has the keys {list(run)}.")
-    paths = {int(step): f"<memory>/{name}/{step}" for step in sorted(run)}
-    for step, path in paths.items():
-        in_memory[path] = load_agent(
-            run[step], loading.get("allow_pickle", False), loading.get("vecnormalize")
-        ).frozen()
-    return {"steps": list(paths), "paths": list(paths.values())}
+def _agents_by_step(run: Any, name: str, loading: Mapping[str, Any]) -> dict[int, Agent]:
+    """Copy the agents of one `{step: agent}`. A lone agent is filed under step 1."""
+    by_step = run if isinstance(run, Mapping) else {1: run}
+    if not _is_run(by_step):
+        raise HProfileError(
+            f"a run must be a dict from whole steps to agents, but {name} has the keys {list(by_step)}."
+        )
+    allow_pickle = loading.get("allow_pickle", False)
+    vecnormalize = loading.get("vecnormalize")
+    return {int(step): load_agent(by_step[step], allow_pickle, vecnormalize).frozen() for step in sorted(by_step)}

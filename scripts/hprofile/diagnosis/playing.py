@@ -17,7 +17,8 @@ from hprofile.config.base import validate
 from hprofile.config.environments import Environment
 from hprofile.config.sampling import Collection, Evaluation
 from hprofile.diagnosis.groups import groups_of
-from hprofile.diagnosis.study import STUDY, given
+from hprofile.diagnosis.study import STUDY
+from hprofile.diagnosis.study import without_none as given
 from hprofile.environments.custom import NEEDS_OBJECTS
 from hprofile.errors import HProfileError
 from hprofile.parallel import using_cores
@@ -157,7 +158,7 @@ def reliance(
     study = {"environments": "game", "algorithms": "agent", "dataset": {"seed": seed}, "reliance": asked}
     values = {"name": "agent", "environments": {"game": environment}, "imported": groups.entries}
     config = load_config(values | {"evaluation": given(seed=seed, act=act) | first_round, "studies": {STUDY: study}})
-    study_settings, (loaded,) = config.studies[STUDY], groups.in_memory.values()
+    study_settings, loaded = config.studies[STUDY], next(iter(groups.in_memory.values()))[1]
     (job,) = (
         catalog.measurements(study_settings)["reliance"].jobs(config, study_settings, *study_settings.agents()).values()
     )

@@ -16,15 +16,18 @@ from hprofile.storage.netcdf import netcdf_in_place, with_header
 class MapsFile:
     """An open file of `saliency`, `observations` and `labels`, each along `step` and `sample`."""
 
-    def __init__(self, file: netCDF4.Dataset, settings: Mapping[str, Any]) -> None:
-        self._file, self._settings = file, settings
+    def __init__(self, file: netCDF4.Dataset, settings: Mapping[str, object]) -> None:
+        self._file = file
+        self._settings = settings
         self.steps: list[int] = []
+        self.contents: bytes | None = None  # of a file in memory, once it is closed
 
     def recording(self, step: int, data: LabeledDataset, maps: Iterable[NamedInputs]) -> Iterator[NamedInputs]:
         """Yield the maps of consecutive chunks of the dataset, and write each one as it passes."""
         if not self.steps:
             self._start(data)
-        self._file["step"][len(self.steps)], start = step, 0
+        self._file["step"][len(self.steps)] = step
+        start = 0
         for chunk in maps:
             samples = slice(start, start + len(next(iter(chunk.values()))))
             self._write(data, "saliency", samples, {name: np.asarray(part) for name, part in chunk.items()})
@@ -35,7 +38,8 @@ class MapsFile:
         self.steps.append(step)
 
     def _start(self, data: LabeledDataset) -> None:
-        file, stored = self._file, with_header(as_stored(data), "maps", self._settings)
+        file = self._file
+        stored = with_header(as_stored(data), "maps", self._settings)
         file.setncatts(stored.attrs)
         for name, size in {"step": None, **stored.sizes}.items():
             file.createDimension(str(name), size)
@@ -56,7 +60,15 @@ class MapsFile:
 
 
 @contextmanager
-def maps_file(path: PathLike, settings: Mapping[str, Any]) -> Iterator[MapsFile]:
-    """Open a file of maps, which takes its place once the block has succeeded."""
-    with netcdf_in_place(path) as temporary, netCDF4.Dataset(temporary, "w") as file:
-        yield MapsFile(file, settings)
+def maps_file(path: PathLike | None, settings: Mapping[str, object]) -> Iterator[MapsFile]:
+    """Open a file of maps, which takes its place once the block has succeeded. Without a path it is in memory."""
+    if path is not None:
+        with netcdf_in_place(path) as temporary, netCDF4.Dataset(temporary, "w") as file:
+            yield MapsFile(file, settings)
+        return
+    file = netCDF4.Dataset("maps.nc", "w", memory=1)  # the first size of a buffer that grows
+    maps = MapsFile(file, settings)
+    try:
+        yield maps
+    finally:
+        maps.contents = bytes(file.close())

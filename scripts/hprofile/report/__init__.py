@@ -21,12 +21,16 @@ from hprofile.report import curves, figures, findings, frames, summary, terms, v
 from hprofile.report.embedding import attach, link, portions
 from hprofile.stats.results import Results
 from hprofile.storage.files import PathLike, atomic
+from hprofile.storage.records import Files
 from hprofile.version import __version__
 
 # In bytes. The static figures get what the curves, the frames, the text and plotly.js (5 MB) leave of the page.
-PAGE, CURVES, FRAMES = 24_500_000, 4_500_000, 6_500_000
+PAGE = 24_500_000
+CURVES = 4_500_000
+FRAMES = 6_500_000
 ATTACHED = 8_000_000  # at most, of files that the page offers for download
-MOST_ROWS, MOST_TESTS = 500, 300
+MOST_ROWS = 500
+MOST_TESTS = 300
 
 
 class Ledger(NamedTuple):
@@ -36,7 +40,7 @@ class Ledger(NamedTuple):
     rows: Sequence[Mapping[str, str]]  # each claim's cells, by their headings
 
 
-def _cell(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     if pd.isna(value):
         return ""
     return f"{value:.4g}" if isinstance(value, float) and not value.is_integer() else str(value).removesuffix(".0")
@@ -44,7 +48,9 @@ def _cell(value: Any) -> str:
 
 def _table(results: Results, name: str) -> dict[str, Any]:
     table = results.table(name)
-    rows = [[value if isinstance(value, str) else _cell(value) for value in row] for row in table.values[:MOST_ROWS]]
+    rows = [
+        [value if isinstance(value, str) else _format_cell(value) for value in row] for row in table.values[:MOST_ROWS]
+    ]
     shown = {"name": name, "columns": list(table.columns), "rows": rows, "length": len(table)}
     return shown | {"files": [{"path": Path(results.files[f"{name}.csv"][0].path)}]}
 
@@ -93,14 +99,14 @@ def _places(outputs: Sequence[str], folder: Path) -> str:
 def write_report(
     name: str,
     description: str,
-    studies: Mapping[str, Sequence[Any]],
+    studies: Mapping[str, tuple[str, Mapping[str, object], Files]],
     path: PathLike,
     ledger: Ledger | None = None,
     warned: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
-    """Write the page, and give the sentences that it opens with as text.
+    """Write the page, and return the sentences that it opens with as text.
 
-    `studies` gives each one's description, config and files, of which only `trajectories` is required. `warned` maps
+    `studies` has each one's description, config and files, of which only `trajectories` is required. `warned` maps
     each warning of the run to the files whose jobs gave it.
     """
     every = {study: Results(config, files) for study, (_, config, files) in studies.items()}

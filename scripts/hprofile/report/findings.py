@@ -9,7 +9,6 @@ import xarray as xr
 
 from hprofile.analyses import catalog
 from hprofile.analyses.descriptor import Analysis
-from hprofile.datasets import LabeledDataset
 from hprofile.stats import learning as learning_table
 from hprofile.stats.background import object_part
 from hprofile.stats.contrasts import ALPHA
@@ -192,7 +191,7 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
             f" {samples} samples, the least on {int(used.min())}: see samples_used."
         )
     for file in results.files.get("datasets", ()):
-        settings = LabeledDataset.load(file.path).settings
+        settings = results.dataset(file).settings
         if staging := settings.get("staging"):
             yield f"The dataset of {file.dataset} departs from normal play. {staging}"
         if exhausted := settings.get("exhausted_sources"):

@@ -11,7 +11,6 @@ from PIL import Image
 from hprofile.plots import images
 from hprofile.report.embedding import webp
 from hprofile.stats.results import Results
-from hprofile.storage.netcdf import read_netcdf
 from hprofile.storage.records import ResultFile
 
 SHADES = 32  # even in the square root of the saliency, as the overlay's opacity is
@@ -83,9 +82,7 @@ class Album:
 
         chosen = list(itertools.chain(*rounds[: self._seeds]))
         for done, (file, steps) in enumerate(chosen):
-            frames = self._frames(
-                read_netcdf(file.path, "previews"), steps, (budget - self._spent) / (len(chosen) - done)
-            )
+            frames = self._frames(results.read(file, "previews"), steps, (budget - self._spent) / (len(chosen) - done))
             self._maps.append({"agent": str(file.agent), "method": file.method, "frames": frames})
 
     def _frames(self, previews: xr.Dataset, steps: list[int], allowance: float) -> list[dict[str, Any]]:

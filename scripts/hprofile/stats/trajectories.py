@@ -1,7 +1,7 @@
 """`trajectories.nc`: a study's profiles and scores in one file."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import xarray as xr
@@ -9,6 +9,7 @@ import xarray as xr
 from hprofile.config.base import Settings
 from hprofile.config.root import Config
 from hprofile.errors import HProfileError
+from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header
 
 _BY_OBJECT = ("h", "share", "area")
@@ -16,7 +17,23 @@ _BY_METHOD = ("background", "background_area", "total", "samples_used")
 _BY_AGENT = ("score", "score_error", "cut_off")
 
 
-def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
+def merge(config: Config, profiles: Sequence[PathLike], scores: Sequence[PathLike]) -> xr.Dataset:
+    """Read the files of the config's one study, and merge them. They are in the order that `trajectories_of` takes."""
+    (study,) = config.studies.values()
+    profiled = itertools.product(study.agents(), study.methods)
+    read_profiles = (
+        _read(path, "profiles", training=config.origin(agent), method=config.method(method))
+        for path, (agent, method) in zip(profiles, profiled, strict=True)
+    )
+    scored = [agent for agent in study.agents() if config.scored(study, agent.environment)]
+    read_scores = (
+        _read(path, "scores", training=config.origin(agent), evaluation=config.evaluation)
+        for path, agent in zip(scores, scored, strict=True)
+    )
+    return trajectories_of(config, read_profiles, read_scores)
+
+
+def _read(path: PathLike, kind: str, **expected: Settings) -> xr.Dataset:
     """Read a job's file, and refuse one that was made under other settings, as after a wrong `--touch`."""
     found = read_netcdf(path, kind)
     for key, settings in expected.items():
@@ -28,67 +45,63 @@ def _read(path: str, kind: str, **expected: Settings) -> xr.Dataset:
     return found
 
 
-def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.Dataset:
-    """Merge the files of the config's one study.
-
-    `scores` has a file for each scored agent, and `profiles` has one for each agent and method.
-    """
+def trajectories_of(config: Config, profiles: Iterable[xr.Dataset], scores: Iterable[xr.Dataset]) -> xr.Dataset:
+    """Merge the profiles of each agent by each method, and the scores of each scored agent, in the study's order."""
     (study,) = config.studies.values()
-    agents, methods = study.agents(), study.methods
-    found = [
-        _read(path, "profiles", training=config.origin(agent), method=config.method(method)).drop_dims(
-            "sample", errors="ignore"
-        )
-        for path, (agent, method) in zip(profiles, itertools.product(agents, methods), strict=True)
-    ]
+    agents = study.agents()
+    found = [profile.drop_dims("sample", errors="ignore") for profile in profiles]
     steps = np.unique(np.concatenate([profile["step"] for profile in found]))
     objects = list(dict.fromkeys(name for profile in found for name in profile["object"].values.tolist()))
+    sizes = {
+        "agent": len(agents),
+        "method": len(study.methods),
+        "step": len(steps),
+        "object": len(objects),
+        "lag": study.dataset.window,
+    }
+    variables: dict[str, xr.Variable] = {}
 
-    dims = {"agent": len(agents), "method": len(methods), "step": len(steps), "object": len(objects)}
-    layout = dict.fromkeys(_BY_OBJECT, tuple(dims)) | dict.fromkeys(_BY_METHOD, ("agent", "method", "step"))
-    metrics = dict.fromkeys(name for game in study.environments for name in config.environments[game].metrics)
-    layout |= dict.fromkeys((*_BY_AGENT, *metrics, "profiled"), ("agent", "step"))
-    arrays = {name: np.full([dims[dim] for dim in layout[name]], np.nan) for name in layout}
+    def array(name: str, *dims: str) -> np.ndarray:
+        """Return a variable's values, which are NaN until they are filled in."""
+        if name not in variables:
+            variables[name] = xr.Variable(["agent", *dims], np.full([sizes[dim] for dim in ("agent", *dims)], np.nan))
+        return variables[name].values
+
     for index, profile in enumerate(found):
-        agent, method = divmod(index, len(methods))
+        agent, method = divmod(index, len(study.methods))
         rows = np.searchsorted(steps, profile["step"])
         columns = [objects.index(name) for name in profile["object"].values]
         for name in _BY_OBJECT:
-            arrays[name][agent, method, rows[:, None], columns] = profile[name]
+            array(name, "method", "step", "object")[agent, method, rows[:, None], columns] = profile[name]
         for name in _BY_METHOD:
-            arrays[name][agent, method, rows] = profile[name]
-        arrays["profiled"][agent, rows] = 1
+            array(name, "method", "step")[agent, method, rows] = profile[name]
+        array("profiled", "step")[agent, rows] = 1
+        array("alpha", "method")[agent, method] = settings_of(profile).get("resolved", {}).get("alpha", np.nan)
         if "h_by_lag" in profile:
-            layout |= {"h_by_lag": ("agent", "method", "lag", "object"), "starting_state": ("agent", "method", "step")}
-            shape = len(agents), len(methods), study.dataset.window, len(objects)
-            arrays.setdefault("h_by_lag", np.full(shape, np.nan))[agent, method][:, columns] = profile["h_by_lag"]
-            left = arrays.setdefault("starting_state", np.full_like(arrays["total"], np.nan))
-            left[agent, method, rows] = profile["starting_state"]
+            array("h_by_lag", "method", "lag", "object")[agent, method][:, columns] = profile["h_by_lag"]
+            array("starting_state", "method", "step")[agent, method, rows] = profile["starting_state"]
         if "untrained_share" in profile:
-            layout["untrained_share"] = ("agent", "method", "object")
-            baseline = arrays.setdefault("untrained_share", np.full_like(arrays["share"][:, :, 0], np.nan))
-            baseline[agent, method, columns] = profile["untrained_share"]
+            array("untrained_share", "method", "object")[agent, method, columns] = profile["untrained_share"]
+
+    metrics = (name for environment in study.environments for name in config.environments[environment].metrics)
+    by_step = {name: array(name, "step") for name in (*_BY_AGENT, *metrics)}
     scored = [index for index, agent in enumerate(agents) if config.scored(study, agent.environment)]
-    for agent, path in zip(scored, scores, strict=True):
-        games = _read(path, "scores", training=config.origin(agents[agent]), evaluation=config.evaluation)
-        rows, score = np.searchsorted(steps, games["step"]), games["score"].values
-        arrays["score"][agent, rows] = score.mean(axis=1)
-        for name in map(str, games.data_vars.keys() - {"score"}):
-            arrays[name][agent, rows] = games[name].mean("episode")
-        arrays["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
-    for index, goal in enumerate(config.environments[member.environment].goal for member in agents):
-        if goal and np.isfinite(reached := arrays[goal.measure][index]).any():
-            layout["at_goal"] = ("agent", "step")
-            at_goal = arrays.setdefault("at_goal", np.full_like(arrays["score"], np.nan))
-            at_goal[index] = np.where(np.isnan(reached), np.nan, reached > goal.above)
-    alphas = [settings_of(profile).get("resolved", {}).get("alpha", np.nan) for profile in found]
-    layout["alpha"], arrays["alpha"] = ("agent", "method"), np.reshape(alphas, (len(agents), len(methods)))
-    arrays["profiled"] = arrays["profiled"] == 1
-    arrays["samples_used"] = np.nan_to_num(arrays["samples_used"]).astype(np.int32)
+    for agent, episodes in zip(scored, scores, strict=True):
+        rows = np.searchsorted(steps, episodes["step"])
+        score = episodes["score"].values
+        by_step["score"][agent, rows] = score.mean(axis=1)
+        by_step["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
+        for name in map(str, episodes.data_vars.keys() - {"score"}):
+            by_step[name][agent, rows] = episodes[name].mean("episode")
+    for agent, goal in enumerate(config.environments[member.environment].goal for member in agents):
+        if goal and np.isfinite(reached := by_step[goal.measure][agent]).any():
+            array("at_goal", "step")[agent] = np.where(np.isnan(reached), np.nan, reached > goal.above)
+    variables["profiled"] = variables["profiled"] == 1
+    variables["samples_used"] = variables["samples_used"].fillna(0).astype(np.int32)
 
     coords = {
         "agent": [str(agent) for agent in agents],
-        "method": methods,
+        "method": study.methods,
         "step": steps,
         "object": objects,
         "environment": ("agent", [agent.environment for agent in agents]),
@@ -98,9 +111,7 @@ def merge(config: Config, profiles: Sequence[str], scores: Sequence[str]) -> xr.
         "dataset": ("agent", [config.dataset_of(study, agent.environment) for agent in agents]),
         "object_group": ("object", [config.object_groups(study)[name] for name in objects]),
     }
-    return with_header(
-        xr.Dataset({name: (layout[name], arrays[name]) for name in layout}, coords), "trajectories", config.plain()
-    )
+    return with_header(xr.Dataset(variables, coords), "trajectories", config.plain())
 
 
 def final(trajectories: xr.Dataset) -> xr.Dataset:

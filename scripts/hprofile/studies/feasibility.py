@@ -49,9 +49,9 @@ def agent_problems(config: Config, study: Study) -> Iterator[str]:
     elif sources and not study.dataset.seeds:
         yield f"dataset.seeds: this key is required, to train {sources[0]}."
     for name in dict.fromkeys(trained + sources):
-        for game in study.environments:
-            if reason := _untrainable(config.algorithms[name], config.environments[game]):
-                yield f"algorithms: cannot train {name} in {game}: {reason}."
+        for key in study.environments:
+            if reason := _untrainable(config.algorithms[name], config.environments[key]):
+                yield f"algorithms: cannot train {name} in {key}: {reason}."
     agents = study.agents()
     for name in study.algorithms:
         if all(agent.algorithm != name for agent in agents):
@@ -115,7 +115,7 @@ def group_problems(
             yield f".at: `matched` needs a trained checkpoint, and {early} has only step 0."
     owners: dict[object, AgentName] = {}
     for agent in agents:
-        if agent.algorithm in config.imported:
+        if agent.algorithm in config.imported and config.imported_run(agent).paths:  # one in memory has none
             last = config.imported_run(agent).last_file
             if owners.setdefault(last, agent) != agent:
                 yield f": {owners[last]} and {agent} are both {last}, so they are not independent agents."

@@ -2,8 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from hprofile.analyses import catalog
 from hprofile.config.algorithms import OnPolicy
@@ -17,15 +16,15 @@ from hprofile.registry import METHODS
 from hprofile.studies import feasibility
 
 RESERVED = ("agents", "store", "logs", "replication")  # folders beside the studies'
-MOST_ENTRIES = 1000  # in one section
-MOST_PROFILES = 200_000  # agents × methods, over all studies; the paper's config has 2,000
+MAX_ENTRIES = 1000  # in one section
+MAX_PROFILES = 200_000  # agents × methods, over all studies; the paper's config has 2,000
 
 
-def load_config(values: Any) -> Config:
+def load_config(values: object) -> Config:
     """Validate a config and find its imported agents. One error lists all that is wrong with it."""
     config = validate(Config, values, "config")
     _refuse(list(_size_problems(config)))
-    config = _completed(config)
+    config = _with_imports_found(config)
     _refuse(list(_problems(config)))
     return config
 
@@ -37,16 +36,16 @@ def _refuse(problems: list[str]) -> None:
 
 def _size_problems(config: Config) -> Iterator[str]:
     for section in ("environments", "algorithms", "imported", "methods", "studies"):
-        if len(getattr(config, section)) > MOST_ENTRIES:
-            yield f"{section}: has over {MOST_ENTRIES:,} entries, which is the most."
+        if len(getattr(config, section)) > MAX_ENTRIES:
+            yield f"{section}: has over {MAX_ENTRIES:,} entries, which is the most."
     profiles = sum(
         len(s.environments) * len(s.algorithms) * len(s.seeds) * len(s.methods) for s in config.studies.values()
     )
-    if profiles > MOST_PROFILES:
-        yield f"studies: agents × methods come to {profiles:,}, and the most is {MOST_PROFILES:,}. Split the config."
+    if profiles > MAX_PROFILES:
+        yield f"studies: agents × methods come to {profiles:,}, and the most is {MAX_PROFILES:,}. Split the config."
 
 
-def _completed(config: Config) -> Config:
+def _with_imports_found(config: Config) -> Config:
     """Add what only the disk can tell: the imported groups with their checkpoints, and a ready dataset's size."""
     found, problems = {}, []
     for name, entry in config.imported.items():
@@ -61,28 +60,28 @@ def _completed(config: Config) -> Config:
     _refuse(problems)
     imported = {group: entry for groups in found.values() for group, entry in groups.items()}
 
-    def spelled_out(names: list[str]) -> list[str]:
+    def group_names(names: list[str]) -> list[str]:
         return list(dict.fromkeys(group for name in names for group in found.get(name, [name])))
 
     studies = {}
     for name, study in config.studies.items():
-        dataset: dict[str, Any] = {"algorithm": spelled_out(study.dataset.algorithm or []) or None}
-        sizes = [config.environments[game].samples for game in study.environments if game in config.environments]
+        dataset: dict[str, object] = {"algorithm": group_names(study.dataset.algorithm or []) or None}
+        sizes = [config.environments[key].samples for key in study.environments if key in config.environments]
         if sizes and all(sizes):
             asked = study.dataset.samples if "samples" in study.dataset.model_fields_set else max(sizes)
             dataset["samples"] = min(asked, max(sizes))
-        update = {"algorithms": spelled_out(study.algorithms), "dataset": study.dataset.model_copy(update=dataset)}
+        update = {"algorithms": group_names(study.algorithms), "dataset": study.dataset.model_copy(update=dataset)}
         studies[name] = study.model_copy(update=update)
     return validate(Config, dict(config) | {"imported": imported, "studies": studies}, "config")
 
 
 def _problems(config: Config) -> Iterator[str]:
-    sections: dict[str, dict[str, Any]] = {"environments": config.environments, "algorithms": config.algorithms}
+    sections: dict[str, Mapping[str, object]] = {"environments": config.environments, "algorithms": config.algorithms}
     for section, entries in sections.items():
         for a, b in itertools.combinations(entries, 2):
             if entries[a] == entries[b]:
                 yield f"{section}.{b}: has the same settings as {a!r}, so their agents would be the same. Keep one."
-    named: dict[str, dict[str, Any]] = sections | {"methods": config.methods, "studies": config.studies}
+    named: dict[str, Mapping[str, object]] = sections | {"methods": config.methods, "studies": config.studies}
     for section, entries in named.items():
         folders: dict[str, str] = {}
         for name in entries:
@@ -116,7 +115,7 @@ def _study_problems(config: Config, study: Study) -> Iterator[str]:
 
 
 def _group_problems(config: Config, study: Study) -> Iterator[str]:
-    objects = list(dict.fromkeys(name for game in study.environments for name in config.environments[game].objects))
+    objects = list(dict.fromkeys(name for key in study.environments for name in config.environments[key].objects))
     listed = [name for members in study.object_groups.values() for name in members]
     for group, members in study.object_groups.items():
         yield from unknown_names(f".{group}", "object", members, objects)

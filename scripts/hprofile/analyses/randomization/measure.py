@@ -30,19 +30,19 @@ def cascade(agent: Agent, generator: torch.Generator) -> Iterator[tuple[str, Age
             yield name, agent
 
 
-def measure_agent(
-    agent: Agent, data: LabeledDataset, methods: Mapping[str, Method], settings: Randomization
+def randomization_test(
+    agent: Agent, data: LabeledDataset, methods: Mapping[str, Method], *, repeats: int = 10, seed: int = 0
 ) -> xr.Dataset:
-    """Give the shares of the `trained` agent, along one `cascade`, and of `repeats` wholly `random` networks."""
+    """Return the shares of the `trained` agent, along one `cascade`, and of `repeats` wholly `random` networks."""
 
     def shares(agent: Agent) -> list[np.ndarray]:
         with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # NaN shares are reported
             return [profile_of(agent, data, m)["share"].values for m in methods.values()]
 
-    generator = torch.Generator().manual_seed(settings.seed)
+    generator = torch.Generator().manual_seed(seed)
     cascading = {name: shares(partly) for name, partly in cascade(agent, generator)}
     random = list(cascading.values())[-1:]
-    for _ in progress(range(len(random), settings.repeats), description="randomizing", unit="networks"):
+    for _ in progress(range(len(random), repeats), description="randomizing", unit="networks"):
         *_, (_, wholly) = cascade(agent, generator)
         random.append(shares(wholly))
     variables = {
@@ -56,4 +56,5 @@ def measure_agent(
 def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Examine the subject's last checkpoint."""
     methods = {name: parse_method(method) for name, method in options["methods"].items()}
-    return measure_agent(subject.agent(), subject.dataset(), methods, Randomization(**options["check"]))
+    check = Randomization(**options["check"])
+    return randomization_test(subject.agent(), subject.dataset(), methods, repeats=check.repeats, seed=check.seed)

@@ -9,7 +9,7 @@ from hprofile.stats.results import Results, with_agent_columns
 
 
 def moved(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
-    """Give the part of the attention that has to move to turn one profile into the other, ½ Σ|Δshare|."""
+    """Return the part of the attention that has to move to turn one profile into the other, ½ Σ|Δshare|."""
     return abs(a - b).sum("object", skipna=False) / 2
 
 
@@ -25,7 +25,7 @@ def randomization_verdicts(found: xr.Dataset, tolerance: float) -> pd.DataFrame:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give a verdict for each agent and method."""
+    """Return a verdict for each agent and method."""
     settings = results.study.options(Randomization)
     files = results.per_agent("randomization")
     return with_agent_columns([(agent, randomization_verdicts(found, settings.tolerance)) for agent, found in files])

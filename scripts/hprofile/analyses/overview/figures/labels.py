@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from hprofile.datasets import LabeledDataset
 from hprofile.pictures import first_image, picture
 from hprofile.plots import images, style
 from hprofile.stats.results import Results
@@ -17,7 +16,7 @@ COLUMNS, MOST = 10, 100
 
 def contact_sheet(results: Results) -> style.Drawn:
     """Draw the samples of a constant dataset with their labels."""
-    data, palette = LabeledDataset.load(results.files["datasets"][0].path), style.object_colours(results)
+    data, palette = results.dataset(results.files["datasets"][0]), style.object_colours(results)
     palette = {name: palette[name] for name in data.objects}
     observations, labels = first_image(data.observations), first_image(data.labels)
     channels = results.config.environments[results.environments[0]].shown_channels

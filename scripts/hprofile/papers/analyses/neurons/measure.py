@@ -1,7 +1,5 @@
 """The two stages of LRP on one sample (Fig. 5)."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import xarray as xr
 
@@ -18,11 +16,14 @@ from hprofile.saliency.lrp.neurons import neuron_scores
 from hprofile.saliency.profiles import compute_maps
 
 
-def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], settings: Neurons) -> xr.Dataset:
-    """Give every neuron's `relevance`, `weight` and object `scores`, and the `saliency` of the most relevant."""
-    (lrp,), data = methods.values(), data.select([0])
+def neuron_relevance(agent: Agent, data: LabeledDataset, lrp: LRP, *, count: int = 5) -> xr.Dataset:
+    """Return each neuron's `relevance`, `weight` and object `scores` on the dataset's first sample.
+
+    For images, the `count` most relevant neurons also get their `saliency`.
+    """
+    data = data.select([0])
     relevance, scores = neuron_scores(agent, data, lrp)
-    top = np.argsort(-relevance[0].abs().numpy(), kind="stable")[: settings.count].tolist()
+    top = np.argsort(-relevance[0].abs().numpy(), kind="stable")[:count].tolist()
     variables = {
         "relevance": ("neuron", relevance[0].numpy()),
         "weight": ("neuron", neuron_weights(relevance, lrp.q, lrp.weights)[0].numpy()),
@@ -41,5 +42,5 @@ def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP]
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Examine the subject's last checkpoint."""
-    methods = {name: LRP(**method) for name, method in options["methods"].items()}
-    return measure_agent(subject.agent(), subject.dataset(), methods, Neurons(**options["check"]))
+    (method,) = options["methods"].values()
+    return neuron_relevance(subject.agent(), subject.dataset(), LRP(**method), count=Neurons(**options["check"]).count)

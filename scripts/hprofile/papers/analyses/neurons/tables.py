@@ -6,7 +6,7 @@ from hprofile.stats.results import Results, with_agent_columns
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give the most relevant neurons on one sample, with Eq. 2's score for each object."""
+    """Return the most relevant neurons on one sample, with Eq. 2's score for each object."""
     tables = []
     for agent, found in results.per_agent("neurons"):
         top = found[["relevance", "weight", "background", "scores"]].isel(neuron=found["top"].values)

@@ -1,7 +1,6 @@
 """Sobol sensitivity of h, and of its cost, to q and to the dataset's size N (Appendix D)."""
 
 import warnings
-from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -18,26 +17,27 @@ from hprofile.policies.agent import Agent
 from hprofile.saliency.lrp import neuron_weights
 from hprofile.saliency.lrp.neurons import neuron_scores
 
-LEAST_Q, LEAST_SAMPLES = 0.1, 5
+MIN_Q = 0.1
+MIN_SAMPLES = 5
 INDICES = ("S1", "S1_conf", "ST", "ST_conf")
 
 
-def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP], settings: Sensitivity) -> xr.Dataset:
-    """Give `h` and `cost` at each draw, on the first N samples of the pool, and their Sobol indices.
+def sobol_sensitivity(agent: Agent, data: LabeledDataset, lrp: LRP, *, draws: int = 3072, seed: int = 0) -> xr.Dataset:
+    """Return `h` and `cost` at each draw, on the first N samples of the pool, and their Sobol indices.
 
-    The cost is the number of neurons kept over all samples: the backward passes of the paper's procedure.
-    Timing ours would say nothing, since it takes one pass a sample whatever q is.
+    `draws` is 6 times a power of two. The cost is the number of neurons kept over all samples: the backward passes
+    of the paper's procedure. Timing ours would say nothing, since it takes one pass a sample whatever q is.
     """
-    (lrp,) = methods.values()
     relevance, scores = neuron_scores(agent, data, lrp)  # once; a draw only weighs them anew
     scores = scores[:, :, 1:]
     if lrp.pooling == "mean":
         scores = scores / torch.from_numpy(data.areas[:, None, 1:])
 
-    problem = {"num_vars": 2, "names": ["q", "N"], "bounds": [[LEAST_Q, 1], [LEAST_SAMPLES, len(data) + 1]]}
-    draws = sampling.sample(problem, settings.draws // 6, seed=settings.seed)
-    q, size = draws[:, 0], draws[:, 1].astype(int)
-    outputs = np.empty((len(draws), len(data.objects) + 1))
+    problem = {"num_vars": 2, "names": ["q", "N"], "bounds": [[MIN_Q, 1], [MIN_SAMPLES, len(data) + 1]]}
+    points = sampling.sample(problem, draws // 6, seed=seed)
+    q = points[:, 0]
+    size = points[:, 1].astype(int)
+    outputs = np.empty((len(points), len(data.objects) + 1))
     for value in np.unique(q):  # Saltelli's scheme repeats each q
         weights = neuron_weights(relevance, value, lrp.weights)
         per_sample = torch.einsum("sk,sko->so", weights, scores).double()
@@ -47,7 +47,7 @@ def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP]
 
     with warnings.catch_warnings(action="ignore"):  # an output that never varies has no indices
         # SALib takes a seed of 0 for none.
-        found = [analysis.analyze(problem, column, seed=settings.seed + 1) for column in outputs.T]
+        found = [analysis.analyze(problem, column, seed=seed + 1) for column in outputs.T]
     varies = np.ptp(outputs, axis=0)[:, None] > 0
     variables = {
         "q": ("draw", q),
@@ -62,5 +62,6 @@ def measure_agent(agent: Agent, data: LabeledDataset, methods: Mapping[str, LRP]
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Examine the subject's last checkpoint."""
-    methods = {name: LRP(**method) for name, method in options["methods"].items()}
-    return measure_agent(subject.agent(), subject.dataset(), methods, Sensitivity(**options["check"]))
+    (method,) = options["methods"].values()
+    check = Sensitivity(**options["check"])
+    return sobol_sensitivity(subject.agent(), subject.dataset(), LRP(**method), draws=check.draws, seed=check.seed)

@@ -7,7 +7,7 @@ from hprofile.stats.results import Results, with_agent_columns
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give first-order and total Sobol indices. They divide the variance, so `variation` says how much there is."""
+    """Return first-order and total Sobol indices. They divide the variance, so `variation` says how much there is."""
     tables = []
     for agent, found in results.per_agent("sensitivity"):
         outputs = np.column_stack([found["h"], found["cost"]])

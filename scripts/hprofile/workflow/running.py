@@ -15,6 +15,7 @@ from hprofile.notices import save_warnings, shown_warnings
 
 class _Tee(io.StringIO):
     def __init__(self, terminal: TextIO, log: io.RawIOBase) -> None:
+        super().__init__()
         self._terminal, self._log = terminal, log
 
     def write(self, text: str) -> int:

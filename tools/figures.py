@@ -1,4 +1,4 @@
-"""Draw the papers' figures and make the ledger from the files under evidence/. Nothing is trained or played.
+"""Draw the papers' figures and make the ledger from the files under evidence/. No agent is trained or run.
 
 With --publish, the manual's copies of them are replaced too.
 """
@@ -39,13 +39,13 @@ Task = Callable[[], object]
 
 
 def layouts() -> list[Layout]:
-    """Give the layout of each study under evidence/. Its config is the one that its trajectories were made with."""
+    """Return the layout of each study under evidence/. Its config is the one that its trajectories were made with."""
     paths = sorted(Path("evidence").glob("*/*/trajectories.nc"))
     configs = [validate(Config, settings_of(read_netcdf(path, "trajectories"))) for path in paths]
     return [Layout(config, str(path.parents[1])) for config, path in zip(configs, paths, strict=True)]
 
 
-def _is_kept(sources: list[matching.Source]) -> bool:
+def _is_kept(sources: list[matching.Match]) -> bool:
     return all(Path(path).is_file() for source in sources for path in paths_in(source.files))
 
 
@@ -54,7 +54,7 @@ def _outputs(out: Path, name: str) -> list[Path]:
 
 
 def paper_figure(studies: list[Layout], target: str, out: Path) -> Task | None:
-    """Give the task of drawing a figure from the study that has most of its panels, if any has some."""
+    """Return the task of drawing a figure from the study that has most of its panels, if any has some."""
     options = []
     for layout in studies:
         with suppress(HProfileError):

@@ -44,7 +44,7 @@ def lfs_pointer(path: object, kind: str) -> HProfileError:
 
 
 def unknown(what: str, given: object, choices: Iterable[str]) -> str:
-    """Word the rejection of `given`, with the nearest valid choice."""
+    """Format the message that rejects `given`, with the nearest valid choice."""
     choices = list(choices)
     message = f"unknown {what} {given!r}."
     if not choices:

@@ -16,14 +16,14 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # Gymnasium colours its warnings ev
 
 @contextmanager
 def shown_warnings(heading: str | None = "warning") -> Iterator[list[str]]:
-    """Print each distinct warning of the block after the heading, and gather them in the list that this gives.
+    """Print each distinct warning of the block after the heading, and gather them in the list that this yields.
 
     Without a heading, each is shown in whatever way it would have been.
     """
     messages: list[str] = []
     show_as_before = warnings.showwarning
 
-    def show(message: Any, *where: Any, **keywords: Any) -> None:
+    def show(message: Warning | str, *where: Any, **keywords: Any) -> None:
         text = _COLOUR_CODE.sub("", str(message))
         if text not in messages:
             messages.append(text)

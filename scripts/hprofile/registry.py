@@ -1,4 +1,4 @@
-"""Names mapped to import paths, so that a config can be checked without importing torch or a game."""
+"""Names mapped to import paths, so that a config can be checked without importing torch or an environment."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,7 +15,7 @@ class Entry:
     settings: str = ""  # module:attribute of the model of its config entry, if it adds options
     objects: tuple[str, ...] = ()  # an environment's labeled objects, in order
     scenery: tuple[str, ...] = ()  # and what can be repainted in it, but counts as background
-    atari: bool = False  # whether it is a shipped Atari game, whose emulator can be saved, edited and restored
+    atari: bool = False  # whether it is a built-in Atari game, whose emulator can be saved, edited and restored
     batched: str = ""  # module:function that makes many of an environment as one VecEnv, faster than one by one
     version: int = 1  # of a saliency method; raise it with any change of its numbers, and its profiles are made again
     takes: Literal["any", "vector", "image", "grid", "arm"] = "any"  # the observations that a network is for
@@ -28,7 +28,9 @@ class Registry:
 
     def __init__(self, kind: str, entries: dict[str, Entry], for_functions: Entry | None = None) -> None:
         """`for_functions` is the entry that runs a plain function, if a name may stand for one."""
-        self.kind, self.entries, self.for_functions = kind, entries, for_functions
+        self.kind = kind
+        self.entries = entries
+        self.for_functions = for_functions
 
     def __getitem__(self, name: str) -> Entry:
         if not isinstance(name, str) or (name not in self.entries and ":" not in name):
@@ -125,7 +127,7 @@ METHODS = Registry(
         "swap": _method(
             "swap",
             "Swap",
-            "One object is replaced by the same object from another moment. The effect, h, is how far the policy"
+            "One object is replaced by the same object from another sample. The effect, h, is how far the policy"
             " moves: 0 is not at all, and a cue that decides the action has 0.3 to 0.5.",
         ),
         "integrated_gradients": _method(
@@ -164,7 +166,7 @@ ALWAYS_ON = ("overview", "comparisons")
 
 
 def load_analysis(name: str) -> Any:
-    """Give the descriptor of a built-in analysis, or of a user's own that is named as `file.py:NAME`."""
+    """Return the descriptor of a built-in analysis, or of a user's own that is named as `file.py:NAME`."""
     analysis = resolve(ANALYSES.get(name, name))
     if not isinstance(analysis, resolve("hprofile.analyses.descriptor:Analysis")):
         raise HProfileError(f"{name!r} must be an hprofile.analyses.descriptor.Analysis.")

@@ -19,21 +19,21 @@ from pydantic import AfterValidator, PlainSerializer
 from hprofile.errors import HProfileError, unknown
 
 
-def name_of(function: Any) -> str:
-    """Give a function's `module:name`. Text is a name already."""
+def name_of(function: object) -> str:
+    """Return a function's `module:name`. A string is returned as it is."""
     if isinstance(function, str):
         return function
     return f"{getattr(function, '__module__', '')}:{getattr(function, '__qualname__', type(function).__name__)}"
 
 
-def local_file(name: Any) -> Path | None:
+def local_file(name: object) -> Path | None:
     """Find the source of `module:anything`, if it is given as a file or lies under the working directory."""
     module = name.rpartition(":")[0] if isinstance(name, str) else ""
     path = Path(module if module.endswith(".py") else module.replace(".", "/") + ".py").expanduser()
     return path if module and path.is_file() else None
 
 
-def local_files(names: Iterable[Any]) -> list[Path]:
+def local_files(names: Iterable[object]) -> list[Path]:
     """List the sources of those of the names that lie in the user's own files."""
     return list(filter(None, map(local_file, names)))
 
@@ -51,7 +51,7 @@ def user_modules() -> list[ModuleType]:
     return found
 
 
-def _checked(function: Any) -> Any:
+def _check_function(function: object) -> object:
     if callable(function):
         return function
     module, _, attribute = function.rpartition(":") if isinstance(function, str) else ("", "", "")
@@ -63,7 +63,7 @@ def _checked(function: Any) -> Any:
 
 
 # From Python it can be the function itself.
-Function = Annotated[Any, AfterValidator(_checked), PlainSerializer(name_of)]
+Function = Annotated[Any, AfterValidator(_check_function), PlainSerializer(name_of)]
 
 
 @contextmanager
@@ -118,8 +118,8 @@ def module_of(name: str) -> ModuleType:
             raise HProfileError(f"cannot import {name!r}: {error}. Is its package installed?") from error
 
 
-def resolve(name: Any) -> Any:
-    """Give what `module:name` or `file.py:name` stands for. Anything but text stands for itself."""
+def resolve(name: object) -> Any:
+    """Import what `module:name` or `file.py:name` names. Anything but a string is returned as it is."""
     if not isinstance(name, str):
         return name
     module, attribute = module_of(name), name.rpartition(":")[2]

@@ -116,14 +116,14 @@ def test_agents_that_have_not_learned_are_left_out(tmp_path):
     assert rows.loc["b1_in_v1", ["scaled_down", "agents"]].tolist() == ["holds", 3]
     assert (
         rows.loc["reward_p", "note"]
-        == "6 of 8 agents reach the level of play that the claim is about, and it takes 4 in each group."
+        == "6 of 8 agents reach the performance that the claim is about, and it takes 4 in each group."
     )
 
 
 @pytest.mark.parametrize(
     ("score", "cut_off"),
     [(lambda agent, at: 5 * at - 20, 0), (lambda agent, at: 5, 0), (winning, 1)],
-    ids=["improves too little", "never improves", "games cut off"],
+    ids=["improves too little", "never improves", "episodes truncated"],
 )
 def test_without_learning_nothing_is_tested(score, cut_off, tmp_path):
     rows = judged(tmp_path, toys.config(seeds=5), pong, score, edit=lambda t: t.assign(cut_off=t["cut_off"] + cut_off))

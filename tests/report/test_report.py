@@ -157,7 +157,7 @@ def peak(page):
 def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(show, pong):
     page, results = show("pong"), Results(*pong)
     share = results.trajectories["share"]
-    assert page.inner_text("#step-text") == "Step 160" and page.inner_text("#score-text") == "Score: 15 ± 7.07"
+    assert page.inner_text("#step-text") == "Step 160" and page.inner_text("#score-text") == "Return: 15 ± 7.07"
     assert bars(page) == expected_bars(share[:2, 0, -1])
     for agent, method, index in zip(results.study.agents(), [*METHODS, *METHODS[::-1]], [1, 3, 0, 2], strict=True):
         for selector, value in {"#group": agent.environment, "#seed": str(agent.seed), "#method": method}.items():
@@ -165,7 +165,7 @@ def test_score_shares_and_saliency_follow_the_slider_and_the_selectors(show, pon
         page.fill("#step", str(index))
         mine = share.sel({"agent": str(agent), "method": method})
         assert page.inner_text("#step-text") == f"Step {40 * index}"
-        assert page.inner_text("#score-text") == f"Score: {score(agent, index / 4):g}"
+        assert page.inner_text("#score-text") == f"Return: {score(agent, index / 4):g}"
         assert bars(page) == expected_bars(mine[index]) and peak(page) == spot(agent, method, index)
         np.testing.assert_allclose([y for _, y in lines(page, "share-plot")], mine.T, atol=5e-4)
     page.select_option("#seed", "mean")
@@ -229,7 +229,7 @@ def test_one_checkpoint_of_one_agent_without_scores(show, studies):
     assert page.locator("#share-plot .point").count() == 6
     assert page.locator("#share-plot .ytick text").first.text_content() == "0%"
     text = page.inner_text(".study:visible")
-    assert "There is no score for 1 of 1 agent" in text and "nan" not in text + page.inner_text(".lead:visible")
+    assert "There is no return for 1 of 1 agent" in text and "nan" not in text + page.inner_text(".lead:visible")
 
 
 def test_groups_with_their_own_steps_and_seeds_and_with_gaps(show, studies):
@@ -239,11 +239,11 @@ def test_groups_with_their_own_steps_and_seeds_and_with_gaps(show, studies):
     page.select_option("#seed", "0")
     assert set(bars(page).values()) == {"undefined"}
     page.fill("#step", "3")
-    assert page.inner_text("#score-text") == "Score: 5 at step 80, the nearest that has one"
+    assert page.inner_text("#score-text") == "Return: 5 at step 80, the nearest that has one"
     page.fill("#step", "0")
     page.select_option("#group", "v2")
     assert page.locator("#seed option").all_inner_texts() == ["1"] and page.inner_text("#step-text") == "Step 80"
-    assert "v2: the mean score went from 10 at step 80 to 20 at step 160." in page.inner_text(
+    assert "v2: the mean return went from 10 at step 80 to 20 at step 160." in page.inner_text(
         ".findings:visible"
     ).split("\n")
     assert "For 1 of 3 agents there is no untrained" in page.inner_text(".limits:visible")

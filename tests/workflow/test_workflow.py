@@ -57,7 +57,7 @@ def test_tables_figures_and_report(finished):
     page = (results / "index.html").read_text()
     assert page.count('<img src="data:image/png') == len(figures)
     assert "&lt;script&gt;alert(1)&lt;/script&gt; {seed} &amp; co" in page
-    assert "cannot reach 0.05" in page and "did not clearly beat their untrained score" in page
+    assert "cannot reach 0.05" in page and "did not clearly beat their untrained return" in page
 
 
 def test_a_second_run_does_nothing(finished):

@@ -17,7 +17,7 @@ def settings_of(analysis: str) -> BeforeValidator:
     return BeforeValidator(lambda values: load_analysis(analysis).settings.model_validate(values))
 
 
-def parse_checks(value: Any) -> Any:
+def parse_checks(value: object) -> object:
     """Validate `checks`: a name, a list of names, or names with their options. `false` turns one off."""
     value = [value] if isinstance(value, str) else value or {}
     if isinstance(value, list):

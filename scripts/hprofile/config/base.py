@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
+from pydantic_core import ErrorDetails
 
 from hprofile.config.spelling import as_meant
 from hprofile.errors import HProfileError, unknown
@@ -27,7 +28,7 @@ class Settings(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, values: Any) -> Any:
+    def _known_keys(cls, values: object) -> object:
         if values is None:  # a YAML key with nothing under it
             return {}
         if not isinstance(values, Mapping):
@@ -44,7 +45,7 @@ class Settings(pydantic.BaseModel):
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     def plain(self) -> dict[str, Any]:
-        """Give every setting, defaults included, as JSON data."""
+        """Return every setting, defaults included, as JSON data."""
         return self.model_dump(mode="json")
 
 
@@ -56,7 +57,7 @@ def omit_if_default(default: Any) -> Any:
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
-def validate(model: type[S], values: Any, what: str = "settings") -> S:
+def validate(model: type[S], values: object, what: str = "settings") -> S:
     """Build `model`, or raise one error that lists every bad key."""
     try:
         return model.model_validate(values)
@@ -69,7 +70,7 @@ def invalid(what: str, problems: list[str]) -> HProfileError:
     return HProfileError(f"invalid {what}:" + (" " if len(problems) == 1 else "\n  ").join(["", *problems]))
 
 
-def _describe(problem: Any) -> str:
+def _describe(problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         message = str(problem["ctx"]["error"])
     elif problem["type"] == "literal_error":
@@ -82,8 +83,8 @@ def _describe(problem: Any) -> str:
     return f"{key}: {message}" if key else message
 
 
-def unknown_names(key: str, what: str, given: Iterable[Any] | None, choices: Iterable[Any]) -> list[str]:
-    """Word a problem for each of `given` that is not among the choices."""
+def unknown_names(key: str, what: str, given: Iterable[object] | None, choices: Iterable[object]) -> list[str]:
+    """Format a problem for each of `given` that is not among the choices."""
     choices = list(choices)
     return [f"{key}: {unknown(what, name, map(str, choices))}" for name in given or () if name not in choices]
 
@@ -91,7 +92,7 @@ def unknown_names(key: str, what: str, given: Iterable[Any] | None, choices: Ite
 def dispatch(registry: Registry, key: str, base: type[Settings]) -> BeforeValidator:
     """Validate a config entry with the model that its `key` (`type` or `id`) has in the registry."""
 
-    def build(values: Any) -> Any:
+    def build(values: object) -> object:
         if isinstance(values, str):
             values = {key: values}
         if not isinstance(values, Mapping):
@@ -114,7 +115,7 @@ def _name(text: str) -> str:
     return text
 
 
-def whole_number(value: Any) -> Any:
+def whole_number(value: object) -> object:
     """Read a number that YAML leaves as text, such as 1e7, 10M, 2.5k or 10,000. Anything else is left as it is."""
     if isinstance(value, bool):
         raise ValueError(f"expected a number, not {value}.")
@@ -128,7 +129,7 @@ def whole_number(value: Any) -> Any:
     return value
 
 
-def _several(value: Any) -> Any:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 
@@ -141,7 +142,7 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-def _seeds(value: Any) -> Any:
+def _seeds(value: object) -> object:
     """Read a number as a count of seeds, and hold a list to the same limit."""
     if isinstance(value, int) and not isinstance(value, bool):
         if not 0 < value <= MOST_SEEDS:
@@ -152,22 +153,22 @@ def _seeds(value: Any) -> Any:
     return value
 
 
-def _some(value: Any) -> Any:
+def _number_or_all(value: object) -> object:
     return None if value == "all" else whole_number(value)
 
 
-def _switch(value: Any) -> Any:
+def _switch(value: object) -> object:
     return {} if value is None or value is True else None if value is False else value
 
 
 Name = Annotated[str, AfterValidator(_name)]
 Natural = Annotated[int, BeforeValidator(whole_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(whole_number), Field(gt=0)]
-CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_some)]  # None stands for `all`
-NaturalOrAll = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_some)]
+CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_number_or_all)]  # None stands for `all`
+NaturalOrAll = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_number_or_all)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
-Several = Annotated[list[T], BeforeValidator(_several), Field(min_length=1), AfterValidator(_distinct)]
+Several = Annotated[list[T], BeforeValidator(_as_list), Field(min_length=1), AfterValidator(_distinct)]
 Seeds = Annotated[list[Natural], BeforeValidator(_seeds), Field(min_length=1), AfterValidator(_distinct)]
 # Off unless its key is there. `true`, or nothing after the key, turns it on with its defaults, and `false` off.
 Switch = Annotated[S | None, BeforeValidator(_switch), PlainSerializer(lambda on: False if on is None else on.plain())]
@@ -175,7 +176,7 @@ Switch = Annotated[S | None, BeforeValidator(_switch), PlainSerializer(lambda on
 _COLOURS = {"black": "#000000", "white": "#ffffff"}
 
 
-def _colour(value: Any) -> Any:
+def _colour(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = _COLOURS.get(value.lower(), value)

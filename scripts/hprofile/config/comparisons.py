@@ -1,12 +1,12 @@
 """A study's `comparisons`, and the tests that they stand for."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from hprofile.config.base import Count, Natural, Settings, Several
 
-Moment = Literal["final", "matched"]
+ComparedAt = Literal["final", "matched"]
 
 
 class Comparison(Settings):
@@ -19,7 +19,7 @@ class Comparison(Settings):
         within: The test is made once in each of these: algorithms with `by: environment`, and the reverse.
         methods: The test is made once for each of these. The default is all of the study's.
         pairwise: Whether each pair of groups is tested, in place of all at once.
-        at: Whether final checkpoints are compared, or those with matched scores, or both.
+        at: Whether final checkpoints are compared, or those with matched returns, or both.
         object: The object, or group of objects, whose share a t-test compares.
         level: Whether the other tests take the shares of the objects, or of their groups.
         permutations: The number of random relabelings.
@@ -32,7 +32,7 @@ class Comparison(Settings):
     within: Several[str] | None = None
     methods: Several[str] | None = None
     pairwise: bool = False
-    at: Several[Moment] = ["final"]  # noqa: RUF012
+    at: Several[ComparedAt] = ["final"]  # noqa: RUF012
     object: str | None = None
     level: Literal["objects", "groups"] = "objects"
     permutations: Count = 9999
@@ -63,7 +63,7 @@ class PrimaryTest(Settings):
     within: str | None = None
 
 
-def _named_alone(value: Any) -> Any:
+def _named_alone(value: object) -> object:
     return {"comparison": value} if isinstance(value, str | int) else value
 
 
@@ -78,7 +78,7 @@ class Contrast(NamedTuple):
     within: str
     groups: tuple[str, ...]
     method: str
-    at: str  # a Moment, or "untrained" for the negative control
+    at: str  # a ComparedAt, or "untrained" for the negative control
     primary: bool = False  # the study's primary test, or its control
 
     @property

@@ -56,7 +56,7 @@ class Import(Loading):
         checkpoints: Files, folders, globs or `hf://` addresses. A glob can hold {group}, {seed}, {step} and
             {environment}.
         sheet: A sample sheet, in place of `checkpoints`.
-        environment: The name of the environment that they play. It is required when the config has several.
+        environment: The name of the environment that they act in. It is required when the config has several.
         seed: The seed of files whose path or sheet gives none.
         step: The step of a file whose path or sheet gives none.
     """
@@ -82,12 +82,12 @@ def as_name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFKC", text)).strip("_-")[:64]
 
 
-def is_sheet(path: Any) -> bool:
-    """Tell by its suffix whether a path is that of a sample sheet."""
+def is_sheet(path: object) -> bool:
+    """Return whether a path has the suffix of a sample sheet."""
     return isinstance(path, str) and path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))
 
 
-def _shorthand(value: Any) -> Any:
+def _shorthand(value: object) -> object:
     if isinstance(value, Mapping | Import):
         return value
     return {"sheet" if is_sheet(value) else "checkpoints": value}

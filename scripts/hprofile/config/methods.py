@@ -18,8 +18,8 @@ class Method(Settings):
     Attributes:
         type: A built-in method, or your own as `file.py:name`.
         pooling: Whether a map is summed or averaged over an object's features.
-        dataset: Whether all checkpoints see the same samples, or each sees those of its own play.
-        maps: How many checkpoints keep their full maps, or `all`. Each takes up to 5.6 MB for 50 Atari stacks.
+        dataset: Whether all checkpoints see the same samples, or each sees those of its own rollouts.
+        maps: How many checkpoints keep their full maps, or `all`. Each takes up to 5.6 MB for 50 Atari samples.
     """
 
     type: str
@@ -48,9 +48,9 @@ class LRP(Method):
 
     Attributes:
         layer: The module whose output is F_c, such as `features.3`.
-        q: The part of F_c's relevance that the kept neurons hold.
+        q: The fraction of F_c's relevance that the kept neurons hold.
         first_layer: The rule of each input branch's first layer: the paper's ω², or z⁺.
-        weights: Whether a kept neuron weighs its part of the kept |relevance|, or its relevance as in Eq. 1.
+        weights: Whether a kept neuron weighs its fraction of the kept |relevance|, or its relevance as in Eq. 1.
         target: Whether relevance starts from all outputs, from the preferred action's, or from the value.
         alpha: The α of the αβ rule, with β = α − 1. The default is 1 for ReLU networks on images, and else 2.
         neuron: One neuron of F_c to explain alone, as in Fig. 5.
@@ -114,7 +114,7 @@ class Perturbation(Method):
 
 
 class Object(Method):
-    """The settings of saliency by taking one object away.
+    """The settings of saliency by ablating one object.
 
     Attributes:
         layer: Where the change is measured: `features`, `outputs`, `value` or a module's name.
@@ -154,7 +154,7 @@ class IntegratedGradients(Method):
 
 
 class PlainFunction(Method):
-    """A user's `function(agent, data)` that gives the maps. In a config, `type` is its `module:name`."""
+    """A user's `function(agent, data)` that returns the maps. In a config, `type` is its `module:name`."""
 
     derived = ("function",)
     function: Any = Field(default=None, exclude=True)  # given from Python

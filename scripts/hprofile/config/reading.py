@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
         return _ambiguous(node.value, value)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Tell keys apart by their spelling, since `1`, `01` and `true` are all equal as values."""
+        """Distinguish keys by their spelling, since `1`, `01` and `true` are all equal as values."""
         self.flatten_mapping(node)
         mapping = {}
         for key_node, value_node in node.value:
@@ -45,7 +45,7 @@ class _Loader(yaml.SafeLoader):
         return mapping
 
 
-def _ambiguous(text: str, value: Any) -> Ambiguous:
+def _ambiguous(text: str, value: object) -> Ambiguous:
     both = Ambiguous(text)
     both.value = value
     return both
@@ -125,7 +125,7 @@ def _check_list(node: yaml.Node, source: object) -> None:
 
 
 def _is_split_number(first: yaml.Node, second: yaml.Node) -> bool:
-    """Tell whether two nodes are digits with nothing but a comma between them."""
+    """Return whether two nodes are digits with nothing but a comma between them."""
     are_digits = all(isinstance(node.value, str) and node.value.isdecimal() for node in (first, second))
     return are_digits and second.start_mark.index == first.end_mark.index + 1
 

@@ -22,7 +22,7 @@ SWAPPED = "_swapped"  # ends the name of the folder of datasets that are drawn f
 def _typed_by_name(registry: Registry) -> BeforeValidator:
     """Let an entry that is called `ppo` or `lrp` leave out its `type`."""
 
-    def complete(entries: Any) -> Any:
+    def complete(entries: object) -> object:
         if not isinstance(entries, Mapping):
             return entries or {}
         return {
@@ -50,7 +50,7 @@ class Config(Settings):
         algorithms: The ways to train, by name. An entry that is called after its `type`, such as `ppo`, needs none.
         imported: Groups of agents that were trained elsewhere, by name. An entry is a path, or a mapping.
         methods: Saliency methods with their options, by name. A study can also name a built-in one that has no entry.
-        evaluation: The games that score each checkpoint.
+        evaluation: The episodes that evaluate each checkpoint.
         studies: The studies, by name. They share the agents that they have in common.
     """
 
@@ -80,22 +80,19 @@ class Config(Settings):
         return [*study.algorithms, *(study.dataset.algorithm or ())]
 
     def training(self, agent: AgentName) -> Training:
-        """Give the settings of an agent that hprofile trains."""
-        environment, algorithm = (
-            self.environments[agent.environment].for_seed(agent.seed),
-            self.algorithms[agent.algorithm],
-        )
-        return Training(environment=environment, algorithm=algorithm, seed=agent.seed)
+        """Return the settings of an agent that hprofile trains."""
+        environment = self.environments[agent.environment].for_seed(agent.seed)
+        return Training(environment=environment, algorithm=self.algorithms[agent.algorithm], seed=agent.seed)
 
     def imported_run(self, agent: AgentName) -> Imported:
-        """Give the settings of an imported agent."""
+        """Return the settings of an imported agent."""
         group = self.imported[agent.algorithm]
         run = next(run for run in group.runs if (run.environment, run.seed) == (agent.environment, agent.seed))
         environment = self.environments[run.environment].for_seed(run.seed)
         return Imported.model_validate(dict(run) | group.loading | {"environment": environment})
 
     def origin(self, agent: AgentName) -> Training | Imported:
-        """Give everything that decides an agent's weights, whether it is trained or imported."""
+        """Return everything that decides an agent's weights, whether it is trained or imported."""
         return self.imported_run(agent) if agent.algorithm in self.imported else self.training(agent)
 
     def steps(self, agent: AgentName) -> list[int]:
@@ -105,24 +102,24 @@ class Config(Settings):
         return self.algorithms[agent.algorithm].grid()
 
     def scored(self, study: Study, environment: str) -> bool:
-        """Tell whether the study scores its agents in this environment."""
+        """Return whether the study evaluates its agents in this environment."""
         return study.scores and self.environments[environment].playable
 
     def is_geometric(self, study: Study) -> bool:
-        """Tell whether the study's checkpoints are better shown on a logarithmic axis."""
+        """Return whether the study's checkpoints are better shown on a logarithmic axis."""
         return all(
-            all(_grow(run.steps) for run in self.imported[name].runs)
+            all(_look_geometric(run.steps) for run in self.imported[name].runs)
             if name in self.imported
             else self.algorithms[name].checkpoints.spacing == "geometric"
             for name in study.algorithms
         )
 
     def method(self, name: str) -> Method:
-        """Give a method's settings. A built-in method with its defaults needs no entry."""
+        """Return a method's settings. A built-in method with its defaults needs no entry."""
         return self.methods.get(name) or method_from_arguments(name, {})
 
     def methods_of(self, study: Study) -> dict[str, Method]:
-        """Give the settings of the study's methods, by name."""
+        """Return the settings of the study's methods, by name."""
         return {name: self.method(name) for name in study.methods}
 
     def datasets(self, study: Study) -> dict[str, list[str]]:
@@ -137,16 +134,16 @@ class Config(Settings):
         return next(name for name, sharing in self.datasets(study).items() if environment in sharing)
 
     def dataset_folder(self, agent: AgentName, folder: str = "datasets") -> str:
-        """Name the folder of a dataset as this agent sees it. In another look, the same states are drawn again."""
+        """Name the folder of a dataset as this agent sees it. With swapped colours, the same states are drawn again."""
         environment = self.environments[agent.environment]
         return folder + SWAPPED * (environment.for_seed(agent.seed) != environment.for_seed(0))
 
     def dataset_environment(self, study: Study, dataset: str, folder: str) -> Environment:
-        """Give the environment in whose look a dataset is drawn."""
+        """Return the environment that draws a dataset's frames, in the usual or the swapped colours."""
         return self.environments[self.datasets(study)[dataset][0]].for_seed(int(folder.endswith(SWAPPED)))
 
     def object_groups(self, study: Study) -> dict[str, str]:
-        """Give each object's group. The study's groups go before the environments', and any other object is alone."""
+        """Map each object to its group. The study's groups override the environments', and other objects are alone."""
         environments = [self.environments[name] for name in study.environments]
         found = {name: name for environment in environments for name in environment.objects}
         for groups in (environment.default_groups for environment in environments):
@@ -154,20 +151,20 @@ class Config(Settings):
         return found | {name: group for group, members in study.object_groups.items() for name in members}
 
     def sources(self, study: Study, dataset: str) -> list[AgentName]:
-        """List the agents whose play a dataset comes from. A ready dataset has none."""
-        played = [name for name in self.datasets(study)[dataset] if self.environments[name].playable]
-        grid = itertools.product(played, study.dataset.algorithm or study.algorithms)
+        """List the agents whose rollouts a dataset comes from. A ready dataset has none."""
+        runnable = [name for name in self.datasets(study)[dataset] if self.environments[name].playable]
+        grid = itertools.product(runnable, study.dataset.algorithm or study.algorithms)
         return [agent for cell in grid for agent in study.members(*cell, study.dataset.seeds)]
 
     def for_study(self, name: str) -> dict[str, Any]:
-        """Give the config of one study with only what that uses, so that editing another does not rerun it."""
+        """Return the config of one study with only what that uses, so that editing another does not rerun it."""
         study = self.studies[name]
         used = self._named_by(study)
         return {
             "name": self.name,
             "environments": {key: self.environments[key].plain() for key in study.environments},
             "algorithms": {key: self.algorithms[key].plain() for key in used if key in self.algorithms},
-            "imported": {key: _within(self.imported[key], study).plain() for key in used if key in self.imported},
+            "imported": {key: _restricted(self.imported[key], study).plain() for key in used if key in self.imported},
             "methods": {key: method.plain() for key, method in self.methods_of(study).items()},
             "evaluation": self.evaluation.plain(),
             "studies": {name: study.plain() | {"description": ""}},
@@ -178,11 +175,11 @@ class Config(Settings):
         return [name for name, method in self.methods_of(study).items() if method.dataset == "constant"]
 
 
-def _grow(steps: list[int]) -> bool:
-    """Tell whether most of five or more steps lie in the first fifth of the run."""
+def _look_geometric(steps: list[int]) -> bool:
+    """Return whether most of five or more steps lie in the first fifth of the run."""
     return len(steps) > 4 and steps[len(steps) // 2] < steps[-1] / 5
 
 
-def _within(group: Import, study: Study) -> Import:
+def _restricted(group: Import, study: Study) -> Import:
     runs = [run for run in group.runs if run.environment in study.environments]
     return group.model_copy(update={"runs": runs or group.runs})

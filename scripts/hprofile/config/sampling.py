@@ -11,15 +11,15 @@ Act = Literal["sample", "greedy"] | None  # None leaves each agent to act as it 
 
 
 class Sampling(Settings):
-    """How many samples are taken, and from how much play.
+    """How many samples are taken, and from how many steps of rollout.
 
     Attributes:
         samples: The size of the dataset.
-        seed: The seed of the games, the actions and the choice of samples.
-        span: The steps at the start of each agent's first game, from all over which its samples are drawn.
-        max_steps: How long one agent may play without finding a sample.
-        window: The consecutive steps in a sample, for agents with memory.
-        burn_in: The steps before a window, from which an agent with memory works out its state.
+        seed: The seed of the episodes, the actions and the choice of samples.
+        span: The steps at the start of each agent's first episode, from all over which its samples are drawn.
+        max_steps: How many steps one agent may take without finding a sample.
+        window: The consecutive steps in a sample, for recurrent agents.
+        burn_in: The steps before a window, from which a recurrent agent works out its hidden state.
     """
 
     samples: Annotated[Count, Field(le=1_000_000)] = 50
@@ -40,9 +40,10 @@ class DatasetSettings(Sampling):
     """A study's `dataset`. Its sources are named, so that adding a seed or an algorithm leaves it as it is.
 
     Attributes:
-        algorithm: The algorithms whose agents play. It is required unless agents are imported, and is then all of them.
-        seeds: The seeds that play, as a list or a count. Of imported agents, the default is all.
-        agents: The checkpoints that play. `untrained` is `first`, where that has to be step 0.
+        algorithm: The algorithms whose agents are rolled out. It is required, except with imported agents, where the
+            default is all.
+        seeds: The seeds that are rolled out, as a list or a count. Of imported agents, the default is all.
+        agents: The checkpoints that are rolled out. `untrained` is `first`, where that has to be step 0.
     """
 
     algorithm: Several[str] | None = None
@@ -51,14 +52,14 @@ class DatasetSettings(Sampling):
 
 
 class Evaluation(Settings):
-    """The games that score each checkpoint.
+    """The episodes that evaluate each checkpoint.
 
     Attributes:
-        episodes: The whole games at each checkpoint. There are at least two, so that a score has an error.
-        max_steps: The step at which a game is cut off. The default is ALE's own limit of 108,000 frames.
-        checkpoints: How many checkpoints are scored. The default is all.
-        seed: The seed of the games and of the actions.
-        act: How agents choose actions in every game. By default each acts as it did in training.
+        episodes: The episodes at each checkpoint. There are at least two, so that a mean return has an error.
+        max_steps: The step at which an episode is truncated. The default is ALE's own limit of 108,000 frames.
+        checkpoints: How many checkpoints are evaluated. The default is all.
+        seed: The seed of the episodes and of the actions.
+        act: How agents choose actions in every episode. By default each acts as it did in training.
     """
 
     episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10

@@ -1,7 +1,7 @@
 """An environment's `objects`: which features, colours, regions, channels or symbols each one is."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -17,16 +17,16 @@ def _ascending(span: tuple[int, int]) -> tuple[int, int]:
     return span
 
 
-def _features(value: Any) -> Any:
+def _features(value: object) -> object:
     return [value] if isinstance(value, int) else value
 
 
-def _colours(value: Any) -> Any:
+def _colours(value: object) -> object:
     one = isinstance(value, str) or (isinstance(value, Sequence) and all(isinstance(item, int) for item in value))
     return [value] if one else value
 
 
-def _shorthand(value: Any) -> Any:
+def _shorthand(value: object) -> object:
     if isinstance(value, Mapping | Settings | None):
         return value
     return {"colour": value} if isinstance(value, str) else {"features": value}
@@ -64,7 +64,7 @@ class Selection(Settings):
         return any((self.colour, self.x, self.y, self.channel is not None, self.value))
 
 
-def _named(value: Any) -> Any:
+def _named(value: object) -> object:
     """Accept a list of names, since a labeling function's objects need nothing else."""
     value = [value] if isinstance(value, str) else value
     if isinstance(value, list | tuple):

@@ -13,7 +13,7 @@ import pydantic
 class Ambiguous(str):
     """A value as it was typed, with the number, date or truth value that it stands for where text does not fit."""
 
-    value: Any
+    value: object
 
 
 def as_meant(given: Any, annotation: Any = Any) -> Any:

@@ -32,16 +32,16 @@ class Study(Settings):
         algorithms: Names under `algorithms` or `imported`.
         seeds: The seeds to train, as a list or a count: 3 is [0, 1, 2]. Imported agents bring their own.
         methods: Names under `methods`, or built-in methods. The first is the one that is drawn over frames.
-        dataset: Whose play the labeled samples come from.
-        scores: Whether games are played to score the checkpoints.
+        dataset: Whose rollouts the labeled samples come from.
+        scores: Whether the checkpoints are evaluated, which gives their returns.
         object_groups: Objects that are also profiled together, as in `{balls: [B1, B2]}`.
         comparisons: The tests between groups, by name.
         primary: The comparison that is not corrected for the others, by its name or as a mapping.
         checks: A list of checks, or a mapping from checks to their options.
-        perturbation_test: The scores with some objects recoloured or hidden.
+        perturbation_test: The returns with some objects recoloured or hidden.
         ball_test: Which ball a Custom Pong agent goes for. `true` turns it on.
         hypotheses: Counterfactual tests in an Atari game, by name.
-        reliance: Which objects each agent needs. `true` turns it on.
+        reliance: Which objects each agent needs, by ablation. `true` turns it on.
     """
 
     description: str = ""
@@ -70,11 +70,11 @@ class Study(Settings):
         return self.checks | {key: getattr(self, key) for key in OWN_KEYS if getattr(self, key)}
 
     def key_of(self, analysis: str) -> str:
-        """Give the place of an analysis in the study, as a message names it."""
+        """Return the place of an analysis in the study, as a message names it."""
         return f"checks.{analysis}" if analysis in self.checks else analysis
 
     def options(self, model: type[S]) -> S:
-        """Give the study's settings of the analysis that has this model."""
+        """Return the study's settings of the analysis that has this model."""
         (settings,) = (settings for settings in self.analyses.values() if type(settings) is model)
         return settings
 
@@ -102,9 +102,13 @@ class Study(Settings):
         return agent.algorithm if len(self.environments) == 1 else f"{agent.environment}/{agent.algorithm}"
 
     def axes(self, comparison: Comparison) -> tuple[list[str], list[str]]:
-        """Give what the study offers as the comparison's `groups`, and as its `within`."""
+        """Return what the study offers as the comparison's `groups`, and as its `within`."""
         by_environment = comparison.by == "environment"
         return (self.environments, self.algorithms) if by_environment else (self.algorithms, self.environments)
+
+    def contrasts_of(self, test: str) -> list[Contrast]:
+        """List the contrasts that use one kind of test, in the order of that test's table."""
+        return [contrast for contrast in self.contrasts() if contrast.settings.test == test]
 
     def contrasts(self) -> Iterator[Contrast]:
         """Yield every test of the study, each followed by its negative control."""

@@ -22,7 +22,7 @@ class _PlainLoader(yaml.SafeLoader):
     """A loader that reads the Python objects in Zoo's files as plain data, and builds none of them."""
 
 
-def _plain(loader: yaml.SafeLoader, tag: str, node: yaml.Node) -> Any:
+def _plain(loader: yaml.SafeLoader, tag: str, node: yaml.Node) -> object:
     if not isinstance(node, yaml.SequenceNode):
         return tag
     items = loader.construct_sequence(node, deep=True)
@@ -32,15 +32,15 @@ def _plain(loader: yaml.SafeLoader, tag: str, node: yaml.Node) -> Any:
 _PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _plain)
 
 
-def is_folder(name: Any) -> bool:
-    """Tell whether an environment's `id` is a folder's path. A Gymnasium id stays one, if a folder has its name."""
+def is_folder(name: object) -> bool:
+    """Return whether an environment's `id` is a folder's path. A Gymnasium id stays one, if a folder has its name."""
     if not isinstance(name, str) or not name:
         return False
     return hub.is_address(name) or (not re.fullmatch(r"([\w.]+[:/])?[\w.-]+-v\d+", name) and Path(name).is_dir())
 
 
 def entry(folder: str, own: Mapping[str, Any]) -> dict[str, Any]:
-    """Give the entry of the environment, in which the user's `own` keys go before the folder's."""
+    """Return the entry of the environment, in which the user's `own` keys go before the folder's."""
     path = Path(hub.local(folder))
     files = sorted([*path.glob("args.yml"), *path.glob("*/args.yml")])
     if len(files) != 1:
@@ -80,6 +80,6 @@ def _read(path: Path) -> dict[str, Any]:
     return values
 
 
-def _normalises_observations(setting: Any) -> bool:
+def _normalises_observations(setting: object) -> bool:
     """Read Zoo's `normalize`, which is a boolean, a mapping, or the text of one."""
     return bool(setting) and not re.search(r"norm_obs\W+False", str(setting))

@@ -1,4 +1,4 @@
-"""A step of a game as a picture: the game, the agent's view under its saliency, and the shares."""
+"""One frame of a video: the screen, the observation under its saliency, and the objects' shares."""
 
 import math
 from collections.abc import Mapping
@@ -14,27 +14,29 @@ _TRACK = "#E8E8E8"
 
 
 class VideoLayout:
-    """The layout of a video's frames. With `stretched`, the agent's square view is drawn in the game's shape."""
+    """The layout of a video's frames. With `stretched`, the square observation is drawn in the screen's shape."""
 
     def __init__(self, method: str, stretched: bool) -> None:
-        self._method, self._stretched = method, stretched
+        self._method = method
+        self._stretched = stretched
         self._font = ImageFont.truetype(findfont("DejaVu Sans"), 15)
 
     def draw(
         self,
         step: int,
-        score: float,
-        game: np.ndarray,
-        view: np.ndarray,
+        return_so_far: float,
+        screen: np.ndarray,
+        observation: np.ndarray,
         saliency: np.ndarray,
         shares: Mapping[str, float],
         places: Mapping[str, tuple[float, float]],
     ) -> np.ndarray:
-        """Draw one moment as RGB bytes. Both sides are even, as video needs."""
-        seen = (255 * images.with_saliency(view, saliency)).round().astype(np.uint8)
+        """Draw one step as RGB bytes. The width and the height are even, as video codecs need."""
+        seen = (255 * images.with_saliency(observation, saliency)).round().astype(np.uint8)
         title = f"Saliency by {self._method}" + ": none" * (not np.nan_to_num(saliency).any())
-        panels = [("The game", _enlarged(game, game))] if game.size else []
-        panels.append((title, self._named(_enlarged(seen, game if game.size and self._stretched else seen), places)))
+        panels = [("The screen", _enlarged(screen, screen))] if screen.size else []
+        shaped_like = screen if screen.size and self._stretched else seen
+        panels.append((title, self._with_names(_enlarged(seen, shaped_like), places)))
         width = sum(panel.width + GAP for _, panel in panels) + BARS + 2 * GAP
         height = HEADING + max(HEIGHT, ROW * len(shares) + 2 * HEADING) + GAP
         canvas = Image.new("RGB", (width + width % 2, height), "white")
@@ -54,14 +56,14 @@ class VideoLayout:
             if share > 0:
                 pen.rectangle((left, top + 20, left + share * BARS, top + 28), colours[name])
         for top, name, value in (
-            (height - GAP - 40, "Score", f"{score:.6g}"),
+            (height - GAP - 40, "Return", f"{return_so_far:.6g}"),
             (height - GAP - 18, "Step", f"{step:,}"),
         ):
             pen.text((left, top), name, style.INK)
             pen.text((left + BARS, top), value, style.INK, anchor="ra")
         return np.asarray(canvas)
 
-    def _named(self, panel: Image.Image, places: Mapping[str, tuple[float, float]]) -> Image.Image:
+    def _with_names(self, panel: Image.Image, places: Mapping[str, tuple[float, float]]) -> Image.Image:
         """Write each object's name above it, but inside the panel."""
         pen, font = ImageDraw.Draw(panel), self._font.font_variant(size=NAME)
         for name, (y, x) in places.items():

@@ -32,7 +32,7 @@ def _lacking(font: str, characters: set[str]) -> set[str]:
 
 
 @contextmanager
-def warning_of_boxes() -> Iterator[None]:
+def warn_of_missing_glyphs() -> Iterator[None]:
     """Turn Matplotlib's warnings about each missing glyph into one that names a font to install."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph ")

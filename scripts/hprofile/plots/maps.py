@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from hprofile.plots import images, style
 from hprofile.stats.results import Results
 
-SIDE, MOST_STEPS = 1.55, 6
+SIDE = 1.55  # inches, of one map
+MOST_STEPS = 6  # checkpoints in a row of maps
 
 
-def draw_map(panel: Axes, shown: xr.Dataset, title: str, columns: dict[str, Any]) -> pd.DataFrame:
+def draw_map(panel: Axes, shown: xr.Dataset, title: str, columns: dict[str, object]) -> pd.DataFrame:
     """Draw one sample's map, and return its pixels as rows."""
     saliency = shown["saliency"].values
     images.show(panel, images.with_saliency(shown["picture"].values, saliency), title)

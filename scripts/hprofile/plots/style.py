@@ -19,12 +19,12 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from hprofile.plots.fonts import families_for, warning_of_boxes
+from hprofile.plots.fonts import families_for, warn_of_missing_glyphs
 from hprofile.stats.results import Results
 
 Drawn = tuple[Figure, pd.DataFrame]
 
-# Okabe and Ito's colours. An object has one colour everywhere, and no two objects of a game share one.
+# Okabe and Ito's colours. An object has one colour everywhere, and no two objects of an environment share one.
 _OBJECTS = {
     "#0072B2": ("opponent", "bricks", "aliens", "ghosts", "enemies", "gamepad"),
     "#D55E00": ("ball", "B1", "shots", "fruit", "buttons", "car"),
@@ -47,12 +47,12 @@ def theme(names: str = "") -> Iterator[None]:
     rc = {**sns.axes_style("ticks"), **sns.plotting_context("paper"), "font.family": families_for(names)}
     rc |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
     rc |= {"pdf.fonttype": 42, "text.parse_math": False, "savefig.bbox": "tight"}
-    with mpl.rc_context(rc), warning_of_boxes():
+    with mpl.rc_context(rc), warn_of_missing_glyphs():
         yield
 
 
 def colours_of(everything: Sequence[str]) -> dict[str, str]:
-    """Give each object its colour. One that hprofile does not know takes a colour that the others leave free."""
+    """Map each object to its colour. One that hprofile does not know takes a colour that the others leave free."""
     known = {name: colour for colour, names in _OBJECTS.items() for name in names}
     taken = {known.get(name) for name in everything}
     spare = [colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken]
@@ -65,20 +65,20 @@ def colours_of(everything: Sequence[str]) -> dict[str, str]:
 
 
 def object_colours(results: Results) -> dict[str, str]:
-    """Give the colours of the objects shown, which are the same in all of a study's figures."""
+    """Return the colours of the objects shown, which are the same in all of a study's figures."""
     colours = colours_of(results.objects(results.study.environments))
     return {name: colours[name] for name in results.objects()}
 
 
 def group_colours(results: Results) -> dict[str, str]:
-    """Give the colours of the groups of objects shown. An object that is alone in its group keeps its own."""
+    """Return the colours of the groups of objects shown. An object that is alone in its group keeps its own."""
     group_of, objects = results.config.object_groups(results.study), object_colours(results)
     palette = category_colours(dict.fromkeys(group for name, group in group_of.items() if name != group))
     return {group_of[name]: palette.get(group_of[name], colour) for name, colour in objects.items()}
 
 
 def largest_objects(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[str, str]:
-    """Give colours to as many objects as one panel can hold: those with the largest mean shares.
+    """Return the colours of as many objects as one panel can hold: those with the largest mean shares.
 
     They are coloured anew, since some of any ten among dozens of hues look alike.
     """
@@ -89,12 +89,12 @@ def largest_objects(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[st
 
 
 def category_colours(names: Iterable[str]) -> dict[str, str]:
-    """Give colours to things that are no objects, such as algorithms or methods."""
+    """Assign colours to things other than objects, such as algorithms or methods."""
     return dict(zip(names, itertools.cycle(_OTHERS)))
 
 
 def method_colours(names: Iterable[str]) -> dict[str, str]:
-    """Give colours to saliency methods, in a figure that stands near one in which the first colours are groups."""
+    """Assign colours to saliency methods, in a figure that stands near one in which the first colours are groups."""
     return dict(zip(names, itertools.cycle(_OTHERS[2:])))
 
 
@@ -104,12 +104,12 @@ def group_names(results: Results) -> list[str]:
 
 
 def group_label(results: Results, group: str) -> str:
-    """Give a group's name without its environment, on a sheet whose title gives that."""
+    """Return a group's name without its environment, if the figure shows only that environment."""
     return group.rpartition("/")[2] if len(results.environments) == 1 else group
 
 
 def method_label(results: Results, method: str) -> str:
-    """Name what an axis shows of a method."""
+    """Return the axis label of a method: its h if that has a scale, and otherwise its share."""
     return f"{'Effect on the policy, h' if results.methods[method].has_scale else 'Share of attention'}\n{method}"
 
 
@@ -144,18 +144,18 @@ def as_png(figure: Figure) -> bytes:
 
 
 def canvas(width: float, height: float) -> Figure:
-    """Give a new figure of that size in inches, or the panel that `drawing_on` has set aside."""
+    """Create a figure of that size in inches, or return the panel that `drawing_on` has set aside."""
     return cast(Figure, _PLACE.get() or _Page(figsize=(width, height), layout="constrained"))
 
 
 def grid(rows: int, columns: int, width: float = 2.7, height: float = 1.9, **shared: Any) -> tuple[Figure, np.ndarray]:
-    """Give a figure with a 2-D array of panels, each of that size in inches."""
+    """Create a figure with a 2-D array of panels, each of that size in inches."""
     figure = canvas(width * columns + 0.6, height * rows + 0.5)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
 def wrapped_grid(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
-    """Give a figure with `count` panels, in rows of at most four."""
+    """Create a figure with `count` panels, in rows of at most four."""
     rows = math.ceil(count / 4)
     figure, axes = grid(rows, math.ceil(count / rows), **options)
     for unused in axes.flat[count:]:

@@ -1,18 +1,21 @@
-"""The explorer's numbers: scores and shares along training, for each agent and for each group's mean."""
+"""The explorer's numbers: returns and shares along training, for each agent and for each group's mean."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from hprofile.plots import style
+from hprofile.sentences import metric_name
 from hprofile.shares import by_group
-from hprofile.stats.background import attention, object_part, summed, with_baselines
+from hprofile.stats.background import attention, is_sum_pooled, object_part, with_baselines
 from hprofile.stats.results import Results
 from hprofile.storage.store import evenly_spaced
 
-PER_SHARE, PER_SCORE = 4, 16  # bytes of JSON, about: a share's thousandths, and a score with its step
+BYTES_PER_SHARE = 4  # of JSON, roughly, for its thousandths
+BYTES_PER_RETURN = 16  # with its step
 
 
 def _has_groups(data: xr.Dataset) -> bool:
@@ -20,7 +23,7 @@ def _has_groups(data: xr.Dataset) -> bool:
 
 
 def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.Dataset, dict[str, str]]]:
-    """Give the trajectories of objects, and of their groups if they have any, with their colours."""
+    """Return the trajectories of objects, and of their groups if they have any, with their colours."""
     levels = {"objects": (data, style.object_colours(results))}
     if _has_groups(data):
         levels["groups"] = by_group(data), style.group_colours(results)
@@ -28,12 +31,13 @@ def _levels(results: Results, data: xr.Dataset) -> dict[str, tuple[xr.Dataset, d
 
 
 def _sizes(results: Results, data: xr.Dataset) -> tuple[np.ndarray, int]:
-    """Give the number of checkpoints in each of a group's curves, and the bytes that a checkpoint takes."""
+    """Return the number of checkpoints in each of a group's curves, and the bytes that a checkpoint takes."""
     counts = data["profiled"].sum("step").values
     if len(counts) > 1:  # the mean, and its deviation
         counts = np.append(counts, [data["profiled"].any("agent").sum()] * 2)
     objects = data.sizes["object"] + len(set(data["object_group"].values)) * _has_groups(data)
-    return counts, PER_SHARE * (objects + 1) * data.sizes["method"] + PER_SCORE * (1 + len(results.metrics(data)))
+    for_shares = BYTES_PER_SHARE * (objects + 1) * data.sizes["method"]
+    return counts, for_shares + BYTES_PER_RETURN * (1 + len(results.metrics(data)))
 
 
 def size(results: Results) -> int:
@@ -53,8 +57,8 @@ def _digits(values: np.ndarray) -> list[float | None]:
     return [float(f"{value:.6g}") if math.isfinite(value) else None for value in values]
 
 
-def _summary(values: np.ndarray, encode: Any) -> dict[str, Any]:
-    """Give the mean and the standard deviation over the first axis, of those agents that have a value."""
+def _mean_and_sd(values: np.ndarray, encode: Callable[[np.ndarray], list[Any]]) -> dict[str, Any]:
+    """Return the mean and the standard deviation over the first axis, of those agents that have a value."""
     if len(values) == 1:
         return {"mean": encode(values[0])}
     count = np.isfinite(values).sum(axis=0)
@@ -69,13 +73,13 @@ def _summary(values: np.ndarray, encode: Any) -> dict[str, Any]:
     }
 
 
-def _kept(present: np.ndarray, most: int) -> list[int]:
-    """Give the indices of at most so many of the steps at which any of the agents has something."""
+def _kept_steps(present: np.ndarray, most: int) -> list[int]:
+    """Return the indices of at most so many of the steps at which any of the agents has something."""
     return evenly_spaced(np.flatnonzero(present.any(axis=0)).tolist(), most)
 
 
 def _objects(results: Results, data: xr.Dataset, colours: dict[str, str]) -> dict[str, Any]:
-    """Give the objects of one level, with their colours and their (method, object) baselines."""
+    """Return the objects of one level, with their colours and their (method, object) baselines."""
     names, last = data["object"].values.tolist(), with_baselines(results, data)
     baselines = {key: last[f"{key}_share"].mean("agent").transpose("method", "object") for key in ("untrained", "area")}
     described = {"objects": names, "colours": [colours[name] for name in names]}
@@ -87,18 +91,19 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
     shares = [
         attention(results, level).transpose("agent", "method", "object", "step").values for level, _ in levels.values()
     ]
-    background = (1 - object_part(data)).where(summed(results)).transpose("agent", "method", "step").values
-    steps, profiled, scores = data["step"].values, data["profiled"].values, [data[key].values for key in metrics]
+    background = (1 - object_part(data)).where(is_sum_pooled(results)).transpose("agent", "method", "step").values
+    steps, profiled = data["step"].values, data["profiled"].values
+    scores = [data[key].values for key in metrics]
 
     def view(agents: slice) -> dict[str, Any]:
-        kept = _kept(profiled[agents], most)
-        measured = [_kept(np.isfinite(score[agents]), most) for score in scores]
+        kept = _kept_steps(profiled[agents], most)
+        measured = [_kept_steps(np.isfinite(score[agents]), most) for score in scores]
         return {
             "steps": steps[kept].tolist(),
-            "shares": [_summary(share[agents][..., kept], _thousandths) for share in shares],
-            "background": _summary(background[agents][..., kept], _thousandths)["mean"],
+            "shares": [_mean_and_sd(share[agents][..., kept], _thousandths) for share in shares],
+            "background": _mean_and_sd(background[agents][..., kept], _thousandths)["mean"],
             "metrics": [
-                {"steps": steps[where].tolist(), **_summary(score[agents][:, where], _digits)}
+                {"steps": steps[where].tolist(), **_mean_and_sd(score[agents][:, where], _digits)}
                 for score, where in zip(scores, measured, strict=True)
             ],
         }
@@ -108,7 +113,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
         "name": name,
         "colour": style.category_colours(style.group_names(results))[name],
         "geometric": results.config.is_geometric(results.study),
-        "metrics": metrics,
+        "metrics": [metric_name(metric) for metric in metrics],
         "levels": [{"name": name} | _objects(results, *level) for name, level in levels.items()],
         "mean": view(slice(None)) if data.sizes["agent"] > 1 else None,
         "agents": [{"name": agent, "seed": seed, **view(slice(i, i + 1))} for i, (agent, seed) in enumerate(agents)],
@@ -116,7 +121,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
 
 
 def groups(results: Results, budget: float) -> tuple[list[dict[str, Any]], list[str]]:
-    """Give what the page draws, with as many checkpoints as the bytes allow, and a sentence if that is not all."""
+    """Return what the page draws, with as many checkpoints as the bytes allow, and a sentence if that is not all."""
     every = results.each_group()
     sizes = [_sizes(results, data) for data in every.values()]
     most = longest = int(max(counts.max() for counts, _ in sizes))

@@ -16,7 +16,7 @@ SHOWN_AT = 0.65  # of a figure's own size, so that its text is about as large as
 
 
 def _fitted(path: Path, allowance: float) -> tuple[str, int]:
-    """Give the best copy within the allowance, or none, and the figure's width."""
+    """Return the best copy within the allowance, or none, and the figure's width."""
     with reading(path, "figure"), Image.open(path) as image:
         if path.stat().st_size * 4 / 3 <= allowance:
             return data_uri(path.read_bytes(), "image/png"), image.width
@@ -30,7 +30,7 @@ def _fitted(path: Path, allowance: float) -> tuple[str, int]:
 
 
 def embed(sections: Sequence[dict[str, Any]], budget: float) -> None:
-    """Give each of the sections' figures its `image` and `width`. What a small one leaves goes to the larger."""
+    """Set the `image` and `width` of each of the sections' figures. What a small one leaves goes to the larger."""
     figures = [figure for section in sections for figure in section["figures"]]
     budget -= _MARKUP * (len(figures) + len(sections))
     sizes = [figure["path"].stat().st_size * 4 / 3 if figure["path"].is_file() else 0 for figure in figures]

@@ -9,6 +9,7 @@ import xarray as xr
 
 from hprofile.analyses import catalog
 from hprofile.analyses.descriptor import Analysis
+from hprofile.sentences import counted, metric_name
 from hprofile.stats import learning as learning_table
 from hprofile.stats.background import object_part
 from hprofile.stats.contrasts import ALPHA
@@ -22,11 +23,7 @@ _TESTS = {
     "trajectory": ("permutation test", "mean R²"),
 }
 MOST_TESTS = 8
-_MOMENTS = {"final": "at the end", "matched": "at matched scores", "untrained": "before training"}
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+_WHEN = {"final": "at the end", "matched": "at matched returns", "untrained": "before training"}
 
 
 def _number(value: float) -> str:
@@ -38,33 +35,33 @@ def _steps(steps: pd.Series) -> str:
 
 
 def _progress(data: xr.Dataset, measure: str) -> str:
-    """Word the change from each agent's first measured checkpoint to its last."""
+    """Describe a metric's change from each agent's first measured checkpoint to its last."""
     agents = tidy(data, measure).groupby("agent")
     first, last = agents.first(), agents.last()
     end = f"{_number(last[measure].mean())} at {_steps(last['step'])}"
     if first["step"].equals(last["step"]):
-        return f"the mean {measure} is {end}"
+        return f"the mean {metric_name(measure)} is {end}"
     start = f"at {_steps(first['step'])}" if first["step"].any() else "untrained"
-    return f"the mean {measure} went from {_number(first[measure].mean())} {start} to {end}"
+    return f"the mean {metric_name(measure)} went from {_number(first[measure].mean())} {start} to {end}"
 
 
-def _judged(results: Results) -> pd.DataFrame:
-    """Give the agents that have both an untrained score and a later one."""
+def _agents_with_baseline(results: Results) -> pd.DataFrame:
+    """Return the agents that have both an untrained return and a later one."""
     agents = learning_table.table(results)
     agents = agents[agents["score"].notna() & agents["untrained_score"].notna() & (agents["step"] > 0)]
     return agents.astype({"learned": bool})
 
 
 def _goal(results: Results, data: xr.Dataset) -> str:
-    """Word what a group has to reach besides a gain in score, if anything."""
+    """Describe what a group has to reach besides a gain in return, if anything."""
     goal = results.config.environments[data["environment"].values[0]].goal
     applies = goal and "at_goal" in data and data["at_goal"].notnull().any()
     return f" and with {goal.measure} above {goal.above:.2g}" if goal and applies else ""
 
 
 def learning(results: Results) -> Iterator[str]:
-    """Say how each group's score changed, and how many of its agents learned."""
-    judged = _judged(results)
+    """Say how each group's return changed, and how many of its agents learned."""
+    judged = _agents_with_baseline(results)
     for group, data in results.each_group().items():
         if not (clauses := [_progress(data, measure) for measure in results.metrics(data)]):
             continue
@@ -73,7 +70,7 @@ def learning(results: Results) -> Iterator[str]:
             goal = _goal(results, data)
             above = (rows["score"] > rows["untrained_score"]).sum()
             sentence += (
-                f" {above} of {_counted(len(rows), 'agent')} ended above the untrained score, and"
+                f" {above} of {counted(len(rows), 'agent')} ended above the untrained return, and"
                 f" {rows['learned'].sum()} did so by more than two standard errors{goal}."
             )
         yield sentence
@@ -100,7 +97,7 @@ def _verdict(row: Any, kind: str) -> str:
 def _test(results: Results, row: Any, kind: str) -> str:
     what = f", in the share of {row.object}" if isinstance(getattr(row, "object", None), str) else ""
     what = what or ", over groups of objects" * (results.study.comparisons[row.comparison].level == "groups")
-    when = "along training" if kind == "trajectory" and row.at != "untrained" else _MOMENTS[row.at]
+    when = "along training" if kind == "trajectory" and row.at != "untrained" else _WHEN[row.at]
     return f"{row.groups} in {row.within} by {row.method}{what}, {when}: {_verdict(row, kind)}"
 
 
@@ -109,7 +106,7 @@ def _test_tables(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def tests(results: Results) -> Iterator[str]:
-    """Word the primary test and its control, and then the other tests, or only those that found something if many."""
+    """Describe the primary test and its control, and then the others: of many, only the significant ones."""
     tables = _test_tables(results)
     for kind, table in tables.items():
         for row in table[table["role"] == "primary"].itertuples():
@@ -120,18 +117,18 @@ def tests(results: Results) -> Iterator[str]:
                 yield f"Its negative control, before training: {_verdict(control, kind)}"
     rows = [(kind, row) for kind, table in tables.items() for row in table.itertuples() if row.role != "primary"]
     secondary = [(kind, row) for kind, row in rows if row.role == "secondary"]
-    worded = secondary if len(secondary) <= MOST_TESTS else [item for item in secondary if item[1].p_holm <= ALPHA]
-    for kind, row in worded[:MOST_TESTS]:
+    shown = secondary if len(secondary) <= MOST_TESTS else [item for item in secondary if item[1].p_holm <= ALPHA]
+    for kind, row in shown[:MOST_TESTS]:
         yield _test(results, row, kind)
-    if rest := len(secondary) - len(worded[:MOST_TESTS]):
-        yield f"The other {rest} tests are below. {len(worded[MOST_TESTS:]) or 'None'} of them show a difference."
+    if rest := len(secondary) - len(shown[:MOST_TESTS]):
+        yield f"The other {rest} tests are below. {len(shown[MOST_TESTS:]) or 'None'} of them show a difference."
     for kind, row in rows:
         if row.role == "control" and row.p_holm <= ALPHA:
             yield f"A negative control has failed, so take care: {_test(results, row, kind)}"
 
 
 def every_test(results: Results) -> Iterator[str]:
-    """Word each test and control."""
+    """Describe each test and control."""
     for kind, table in _test_tables(results).items():
         for row in table.itertuples():
             role = "Negative control" if row.role == "control" else f"{row.role.capitalize()} test"
@@ -151,27 +148,28 @@ def experiments(results: Results) -> Iterator[str]:
             yield from resolve(analysis.findings)(results)
 
 
-def _limits_of_play(results: Results) -> Iterator[str]:
-    data, judged = results.trajectories, _judged(results)
-    count, scored = data.sizes["agent"], int(data["score"].notnull().any("step").sum())
+def _limits_of_evaluation(results: Results) -> Iterator[str]:
+    data, judged = results.trajectories, _agents_with_baseline(results)
+    count = data.sizes["agent"]
+    evaluated = int(data["score"].notnull().any("step").sum())
     if stuck := (~judged["learned"]).sum():
         yield (
-            f"{stuck} of {_counted(len(judged), 'agent')} {learning_table.shortfall(data)}. Their profiles"
+            f"{stuck} of {counted(len(judged), 'agent')} {learning_table.shortfall(data)}. Their profiles"
             " describe the networks, not a learned strategy."
         )
-    if scored < count:
-        yield f"There is no score for {count - scored} of {_counted(count, 'agent')}, so their skill is unknown."
-    if unknown := scored - len(judged):
+    if evaluated < count:
+        yield f"There is no return for {count - evaluated} of {counted(count, 'agent')}, so their skill is unknown."
+    if unknown := evaluated - len(judged):
         yield (
-            f"For {unknown} of {_counted(count, 'agent')} there is no untrained score to hold against a trained one, so"
-            " nothing says how much of the score or the profile was learned."
+            f"For {unknown} of {counted(count, 'agent')} there is no untrained return to compare with a trained one, so"
+            " nothing says how much of the return or the profile was learned."
         )
     if (seeds := int(data["group"].to_series().value_counts().min())) == 1:
         yield "A group has one agent. Another seed can give another profile."
     elif seeds < 5:
         yield f"With {seeds} seeds in a group, the bands are rough and the tests have little power."
     if (cut_off := data["cut_off"].to_series().mean()) > 0:
-        yield f"{'Under 1%' if cut_off < 0.01 else f'{cut_off:.0%}'} of the scored games were cut off before their end."
+        yield f"{'Under 1%' if cut_off < 0.01 else f'{cut_off:.0%}'} of the evaluation episodes were truncated."
 
 
 def _limits_of_profiles(results: Results) -> Iterator[str]:
@@ -180,7 +178,7 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
     for name, method in results.methods.items():
         part = object_part(last.sel({"method": name})).to_series().mean()
         if method.pooling == "sum" and part < 0.5:
-            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Its shares are parts of the rest."
+            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Its shares are fractions of the rest."
     if any(method.pooling == "sum" for method in results.methods.values()):
         yield "A share sums over an object's features, so a large object can get a large share from its size alone."
     used = data["samples_used"].where(data["profiled"])
@@ -193,16 +191,16 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
     for file in results.files.get("datasets", ()):
         settings = results.dataset(file).settings
         if staging := settings.get("staging"):
-            yield f"The dataset of {file.dataset} departs from normal play. {staging}"
+            yield f"The dataset of {file.dataset} departs from normal episodes. {staging}"
         if exhausted := settings.get("exhausted_sources"):
-            yield f"For the dataset of {file.dataset}, play ran out for {', '.join(exhausted)}."
+            yield f"For the dataset of {file.dataset}, the rollouts gave too few samples for {', '.join(exhausted)}."
 
 
 def limits(results: Results) -> Iterator[str]:
     """Yield what the study cannot show."""
-    yield from _limits_of_play(results)
+    yield from _limits_of_evaluation(results)
     yield from _limits_of_profiles(results)
     for analysis in _analyses(results):
         if analysis.limits:
             yield from resolve(analysis.limits)(results)
-    yield "Saliency suggests what an agent uses. Only taking an object away shows that the agent relies on it."
+    yield "Saliency suggests what an agent uses. Only ablating an object shows that the agent relies on it."

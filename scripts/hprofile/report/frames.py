@@ -15,7 +15,8 @@ from hprofile.storage.records import ResultFile
 
 SHADES = 32  # even in the square root of the saliency, as the overlay's opacity is
 SAMPLES, FEWEST_STEPS = 2, 16
-PER_MAP, PER_ENTRY = 3000, 30  # bytes: a usual map of 84×84 pixels, for planning; and the JSON around one
+PER_MAP = 3000  # bytes, of a usual map of 84×84 pixels, for planning
+PER_ENTRY = 30  # bytes, of the JSON around one
 _PALETTE = (255 * images.heat_colours(np.linspace(0, 1, SHADES) ** 2)).round().astype(np.uint8)
 
 
@@ -105,7 +106,7 @@ class Album:
         return sorted(frames, key=lambda frame: frame["step"])
 
     def plain(self) -> dict[str, Any]:
-        """Give the album as JSON data."""
+        """Return the frames and their maps as JSON data."""
         return {"pictures": list(self._pictures), "maps": self._maps, "thinned": bool(self.thinned())}
 
     def thinned(self) -> list[str]:

@@ -28,7 +28,8 @@ def sentences(results: Results) -> Iterator[str]:
         said = [*_dependence(results, group, tables[group], data), *_disagreements(results, group, tables[group])]
         yield " ".join(said)
     if results.trajectories["cut_off"].mean() > 0.1:
-        yield f"Games were cut off after {results.config.evaluation.max_steps:,} steps, so scores are of their start."
+        max_steps = results.config.evaluation.max_steps
+        yield f"Episodes were truncated after {max_steps:,} steps, so the returns are of their start."
 
 
 def _baselines(row: pd.Series, method: str) -> str:
@@ -44,8 +45,8 @@ def _losses(losses: pd.Series) -> str:
 
 
 def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
-    """Word what the interventions show of one group, or else what its saliency suggests."""
-    has_not_learned = learning.judged(data).all() and not learning.learned(data).any()
+    """Describe what the ablations show of one group, or else what its saliency suggests."""
+    has_not_learned = learning.has_untrained_return(data).all() and not learning.learned(data).any()
     if rows["verdict"].eq(NOT_LEARNED).any() or (has_not_learned and rows["verdict"].isna().all()):
         yield f"{group} has not clearly learned, so its profile describes a network and not a strategy."
     elif len(needed := rows[rows["verdict"] == NEEDED]):
@@ -55,15 +56,15 @@ def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Datas
     if len(idle := rows.index[rows["verdict"] == NOT_NEEDED]):
         yield f"It does not need {listed(idle, 'or')}."
     if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
-        yield f"The games leave open whether it needs {listed(unclear)}. More of them (max_episodes) may settle that."
-    if len(upset := rows.index[rows["upset"] & rows["verdict"].ne(NEEDED)]):
-        yield f"It plays worse with {listed(upset, 'or')} recoloured, which may then look like another object."
+        yield f"The episodes leave open whether it needs {listed(unclear)}. More (max_episodes) may settle that."
+    if len(look_matters := rows.index[rows["look_matters"] & rows["verdict"].ne(NEEDED)]):
+        yield f"It plays worse with {listed(look_matters, 'or')} recoloured, which may then look like another object."
     yield from _strongest(results, group, rows, data)
-    yield from _looking_back(results, data)
+    yield from _memory_use(results, data)
 
 
-def _looking_back(results: Results, data: xr.Dataset) -> Iterator[str]:
-    """Say how far back an agent with memory looks."""
+def _memory_use(results: Results, data: xr.Dataset) -> Iterator[str]:
+    """Say how far back a recurrent agent looks."""
     method = leading_methods(results)[0]
     if "h_by_lag" not in data or data["h_by_lag"].sel({"method": method}).isnull().all():
         return
@@ -96,7 +97,7 @@ def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Datase
 
 
 def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator[str]:
-    """Word each flag that over half of the group's agents have."""
+    """Describe each flag that over half of the group's agents have."""
     tested = verdicts.reliance_rows(results, group)
     for (method, flag), flagged in tested.groupby(["method", "flag"], sort=False):
         counts = flagged["object"].value_counts()
@@ -112,7 +113,7 @@ def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator
 
 
 def _differences(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
-    """Word the largest difference between groups that have the same objects, and then the leading test."""
+    """Describe the largest difference between groups that have the same objects, and then the leading test."""
     method, alike = leading_methods(results)[0], dict[tuple[str, ...], list[str]]()
     column = "effect" if results.methods[method].has_scale else f"share {method}"
     for group, rows in tables.items():
@@ -129,7 +130,7 @@ def _differences(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[
 
 
 def _sizes(name: str, values: pd.Series, tables: dict[str, pd.DataFrame], method: str | None) -> str:
-    """Word an object's largest and smallest value among the groups: its shares by a method, or else its effects."""
+    """Describe an object's largest and smallest value among the groups: its shares by a method, or else its effects."""
     (most, high), *_, (least, low) = values.sort_values(ascending=False).items()
     if method is None:
         return f"Swapping {name} moves the policy by {high:.2f} in {most}, and by {low:.2f} in {least}."
@@ -140,7 +141,7 @@ def _sizes(name: str, values: pd.Series, tables: dict[str, pd.DataFrame], method
 
 
 def _tests(results: Results, method: str, *groups: str) -> Iterator[str]:
-    final, control = _rows(results, "anosim", method, groups)
+    final, control = _test_and_control(results, "anosim", method, groups)
     if final is None:
         yield "No test says whether that is more than chance."
         return
@@ -151,17 +152,16 @@ def _tests(results: Results, method: str, *groups: str) -> Iterator[str]:
     if control is not None:
         numbers += f"; before training R = {control.effect_size:z.2f}, p = {control.p:.2g}"
     yield f"{outcome} ({numbers})."
-    along, _ = _rows(results, "trajectory", method, groups)
+    along, _ = _test_and_control(results, "trajectory", method, groups)
     if along is not None and pd.notna(along.differing_steps):
         yield f"They first differ at step {int(float(str(along.differing_steps).split()[0])):,}."
 
 
-def _rows(results: Results, kind: str, method: str, groups: Iterable[str]) -> list[Any]:
+def _test_and_control(results: Results, kind: str, method: str, groups: Iterable[str]) -> list[Any]:
     """Find a test of the final profiles that takes in these groups, and its control. Either is None if not made."""
     found: dict[str, Any] = {}
-    contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == kind]
     rows = results.table(kind).itertuples() if results.files.get(f"{kind}.csv") else ()
-    for contrast, row in zip(contrasts, rows, strict=False):
+    for contrast, row in zip(results.study.contrasts_of(kind), rows, strict=False):
         covered = all({*group.split("/")} <= {contrast.within, *contrast.groups} for group in groups)
         if covered and contrast.method == method and pd.notna(row.p):
             found.setdefault(contrast.at, row)

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.registry import METHODS
+from hprofile.sentences import counted
 from hprofile.stats.results import Results
 
 MEANINGS = {
-    "share": "An object's part of the saliency on all objects. Saliency is how much each input counts for the network.",
+    "share": "An object's fraction of the saliency on all objects. Saliency is how much an input matters to a network.",
     "untrained": "The share that the same network gives before training, or with new random weights.",
     "area": "The share that an object would get from its size alone.",
 }
 RELIANCE = (
-    "Games were played with one object taken away. It is needed if the agent clearly loses over a fifth of its skill,"
-    " or whatever the settings ask for. Skill is its score above random or untrained play, so a loss of over 100% means"
-    " that it then plays worse than that."
+    "Episodes were run with one object ablated, or taken away. It is needed if the agent clearly loses over a fifth of"
+    " its skill, or whatever the settings ask for. Skill is its mean return above that of a random or an untrained"
+    " policy, so a loss of over 100% means that it then does worse than that."
 )
 LOOK = (
     "The agent loses as much when the object is only recoloured, by default in white. That does not show that it needs"
@@ -27,15 +28,15 @@ def groups(results: Results) -> Iterator[tuple[str, str]]:
     """Describe each group of agents."""
     for group, data in results.each_group().items():
         first = AgentName(*(data[key].values.tolist()[0] for key in AgentName._fields))
-        count, environment = data.sizes["agent"], results.config.environments[first.environment]
-        text = f"{count} agent{'s' * (count > 1)}, {_origin(results.config, first)} in {environment.title}."
+        environment = results.config.environments[first.environment]
+        text = f"{counted(data.sizes['agent'], 'agent')}, {_origin(results.config, first)} in {environment.title}."
         yield group, f"{text} {environment.description}".strip()
 
 
 def _origin(config: Config, agent: AgentName) -> str:
     steps = config.steps(agent)
     if agent.algorithm in config.imported:
-        return f"with {len(steps)} checkpoint{'s' * (len(steps) > 1)} up to step {steps[-1]:,},"
+        return f"with {counted(len(steps), 'checkpoint')} up to step {steps[-1]:,},"
     return f"trained by {config.algorithms[agent.algorithm].type.upper()} for {steps[-1]:,} steps"
 
 

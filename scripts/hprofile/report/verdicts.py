@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hprofile.analyses.overview.leading import at_a_glance, leading_methods, median_onset
+from hprofile.analyses.overview.leading import grouped_if_many, leading_methods, median_onset
 from hprofile.analyses.reliance.verdicts import of_group
 from hprofile.stats.background import with_baselines
 from hprofile.stats.results import Results, last_rows
@@ -21,7 +21,7 @@ def effect_method(results: Results) -> str | None:
 
 
 def reliance_rows(results: Results, group: str) -> pd.DataFrame:
-    """Give a group's rows of reliance.csv at its last checkpoints. There are none if it was not tested."""
+    """Return a group's rows of reliance.csv at its last checkpoints. There are none if it was not tested."""
     if not results.files.get("reliance.csv"):
         return pd.DataFrame(columns=["agent", "object", "method", "verdict", "loss", "flag"])
     rows = last_rows(results.table("reliance"))
@@ -29,18 +29,20 @@ def reliance_rows(results: Results, group: str) -> pd.DataFrame:
 
 
 def of_objects(results: Results, group: str, trajectories: xr.Dataset) -> pd.DataFrame:
-    """Give a row for each object, as means over the group's agents. What was not measured is NaN.
+    """Return a row for each object, as means over the group's agents. What was not measured is NaN.
 
     The columns are `verdict`, `wording`, `loss`, `effect`, `since` and `area`, and then `share` and `untrained`
-    followed by each method's name. `upset` says whether most of the agents are sensitive to the object's look.
+    followed by each method's name. `look_matters` says whether most of the agents are sensitive to the object's look.
     """
-    data = at_a_glance(trajectories)
+    data = grouped_if_many(trajectories)
     last = with_baselines(results, data)[["h", "share", "untrained_share", "area_share"]].mean("agent")
     rows = pd.DataFrame(np.nan, data["object"].values, ["verdict", "wording", "loss", "effect", "since"], object)
-    rows["upset"] = False
+    rows["look_matters"] = False
     for name, agents in reliance_rows(results, group).drop_duplicates(["agent", "object"]).groupby("object"):
         rows.loc[name, ["verdict", "wording", "loss"]] = *of_group(agents["verdict"]), agents["loss"].mean()
-        rows.loc[name, "upset"] = "sensitive_to_look" in agents and agents["sensitive_to_look"].eq(True).mean() > 0.5
+        rows.loc[name, "look_matters"] = (
+            "sensitive_to_look" in agents and agents["sensitive_to_look"].eq(True).mean() > 0.5
+        )
     if method := effect_method(results):
         rows["effect"] = effects = last["h"].sel({"method": method}).to_series()
         least = max(NOTABLE * effects.max(), getattr(results.methods[method], "floor", 0))
@@ -53,7 +55,7 @@ def of_objects(results: Results, group: str, trajectories: xr.Dataset) -> pd.Dat
 
 
 def tables(results: Results) -> list[dict[str, Any]]:
-    """Word each group's table for the page, without the columns that are empty."""
+    """Format each group's table for the page, without the columns that are empty."""
     columns = {"wording": ("Verdict", "{}"), "loss": ("Skill lost without it", "{:z.0%}")}
     columns |= {"effect": ("Effect of a swap", "{:.2f}"), "since": ("Since step", "{:,}")}
     for method in [name for name in leading_methods(results) if not results.methods[name].has_scale][:MOST_METHODS]:

@@ -24,5 +24,5 @@ def anosim(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give a row for each of the study's ANOSIM tests, and for its control."""
+    """Return a row for each of the study's ANOSIM tests, and for its control."""
     return run_tests(results, "anosim", anosim)

@@ -21,7 +21,7 @@ ALPHA = 0.05
 UNEQUAL = 1.1  # a ratio of training times beyond what rounding to whole updates explains
 
 # From the agents' results, with a `label` each, to a row's columns. `note` may be one of them.
-Test = Callable[[xr.Dataset, Contrast], dict[str, Any]]
+GroupTest = Callable[[xr.Dataset, Contrast], dict[str, Any]]
 
 
 def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
@@ -51,16 +51,16 @@ def _refuse_mixed_rules(data: xr.Dataset, contrast: Contrast) -> None:
 
 
 def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
-    """Select what the test sees: the agents at the contrast's moment, less any that has no profile there."""
-    # Scores are matched across the whole comparison, so that each pair is tested at the same checkpoints.
+    """Select what the test sees: the agents at the contrast's checkpoints, less any that has no profile there."""
+    # Returns are matched across the whole comparison, so that each pair is tested at the same checkpoints.
     every_group = contrast.settings.groups or trajectories[contrast.settings.by].values.tolist()
     data = agents_of(
         trajectories, contrast._replace(groups=tuple(every_group)) if contrast.at == "matched" else contrast
     )
-    moment = MOMENTS[contrast.at](data)
-    kept = (moment["label"].isin(contrast.groups) & moment["share"].notnull().all("object")).values
+    selected = MOMENTS[contrast.at](data)
+    kept = (selected["label"].isin(contrast.groups) & selected["share"].notnull().all("object")).values
     if contrast.settings.test != "trajectory" or contrast.at == "untrained":
-        return moment.isel(agent=kept)
+        return selected.isel(agent=kept)
     # Before its first checkpoint nothing is known of an agent, so the test starts where the last one joins.
     data = data.isel(agent=kept)
     return data.assign(profiled=data["profiled"] & (data["step"] >= first(data)["step"].values.max(initial=0)))
@@ -72,13 +72,13 @@ def group_sizes(data: xr.Dataset, contrast: Contrast) -> list[int]:
 
 
 def smallest_p(sizes: Sequence[int], permutations: int) -> float:
-    """Give the p of perfectly separated groups. Swapping groups of equal size gives the same statistic."""
+    """Return the p of perfectly separated groups. Swapping groups of equal size gives the same statistic."""
     ties = math.prod(map(math.factorial, [*sizes, *Counter(sizes).values()]))
     return max(ties / math.factorial(sum(sizes)), 1 / (permutations + 1))
 
 
 def permutation_columns(data: xr.Dataset, contrast: Contrast, p: float) -> dict[str, Any]:
-    """Give a permutation test's columns. p is held to the least that all permutations would give."""
+    """Return a permutation test's columns. p is held to the least that all permutations would give."""
     settings = contrast.settings
     floor = smallest_p(group_sizes(data, contrast), settings.permutations)
     return {"p": max(p, floor), "smallest_p": floor, "permutations": settings.permutations, "seed": settings.seed}
@@ -109,7 +109,7 @@ def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator
         if longest > UNEQUAL * shortest:
             yield f"The agents were trained for different times, from {shortest:,} to {longest:,} steps."
     if contrast.at == "matched" and data.sizes["agent"]:
-        yield f"The matched scores run from {data['score'].min().item():.4g} to {data['score'].max().item():.4g}."
+        yield f"The matched returns run from {data['score'].min().item():.4g} to {data['score'].max().item():.4g}."
 
 
 def _out_of_reach(floor: float, corrected_floor: float) -> str:
@@ -120,16 +120,14 @@ def _out_of_reach(floor: float, corrected_floor: float) -> str:
     return ""
 
 
-def run_tests(results: Results, kind: str, test: Test) -> pd.DataFrame:
-    """Give one row for each of the study's contrasts that use this kind of test.
+def run_tests(results: Results, kind: str, test: GroupTest) -> pd.DataFrame:
+    """Return one row for each of the study's contrasts that use this kind of test.
 
     `p_holm` corrects the secondary tests as one family, and their controls as another. The primary test and its
     control are not corrected.
     """
     rows, families = [], []
-    for contrast in results.study.contrasts():
-        if contrast.settings.test != kind:
-            continue
+    for contrast in results.study.contrasts_of(kind):
         data = compared(results.trajectories, contrast)
         sizes = group_sizes(data, contrast)
         row = {key: getattr(contrast, key) for key in ("comparison", "role", "within", "method", "at")}

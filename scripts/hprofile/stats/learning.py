@@ -12,18 +12,18 @@ from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final, first, untrained
 
 
-def judged(trajectories: xr.Dataset) -> xr.DataArray:
-    """Tell whether each agent has an untrained score to beat. An imported run may have no step 0."""
+def has_untrained_return(trajectories: xr.Dataset) -> xr.DataArray:
+    """Return whether each agent has an untrained return to beat. An imported run may have no step 0."""
     return untrained(trajectories)["score"].drop_vars("step").notnull()
 
 
 def learned(trajectories: xr.Dataset) -> xr.DataArray:
-    """Tell whether each agent's final score is clearly above its untrained one, and it has reached its task's goal.
+    """Return whether each agent's final return is clearly above its untrained one, and it has reached its task's goal.
 
-    Clearly is by two standard errors, or by more where so few games give a one-sided 5% a larger t. It is False for an
-    agent that cannot be `judged`.
+    Clearly is by two standard errors, or by more where so few episodes give a one-sided 5% a larger t. It is False for
+    an agent without an untrained return.
     """
-    start, last = (moment(trajectories).drop_vars("step") for moment in (untrained, final))
+    start, last = (select(trajectories).drop_vars("step") for select in (untrained, final))
     episodes = json.loads(trajectories.attrs.get("settings", "{}")).get("evaluation", {}).get("episodes", 10)
     errors = max(2, stats.t.ppf(0.95, 2 * episodes - 2))
     has_gained = last["score"] - start["score"] > errors * np.hypot(start["score_error"], last["score_error"])
@@ -31,28 +31,29 @@ def learned(trajectories: xr.Dataset) -> xr.DataArray:
 
 
 def shortfall(trajectories: xr.Dataset) -> str:
-    """Word what the agents that have not learned failed to do."""
+    """Describe what the agents that have not learned failed to do."""
     missed_goal = (learned(trajectories.drop_vars("at_goal", errors="ignore")) & ~learned(trajectories)).any()
-    return "did not clearly beat their untrained score" + ", or did not do what they are paid for" * bool(missed_goal)
+    return "did not clearly beat their untrained return" + ", or did not reach their task's goal" * bool(missed_goal)
 
 
 def caveats(trajectories: xr.Dataset) -> Iterator[str]:
     """Yield a sentence on the agents that have not learned, and one on those that cannot be judged."""
-    known, count = judged(trajectories), trajectories.sizes["agent"]
+    known = has_untrained_return(trajectories)
+    count = trajectories.sizes["agent"]
     if stuck := int((known & ~learned(trajectories)).sum()):
         yield f"{stuck} of the {count} agents {shortfall(trajectories)}."
     if unknown := int((~known).sum()):
-        yield f"{unknown} of the {count} agents have no score at step 0, so whether they learned is not tested."
+        yield f"{unknown} of the {count} agents have no return at step 0, so whether they learned is not tested."
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give each agent's final score beside its first, and whether it has learned."""
+    """Return each agent's final return (`score`) beside its first, and whether it has learned."""
     everyone = results.trajectories
     start, earliest = untrained(everyone).drop_vars("step"), first(everyone)
     columns = {
         "untrained_score": start["score"],
         "untrained_score_error": start["score_error"],
-        "learned": learned(everyone).where(judged(everyone)),
+        "learned": learned(everyone).where(has_untrained_return(everyone)),
         "first_step": ("agent", earliest["step"].values),
         "first_score": earliest["score"].drop_vars("step"),
     }

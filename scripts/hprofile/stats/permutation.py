@@ -1,6 +1,6 @@
 """A permutation test on whole trajectories, which also says at which steps the groups differ.
 
-The statistic at a step is R², the part of the shares' variance that lies between groups. Agents are permuted
+The statistic at a step is R², the fraction of the shares' variance that lies between groups. Agents are permuted
 with all their steps, and each step is judged against the permutations' maximum over steps (Westfall and Young
 1993). That holds the family-wise error however strongly the steps are correlated.
 """
@@ -51,7 +51,7 @@ def max_statistic_test(shares: np.ndarray, labels: np.ndarray, permutations: int
 
 
 def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """Give the steps after 0 at which every agent has a profile, or nearly so, and the (agent, step, object) shares.
+    """Return the steps after 0 at which every agent has a profile, or nearly so, and the (agent, step, object) shares.
 
     Interpolating a curved trajectory biases it, and the test would take that bias for a difference between groups
     that saved at different steps. It also averages two checkpoints' noise. So only a step that is very near to one of
@@ -59,7 +59,8 @@ def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """
     if "step" not in data.dims:
         return np.array([0]), data["share"].transpose("agent", "object").values[:, None]
-    every_step, shares = data["step"].values, data["share"].transpose("agent", "object", "step").values
+    every_step = data["step"].values
+    shares = data["share"].transpose("agent", "object", "step").values
     known = np.isfinite(shares).all(axis=1)
     steps = every_step[(every_step > 0) & data["profiled"].values.any(axis=0)]
     for has in known:
@@ -71,7 +72,7 @@ def on_common_steps(data: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _are_near(steps: np.ndarray, checkpoints: np.ndarray) -> np.ndarray:
-    """Tell which steps lie within a run, and within `NEAR` of one of its checkpoints."""
+    """Return which steps lie within a run, and within `NEAR` of one of its checkpoints."""
     after = np.searchsorted(checkpoints, steps).clip(max=len(checkpoints) - 1)
     to_later, to_earlier = checkpoints[after] - steps, steps - checkpoints[(after - 1).clip(min=0)]
     distance = np.minimum(abs(to_later), abs(to_earlier))
@@ -90,7 +91,7 @@ def divergence(data: xr.Dataset, contrast: Contrast) -> tuple[np.ndarray, Diverg
 
 
 def trajectory_test(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
-    """Give the columns of one contrast's row."""
+    """Return the columns of one contrast's row."""
     steps, found = divergence(data, contrast)
     if found is None:
         return {"note": "The agents have no step in common. Save their checkpoints at the same steps."}
@@ -103,5 +104,5 @@ def trajectory_test(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give a row for each of the study's trajectory tests, and for its control."""
+    """Return a row for each of the study's trajectory tests, and for its control."""
     return run_tests(results, "trajectory", trajectory_test)

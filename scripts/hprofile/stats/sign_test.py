@@ -5,5 +5,5 @@ from scipy.stats import binomtest
 
 
 def sign_test(first: int, second: int) -> float:
-    """Give the two-sided p of two counts being equally likely. Without a case either way it is NaN."""
+    """Return the two-sided p of two counts being equally likely. Without a case either way it is NaN."""
     return binomtest(first, first + second).pvalue if first + second else np.nan

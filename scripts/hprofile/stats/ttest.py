@@ -14,7 +14,7 @@ from hprofile.stats.results import Results, note
 
 
 def two_sample(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
-    """Give Student's t with Cohen's d, both of a − b, beside Welch's t, Shapiro–Wilk and Levene (on means)."""
+    """Return Student's t with Cohen's d, both of a − b, beside Welch's t, Shapiro–Wilk and Levene (on means)."""
     df = len(a) + len(b) - 2
     row: dict[str, Any] = {"mean_a": a.mean(), "mean_b": b.mean(), "df": df}
     if np.ptp(a) == np.ptp(b) == 0:
@@ -46,5 +46,5 @@ def ttest(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give a row for each of the study's t-tests, and for its control."""
+    """Return a row for each of the study's t-tests, and for its control."""
     return run_tests(results, "ttest", ttest)

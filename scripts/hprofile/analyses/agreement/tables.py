@@ -9,7 +9,7 @@ from hprofile.stats.results import Results, tidy
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give Spearman's ρ between two methods' rankings of the objects, for each agent and step."""
+    """Return Spearman's ρ between two methods' rankings of the objects, for each agent and step."""
     ranks, found = ranked(results.trajectories["share"], "object"), []
     for method, other in itertools.combinations(results.methods, 2):
         rho = correlation(ranks.sel({"method": method}, drop=True), ranks.sel({"method": other}, drop=True), "object")

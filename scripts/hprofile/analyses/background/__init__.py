@@ -18,8 +18,8 @@ ANALYSIS = Analysis(
         "background": Figure(
             f"{__name__}.figures:background",
             "Objects against background",
-            "The part of all saliency that falls on objects at the last checkpoint. Shares describe only this part."
-            " Dots are agents, and the dashed line is the objects' part of the area.",
+            "The fraction of all saliency that falls on objects at the last checkpoint. Shares describe only that."
+            " Dots are agents, and the dashed line is the objects' fraction of the area.",
             needs=("background.csv",),
         ),
     },

@@ -1,4 +1,4 @@
-"""The part of all saliency that falls on objects (Fig. 18)."""
+"""The fraction of all saliency that falls on objects (Fig. 18)."""
 
 from hprofile.plots import style
 from hprofile.plots.profiles import bars
@@ -6,7 +6,7 @@ from hprofile.stats.results import Results
 
 
 def background(results: Results) -> style.Drawn:
-    """Draw the part of each method's saliency that falls on objects, with a panel for each group."""
+    """Draw the fraction of each method's saliency that falls on objects, with a panel for each group."""
     table, groups = results.table("background"), style.group_names(results)
     colours = dict.fromkeys((name for name, m in results.methods.items() if m.pooling == "sum"), style.GREY)
     figure, axes = style.wrapped_grid(len(groups), width=max(2.2, 0.42 * len(colours)), height=2.4, sharey=True)
@@ -16,5 +16,5 @@ def background(results: Results) -> style.Drawn:
         panel.axhline(rows["object_area"].mean(), color=style.INK, linestyle="--", linewidth=0.9)
         style.name_axis(panel, list(colours))
         panel.set(title=style.group_label(results, group), ylabel="Saliency on objects", ylim=(0, 1.02))
-    style.legend(figure, {}, style.legend_entry("objects' part of the area", linestyle="--", linewidth=0.9))
+    style.legend(figure, {}, style.legend_entry("objects' fraction of the area", linestyle="--", linewidth=0.9))
     return figure, table

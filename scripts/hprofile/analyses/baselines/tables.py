@@ -7,7 +7,7 @@ from hprofile.stats.results import Results, tidy
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give each final share beside the untrained network's, if there is one, and beside a uniform map's.
+    """Return each final share beside the untrained network's, if there is one, and beside a uniform map's.
 
     Where h is a sum, a uniform map gives each object its share of the objects' area.
     """

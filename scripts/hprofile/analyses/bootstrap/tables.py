@@ -9,14 +9,15 @@ from scipy import stats
 
 from hprofile.analyses.bootstrap.settings import Bootstrap
 from hprofile.shares import shares
+from hprofile.stats.effects import jackknife_interval
 from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final
 
-FEW = 30  # units, below which a percentile interval is too narrow: 84% in place of 95% with five
+FEWEST_FOR_PERCENTILES = 30  # with fewer units the interval is too narrow: 84% in place of 95% with five
 
 
 def interval(units: np.ndarray, of_mean: Callable[[np.ndarray], np.ndarray], settings: Bootstrap) -> pd.DataFrame:
-    """Give `of_mean` of the mean over (unit, object) values, with its interval when whole units are resampled.
+    """Return `of_mean` of the mean over (unit, object) values, with its interval when whole units are resampled.
 
     A value is NaN where a sample lacks an object whose mean saliency is asked for. The sample's other objects count.
     """
@@ -28,17 +29,19 @@ def interval(units: np.ndarray, of_mean: Callable[[np.ndarray], np.ndarray], set
 
     estimate = statistic(units.T)
     low = high = np.full(units.shape[1], np.nan)
-    if len(units) >= FEW:
+    note = ""
+    if len(units) >= FEWEST_FOR_PERCENTILES:
         low, high = _percentiles(units, statistic, settings)
     elif len(units) > 1:
-        low, high = _jackknife(units, statistic, settings.confidence)
-    note = f"With fewer than {FEW} units this is a jackknife t interval." * (1 < len(units) < FEW)
+        left_out = [statistic(np.delete(units, index, axis=0).T) for index in range(len(units))]
+        low, high = jackknife_interval(estimate, left_out, settings.confidence).clip(0, 1)
+        note = f"With fewer than {FEWEST_FOR_PERCENTILES} units this is a jackknife t interval."
     columns = {"n": len(units), "share": estimate, "low": low, "high": high, "confidence": settings.confidence}
     return pd.DataFrame(columns | {"note": note})
 
 
 def _percentiles(units: np.ndarray, statistic: Callable[..., np.ndarray], settings: Bootstrap) -> np.ndarray:
-    """Give the percentile interval. A rare object is absent from some resamples, which then say nothing about it."""
+    """Return the percentile interval. A rare object is absent from some resamples, which then say nothing about it."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         resampled = stats.bootstrap(
             (units.T,),
@@ -53,16 +56,8 @@ def _percentiles(units: np.ndarray, statistic: Callable[..., np.ndarray], settin
         return np.nanquantile(resampled, [tail, 1 - tail], axis=-1)
 
 
-def _jackknife(units: np.ndarray, statistic: Callable[..., np.ndarray], confidence: float) -> np.ndarray:
-    """Give the jackknife t interval, cut to the range of a share. For a plain mean it is Student's."""
-    count = len(units)
-    left_out = np.array([statistic(np.delete(units, index, axis=0).T) for index in range(count)])
-    margin = stats.t.ppf((1 + confidence) / 2, count - 1) * np.sqrt((count - 1) * left_out.var(axis=0))
-    return (statistic(units.T) + np.array([-margin, margin])).clip(0, 1)
-
-
 def table(results: Results) -> pd.DataFrame:
-    """Give an interval over samples for each agent's final shares, and one over seeds for each group's."""
+    """Return an interval over samples for each agent's final shares, and one over seeds for each group's."""
     settings = results.study.options(Bootstrap)
     found = []
     for agent, profiles in results.per_agent("profiles"):

@@ -43,7 +43,7 @@ ANALYSIS = Analysis(
         "divergence": Figure(
             f"{__name__}.figures:divergence",
             "When the groups differ",
-            "The part of the variance in shares that the groups explain. Filled dots exceed the dashed threshold,"
+            "The fraction of the variance in shares that the groups explain. Filled dots exceed the dashed threshold,"
             " which holds the family-wise error over all steps at 5%. It is absent when the groups are too small.",
             needs=("trajectories", "trajectory.csv"),
             one_per="study",

@@ -16,7 +16,7 @@ from hprofile.stats import permutation
 from hprofile.stats.contrasts import ALPHA, agents_of, compared, group_sizes, smallest_p
 from hprofile.stats.results import Results, tidy
 
-_MOMENTS = {"final": "final", "matched": "matched scores"}
+_WHEN = {"final": "final", "matched": "matched returns"}
 
 
 def _is_shown(results: Results, contrast: Contrast) -> bool:
@@ -28,14 +28,14 @@ def _is_shown(results: Results, contrast: Contrast) -> bool:
 
 def _contrasts(results: Results, test: str, at: str | None = None) -> list[tuple[Contrast, int]]:
     """List the tests of a kind other than the controls, each with its row in that kind's table."""
-    contrasts = [contrast for contrast in results.study.contrasts() if contrast.settings.test == test]
-    shown = [(test, row) for row, test in enumerate(contrasts) if _is_shown(results, test) and at in (None, test.at)]
+    contrasts = results.study.contrasts_of(test)
+    shown = [(one, row) for row, one in enumerate(contrasts) if _is_shown(results, one) and at in (None, one.at)]
     if not shown:
         raise HProfileError(f"the study has no {test} of {', '.join(results.environments)} by {results.first_method}.")
     return shown
 
 
-def _name(contrast: Contrast) -> dict[str, str]:
+def _id_columns(contrast: Contrast) -> dict[str, str]:
     columns = {key: getattr(contrast, key) for key in ("comparison", "within", "method", "at")}
     return columns | {"groups": " vs ".join(contrast.groups)}
 
@@ -44,7 +44,7 @@ def _title(contrast: Contrast, groups: bool = False) -> str:
     first = " vs ".join(contrast.groups) + "\n" if groups else ""
     level = "\nover groups of objects" * (contrast.settings.level == "groups")
     name = textwrap.fill(f"{contrast.within}, {contrast.method}", 24, break_long_words=False)
-    return f"{first}{name}{level}" + "\nat matched scores" * (contrast.at == "matched")
+    return f"{first}{name}{level}" + "\nat matched returns" * (contrast.at == "matched")
 
 
 def _p_text(p: float) -> str:
@@ -82,7 +82,7 @@ def dissimilarity(results: Results, at: str | None = None) -> style.Drawn:
     tables, order = [], ["within", "between"]
     for panel, (contrast, row) in zip(axes, sorted(shown, key=lambda item: item[0].at), strict=True):
         pairs, test = _distances(compared(results.trajectories, contrast)), tests.iloc[row]
-        tables.append(pairs.assign(**_name(contrast)))
+        tables.append(pairs.assign(**_id_columns(contrast)))
         if len(pairs):
             box = {"color": "#E8E8E8", "linecolor": style.INK, "width": 0.6, "showfliers": len(pairs) > 200}
             sns.boxplot(pairs, x="pair", y="distance", order=order, ax=panel, **box)
@@ -106,21 +106,14 @@ def pairs(results: Results, at: str | None = None) -> style.Drawn:
         mirrored = pd.concat([rows, rows.rename(columns={"group": "other_group", "other_group": "group"})])
         means = mirrored.groupby(["group", "other_group"])["distance"].mean()
         square = means.reindex(pd.MultiIndex.from_product([groups, groups])).to_numpy(float).reshape(len(groups), -1)
-        cells = {
-            "annot": True,
-            "fmt": ".3f",
-            "cmap": "Greys",
-            "vmin": 0,
-            "cbar": False,
-            "square": True,
-            "linewidths": 1,
-        }
-        sns.heatmap(square, mask=np.triu(np.ones_like(square, bool), 1), vmax=1.3 * means.max(), ax=panel, **cells)
+        above_diagonal = np.triu(np.ones_like(square, bool), 1)
+        shades = {"cmap": "Greys", "vmin": 0, "vmax": 1.3 * means.max(), "cbar": False}
+        sns.heatmap(square, mask=above_diagonal, annot=True, fmt=".3f", square=True, linewidths=1, ax=panel, **shades)
         centres = np.arange(len(groups)) + 0.5
         panel.set_xticks(centres, groups, rotation=35, ha="right", rotation_mode="anchor")
         panel.set_yticks(centres, groups, rotation=0)
         panel.set(title=_title(contrast))
-        tables.append(means.reset_index().assign(**_name(contrast)))
+        tables.append(means.reset_index().assign(**_id_columns(contrast)))
     figure.supxlabel("Mean distance between profiles", fontsize="medium")
     return figure, pd.concat(tables)
 
@@ -132,11 +125,12 @@ def ttest(results: Results) -> style.Drawn:
     colours = style.category_colours(dict.fromkeys(group for contrast, _ in contrasts for group in contrast.groups))
     tables = []
     for (curves, panel), (contrast, row) in zip(axes, contrasts, strict=True):
-        name, test, by = str(contrast.settings.object), tests.iloc[row], contrast.settings.by
+        name, by = str(contrast.settings.object), contrast.settings.by
+        test = tests.iloc[row]
         along = tidy(agents_of(results.trajectories, contrast).sel(object=[name]), "share")
         rows = tidy(compared(results.trajectories, contrast).sel(object=[name]), "share")
         tested = along["step"] == along["agent"].map(rows.set_index("agent")["step"])
-        tables.append(along.assign(tested=tested, **_name(contrast)))
+        tables.append(along.assign(tested=tested, **_id_columns(contrast)))
         style.mean_curves(curves, along, "share", by, colours)
         style.step_axis(curves, along["step"], results)
         curves.set(title=_title(contrast), ylabel=f"Share of attention to {name}")
@@ -147,7 +141,7 @@ def ttest(results: Results) -> style.Drawn:
             panel.errorbar(position + 0.17, values.mean(), values.std(), color=style.INK, marker="s", markersize=4)
         verdict = f"d = {test['effect_size']:.2f}, " * bool(np.isfinite(test["p"])) + _p_text(test["p"])
         panel.set_xticks([0, 1], contrast.groups)
-        panel.set(title=_MOMENTS[contrast.at], xlabel=f"{verdict}, n = {test['n']}")
+        panel.set(title=_WHEN[contrast.at], xlabel=f"{verdict}, n = {test['n']}")
         panel.set(xlim=(-0.6, 1.6), ylim=(0, panel.get_ylim()[1] * 1.05))
     return figure, pd.concat(tables)
 
@@ -165,7 +159,7 @@ def divergence(results: Results) -> style.Drawn:
         if found is None:
             style.mark_undefined(panel)
             continue
-        tables.append(pd.DataFrame({"step": steps, **found._asdict(), **_name(contrast)}))
+        tables.append(pd.DataFrame({"step": steps, **found._asdict(), **_id_columns(contrast)}))
         fill = np.where(found.p <= ALPHA, style.INK, "white")
         panel.plot(steps, found.r_squared, color=style.INK, linewidth=1)
         panel.scatter(steps, found.r_squared, s=14, c=fill, edgecolor=style.INK, linewidth=0.7, zorder=3, clip_on=False)

@@ -1,4 +1,4 @@
-"""The `datasets` check: profiles on the constant dataset against those on each checkpoint's own play."""
+"""The `datasets` check: profiles on the constant dataset against those on each checkpoint's own rollouts."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,8 @@ ANALYSIS = Analysis(
         "datasets": Figure(
             f"{__name__}.figures:datasets",
             "Constant against online datasets",
-            "Shares on the constant dataset (solid) and on each checkpoint's own play (dashed), as means over seeds.",
+            "Shares on the constant dataset (solid) and on each checkpoint's own rollouts (dashed), as means over"
+            " seeds.",
         ),
     },
     problems=_problems,

@@ -7,7 +7,9 @@ from hprofile.stats.results import Results, tidy
 
 def datasets(results: Results) -> style.Drawn:
     """Draw each pair of methods in one panel, with the online one dashed."""
-    groups, colours, pairs = style.group_names(results), style.object_colours(results), dataset_pairs(results.methods)
+    groups = style.group_names(results)
+    colours = style.object_colours(results)
+    pairs = dataset_pairs(results.methods)
     shares = tidy(results.trajectories, "share")
     shares = shares[shares["method"].isin([method for pair in pairs for method in pair])]
     colours = style.largest_objects(shares, colours)

@@ -10,11 +10,12 @@ from hprofile.stats.trajectories import final
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give online minus constant shares for each agent and object, and their correlation along training."""
+    """Return online minus constant shares for each agent and object, and their correlation along training."""
     found = []
     for method, other in dataset_pairs(results.methods):
         share = results.trajectories["share"]
-        constant, online = share.sel({"method": method}, drop=True), share.sel({"method": other}, drop=True)
+        constant = share.sel({"method": method}, drop=True)
+        online = share.sel({"method": other}, drop=True)
         data = results.trajectories[["profiled"]].assign(difference=online - constant)
         columns = {
             "mean_absolute_difference": abs(data["difference"]).mean("step"),

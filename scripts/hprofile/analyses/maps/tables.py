@@ -11,7 +11,7 @@ from hprofile.stats.results import Results
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give Spearman's ρ between two methods' last maps, summed over frames, as the mean over samples."""
+    """Return Spearman's ρ between two methods' last maps, summed over frames, as the mean over samples."""
     rows = []
     for _, files in itertools.groupby(results.per_agent("maps"), key=lambda file: file[0]["agent"]):
         ranks = {}

@@ -1,4 +1,4 @@
-"""What every study shows: its scores, its trajectories and profiles, its maps and its labels."""
+"""What every study shows: its returns, its trajectories and profiles, its maps and its labels."""
 
 from hprofile.analyses.descriptor import Analysis, Figure, Table, has_images
 from hprofile.config.root import Config
@@ -49,7 +49,7 @@ ANALYSIS = Analysis(
         "scores": Figure(
             f"{__name__}.figures.curves:scores",
             "Learning curves",
-            "Mean score of full games with unclipped rewards. Lines are means over seeds, and bands ±1 standard"
+            "Mean return of whole episodes, with unclipped rewards. Lines are means over seeds, and bands ±1 standard"
             " deviation.",
             one_per="study",
             shows=lambda config, study, environment: config.scored(study, environment),
@@ -58,14 +58,14 @@ ANALYSIS = Analysis(
             f"{__name__}.figures.maps:along_training",
             "Saliency over frames",
             "The first method's map of one sample for each group's first seed, summed over frames or channels and"
-            " scaled to its own maximum. In a stack, older frames are drawn fainter.",
+            " scaled to its own maximum. In a frame stack, older frames are drawn fainter.",
             needs=("previews",),
             shows=has_images,
         ),
         "objects": Figure(
             f"{__name__}.figures.labels:objects",
             "The labeled objects",
-            "A frame of each game, and its objects' masks before they are scaled down.",
+            "A frame of each environment, and its objects' masks before they are scaled down.",
             needs=("screenshots",),
             one_per="study",
             shows=lambda config, study, environment: bool(config.environments[environment].paintable),

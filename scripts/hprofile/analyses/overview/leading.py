@@ -16,19 +16,19 @@ def leading_methods(results: Results) -> list[str]:
     return sorted(results.methods, key=lambda name: (name not in primary, not results.methods[name].has_scale))
 
 
-def at_a_glance(trajectories: xr.Dataset) -> xr.Dataset:
+def grouped_if_many(trajectories: xr.Dataset) -> xr.Dataset:
     """Merge the groups of objects if there are too many objects to take in."""
     return by_group(trajectories) if trajectories.sizes["object"] > MOST_OBJECTS else trajectories
 
 
 def onset(effects: pd.Series) -> int:
-    """Give the step from which an effect, indexed by step, stays at half of its final size or more."""
+    """Return the step from which an effect, indexed by step, stays at half of its final size or more."""
     effects = effects.dropna()
     below = np.flatnonzero(effects < effects.iloc[-1] / 2)
     return int(effects.index[below[-1] + 1 if len(below) else 0])
 
 
 def median_onset(effects: xr.DataArray) -> int:
-    """Give the median of the agents' onsets, from one object's (agent, step) h. Of two middle ones it is the later."""
+    """Return the agents' median onset, from one object's (agent, step) h. Of two middle ones it is the later."""
     onsets = sorted(onset(row.to_series()) for row in effects.dropna("agent", how="all").transpose("agent", "step"))
     return onsets[len(onsets) // 2]

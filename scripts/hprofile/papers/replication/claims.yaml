@@ -43,7 +43,7 @@ atari_matched:
   <<: *atari_p
   effect: {type: anosim, by: algorithm, at: matched}
   figure: figure_19
-  claim: Profiles separate by algorithm at matched scores too
+  claim: Profiles separate by algorithm at matched returns too
   published: significant
   measure: {type: anosim, by: algorithm, value: p, at: matched}
 early_likeness:
@@ -56,7 +56,7 @@ early_likeness:
   measure: {type: early_distance}
 early_shift:
   <<: *atari_r
-  claim: In Breakout, attention moves to ball and paddle before the score rises (change in their share)
+  claim: In Breakout, attention moves to ball and paddle before the return rises (change in their share)
   published: rises
   between: &more [0.01, null]
   measure: {type: share, of: [ball, paddle], at: before_gains, since: untrained}
@@ -84,7 +84,7 @@ bricks_early:
 score_dqn:
   <<: *bricks
   of_the_game_itself: true
-  claim: DQN's final score in Breakout
+  claim: DQN's final return in Breakout
   published: about 200
   between: [150, 250]
   algorithms: dqn
@@ -92,7 +92,7 @@ score_dqn:
 score_others:
   <<: *bricks
   of_the_game_itself: true
-  claim: The other algorithms' final scores in Breakout
+  claim: The other algorithms' final returns in Breakout
   published: about 400
   between: [300, 500]
   algorithms: [a2c, ppo, qrdqn]
@@ -218,7 +218,7 @@ order_v0:
   environments: baseline
 paddle_with_score:
   <<: *pong
-  claim: Attention to the own paddle rises with the score (their correlation along training)
+  claim: Attention to the own paddle rises with the return (their correlation along training)
   published: coincide
   between: [0.5, 1]
   measure: {type: with_score, of: paddle}
@@ -400,13 +400,13 @@ buttons_assumptions:
   measure: {type: ttest, of: buttons, values: [shapiro_p_a, shapiro_p_b, levene_p]}
 static_score:
   <<: *choice
-  claim: The final score with static buttons
+  claim: The final return with static buttons
   published: 76.4 ± 0.25
   between: [57.3, 95.5]
   measure: {type: score}
 moving_score:
   <<: *choice
-  claim: The final score with moving buttons
+  claim: The final return with moving buttons
   published: −4.5 ± 12.0
   between: [-16.5, 7.5]
   environments: moving

@@ -16,15 +16,15 @@ MOST_FOLDS, FEWEST_FOLDS = 10, 3  # of the jackknife
 _CORRELATIONS = ("anosim", "dynamics", "with_score", "small_dataset")  # the measures that lie between −1 and 1
 
 
-class Part(NamedTuple):
+class Evidence(NamedTuple):
     """The results that a claim, or its `minus`, is about, and those of their agents that have learned."""
 
     results: Results
     data: xr.Dataset
 
 
-def values(claim: Claim, measure: Mapping[str, Any], parts: Sequence[Part]) -> pd.DataFrame:
-    """Give a row for each group, method or case that the claim covers."""
+def values(claim: Claim, measure: Mapping[str, Any], parts: Sequence[Evidence]) -> pd.DataFrame:
+    """Return a row for each group, method or case that the claim covers."""
     arguments = dict(measure)
     function = getattr(quantities, arguments.pop("type"))
     first, *others = (function(*part, **arguments) for part in parts)
@@ -36,7 +36,7 @@ def values(claim: Claim, measure: Mapping[str, Any], parts: Sequence[Part]) -> p
 
 
 def is_inside(claim: Claim, numbers: pd.Series) -> pd.Series:
-    """Tell which values lie in the accepted range."""
+    """Return which values lie in the accepted range."""
     low, high = claim.between
     return numbers.round(9).between(-np.inf if low is None else low, np.inf if high is None else high)
 
@@ -48,18 +48,18 @@ def _edges(claim: Claim) -> list[float]:
 
 
 def crosses(claim: Claim, low: float, high: float) -> bool:
-    """Tell whether an interval has values on both sides of the range's edge."""
+    """Return whether an interval has values on both sides of the range's edge."""
     return any(low < edge < high for edge in _edges(claim))
 
 
 def deciding(claim: Claim, numbers: pd.Series) -> int:
-    """Give the position of the value that lies farthest outside the accepted range, or else nearest to its edge."""
+    """Return the position of the value that lies farthest outside the accepted range, or else nearest to its edge."""
     distance = abs(numbers.to_numpy(float)[:, None] - _edges(claim)).min(axis=1)
     return int(np.where(is_inside(claim, numbers), distance, -distance).argmin())
 
 
-def effect(claim: Claim, parts: Sequence[Part], position: int) -> tuple[float, float, float]:
-    """Give the effect size at that position among the claim's values, and its interval.
+def effect(claim: Claim, parts: Sequence[Evidence], position: int) -> tuple[float, float, float]:
+    """Return the effect size at that position among the claim's values, and its interval.
 
     The agent is the unit. The jackknife leaves out every group's first agent, then every second one, and so on. A value
     of one agent has the interval over its episodes, if it has any.
@@ -75,7 +75,7 @@ def effect(claim: Claim, parts: Sequence[Part], position: int) -> tuple[float, f
     left_out = []
     for fold in range(folds):
         kept = [
-            Part(results, data.isel(agent=rank % folds != fold))
+            Evidence(results, data.isel(agent=rank % folds != fold))
             for (results, data), rank in zip(parts, ranks, strict=True)
         ]
         left_out.append(values(claim, measure, kept)["value"].iloc[position])

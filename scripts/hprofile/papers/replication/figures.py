@@ -8,22 +8,23 @@ import pandas as pd
 from matplotlib.figure import Figure, SubFigure
 
 from hprofile.analyses import catalog
-from hprofile.papers.replication.matching import Source
+from hprofile.papers.replication.matching import Match
 from hprofile.plots import save_figure, style
+from hprofile.sentences import three_digits
 from hprofile.stats.results import Results
 from hprofile.storage.files import PathLike
 from hprofile.user_code import resolve
 
-Panel = tuple[Mapping[str, Any], Source]
-LINE, LETTER = 0.17, 0.066  # inches, in the footer
+MatchedPanel = tuple[Mapping[str, Any], Match]
+LINE_HEIGHT, LETTER_WIDTH = 0.17, 0.066  # inches, in the footer
 MARGIN = 0.2  # inches, around a panel
 
 
-class Sized(NamedTuple):
+class SizedPanel(NamedTuple):
     """A panel with the size that it has alone, in inches."""
 
     panel: Mapping[str, Any]
-    source: Source
+    match: Match
     width: float
     height: float
 
@@ -38,7 +39,7 @@ def regression_table(
     columns = [(f"pooled_{number}", part) for part in rows[across].unique() for number in numbers]
     heads = [down, *(f"{part.replace('_', ' ', 1)}\n{number.removeprefix('pooled_')}" for number, part in columns)]
     cells = [
-        [str(key), *("" if pd.isna(value) else f"{value:.3g}".replace("-", "−") for value in wide.loc[key, columns])]
+        [str(key), *("" if pd.isna(value) else three_digits(value) for value in wide.loc[key, columns])]
         for key in rows[down].unique()
     ]
     figure, ((panel,),) = style.grid(1, 1, width=1.25 * max(len(heads), 5), height=0.3 * (len(cells) + 1))
@@ -53,36 +54,36 @@ def regression_table(
     return figure, rows
 
 
-def _draw(panel: Mapping[str, Any], source: Source) -> style.Drawn:
-    results = Results(*source[:4], hypothesis=panel["hypothesis"], agents=source.agents)
+def _draw(panel: Mapping[str, Any], match: Match) -> style.Drawn:
+    results = Results(*match[:4], hypothesis=panel["hypothesis"], agents=match.agents)
     if panel["table"]:
         return regression_table(results, panel["table"], **panel["options"])
     return resolve(catalog.built_in_figure(panel["figure"]).function)(results, **panel["options"])
 
 
-def _footer(config: str, panels: Sequence[Panel]) -> list[str]:
+def _footer(config: str, panels: Sequence[MatchedPanel]) -> list[str]:
     labels: dict[str, list[str]] = {}
-    for panel, source in panels:
+    for panel, match in panels:
         if panel["figure"] != "objects":  # it shows no agent
-            text = source.scale + f", with {source.departures}" * bool(source.departures)
+            text = match.scale + f", with {match.departures}" * bool(match.departures)
             labels.setdefault(text, []).extend(filter(None, [panel["label"]]))
-        elif len(panels) == 1 and source.departures:
-            labels[f"with {source.departures}"] = []
+        elif len(panels) == 1 and match.departures:
+            labels[f"with {match.departures}"] = []
     named = (f"{', '.join(which)}: " * bool(which and len(labels) > 1) + f"{text}." for text, which in labels.items())
     return [f"Made from the config {config}" + (":" if len(labels) == 1 else "."), *named]
 
 
-def _sized(panel: Mapping[str, Any], source: Source) -> Sized:
-    width, height = _draw(panel, source)[0].get_size_inches()
-    return Sized(panel, source, width + MARGIN, height + MARGIN)
+def _sized(panel: Mapping[str, Any], match: Match) -> SizedPanel:
+    width, height = _draw(panel, match)[0].get_size_inches()
+    return SizedPanel(panel, match, width + MARGIN, height + MARGIN)
 
 
-def _width(row: Sequence[Sized]) -> float:
+def _width(row: Sequence[SizedPanel]) -> float:
     return sum(each.width for each in row)
 
 
-def _places(page: SubFigure, row: Sequence[Sized], width: float) -> list[SubFigure]:
-    """Give a place for each panel of a row, of the size that it has alone."""
+def _places(page: SubFigure, row: Sequence[SizedPanel], width: float) -> list[SubFigure]:
+    """Return a place for each panel of a row, of the size that it has alone."""
     widths, height = [each.width for each in row], max(each.height for each in row)
     spare = [width - sum(widths)] * int(sum(widths) < 0.6 * width)
     columns = page.subfigures(1, len(widths + spare), squeeze=False, width_ratios=widths + spare)[0]
@@ -92,8 +93,8 @@ def _places(page: SubFigure, row: Sequence[Sized], width: float) -> list[SubFigu
     ]
 
 
-def _packed(rows: Sequence[list[Sized]], width: float) -> list[list[Sized]]:
-    """Join rows that fit side by side, as they do when a config has fewer games than the paper."""
+def _packed(rows: Sequence[list[SizedPanel]], width: float) -> list[list[SizedPanel]]:
+    """Join rows that fit side by side, as they do when a config has fewer environments than the paper."""
     packed = [rows[0]]
     for row in rows[1:]:
         if _width(packed[-1] + row) <= width:
@@ -103,32 +104,33 @@ def _packed(rows: Sequence[list[Sized]], width: float) -> list[list[Sized]]:
     return packed
 
 
-def compose(title: str, config: str, rows: Sequence[Sequence[Panel]]) -> style.Drawn:
+def compose(title: str, config: str, rows: Sequence[Sequence[MatchedPanel]]) -> style.Drawn:
     """Draw the panels row by row, under a title and over the line that gives their scale."""
     sized = [[_sized(*panel) for panel in row] for row in rows]
     width = max(6, *map(_width, sized))
     packed = _packed(sized, width)
-    footer = textwrap.wrap(" ".join(_footer(config, [panel for row in rows for panel in row])), int(width / LETTER))
-    heights = [0.35, *(max(each.height for each in row) for row in packed), LINE * (len(footer) + 0.5)]
+    sentences = _footer(config, [panel for row in rows for panel in row])
+    footer = textwrap.wrap(" ".join(sentences), int(width / LETTER_WIDTH))
+    heights = [0.35, *(max(each.height for each in row) for row in packed), LINE_HEIGHT * (len(footer) + 0.5)]
     page = Figure(figsize=(width, sum(heights)), layout="constrained")
     top, *strips, bottom = page.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
     top.text(0, 0.5, title, va="center", fontweight="bold", wrap=True)
     bottom.text(0, 0.9, "\n".join(footer), va="top", fontsize=8)
     tables = []
     for strip, row in zip(strips, packed, strict=True):
-        for place, (panel, source, *_) in zip(_places(strip, row, width), row, strict=True):
+        for place, (panel, match, *_) in zip(_places(strip, row, width), row, strict=True):
             with style.drawing_on(place):
                 tables.append(
-                    _draw(panel, source)[1].assign(panel=panel["label"], shows=panel["figure"] or panel["table"])
+                    _draw(panel, match)[1].assign(panel=panel["label"], shows=panel["figure"] or panel["table"])
                 )
             if not panel["hypothesis"]:  # those have titles of their own
-                unnamed = len(source.algorithms) > 1 and panel["figure"] in ("trajectories", "sensitivity")
-                place.suptitle(source.environments[0] if unnamed else " ")
+                unnamed = len(match.algorithms) > 1 and panel["figure"] in ("trajectories", "sensitivity")
+                place.suptitle(match.environments[0] if unnamed else " ")
             place.text(0, 1, panel["label"], va="top", fontsize=12, fontweight="bold")
     return page, pd.concat(tables)
 
 
-def make_target(title: str, config: str, rows: Sequence[Sequence[Panel]], *paths: PathLike) -> None:
+def make_target(title: str, config: str, rows: Sequence[Sequence[MatchedPanel]], *paths: PathLike) -> None:
     """Draw one of the papers' figures, and write it as PNG, PDF and CSV."""
     with style.theme(str(rows)):
         save_figure(*compose(title, config, rows), *paths)

@@ -11,15 +11,20 @@ import pandas as pd
 import xarray as xr
 
 from hprofile.papers.replication import estimates, papers
-from hprofile.papers.replication.estimates import Part
-from hprofile.papers.replication.matching import Source
+from hprofile.papers.replication.estimates import Evidence
+from hprofile.papers.replication.matching import Match
 from hprofile.papers.replication.papers import Claim
+from hprofile.sentences import three_digits
 from hprofile.stats import learning
 from hprofile.stats.results import Results, note
 from hprofile.stats.trajectories import final
 
-REPRODUCED, NOT_REPRODUCED, NOT_TESTED = "reproduced", "not reproduced", "not tested at this scale"
-HOLDS, FAILS, DESIGNED = "holds", "fails", " in a designed game"
+REPRODUCED = "reproduced"
+NOT_REPRODUCED = "not reproduced"
+NOT_TESTED = "not tested at this scale"
+HOLDS = "holds"
+FAILS = "fails"
+DESIGNED = " in a designed game"
 COLUMNS = (
     "name source claim published low high measured_low measured_high effect effect_low effect_high agents steps verdict"
     " scaled_down differs figure note"
@@ -27,49 +32,46 @@ COLUMNS = (
 
 
 def has_learned(data: xr.Dataset, thresholds: Mapping[str, Sequence[Any]]) -> np.ndarray:
-    """Tell which agents beat their environment's threshold, and their untrained score if they have one."""
+    """Return which agents beat their environment's threshold, and their untrained return if they have one."""
     last, passed = final(data), []
     for index, environment in enumerate(data["environment"].values):
         (measure, threshold), agent = thresholds[environment], last.isel(agent=index)
         if "at_goal" in agent and agent["at_goal"].notnull():  # which `learned` asks for, in the threshold's place
             passed.append(True)
             continue
-        # Where points can be lost, a game that is cut off early scores about 0, and so may pass without any skill.
+        # Where points can be lost, an episode that is truncated early returns about 0, and may pass without any skill.
         passed.append(bool(agent[measure] > threshold) and (threshold > 0 or bool(agent["cut_off"] < 0.5)))
-    return (learning.learned(data) | ~learning.judged(data)).values & passed
+    return (learning.learned(data) | ~learning.has_untrained_return(data)).values & passed
 
 
-def _part(claim: Claim, source: Source) -> tuple[Part | None, str]:
-    """Give the agents that have learned, unless a group has too few of them, and a note on the rest."""
-    results = Results(*source[:4], hypothesis=claim.hypothesis, agents=source.agents)
+def _evidence(claim: Claim, match: Match) -> tuple[Evidence | None, str]:
+    """Return the agents that have learned, unless a group has too few of them, and a note on the rest."""
+    results = Results(*match[:4], hypothesis=claim.hypothesis, agents=match.agents)
     everyone = results.trajectories
     if checked := results.files.get("sensitivity"):  # of a few agents only
         everyone = everyone.sel(agent=[str(file.agent) for file in checked])
-    data = everyone.isel(agent=has_learned(everyone, source.learned))
+    data = everyone.isel(agent=has_learned(everyone, match.learned))
     fewest = min((data["group"].values == group).sum() for group in everyone["group"].values)
-    learned = (
-        f"{data.sizes['agent']} of {everyone.sizes['agent']} agents reach the level of play that the claim is about"
-    )
+    kept, total = data.sizes["agent"], everyone.sizes["agent"]
+    learned = f"{kept} of {total} agents reach the performance that the claim is about"
     if fewest < claim.agents:
         return None, f"{learned}, and it takes {claim.agents} in each group."
-    return Part(results, data), f"{learned}, and the others are left out." * (
-        data.sizes["agent"] < everyone.sizes["agent"]
-    )
+    return Evidence(results, data), f"{learned}, and the others are left out." if kept < total else ""
 
 
-def _verdicts(holds: bool, sources: Sequence[Source]) -> dict[str, str]:
-    if not any(source.is_scaled_down for source in sources):
+def _verdicts(holds: bool, matches: Sequence[Match]) -> dict[str, str]:
+    if not any(match.is_scaled_down for match in matches):
         return {"verdict": REPRODUCED if holds else NOT_REPRODUCED}
-    first = sources[0]
-    departures = ", ".join(dict.fromkeys(text for source in sources for text in source.departures.split(", ") if text))
+    first = matches[0]
+    departures = ", ".join(dict.fromkeys(text for match in matches for text in match.departures.split(", ") if text))
     return {
         "scaled_down": (HOLDS if holds else FAILS) + DESIGNED * first.designed,
         "differs": first.scale + f", with {departures}" * bool(departures),
     }
 
 
-def _without_training(claim: Claim, parts: Sequence[Part]) -> str:
-    """Word a note if a claim about a share holds untrained too, since any network favours large, bright objects."""
+def _without_training(claim: Claim, parts: Sequence[Evidence]) -> str:
+    """Return a note if a claim about a share holds untrained too, since any network favours large, bright objects."""
     if claim.measure["type"] != "share" or "since" in claim.measure:
         return ""
     before = estimates.values(claim, claim.measure | {"at": "untrained"}, parts)["value"]
@@ -77,11 +79,11 @@ def _without_training(claim: Claim, parts: Sequence[Part]) -> str:
     return f"The untrained networks pass too, with {_range(before.min(), before.max())}." * bool(passes)
 
 
-def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
-    found, notes = zip(*(_part(claim, source) for source in sources), strict=True)
+def _judged(claim: Claim, matches: Sequence[Match]) -> dict[str, Any]:
+    found, notes = zip(*(_evidence(claim, match) for match in matches), strict=True)
     if any(part is None for part in found):
         return {"note": note(dict.fromkeys(filter(None, notes), True))}
-    parts: list[Part] = list(found)
+    parts: list[Evidence] = list(found)
     values = estimates.values(claim, claim.measure, parts)["value"]
     if values.empty or values.isna().any():
         return {"note": "A value is undefined in these results, or the checkpoints are too few for it."}
@@ -96,7 +98,7 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
     trained = [
         part.data.isel(agent=part.data["algorithm"].isin(list(part.results.config.algorithms))) for part in parts
     ]
-    return _verdicts(holds, sources) | {
+    return _verdicts(holds, matches) | {
         "measured_low": values.min(),
         "measured_high": values.max(),
         "effect": effect,
@@ -109,20 +111,20 @@ def _judged(claim: Claim, sources: Sequence[Source]) -> dict[str, Any]:
     }
 
 
-def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Source] | str]]) -> pd.DataFrame:
+def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Match] | str]]) -> pd.DataFrame:
     """Judge each claim. It is reproduced, or holds, if every one of its values lies between `low` and `high`."""
     rows = []
-    for name, (settings, sources) in evidence.items():
+    for name, (settings, matches) in evidence.items():
         claim = Claim(**settings)
         row = {"name": name, "low": claim.between[0], "high": claim.between[1], "verdict": NOT_TESTED}
-        found = {"note": sources} if isinstance(sources, str) else _judged(claim, sources)
+        found = {"note": matches} if isinstance(matches, str) else _judged(claim, matches)
         rows.append(row | claim.model_dump(include={"source", "claim", "published"}) | found)
     types = {"low": float, "high": float, "agents": "Int64", "steps": "Int64"}
     return pd.DataFrame(rows, columns=COLUMNS.split()).astype(types)
 
 
 def counts(ledger: pd.DataFrame) -> str:
-    """Word how many claims have each verdict."""
+    """Describe how many claims have each verdict."""
 
     def listed(verdicts: pd.Series) -> str:
         found = verdicts[verdicts != NOT_TESTED].value_counts()
@@ -134,29 +136,26 @@ def counts(ledger: pd.DataFrame) -> str:
     )
 
 
-def _number(value: float) -> str:
-    return f"{value:.3g}".replace("-", "−")
-
-
 def _range(low: float, high: float) -> str:
-    ends = [_number(end) for end in (low, high)]
+    ends = [three_digits(end) for end in (low, high)]
     if np.isnan(low) or np.isnan(high):
         return f"≥ {ends[0]}" if not np.isnan(low) else f"≤ {ends[1]}" if not np.isnan(high) else ""
     return " to ".join(dict.fromkeys(ends))
 
 
 def _effect(row: Mapping[Any, Any]) -> str:
-    """Word an effect with its interval. Where the claim is about a p, the effect is named."""
+    """Format an effect with its interval. Where the claim is about a p, the effect is named."""
     if pd.isna(row["effect"]):
         return ""
     measure = papers.claims()[row["name"]].effect
     symbol = {"anosim": "R = ", "ttest": "d = "}[measure["type"]] if measure else ""
-    interval = "" if pd.isna(row["effect_low"]) else f" ({_number(row['effect_low'])} to {_number(row['effect_high'])})"
-    return symbol + _number(row["effect"]) + interval
+    low, high = row["effect_low"], row["effect_high"]
+    interval = "" if pd.isna(low) else f" ({three_digits(low)} to {three_digits(high)})"
+    return symbol + three_digits(row["effect"]) + interval
 
 
 def in_words(ledger: pd.DataFrame) -> list[dict[str, str]]:
-    """Word the ledger's rows for people, with the tested claims first."""
+    """Format the ledger's rows for people, with the tested claims first."""
     texts = ledger.assign(**ledger[["scaled_down", "differs", "figure", "note"]].astype(object).fillna(""))
     return [
         {

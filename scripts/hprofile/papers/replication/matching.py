@@ -1,7 +1,7 @@
 """Finding the papers' figures and claims in a config: which of its studies and files stand for each."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -22,8 +22,8 @@ _OF_SINGLE_AGENTS = {"previews", "neurons", "sensitivity"}  # a figure made of t
 _MEASURES_READ = {"order": "order.csv", "choice_follows_attention": "ball_test.csv", "small_dataset": "sensitivity"}
 
 
-class Source(NamedTuple):
-    """All that a job needs to read one selection. The first four are `Results`' arguments."""
+class Match(NamedTuple):
+    """The agents and files that stand for a part of a paper's study. The first four are `Results`' arguments."""
 
     config: dict[str, Any]
     files: Files
@@ -48,10 +48,12 @@ def _matching(entries: Mapping[str, Settings], wanted: Mapping[str, Mapping[str,
     return {ours: names[0] for ours, names in found.items() if names}
 
 
-def _standing_for(config: Config, study: Study, game: papers.Game, part: papers.Selection) -> dict[str, float]:
-    """Name the study's environments that stand for one of the papers' games, each with the score that shows learning.
+def _stand_ins(
+    config: Config, study: Study, wanted: papers.PaperEnvironment, part: papers.StudyPart
+) -> dict[str, float]:
+    """Name the study's environments that stand for one of the papers', each with the return that shows learning.
 
-    That is the game itself, with any views of it through an agent's own preprocessing. Failing those it is MinAtar's.
+    That is the environment itself, with any views of it through an agent's own preprocessing, or else MinAtar's game.
     """
     entries = {name: config.environments[name] for name in study.environments}
     if part.hypothesis in study.hypotheses:
@@ -62,44 +64,46 @@ def _standing_for(config: Config, study: Study, game: papers.Game, part: papers.
         name
         for seed in looks
         for name, entry in entries.items()
-        if name not in own and _has(entry.for_seed(seed), game.settings)
+        if name not in own and _has(entry.for_seed(seed), wanted.settings)
     ]
-    if found := exact[:1] + [name for name, entry in own.items() if entry.game == game.settings["id"]]:
-        return dict.fromkeys(found, game.learned)
-    if not game.miniature or getattr(part, "of_the_game_itself", False):
+    if found := exact[:1] + [name for name, entry in own.items() if entry.game == wanted.settings["id"]]:
+        return dict.fromkeys(found, wanted.learned)
+    if not wanted.miniature or getattr(part, "of_the_game_itself", False):
         return {}
-    miniatures = [name for name, entry in own.items() if entry.id.startswith(game.miniature)]
+    miniatures = [name for name, entry in own.items() if entry.id.startswith(wanted.miniature)]
     return dict.fromkeys(miniatures[:1], papers.setups().learned_in_miniature)
 
 
 def _groups(
-    config: Config, study: Study, part: papers.Selection, games: Mapping[str, Any], chosen: list[str]
+    config: Config, study: Study, part: papers.StudyPart, stand_ins: Mapping[str, Iterable[str]], chosen: list[str]
 ) -> Groups:
-    """List the agents that take part, group by group. `games` has the environments that stand for each game."""
+    """List the agents that take part, group by group. `stand_ins` is keyed by the papers' environments."""
     setups, groups = papers.setups(), []
-    for game, environments in games.items():
-        look = setups.environments[game].settings if setups.studies[part.study].by_look else {}
+    for key, environments in stand_ins.items():
+        look = setups.environments[key].settings if setups.studies[part.study].by_look else {}
         for name, algorithm in itertools.product(environments, chosen):
             members = study.members(name, algorithm)
             groups.append([agent for agent in members if _has(config.environments[name].for_seed(agent.seed), look)])
     return [group for group in groups if group]
 
 
-def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str], products: list[str]) -> Source:
-    config, study, setups = layout.config, layout.config.studies[name], papers.setups()
+def _in_study(layout: Layout, name: str, part: papers.StudyPart, needs: list[str], products: list[str]) -> Match:
+    config = layout.config
+    study = layout.config.studies[name]
+    setups = papers.setups()
     full = setups.studies[part.study]
-    games = {key: _standing_for(config, study, setups.environments[key], part) for key in part.environments}
-    absent = [key for key in games if not games[key]]
+    stand_ins = {key: _stand_ins(config, study, setups.environments[key], part) for key in part.environments}
+    absent = [key for key in stand_ins if not stand_ins[key]]
     methods = _matching(config.methods_of(study), {key: setups.methods[key] for key in part.methods})
     trained = {key: config.algorithms[key] for key in study.algorithms if key in config.algorithms}
     algorithms = _matching(trained, {key: {"type": key} for key in part.algorithms or ()})
     chosen = list(algorithms.values()) or study.algorithms
-    groups = _groups(config, study, part, games, chosen)
+    groups = _groups(config, study, part, stand_ins, chosen)
     # A figure shows the environments that there are, unless it compares them.
     only_shows = isinstance(part, papers.Panel) and not {"anosim.csv", "ttest.csv"} & set(needs)
     some_will_do = groups and (full.any_games or only_shows)
     lacking = [
-        *(f"the environment {key}" for key in (absent if groups else games) if not some_will_do),
+        *(f"the environment {key}" for key in (absent if groups else stand_ins) if not some_will_do),
         *(f"the algorithm {key}" for key in part.algorithms or () if key not in algorithms),
         *(f"the method {key}" for key in part.methods if key not in methods and _explains(part, needs)),
         *(f"`{key}`" for kind in (*products, *needs) if (key := catalog.missing_key(study, kind))),
@@ -107,7 +111,11 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     ]
     if lacking:
         raise HProfileError(f"its study {name!r} lacks {', '.join(dict.fromkeys(lacking))}")
-    learned = {name: (setups.environments[key].measure, score) for key in games for name, score in games[key].items()}
+    learned = {
+        name: (setups.environments[key].measure, threshold)
+        for key in stand_ins
+        for name, threshold in stand_ins[key].items()
+    }
     shown, used = list(learned), list(methods.values())
     files = {
         kind: [file for file in found if _is_shown(file, chosen, used, part.hypothesis)]
@@ -115,7 +123,7 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     }
     scale = setting.scale(config, groups, full, single=set(needs) <= _OF_SINGLE_AGENTS)
     departures = setting.departures(config, groups, full, used, shows_agents=needs != ["screenshots"])
-    return Source(
+    return Match(
         config.for_study(name),
         files,
         shown,
@@ -130,8 +138,8 @@ def _in_study(layout: Layout, name: str, part: papers.Selection, needs: list[str
     )
 
 
-def _explains(part: papers.Selection, needs: list[str]) -> bool:
-    """Tell whether a selection reads the study's methods. A screenshot does not, and a hypothesis has its own."""
+def _explains(part: papers.StudyPart, needs: list[str]) -> bool:
+    """Return whether a part reads the study's methods. A screenshot does not, and a hypothesis has its own."""
     return needs != ["screenshots"] and not part.hypothesis
 
 
@@ -141,8 +149,8 @@ def _is_shown(file: ResultFile, algorithms: list[str], methods: list[str], hypot
     return file.method in ("", *methods) and (not hypothesis or file.part in ("", hypothesis))
 
 
-def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: str) -> Source:
-    """Find a selection in the study of that name, or else in the first of its stand-ins that has what is needed."""
+def _find(layout: Layout, part: papers.StudyPart, needs: list[str], *products: str) -> Match:
+    """Find a part in the study of that name, or else in the first of its stand-ins that has what is needed."""
     names = [name for name in (part.study, *papers.setups().studies[part.study].also) if name in layout.config.studies]
     problems = [f"it has no study {part.study!r}"] * (part.study not in names)
     for name in names:
@@ -153,22 +161,22 @@ def _find(layout: Layout, part: papers.Selection, needs: list[str], *products: s
     raise HProfileError(", and ".join(problems[:2]))
 
 
-def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Source]]]:
-    """List a figure's panels row by row, each with its source. Those that have none are left out."""
+def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Match]]]:
+    """List a figure's panels row by row, each with its match. Those that have none are left out."""
 
-    def source(panel: papers.Panel) -> Source:
+    def match(panel: papers.Panel) -> Match:
         if panel.table:
             return _find(layout, panel, [f"{panel.table}.csv"])
         figure = catalog.built_in_figure(str(panel.figure))
         return _find(layout, panel, list(figure.needs), f"{panel.figure}.png")
 
-    rows: list[list[tuple[dict[str, Any], Source]]] = []
+    rows: list[list[tuple[dict[str, Any], Match]]] = []
     problems = []
     for row in papers.targets()[target].rows:
         rows.append([])
         for panel in row:
             try:
-                rows[-1].append((panel.plain(), source(panel)))
+                rows[-1].append((panel.plain(), match(panel)))
             except HProfileError as error:
                 problems.append(error)
     if problems and all(panel["figure"] == "objects" for row in rows for panel, _ in row):
@@ -180,7 +188,7 @@ def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Sourc
 
 
 def title(target: str, rows: Sequence[Sequence[Any]]) -> str:
-    """Give a figure's title, which says if these rows lack some of its panels."""
+    """Return a figure's title, which says if these rows lack some of its panels."""
     whole = papers.targets()[target]
     drawn, count = (sum(map(len, some)) for some in (rows, whole.rows))
     return whole.title + f" ({drawn} of the paper's {count} panels)" * (drawn < count)
@@ -196,9 +204,9 @@ def possible_targets(layout: Layout) -> list[str]:
     return possible
 
 
-def evidence(layout: Layout) -> dict[str, tuple[dict[str, Any], list[Source] | str]]:
-    """Give each claim with its source and that of its `minus`, or with the reason why it has none."""
-    found: dict[str, tuple[dict[str, Any], list[Source] | str]] = {}
+def evidence(layout: Layout) -> dict[str, tuple[dict[str, Any], list[Match] | str]]:
+    """Return each claim with its match and that of its `minus`, or with the reason why it has none."""
+    found: dict[str, tuple[dict[str, Any], list[Match] | str]] = {}
     for name, claim in papers.claims().items():
         measure = claim.measure
         read = f"{measure['table']}.csv" if "table" in measure else _MEASURES_READ.get(measure["type"])
@@ -213,6 +221,6 @@ def evidence(layout: Layout) -> dict[str, tuple[dict[str, Any], list[Source] | s
     return found
 
 
-def sources_in(found: Mapping[str, tuple[Any, list[Source] | str]]) -> list[Source]:
-    """List the sources of all claims that have any."""
-    return [source for _, sources in found.values() if not isinstance(sources, str) for source in sources]
+def sources_in(found: Mapping[str, tuple[Any, list[Match] | str]]) -> list[Match]:
+    """List the matches of all claims that have any."""
+    return [match for _, matches in found.values() if not isinstance(matches, str) for match in matches]

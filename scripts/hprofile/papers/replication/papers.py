@@ -9,7 +9,7 @@ import yaml
 from hprofile.config.base import Count, Settings, Several
 
 
-class Game(Settings):
+class PaperEnvironment(Settings):
     """One of the papers' environments, and what an agent has to exceed in it to have learned."""
 
     settings: dict[str, Any]
@@ -32,13 +32,13 @@ class Scale(Settings):
 class Setups(Settings):
     """The environments, methods and studies of the papers."""
 
-    environments: dict[str, Game]
+    environments: dict[str, PaperEnvironment]
     learned_in_miniature: float
     methods: dict[str, dict[str, Any]]
     studies: dict[str, Scale]
 
 
-class Selection(Settings):
+class StudyPart(Settings):
     """A part of one of the papers' studies, in the names of setups.yaml."""
 
     study: str
@@ -48,8 +48,8 @@ class Selection(Settings):
     hypothesis: str | None = None
 
 
-class Panel(Selection):
-    """One panel of a figure: a selection, and the figure or table that shows it."""
+class Panel(StudyPart):
+    """One panel of a figure: a part of a study, and the figure or table that shows it."""
 
     label: str = ""
     figure: str | None = None
@@ -64,7 +64,7 @@ class Target(Settings):
     rows: list[list[Panel]]
 
 
-class Claim(Selection):
+class Claim(StudyPart):
     """One of the papers' claims, how it is measured, and the range that counts as reproducing it."""
 
     source: str
@@ -75,7 +75,7 @@ class Claim(Selection):
     measure: dict[str, Any]  # `type` is a function in quantities.py, and the rest are its arguments
     effect: dict[str, Any] | None = None  # the measure of the effect's size, where `measure` is a p
     figure: str  # the target that shows it
-    of_the_game_itself: bool = False  # whether no other game can stand in, as for a score
+    of_the_game_itself: bool = False  # whether no other game can stand in, as for a return
     minus: dict[str, Several[str]] = {}  # noqa: RUF012
 
 

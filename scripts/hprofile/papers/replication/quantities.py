@@ -26,36 +26,37 @@ from hprofile.stats.results import Results, last_rows
 from hprofile.stats.ttest import two_sample
 
 CELL = ["environment", "algorithm", "method"]
+Objects = str | Sequence[str]  # names of objects or of their groups
 Where = Mapping[str, Any] | None  # columns, each with the value or values to keep
 
 
-def _part_way(data: xr.Dataset, part: float) -> xr.Dataset:
-    """Select each agent's first checkpoint after that part of its run."""
-    later = data["profiled"] & (data["step"] >= part * trajectories.final(data)["step"].drop_vars("step"))
+def _after_fraction(data: xr.Dataset, fraction: float) -> xr.Dataset:
+    """Select each agent's first checkpoint after that fraction of its run."""
+    later = data["profiled"] & (data["step"] >= fraction * trajectories.final(data)["step"].drop_vars("step"))
     return data.isel(step=later.argmax("step"))
 
 
 def _before_gains(data: xr.Dataset) -> xr.Dataset:
-    """Select each agent's last checkpoint before its score has made a tenth of its rise."""
-    start, end = (moment(data)["score"].drop_vars("step") for moment in (trajectories.first, trajectories.final))
+    """Select each agent's last checkpoint before its return has made a tenth of its rise."""
+    start, end = (select(data)["score"].drop_vars("step") for select in (trajectories.first, trajectories.final))
     gained = (data["score"] > start + (end - start) / 10).cumsum("step") > 0
     return data.isel(step=data["step"].where(data["score"].notnull() & ~gained, -1).argmax("step"))
 
 
-_MOMENTS = trajectories.MOMENTS | {
+_SELECT_CHECKPOINT = trajectories.MOMENTS | {
     "before_gains": _before_gains,
-    "early": lambda data: _part_way(data, 0.1),
-    "quarter": lambda data: _part_way(data, 0.25),
+    "early": lambda data: _after_fraction(data, 0.1),
+    "quarter": lambda data: _after_fraction(data, 0.25),
 }
 
 
 def _apart(data: xr.Dataset, later: str, earlier: str) -> xr.DataArray:
-    """Tell whether two moments are different checkpoints. On a coarse grid they can be one, and show no change."""
-    then, before = (_MOMENTS[moment](data)["step"].drop_vars("step") for moment in (later, earlier))
+    """Return whether two stages of training are different checkpoints. On a coarse grid they can be the same one."""
+    then, before = (_SELECT_CHECKPOINT[stage](data)["step"].drop_vars("step") for stage in (later, earlier))
     return then > before
 
 
-def _share(data: xr.Dataset, names: str | Sequence[str]) -> xr.DataArray:
+def _share(data: xr.Dataset, names: Objects) -> xr.DataArray:
     """Sum the shares of the objects that have, or whose group has, one of the names. `*` stands for any text."""
     if isinstance(names, str) and names in data["object_group"].values:  # h can have both signs within it
         return by_group(data)["share"].sel(object=names, drop=True)
@@ -76,8 +77,8 @@ def _means(values: xr.DataArray | pd.DataFrame, apart_by: Sequence[str] = ()) ->
     return means.reset_index()
 
 
-def _parts(passed: pd.DataFrame) -> pd.DataFrame:
-    """Give the part of each group's agents whose `value` is true, with its exact interval."""
+def _fractions(passed: pd.DataFrame) -> pd.DataFrame:
+    """Return the fraction of each group's agents whose `value` is true, with its exact interval."""
     rows = []
     for _, group in passed.groupby([key for key in CELL if key in passed], sort=False):
         low, high = stats.binomtest(int(group["value"].sum()), len(group)).proportion_ci()
@@ -92,16 +93,16 @@ def _of_agents(data: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
 def share(
     results: Results,
     data: xr.Dataset,
-    of: Any,
-    less: Any = None,
+    of: Objects,
+    less: Objects | None = None,
     absolute: bool = False,
     at: str = "final",
     since: str | None = None,
 ) -> pd.DataFrame:
-    """Give the share `of` some objects at a moment, `less` that of others, or its change `since` another moment."""
+    """Return the share `of` some objects `at` a stage, `less` that of others, or its change `since` another stage."""
 
-    def level(moment: str) -> xr.DataArray:
-        then = _MOMENTS[moment](data).drop_vars("step")
+    def level(stage: str) -> xr.DataArray:
+        then = _SELECT_CHECKPOINT[stage](data).drop_vars("step")
         value = _share(then, of) - (_share(then, less) if less else 0)
         return abs(value) if absolute else value
 
@@ -109,12 +110,12 @@ def share(
 
 
 def score(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    """Give the final score."""
+    """Average the agents' final returns."""
     return _means(trajectories.final(data)["score"])
 
 
-def with_score(results: Results, data: xr.Dataset, of: Any) -> pd.DataFrame:
-    """Correlate the share of some objects with the score along training."""
+def with_score(results: Results, data: xr.Dataset, of: Objects) -> pd.DataFrame:
+    """Correlate the share of some objects with the return along training."""
     return _means(correlation(_share(data, of), data["score"], "step"))
 
 
@@ -126,20 +127,21 @@ def dynamics(results: Results, data: xr.Dataset) -> pd.DataFrame:
 
 
 def early_distance(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    """Give the distance between the algorithms' early profiles, over that between their final ones."""
+    """Return the distance between the algorithms' early profiles, over that between their final ones."""
 
-    def distance(game: xr.Dataset, moment: str) -> float:
-        profiles = _MOMENTS[moment](game)["share"].isel({"method": 0}).groupby("algorithm").mean()
+    def distance(agents: xr.Dataset, stage: str) -> float:
+        profiles = _SELECT_CHECKPOINT[stage](agents)["share"].isel({"method": 0}).groupby("algorithm").mean()
         return pdist(profiles.dropna("object", how="all").transpose("algorithm", "object")).mean()
 
-    ratios = [distance(game, "early") / distance(game, "final") for _, game in data.groupby("environment")]
+    ratios = [distance(agents, "early") / distance(agents, "final") for _, agents in data.groupby("environment")]
     return pd.DataFrame({"value": ratios if _apart(data, "final", "early").all() else [np.nan]})
 
 
 def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic", at: str = "final") -> pd.DataFrame:
-    """Give one column of ANOSIM's result, such as its statistic or its p."""
+    """Return one column of ANOSIM's result, such as its statistic or its p."""
     permutations = {} if value == "p" else {"permutations": 1}  # R itself needs none
-    settings, other = Comparison.model_validate({"test": "anosim", "by": by, **permutations}), CELL[by == "environment"]
+    settings = Comparison.model_validate({"test": "anosim", "by": by, **permutations})
+    other = CELL[by == "environment"]
     groups, values = tuple(dict.fromkeys(data[by].values)), []
     for within, method in itertools.product(dict.fromkeys(data[other].values), results.methods):
         contrast = Contrast("", settings, within, groups, method, at)
@@ -149,7 +151,7 @@ def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic"
     return pd.DataFrame({"value": values})
 
 
-def ttest(results: Results, data: xr.Dataset, of: Any, values: Sequence[str]) -> pd.DataFrame:
+def ttest(results: Results, data: xr.Dataset, of: Objects, values: Sequence[str]) -> pd.DataFrame:
     """Test the first environment against the second, and give these values of the result."""
     found = []
     for _, agents in _share(trajectories.final(data), of).isel({"method": 0}).groupby("algorithm"):
@@ -177,13 +179,13 @@ def _largest(rows: pd.DataFrame, size: pd.Series, value: pd.Series, low: pd.Seri
 def column(
     results: Results, data: xr.Dataset, table: str, column: str, where: Where = None, apart_by: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Give a column of one of the study's tables, at the last step."""
+    """Return a column of one of the study's tables, at the last step."""
     rows = _rows(results, data, table, where)
     return _means(rows.assign(value=rows[column].astype(float)), apart_by)
 
 
 def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
-    """Give the largest effect. Those at two doses can cancel in their mean, so the doses count too.
+    """Return the largest effect. Those at two doses can cancel in their mean, so the doses count too.
 
     A dose counts by the end of its interval that is nearer 0, since the largest of many estimates would be noise.
     """
@@ -193,24 +195,24 @@ def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where 
 
 
 def largest_correlation(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
-    """Give the largest correlation. Saliency that never varies has none, which Atrey et al. give as 0."""
+    """Return the largest correlation. Saliency that never varies has none, which Atrey et al. give as 0."""
     rows = _rows(results, data, table, where)
     r = rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0)
     return _largest(rows, r, r, rows["pooled_r_low"], rows["pooled_r_high"])
 
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    """Give the part of the agents in which attention rises in the paper's order."""
+    """Return the fraction of the agents in which attention rises in the paper's order."""
     rows = _of_agents(data, results.table("order"))
     groups = rows[rows["level"] == "stage"].groupby(CELL)
     return pd.DataFrame({"value": [in_order(group).mean() for _, group in groups]})
 
 
 def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:
-    """Give the part of the agents that return more often the ball to which they attend more."""
+    """Return the fraction of the agents that hit more often the ball to which they attend more."""
     rows = _of_agents(data, last_rows(results.table("ball_test"))).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
-    return _parts(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
+    return _fractions(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
 
 
 def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:

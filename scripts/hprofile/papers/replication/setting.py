@@ -1,4 +1,4 @@
-"""How the agents of a study differ from those of the paper: in their number, their training, their game or method."""
+"""How the agents of a study differ from those of the paper: in number, training, environment or method."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,12 +14,12 @@ def _span(numbers: list[int]) -> str:
 
 
 def is_full_scale(config: Config, groups: Groups, full: papers.Scale) -> bool:
-    """Tell whether each group has as many agents as the paper's, which have trained for as long."""
+    """Return whether each group has as many agents as the paper's, which have trained for as long."""
     return all(len(group) >= full.agents and config.steps(group[0])[-1] >= full.steps for group in groups)
 
 
 def scale(config: Config, groups: Groups, full: papers.Scale, single: bool) -> str:
-    """Word the number of agents and their steps, beside the paper's. `single` is for a figure of agents one by one."""
+    """Format the number of agents and their steps, beside the paper's. `single` is for a figure of single agents."""
     steps = [config.steps(group[0])[-1] for group in groups if group[0].algorithm not in config.imported]
     length = f", for {_span(steps)} steps" if steps else ""  # an imported agent's steps can be in any unit
     if single:
@@ -29,10 +29,10 @@ def scale(config: Config, groups: Groups, full: papers.Scale, single: bool) -> s
 
 
 def departures(config: Config, groups: Groups, full: papers.Scale, methods: Sequence[str], shows_agents: bool) -> str:
-    """Word the larger ways in which these agents, their games and these methods are not the paper's."""
+    """Describe the larger ways in which these agents, their environments and these methods are not the paper's."""
     found = [
         *(text for group in groups if shows_agents for text in _of_training(config, group[0].algorithm, full)),
-        *(text for group in groups for text in _of_game(config, group[0].environment)),
+        *(text for group in groups for text in _of_environment(config, group[0].environment)),
         *(text for name in methods for text in _of_method(config, name)),
     ]
     return ", ".join(dict.fromkeys(found))
@@ -49,7 +49,7 @@ def _of_training(config: Config, name: str, full: papers.Scale) -> Iterator[str]
         yield f"the {algorithm.network} network"
 
 
-def _of_game(config: Config, name: str) -> Iterator[str]:
+def _of_environment(config: Config, name: str) -> Iterator[str]:
     environment = config.environments[name]
     if environment.is_designed:
         yield "a game that is designed to have the effect"

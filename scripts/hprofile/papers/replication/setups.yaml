@@ -1,26 +1,26 @@
 # What the papers' figures and claims refer to. A config's environments and methods are matched by these settings,
 # whatever they are called there, and its studies by name.
 
-# An agent has learned if it clearly beats its untrained score and ends above `learned`. In Custom Pong it has to return
+# An agent has learned if it clearly beats its untrained return and ends above `learned`. In Custom Pong it has to hit
 # the ball that it is paid for, and `learned` serves only for scores that were stored without the balls' returns.
 environments:
   breakout:
     settings: {id: BreakoutNoFrameskip-v4}
-    learned: 100 # half of the lowest final score in section 4.1, DQN's
+    learned: 100 # half of the lowest final return in section 4.1, DQN's
     miniature: MinAtar/Breakout
   pong:
     settings: {id: PongNoFrameskip-v4}
     learned: 0 # it wins its matches
   space_invaders:
     settings: {id: SpaceInvadersNoFrameskip-v4}
-    learned: 450 # assumed, as the text has no score: three times random play's in Mnih et al. 2015
+    learned: 450 # assumed, as the text has no return: three times a random policy's in Mnih et al. 2015
     miniature: MinAtar/SpaceInvaders
   ms_pacman:
     settings: {id: MsPacmanNoFrameskip-v4}
     learned: 920 # assumed, likewise
   amidar:
     settings: {id: AmidarNoFrameskip-v4}
-    learned: 30 # assumed, as the text has no score: five times random play's
+    learned: 30 # assumed, as the text has no return: five times a random policy's
   baseline:
     settings: {id: hprofile/BaselinePong-v0, swap_colours: false}
     learned: 0 # it wins its matches
@@ -47,10 +47,10 @@ environments:
     learned: -16.5 # one standard deviation under section 4.3's −4.5
   car:
     settings: {id: hprofile/RemoteDriving-v0}
-    learned: 0.5 # assumed, as the text has no score: it parks in most episodes
+    learned: 0.5 # assumed, as the text has no return: it parks in most episodes
     measure: success
 
-learned_in_miniature: 3 # assumed: six times an untrained agent's score in MinAtar's Breakout
+learned_in_miniature: 3 # assumed: six times an untrained agent's return in MinAtar's Breakout
 
 methods:
   lrp: &lrp {type: lrp, target: outputs, first_layer: wsquare, q: 0.9, layer: features, neuron: null, pooling: sum, dataset: constant}

@@ -2,7 +2,7 @@
 
 from matplotlib.ticker import PercentFormatter
 
-from hprofile.analyses.overview.leading import at_a_glance, leading_methods
+from hprofile.analyses.overview.leading import grouped_if_many, leading_methods
 from hprofile.plots import style
 from hprofile.stats.background import attention, with_baselines
 from hprofile.stats.results import Results, tidy
@@ -11,8 +11,9 @@ MOST_METHODS, MOST_PANELS = 2, 5
 
 
 def finding(results: Results) -> style.Drawn:
-    """Draw the score, and beside it the most prominent objects by the two leading methods."""
-    data, colours = at_a_glance(results.trajectories), style.category_colours(style.group_names(results))
+    """Draw the return, and beside it the most prominent objects by the two leading methods."""
+    data = grouped_if_many(results.trajectories)
+    colours = style.category_colours(style.group_names(results))
     ordered = leading_methods(results)
     methods = sorted(ordered[1:], key=lambda name: results.methods[name].type == results.methods[ordered[0]].type)
     methods = [ordered[0], *methods][:MOST_METHODS]
@@ -40,7 +41,7 @@ def finding(results: Results) -> style.Drawn:
             panel.tick_params(labelleft=panel is row[0])
     if has_scores:
         style.mean_curves(axes[0, 0], scores, "score", "group", colours)
-        axes[0, 0].set(ylabel="Score")
+        axes[0, 0].set(ylabel="Return")
     for panel in axes.flat:
         style.step_axis(panel, data["step"].values[data["profiled"].values.any(axis=0)], results)
     for unused in axes[1:, :has_scores].flat:

@@ -16,7 +16,8 @@ COLUMNS, MOST = 10, 100
 
 def contact_sheet(results: Results) -> style.Drawn:
     """Draw the samples of a constant dataset with their labels."""
-    data, palette = results.dataset(results.files["datasets"][0]), style.object_colours(results)
+    data = results.dataset(results.files["datasets"][0])
+    palette = style.object_colours(results)
     palette = {name: palette[name] for name in data.objects}
     observations, labels = first_image(data.observations), first_image(data.labels)
     channels = results.config.environments[results.environments[0]].shown_channels
@@ -47,8 +48,10 @@ def contact_sheet(results: Results) -> style.Drawn:
 
 
 def objects(results: Results) -> style.Drawn:
-    """Draw a full-size frame of each game above its objects' masks (Fig. 2a and 7)."""
-    files, colours, rows = results.files["screenshots"], style.object_colours(results), []
+    """Draw a full-size frame of each environment above its objects' masks (Fig. 2a and 7)."""
+    files = results.files["screenshots"]
+    colours = style.object_colours(results)
+    rows = []
     shots = [read_netcdf(file.path, "screenshot") for file in files]
     aspect = max(shot.sizes["y"] / shot.sizes["x"] for shot in shots)
     figure, axes = style.grid(2, len(files), width=2.1, height=2.1 * aspect + 0.1)

@@ -29,8 +29,11 @@ def _heat_map(panel: Axes, shares: pd.DataFrame, objects: list[str], most: float
 
 def members(results: Results) -> style.Drawn:
     """Draw a row for each group of objects, as lines or, if they are many, as a heat map (Fig. 16)."""
-    method, groups, rows = results.first_method, style.group_names(results), _rows(results)
-    table, colours = tidy(results.trajectories.sel({"method": [method]}), "share"), style.object_colours(results)
+    method = results.first_method
+    groups = style.group_names(results)
+    rows = _rows(results)
+    table = tidy(results.trajectories.sel({"method": [method]}), "share")
+    colours = style.object_colours(results)
     heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]
     height = sum(heights) / len(rows)
     figure, axes = style.grid(len(rows), len(groups), 3.4, height, sharex="col", sharey="row", height_ratios=heights)

@@ -8,5 +8,6 @@ from hprofile.stats.results import Results, tidy
 
 def final(results: Results) -> style.Drawn:
     """Draw each group's final shares as bars (Fig. 3c and 22)."""
-    table, colours = tidy(trajectories.final(results.trajectories), "share", "h"), style.object_colours(results)
+    table = tidy(trajectories.final(results.trajectories), "share", "h")
+    colours = style.object_colours(results)
     return panels_by_method(results, table, lambda panel, rows: bars(panel, rows, "object", "share", colours)), table

@@ -44,9 +44,11 @@ def _draw(panel: Axes, rows: pd.DataFrame, names: list[str], colours: Mapping[st
 
 def rises(results: Results) -> style.Drawn:
     """Draw the step at which each share rises, for each agent and as the group's median."""
-    groups, colours = style.group_names(results), style.object_colours(results) | style.group_colours(results)
+    groups = style.group_names(results)
+    colours = style.object_colours(results) | style.group_colours(results)
     table = _shown(results.table("order"))
-    names, stages = table["object"].unique().tolist(), table.loc[table["level"] == "stage", "object"].unique()
+    names = table["object"].unique().tolist()
+    stages = table.loc[table["level"] == "stage", "object"].unique()
     height = 0.9 + 0.17 * len(names)
     figure, axes = style.grid(len(results.methods), len(groups), height=height, sharex="col", sharey=True)
     for column, group in zip(axes.T, groups, strict=True):

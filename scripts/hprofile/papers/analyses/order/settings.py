@@ -27,6 +27,6 @@ class Order(Settings):
 
 
 def stages_of(objects: Collection[str]) -> dict[str, str]:
-    """Give each object's stage in the paper's order, if these are Pong's objects."""
+    """Return each object's stage in the paper's order, if these are Pong's objects."""
     found = {name: stage for stage, members in STAGES.items() for name in members if name in objects}
     return found if len(found) == len(objects) and set(found.values()) == STAGES.keys() else {}

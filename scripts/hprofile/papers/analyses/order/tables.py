@@ -49,13 +49,16 @@ def _levels(agent: xr.Dataset) -> Iterator[tuple[str, xr.DataArray]]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give one row for each agent, method and object, and likewise for each stage or group."""
-    settings, data, rows = results.study.options(Order), results.trajectories, []
+    """Return one row for each agent, method and object, and likewise for each stage or group."""
+    settings = results.study.options(Order)
+    data = results.trajectories
+    rows = []
     for index, environment in enumerate(data["environment"].values):
         agent = data[["h", "share"]].isel(agent=index).sel(object=results.objects([environment]))
         columns, steps = {key: agent[key].item() for key in AGENT_COLUMNS}, agent["step"].values
         for level, shares in _levels(agent):
-            names, curves = shares["object"].values.tolist(), shares.transpose("method", "object", "step").values
+            names = shares["object"].values.tolist()
+            curves = shares.transpose("method", "object", "step").values
             for (i, method), (j, name) in itertools.product(enumerate(results.methods), enumerate(names)):
                 found = rise(steps, curves[i, j], settings.min_rise, 1 / len(names))
                 rows.append(columns | {"method": method, "level": level, "object": name} | found)
@@ -68,12 +71,12 @@ def coarsest(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def onsets(rows: pd.DataFrame) -> pd.DataFrame:
-    """Give the steps of rows of one level and method, with agents down and objects across."""
+    """Return the steps of rows of one level and method, with agents down and objects across."""
     return rows.pivot(index="agent", columns="object", values="step")[rows["object"].unique()].astype(float)
 
 
 def in_order(rows: pd.DataFrame) -> pd.Series:
-    """Tell for each agent whether each of the rows' objects rises strictly after the one before."""
+    """Return, for each agent, whether each of the rows' objects rises strictly after the one before."""
     return (onsets(rows).diff(axis=1).iloc[:, 1:] > 0).all(axis=1)
 
 

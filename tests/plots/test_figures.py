@@ -76,7 +76,7 @@ def test_the_arms_long_names_leave_room_for_the_sobol_indices(tmp_path):
     assert figure.axes[3].bbox.height / figure.dpi > 0.8  # inches
 
 
-def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_game():
+def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_environment():
     seen = {}
     for name in ENVIRONMENTS.entries:
         colours = style.colours_of(parse_environment(name).objects)

@@ -91,12 +91,12 @@ def test_a_shares_interval_covers_it_though_an_object_is_often_missing(units):
     assert all(at_most(0.06, column) for column in np.transpose(missed))
 
 
-@pytest.mark.parametrize("games", [5, 20])
-def test_the_intervals_of_a_mean_and_of_a_loss_cover_them(games):
+@pytest.mark.parametrize("episodes", [5, 20])
+def test_the_intervals_of_a_mean_and_of_a_loss_cover_them(episodes):
     rng, missed = np.random.default_rng(0), []
     for _ in range(600):
-        gained = rng.normal(10, 2, games)
-        lost = 0.4 * gained + rng.normal(0, 2, games)
+        gained = rng.normal(10, 2, episodes)
+        lost = 0.4 * gained + rng.normal(0, 2, episodes)
         (low, high), (least, most) = mean_interval(lost, 0.95), ratio_interval(lost, gained, 0.95)
         missed.append([not low <= 4 <= high, not least <= 0.4 <= most])
     assert all(at_most(0.05, column) and np.mean(column) > 0.02 for column in np.transpose(missed))
@@ -104,8 +104,8 @@ def test_the_intervals_of_a_mean_and_of_a_loss_cover_them(games):
 
 @pytest.mark.parametrize("episodes", [2, 3, 10])
 def test_an_agent_that_has_not_changed_rarely_counts_as_learned(episodes):
-    games = np.random.default_rng(0).normal(size=(4000, 2, episodes))
-    columns = {"score": games.mean(axis=2), "score_error": games.std(axis=2, ddof=1) / np.sqrt(episodes)}
+    returns = np.random.default_rng(0).normal(size=(4000, 2, episodes))
+    columns = {"score": returns.mean(axis=2), "score_error": returns.std(axis=2, ddof=1) / np.sqrt(episodes)}
     columns |= {"profiled": np.ones((4000, 2), bool), "samples_used": np.ones((4000, 2))}
     data = xr.Dataset(
         {name: (("agent", "step"), values) for name, values in columns.items()},

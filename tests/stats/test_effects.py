@@ -96,7 +96,7 @@ def test_an_agent_that_has_not_learned_tests_nothing():
     assert set(table["verdict"]) == {"supported"} and table["note"].str.contains("no score at step 0").all()
 
 
-def test_a_game_that_ends_early_does_not_count_as_a_loss_of_saliency():
+def test_an_episode_that_ends_early_does_not_count_as_a_loss_of_saliency():
     """The paper's zeros after a death correlate reward with saliency, although saliency never responds."""
     time, over = np.arange(50.0), np.zeros((9, 2, 50), bool)
     over[:, 1] = time > np.arange(10, 46, 4)[:, None]

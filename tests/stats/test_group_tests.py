@@ -73,7 +73,7 @@ def test_pairs_of_algorithms_at_matched_scores(tmp_path):
     table = anosim.table(results).set_index(["groups", "at"])
     assert table.index.levels[0].tolist() == ["a2c vs fast", "a2c vs slow", "fast vs slow"]
     assert table.loc[("a2c vs fast", "final"), "p"] < 0.05 < table.loc[("a2c vs fast", "matched"), "p"]
-    assert "scores run from 10 to 10" in table.loc[("a2c vs fast", "matched"), "note"]
+    assert "returns run from 10 to 10" in table.loc[("a2c vs fast", "matched"), "note"]
 
 
 def test_smallest_p():

@@ -178,7 +178,7 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
     for name, method in results.methods.items():
         part = object_part(last.sel({"method": name})).to_series().mean()
         if method.pooling == "sum" and part < 0.5:
-            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Its shares are fractions of the rest."
+            yield f"{name} leaves {1 - part:.0%} of its saliency on the background. Its shares divide the rest."
     if any(method.pooling == "sum" for method in results.methods.values()):
         yield "A share sums over an object's features, so a large object can get a large share from its size alone."
     used = data["samples_used"].where(data["profiled"])

@@ -56,7 +56,7 @@ def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Datas
     if len(idle := rows.index[rows["verdict"] == NOT_NEEDED]):
         yield f"It does not need {listed(idle, 'or')}."
     if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
-        yield f"The episodes leave open whether it needs {listed(unclear)}. More (max_episodes) may settle that."
+        yield f"The episodes leave open whether it needs {listed(unclear)}. A larger max_episodes may settle that."
     if len(look_matters := rows.index[rows["look_matters"] & rows["verdict"].ne(NEEDED)]):
         yield f"It plays worse with {listed(look_matters, 'or')} recoloured, which may then look like another object."
     yield from _strongest(results, group, rows, data)

@@ -3,35 +3,34 @@
 import functools
 import re
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 from hprofile.errors import HProfileError
 
 _ADDRESS = re.compile(r"hf:/+(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<revision>[^/]+))?(?:/(?P<file>.*))?")
-_BESIDE = ["*.yml", "*vec*normalize*.pkl"]  # what says how an SB3 agent saw its environment
-_NEVER = ["*.mp4", "*.gif", "*replay_buffer*", "*events.out.*", "train_eval_metrics.zip"]
+_SIDECARS = ["*.yml", "*vec*normalize*.pkl"]  # RL Zoo's settings, and VecNormalize's statistics
+_IGNORED = ["*.mp4", "*.gif", "*replay_buffer*", "*events.out.*", "train_eval_metrics.zip"]
 
 
-def is_address(path: Any) -> bool:
-    """Tell whether a path names something on the Hub. `Path` leaves only one of the two slashes."""
+def is_address(path: object) -> bool:
+    """Return whether a path names something on the Hub. `Path` leaves only one of the two slashes."""
     return str(path).startswith("hf:/")
 
 
-def repository_name(address: Any) -> str:
-    """Give the name of an address's repository, without its owner."""
-    return _parts(str(address))["repo"].partition("/")[2]
+def repository_name(address: str | Path) -> str:
+    """Return the name of an address's repository, without its owner."""
+    return _parse(str(address))["repo"].partition("/")[2]
 
 
-def local(path: Any) -> str:
-    """Download what an address stands for, and give its place in the Hub's cache. Any other path stays as it is.
+def local(path: str | Path) -> str:
+    """Download the files at a Hub address, and return their path in the Hub's cache. Other paths pass through.
 
-    That place ends in `snapshots/<commit>/<file>`, so wherever a checkpoint's path is recorded, its revision is too.
+    The path ends in `snapshots/<commit>/<file>`, so wherever a checkpoint's path is recorded, its revision is too.
     """
-    return _downloaded(str(path)) if is_address(path) else str(path)
+    return _download(str(path)) if is_address(path) else str(path)
 
 
-def _parts(address: str) -> re.Match[str]:
+def _parse(address: str) -> re.Match[str]:
     parts = _ADDRESS.fullmatch(address)
     if not parts or ".." in Path(parts["file"] or "").parts or (parts["file"] or "").startswith("/"):
         raise HProfileError(f"{address} is not of the form hf://owner/repo[@revision][/file].")
@@ -39,8 +38,8 @@ def _parts(address: str) -> re.Match[str]:
 
 
 @functools.cache  # so that a branch which moves meanwhile gives one revision to all that use it
-def _downloaded(address: str) -> str:
-    parts = _parts(address)
+def _download(address: str) -> str:
+    parts = _parse(address)
     try:
         from huggingface_hub import snapshot_download
     except ImportError:
@@ -51,8 +50,8 @@ def _downloaded(address: str) -> str:
         folder = snapshot_download(
             parts["repo"],
             revision=parts["revision"] and unquote(parts["revision"]),
-            allow_patterns=[pattern, f"{pattern}/*", *_BESIDE] if file else None,
-            ignore_patterns=_NEVER,
+            allow_patterns=[pattern, f"{pattern}/*", *_SIDECARS] if file else None,
+            ignore_patterns=_IGNORED,
         )
     except (OSError, ValueError) as error:
         raise HProfileError(f"cannot download {address}: {str(error).strip().splitlines()[0]}") from error

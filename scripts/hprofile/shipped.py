@@ -1,11 +1,11 @@
 """The trained agents that come with hprofile, which are named `shipped:name` or `shipped:name/seed_N`."""
 
 from pathlib import Path
-from typing import Any
 
 from hprofile.errors import HProfileError, unknown
 
-PREFIX, SUFFIX = "shipped:", ".safetensors"
+PREFIX = "shipped:"
+SUFFIX = ".safetensors"
 
 
 def installed(relative: str) -> Path:
@@ -18,13 +18,13 @@ def installed(relative: str) -> Path:
     raise HProfileError(f"{relative} is missing from the installation at {package}. Install hprofile again.")
 
 
-def is_name(path: Any) -> bool:
-    """Tell whether a path names shipped agents."""
+def is_name(path: object) -> bool:
+    """Return whether a path names shipped agents."""
     return str(path).startswith(PREFIX)
 
 
-def files(name: Any) -> list[Path]:
-    """List the checkpoints that a name stands for: one seed's, or those of all seeds in order."""
+def files(name: str | Path) -> list[Path]:
+    """List the checkpoints that a name refers to: one seed's, or those of all seeds in order."""
     group, _, seed = str(name).removeprefix(PREFIX).partition("/")
     groups: dict[str, dict[str, Path]] = {}
     for path in sorted(installed("evidence/agents").glob(f"*.seed_*{SUFFIX}")):

@@ -67,7 +67,7 @@ def models(tmp_path, monkeypatch):
     (repository / "refs/v1").write_text(OLDER)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    hub._downloaded.cache_clear()
+    hub._download.cache_clear()
     return found
 
 

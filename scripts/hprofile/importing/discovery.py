@@ -1,4 +1,4 @@
-"""Finding the checkpoints that a file, a folder or a glob stands for, and what their paths say about them."""
+"""Finding the checkpoints in a file, a folder or a glob, and what their paths say about them."""
 
 import glob
 import re
@@ -12,17 +12,17 @@ from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.importing import zips
 
 _FIELDS = {"seed": r"\d+", "step": r"\d+", "group": r"[^/]+", "environment": r"[^/]+"}
-_OURS = (".zip", ".safetensors")
-_ANY = (*_OURS, ".pt", ".pth", ".ckpt", ".tar", ".npz", ".cleanrl_model")  # for a loader
+_NATIVE_SUFFIXES = (".zip", ".safetensors")
+_LOADER_SUFFIXES = (*_NATIVE_SUFFIXES, ".pt", ".pth", ".ckpt", ".tar", ".npz", ".cleanrl_model")
 _NOT_AGENTS = ("resume.safetensors", "evaluations.npz", "train_eval_metrics.zip")
-_BESIDE = (".pkl", ".csv", ".json", ".yml", ".yaml", ".txt", ".log")
+_SIDECAR_SUFFIXES = (".pkl", ".csv", ".json", ".yml", ".yaml", ".txt", ".log")
 _COUNT = r"((?<![^\W_])\d+(?:\.\d+)?e\+?0?\d|\d+(?:\.0)?)"  # Python writes a float as 1000000.0, or as 1e+06
 _NAMED_STEP = re.compile(rf"{_COUNT}[_-]?steps?$|steps?[_=-]?{_COUNT}$", re.IGNORECASE)
 _TOKEN = re.compile(r"(\{\w*\}|\*\*/|\*|\?|\[[^\]]+\])")
 
 
 class Candidate(NamedTuple):
-    """A checkpoint, with as much as is known so far about whose it is."""
+    """A checkpoint, with what is known so far of its run, seed, step, group and environment."""
 
     path: Path
     run: str  # what the paths of one run have in common, unless the seed is known
@@ -32,8 +32,8 @@ class Candidate(NamedTuple):
     environment: str | None = None
 
 
-def natural(text: Any) -> list[Any]:
-    """Give a sorting key that puts run_2 before run_10."""
+def _natural_key(text: str | Path) -> list[Any]:
+    """Return a sort key that puts run_2 before run_10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(text)))]
 
 
@@ -66,7 +66,8 @@ def _matches(pattern: str) -> Iterator[_Match]:
     if Path(pattern).exists():
         yield _Match(Path(pattern), {}, len(Path(pattern).parts))
         return
-    wild, exact, tokens = "", "", _TOKEN.split(Path(pattern).as_posix())
+    tokens = _TOKEN.split(Path(pattern).as_posix())
+    wild = exact = ""  # the pattern as a glob, and as a regular expression that captures its fields
     for token in tokens:
         if re.fullmatch(r"\{\w*\}", token):
             if (field := token[1:-1]) not in _FIELDS:
@@ -104,31 +105,37 @@ def _candidate(path: Path, match: _Match) -> Candidate:
     return Candidate(path, "/".join(folders.values()), **known)
 
 
-def candidates(pattern: str, own_loader: bool, sift: bool = False) -> list[Candidate]:
-    """Find the checkpoints that a file, a folder or a glob stands for.
+def candidates(pattern: str, own_loader: bool, skip_sidecars: bool = False) -> list[Candidate]:
+    """Find the checkpoints in a file, a folder or a glob.
 
-    A glob that ends in * takes only what looks like a checkpoint. So does `sift`, for one that a shell expanded.
+    A glob that ends in * takes only files that look like checkpoints. `skip_sidecars` does the same for a path from a
+    glob that the shell has expanded.
     """
     if shipped.is_name(pattern):
         return [Candidate(path, path.name) for path in shipped.files(pattern)]
-    suffixes, found = _ANY if own_loader else _OURS, []
+    suffixes = _LOADER_SUFFIXES if own_loader else _NATIVE_SUFFIXES
+    found = []
     pattern = str(Path(hub.local(pattern)).expanduser())
     for match in _matches(pattern):
         if match.path.is_dir():
             found += [_candidate(path, match) for path in _in_folder(match.path, suffixes)]
-        elif sift and not own_loader and (match.path.suffix in _BESIDE or match.path.name in _NOT_AGENTS):
+        elif (
+            skip_sidecars
+            and not own_loader
+            and (match.path.suffix in _SIDECAR_SUFFIXES or match.path.name in _NOT_AGENTS)
+        ):
             return []
         elif not pattern.endswith(("*", "}")) or _is_checkpoint(match.path, suffixes):
             found.append(_candidate(match.path, match))
     if not found:
         there = Path(pattern).is_dir()
-        cure = f"It holds no {' or '.join(_OURS)} file." if there else f"Paths start from {Path.cwd()}."
+        cure = f"It holds no {' or '.join(_NATIVE_SUFFIXES)} file." if there else f"Paths start from {Path.cwd()}."
         raise HProfileError(f"found no checkpoint at {pattern}. {cure}" + " Other kinds need a loader." * there)
-    return sorted(set(found), key=lambda candidate: natural(candidate.path))
+    return sorted(set(found), key=lambda candidate: _natural_key(candidate.path))
 
 
 def with_seeds(found: Sequence[Candidate]) -> list[Candidate]:
-    """Give one group's checkpoints their seeds.
+    """Assign seeds to one group's checkpoints.
 
     A seed comes from `seed_3` in the path. Otherwise each folder is a run, with the last number in its name.
     """
@@ -136,7 +143,7 @@ def with_seeds(found: Sequence[Candidate]) -> list[Candidate]:
         return list(found)
     if missing := [c.path for c in found if c.seed is None and any(other.seed is not None for other in found)]:
         raise HProfileError(f"{missing[0]} has no seed, though others of its group do. Give one for each.")
-    runs = sorted({candidate.run for candidate in found}, key=natural)
+    runs = sorted({candidate.run for candidate in found}, key=_natural_key)
     named = [re.findall(r"seed[_=-]?(\d+)", candidate.path.as_posix(), re.IGNORECASE) for candidate in found]
     if all(named):
         seeded = [candidate._replace(seed=int(seeds[-1])) for candidate, seeds in zip(found, named, strict=True)]
@@ -147,16 +154,16 @@ def with_seeds(found: Sequence[Candidate]) -> list[Candidate]:
     return [candidate._replace(seed=seeds[candidate.run]) for candidate in found]
 
 
-def _counted(paths: Sequence[Path]) -> dict[Path, int]:
-    """Find the one number in which otherwise equal names differ."""
-    pieces = [natural(path.name) for path in paths]
+def _steps_from_names(paths: Sequence[Path]) -> dict[Path, int]:
+    """Read each step from the one number in which otherwise equal file names differ."""
+    pieces = [_natural_key(path.name) for path in paths]
     if len(paths) < 2 or len({tuple(parts[::2]) for parts in pieces}) > 1:
         return {}
     varying = [column for column in zip(*(parts[1::2] for parts in pieces), strict=True) if len(set(column)) > 1]
     return dict(zip(paths, varying[0], strict=True)) if len(varying) == 1 else {}
 
 
-def _step_inside(path: Path, own_loader: bool) -> int | None:
+def _recorded_step(path: Path, own_loader: bool) -> int | None:
     try:
         return zips.steps_of(path)
     except HProfileError:
@@ -182,10 +189,10 @@ def by_step(found: Sequence[Candidate], own_loader: bool) -> dict[int, Path]:
     steps |= {path: _step_of(match) for path, match in named.items()}
     marked = set(steps.values())
     rest = [path for path in rest if path not in named]
-    counted = _counted(rest)
+    numbered = _steps_from_names(rest)
     for path in rest:
-        step = _step_inside(path, own_loader)
-        step = counted.get(path) if step is None else step
+        step = _recorded_step(path, own_loader)
+        step = numbered.get(path) if step is None else step
         if step is None and len({*steps, *rest}) > 1:
             raise HProfileError(f"cannot tell the step of {path}. Mark it in the glob with {{step}}, or use a sheet.")
         if step is None:
@@ -201,7 +208,7 @@ def by_step(found: Sequence[Candidate], own_loader: bool) -> dict[int, Path]:
                 f"{ordered[step]} and {path} are both at step {step:,} of one run. Tell them apart with a seed, a"
                 " group or a step: as {seed}, {group} or {step} in the glob, or in a sheet."
             )
-    if 0 in ordered and (trained := _step_inside(ordered[0], own_loader)):
+    if 0 in ordered and (trained := _recorded_step(ordered[0], own_loader)):
         message = (
             f"{ordered[0]} is filed under step 0, and so stands for the untrained agent, but it has been trained for"
             f" {trained:,} steps. If that is wrong, give the steps in a sheet."

@@ -14,13 +14,13 @@ from hprofile.importing.sheets import read_sheet
 
 def _candidates(entry: Import) -> Iterator[Candidate]:
     for pattern in entry.checkpoints or ():
-        yield from candidates(pattern, bool(entry.loader), sift=len(entry.checkpoints or ()) > 1)
+        yield from candidates(pattern, bool(entry.loader), skip_sidecars=len(entry.checkpoints or ()) > 1)
     if entry.sheet:
-        yield from _listed(Path(entry.sheet).expanduser(), bool(entry.loader))
+        yield from _sheet_candidates(Path(entry.sheet).expanduser(), bool(entry.loader))
 
 
 def find_groups(entry: Import, name: str, environments: Sequence[str]) -> dict[str, Import]:
-    """Find an entry's checkpoints on the disk. They are one group, `name`, unless a sheet or a glob gives others."""
+    """Find an entry's checkpoints on the disk. They are one group, `name`, unless a sheet or a glob names others."""
     if entry.runs:
         return {name: entry}
     default = entry.environment or (environments[0] if len(environments) == 1 else None)
@@ -35,7 +35,8 @@ def find_groups(entry: Import, name: str, environments: Sequence[str]) -> dict[s
         members[found.group or name, environment].append(found._replace(**given))
     if not members:
         raise HProfileError("none of these files is a checkpoint.")
-    names, runs = _file_names([group for group, _ in members]), defaultdict(list)
+    names = _file_names([group for group, _ in members])
+    runs = defaultdict(list)
     for (group, environment), listed in members.items():
         listed = with_seeds(listed)
         for seed in sorted({found.seed or 0 for found in listed}):
@@ -45,7 +46,7 @@ def find_groups(entry: Import, name: str, environments: Sequence[str]) -> dict[s
     return {group: Import(runs=runs[group], **entry.loading) for group in runs}
 
 
-def _listed(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
+def _sheet_candidates(sheet: Path, own_loader: bool) -> Iterator[Candidate]:
     """Yield a sheet's checkpoints. A row's path starts from the sheet's folder, or else from the working directory."""
     for row in read_sheet(sheet):
         path = hub.local(row.path)

@@ -31,7 +31,7 @@ class Row(NamedTuple):
     environment: str | None
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         raw = path.read_bytes()
     except OSError as error:
@@ -46,12 +46,13 @@ def _column(cell: str) -> str:
     return name.removesuffix("s") if name.removesuffix("s") in COLUMNS else name
 
 
-def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
-    """Give the header, the rows under it with their line numbers, and the delimiter that stands beside `path`."""
-    text = re.sub("[\u200b\ufeff]", "", "\n".join(_text(path).splitlines())).replace("\xa0", " ")
+def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
+    """Return the header, the rows under it with their line numbers, and the delimiter next to the column `path`."""
+    text = re.sub("[\u200b\ufeff]", "", "\n".join(_read_text(path).splitlines())).replace("\xa0", " ")
     if not (header := _HEADER.search(text)):
         raise HProfileError(f"{path} has no header with a column `path`. The columns are {', '.join(COLUMNS)}.")
-    delimiter, skipped = header[1] or header[2] or ",", text.count("\n", 0, header.start())
+    delimiter = header[1] or header[2] or ","
+    skipped = text.count("\n", 0, header.start())
     reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
     try:
         (_, names), *rows = [(skipped + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
@@ -62,8 +63,8 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
     return list(map(_column, names)), rows, delimiter
 
 
-def _number(text: str, delimiter: str) -> int | None:
-    """Read a seed or a step. Where semicolons part the cells, 10.000 is ten thousand, and elsewhere 10,000 is."""
+def _parse_number(text: str, delimiter: str) -> int | None:
+    """Read a seed or a step. Where the delimiter is a semicolon, 10.000 is ten thousand, and elsewhere 10,000 is."""
     text = re.sub(r"[\s_'’]", "", unicodedata.normalize("NFKC", text)).upper()
     if text.lower() in _EMPTY:
         return None
@@ -90,7 +91,7 @@ def _check_header(path: Path, header: list[str]) -> None:
 
 def read_sheet(path: Path) -> Iterator[Row]:
     """Yield a sheet's rows, leaving out blank lines, comments and repeated headers."""
-    header, rows, delimiter = _table(path)
+    header, rows, delimiter = _read_table(path)
     _check_header(path, header)
     rows = [(line, cells) for line, cells in rows if any(cells) and list(map(_column, cells)) != header]
     rows = [(line, cells) for line, cells in rows if not cells[0].startswith("#")]
@@ -103,7 +104,7 @@ def read_sheet(path: Path) -> Iterator[Row]:
         numbers = {}
         for name in ("seed", "step"):
             try:
-                numbers[name] = _number(row.get(name, ""), delimiter)
+                numbers[name] = _parse_number(row.get(name, ""), delimiter)
             except ValueError as error:
                 raise HProfileError(f"{path}, line {line}: the {name} {row[name]!r} {error}.") from None
         for name in ("path", "group", "environment"):

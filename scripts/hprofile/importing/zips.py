@@ -1,23 +1,22 @@
 """Reading Stable-Baselines3's zip files with the standard library. Nothing is ever unpickled."""
 
 import json
-import os
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
 from hprofile.errors import LFS_POINTER, HProfileError, lfs_pointer
-from hprofile.storage.files import read_header
+from hprofile.storage.files import PathLike, read_header
 
 LARGEST = {"data": 2**28, "policy.pth": 2**31}  # bytes, unpacked: far more than any policy needs
 
 
-def check_file(path: str | os.PathLike[str]) -> None:
-    """Name the common ways in which a copied checkpoint is not there."""
+def check_file(path: PathLike) -> None:
+    """Raise a clear error if the checkpoint is missing, unreadable, empty, a folder or a Git LFS pointer."""
     path = Path(path)
     if path.is_dir():
-        raise HProfileError(f"{path} is a folder. Give the path of one checkpoint in it.")
+        raise HProfileError(f"{path} is a folder. Pass the path of one checkpoint in it.")
     if not path.is_file():
         raise HProfileError(f"cannot read the checkpoint {path}: there is no such file.")
     try:
@@ -31,7 +30,7 @@ def check_file(path: str | os.PathLike[str]) -> None:
         raise lfs_pointer(path, "checkpoint")
 
 
-def read_member(path: str | os.PathLike[str], name: str) -> bytes:
+def read_member(path: PathLike, name: str) -> bytes:
     """Unpack one file of an SB3 zip, or say what is wrong with the zip."""
     check_file(path)
     try:
@@ -40,7 +39,11 @@ def read_member(path: str | os.PathLike[str], name: str) -> bytes:
                 raise zipfile.BadZipFile("its index is missing")
             if name not in archive.namelist():
                 old = "parameter_list" in archive.namelist()
-                cure = "It comes from Stable Baselines 2, for TensorFlow." if old else "Give what `model.save` wrote."
+                cure = (
+                    "It comes from Stable Baselines 2, for TensorFlow."
+                    if old
+                    else "Pass the zip that `model.save` wrote."
+                )
                 raise HProfileError(f"{path} is not a Stable-Baselines3 model: it holds no `{name}`. {cure}")
             size = archive.getinfo(name).file_size
             check_size(path, name, size)
@@ -50,7 +53,7 @@ def read_member(path: str | os.PathLike[str], name: str) -> bytes:
         raise HProfileError(f"{path} is cut short, or not a zip file ({error}). Save or copy it again.") from error
 
 
-def check_size(path: str | os.PathLike[str], name: str, size: int) -> None:
+def check_size(path: PathLike, name: str, size: int) -> None:
     """Refuse a member that would unpack to more than any policy needs."""
     if size > LARGEST[name]:
         raise HProfileError(
@@ -59,7 +62,7 @@ def check_size(path: str | os.PathLike[str], name: str, size: int) -> None:
         )
 
 
-def description(path: str | os.PathLike[str]) -> dict[str, Any]:
+def description(path: PathLike) -> dict[str, Any]:
     """Read the model's attributes. Beside each pickled one, SB3 writes its fields as JSON or as text."""
     try:
         data = json.loads(read_member(path, "data"))
@@ -70,8 +73,8 @@ def description(path: str | os.PathLike[str]) -> dict[str, Any]:
     return data
 
 
-def steps_of(path: str | os.PathLike[str]) -> int | None:
-    """Give the steps that an SB3 zip or one of our checkpoints was trained for, or None if the file does not say."""
+def steps_of(path: PathLike) -> int | None:
+    """Return the timesteps that an SB3 zip or one of our checkpoints was trained for, or None if unrecorded."""
     if Path(path).suffix == ".safetensors":
         return read_header(path, "checkpoint")["step"]
     if Path(path).suffix.lower() != ".zip":

@@ -50,8 +50,8 @@ USES = {
         (OnPolicyAlgorithm.collect_rollouts, "self.policy(obs_tensor)"),
         (OnPolicyAlgorithm._setup_model, "self.rollout_buffer_class("),
     ],
-    "training/rollouts.py": [(RolloutBuffer.get, "self._get_samples(indices[")],
-    "training/replay.py": [(ReplayBuffer.sample, "self._get_samples(batch_inds, env=env)")],
+    "training/rollout_buffer.py": [(RolloutBuffer.get, "self._get_samples(indices[")],
+    "training/replay_buffer.py": [(ReplayBuffer.sample, "self._get_samples(batch_inds, env=env)")],
 }
 
 

@@ -27,6 +27,7 @@ from hprofile.config.sampling import DatasetSettings, Evaluation
 from hprofile.config.selections import Selection
 from hprofile.config.study import Study
 from hprofile.papers.arm import settings as arm
+from hprofile.papers.arm.dagger_settings import DAggerSettings
 from hprofile.papers.pong.settings import Pong
 from hprofile.registry import ANALYSES, METHODS, load_analysis
 from hprofile.user_code import resolve
@@ -140,7 +141,7 @@ def keys(title, model, without=Settings):
 
 def algorithm_keys():
     models = {"a2c": algorithms.A2C, "ppo": algorithms.PPO, "dqn": algorithms.DQN, "qrdqn": algorithms.QRDQN}
-    models["dagger"] = algorithms.DAgger
+    models["dagger"] = DAggerSettings
     owners = {name: model for model in models.values() for name in model.model_fields}
     rows = []
     for name, owner in owners.items():

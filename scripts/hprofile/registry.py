@@ -19,6 +19,7 @@ class Entry:
     batched: str = ""  # module:function that makes many of an environment as one VecEnv, faster than one by one
     version: int = 1  # of a saliency method; raise it with any change of its numbers, and its profiles are made again
     takes: Literal["any", "vector", "image", "grid", "arm"] = "any"  # the observations that a network is for
+    policy: str = ""  # module:attribute of the SB3 policy class that a network is trained in, if not the usual one
     smallest_image: int = 1  # pixels a side, for a network's last convolution to have an output
     description: str = ""  # a sentence for the report
 
@@ -96,7 +97,7 @@ ALGORITHMS = Registry(
         "ppo": Entry("hprofile.training.on_policy:PPO", "hprofile.config.algorithms:PPO"),
         "dqn": Entry("hprofile.training.off_policy:DQN", "hprofile.config.algorithms:DQN"),
         "qrdqn": Entry("hprofile.training.off_policy:QRDQN", "hprofile.config.algorithms:QRDQN"),
-        "dagger": Entry("hprofile.papers.arm.dagger:DAgger", "hprofile.config.algorithms:DAgger"),
+        "dagger": Entry("hprofile.papers.arm.dagger:DAgger", "hprofile.papers.arm.dagger_settings:DAggerSettings"),
     },
 )
 
@@ -108,7 +109,9 @@ NETWORKS = Registry(
         "tiny": Entry("hprofile.policies.networks:tiny", takes="image", smallest_image=12),
         "grid": Entry("hprofile.policies.networks:grid", takes="grid", smallest_image=3),
         "mlp": Entry("hprofile.policies.networks:mlp", takes="vector"),
-        "visuomotor": Entry("hprofile.papers.arm.network:Visuomotor", takes="arm"),
+        "visuomotor": Entry(
+            "hprofile.papers.arm.network:Visuomotor", takes="arm", policy="hprofile.papers.arm.policy:BoundedMeanPolicy"
+        ),
     },
 )
 

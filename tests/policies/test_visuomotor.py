@@ -7,7 +7,7 @@ import hprofile
 import toys
 from hprofile import environments
 from hprofile.config.training import Training
-from hprofile.training import models as sb3
+from hprofile.training import models
 from hprofile.training import train as training
 
 pytest.importorskip("mujoco")
@@ -20,7 +20,7 @@ SETTINGS = Training(environment="hprofile/ChoiceReaction-v0", algorithm=PPO | {"
 @pytest.fixture(scope="module")
 def model():
     env = DummyVecEnv([lambda: environments.make(SETTINGS.environment)] * 2)
-    return sb3.build_model(SETTINGS.algorithm, env, SETTINGS.generator_seed, "cpu").learn(32)
+    return models.build_model(SETTINGS.algorithm, env, SETTINGS.generator_seed, "cpu").learn(32)
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,7 @@ from hprofile.policies.runs import agent_at
 from hprofile.storage.store import Run
 from hprofile.storage.tensors import read_tensors
 from hprofile.storage.thinning import thin
-from hprofile.training import models as sb3
-from hprofile.training import on_policy, resume
+from hprofile.training import models, on_policy, resume
 from hprofile.training.train import train
 
 CART = {"id": "CartPole-v1", "objects": {"cart": [0, 1], "pole": [2, 3]}}
@@ -88,7 +87,7 @@ def test_other_settings_are_never_continued(trained):
 def test_a_shorter_run_or_a_coarser_grid_needs_no_training(trained, monkeypatch):
     afresh, _ = trained(40, 3, store="other")
     trained(80)
-    monkeypatch.setattr(sb3, "build_model", None)
+    monkeypatch.setattr(models, "build_model", None)
     np.testing.assert_equal(weights(trained(40, 3)[0], 40), weights(afresh, 40))
     assert trained(80, 2)[0].steps == [0, 80]
 
@@ -126,7 +125,7 @@ def test_keeping_more_deletes_nothing(trained, tmp_path):
 def test_a_state_beyond_the_runs_end_is_not_resumed(trained, monkeypatch):
     trained(200)
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(sb3, "build_model", None)  # it stops with the state of step 200, and checkpoints up to 150
+        patch.setattr(models, "build_model", None)  # it stops with the state of step 200, and checkpoints up to 150
         trained(600)
     assert trained(180, 4)[1]["steps"] == [0, 60, 120, 180]
 

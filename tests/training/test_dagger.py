@@ -8,9 +8,9 @@ import hprofile
 import toys
 from hprofile.config.training import Training
 from hprofile.papers.arm.choice import ChoiceReaction
+from hprofile.papers.arm.standardising import standardised
 from hprofile.studies.loading import load_config
 from hprofile.training import models
-from hprofile.training.standardising import standardised
 from hprofile.training.train import train
 from hprofile.training.vectorised import vectorised
 
@@ -54,16 +54,16 @@ def test_the_saved_agent_imitates_the_teacher_and_has_no_critic(tmp_path):
     assert trained < 0.85 * untrained and agents[1].value is None
 
 
-def test_a_resumed_run_plays_as_many_lessons_as_it_had():
+def test_a_resumed_run_collects_as_many_steps_as_it_had():
     settings = Training(environment=TASK, algorithm=SMALL | {"steps": 72, "gradient_steps": 1}, seed=0)
     model = models.build_model(settings.algorithm, vectorised(settings.environment, 2), 0, "cpu")
     model.set_logger(Logger(None, []))
     model.num_timesteps = 48
     model.learn(24, reset_num_timesteps=False)
-    assert model.num_timesteps == len(model._lessons["action"]) == 72
+    assert model.num_timesteps == len(model._dataset["action"]) == 72
 
 
-def test_a_game_without_a_teacher_is_refused():
+def test_an_environment_without_a_teacher_is_refused():
     values = toys.config(algorithms="dagger", dataset={"algorithm": "dagger", "seeds": 1})
     with pytest.raises(hprofile.HProfileError, match="imitates a scripted teacher"):
         load_config(values | {"algorithms": {"dagger": {}}})

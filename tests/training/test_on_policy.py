@@ -16,9 +16,8 @@ from stable_baselines3.common.vec_env import VecFrameStack
 
 from hprofile.config.training import Training
 from hprofile.policies import networks
-from hprofile.training import models as sb3
-from hprofile.training import on_policy, patches
-from hprofile.training.rollouts import Rollouts
+from hprofile.training import models, on_policy, patches
+from hprofile.training.rollout_buffer import CompactRolloutBuffer
 from hprofile.training.vectorised import vectorised
 
 
@@ -38,7 +37,7 @@ def assert_same_updates(ours, stock, steps):
 @pytest.mark.parametrize(
     ("environment", "kind", "options"),
     [
-        ({"id": "hprofile/DualPong-v0", "max_frames": 100}, "a2c", {"n_steps": 12}),  # games are cut off in a rollout
+        ({"id": "hprofile/DualPong-v0", "max_frames": 100}, "a2c", {"n_steps": 12}),  # episodes truncate in a rollout
         ({"id": "hprofile/DualPong-v0", "max_frames": 100}, "ppo", {"n_steps": 12, "batch_size": 18, "n_epochs": 2}),
     ],
 )
@@ -53,7 +52,7 @@ def test_updates_give_stock_sb3s_weights(environment, kind, options):
     spec = Training(
         environment=environment, algorithm={"type": kind, "n_envs": 3, "schedule": "constant", **shared}, seed=0
     )
-    ours = sb3.build_model(spec.algorithm, vectorised(spec.environment, 3), 0, "cpu")
+    ours = models.build_model(spec.algorithm, vectorised(spec.environment, 3), 0, "cpu")
     assert type(ours) in (on_policy.A2C, on_policy.PPO)
     game_options = {key: value for key, value in environment.items() if key != "id"}
     env = VecFrameStack(make_atari_env(environment["id"], 3, env_kwargs=game_options), 4)
@@ -67,7 +66,7 @@ def test_updates_give_stock_sb3s_weights(environment, kind, options):
 
 def test_a2c_passes_each_observation_forward_once():
     spec = Training(environment="hprofile/DualPong-v0", algorithm={"type": "a2c", "network": "small"}, seed=0)
-    model, batches = sb3.build_model(spec.algorithm, vectorised(spec.environment, 2), 0, "cpu"), []
+    model, batches = models.build_model(spec.algorithm, vectorised(spec.environment, 2), 0, "cpu"), []
     model.policy.features_extractor.layers[-2].register_forward_hook(lambda layer, x, y: batches.append(len(y)))
     model.learn(20)
     assert batches == [2] * 12  # each rollout's 5 steps, and the value of where it ends
@@ -121,7 +120,7 @@ def test_dict_inputs_continuous_actions_and_another_policy(kind, options):
         for library in (on_policy, stable_baselines3)
     )
     assert_same_updates(ours, stock, 32)
-    assert isinstance(ours.rollout_buffer, Rollouts)
+    assert isinstance(ours.rollout_buffer, CompactRolloutBuffer)
     assert ours._n_updates == stock._n_updates < 10  # target_kl stopped PPO early
 
 
@@ -129,7 +128,7 @@ def test_dict_inputs_continuous_actions_and_another_policy(kind, options):
 def test_the_buffer_holds_its_bytes_once(space):
     observations = gym.vector.utils.batch_space(space, 4).sample()
     tracemalloc.start()
-    buffer = Rollouts(200, space, Reach.action_space, "cpu", n_envs=4)
+    buffer = CompactRolloutBuffer(200, space, Reach.action_space, "cpu", n_envs=4)
     for _ in range(2):
         buffer.reset()
         for _ in range(200):
@@ -143,15 +142,15 @@ def test_the_buffer_holds_its_bytes_once(space):
 def test_a_compressed_rollout_samples_what_a_plain_one_does(monkeypatch):
     space, buffers = Reach.observation_space, []
     for largest in (2**30, 10_000):
-        monkeypatch.setattr("hprofile.training.rollouts.LARGEST_PLAIN", largest)
-        buffers.append(Rollouts(5, space, Reach.action_space, "cpu", n_envs=4))
-    assert not isinstance(buffers[1]._seen["vision"], np.ndarray)
+        monkeypatch.setattr("hprofile.training.rollout_buffer.MAX_UNCOMPRESSED", largest)
+        buffers.append(CompactRolloutBuffer(5, space, Reach.action_space, "cpu", n_envs=4))
+    assert not isinstance(buffers[1]._stored["vision"], np.ndarray)
     for _ in range(5):
         observations = gym.vector.utils.batch_space(space, 4).sample()
         for buffer in buffers:
             buffer.add(observations, np.zeros((4, 2)), np.zeros(4), np.zeros(4), torch.zeros(4), torch.zeros(4))
     rows = np.random.default_rng(0).permutation(20)
-    torch.testing.assert_close(*(buffer._inputs(rows) for buffer in buffers), rtol=0, atol=0)
+    torch.testing.assert_close(*(buffer._observations_at(rows) for buffer in buffers), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("network", ["nature", "small", "tiny"])
@@ -168,8 +167,8 @@ def test_shared_patches_give_the_plain_outputs_and_gradients(kind, count, networ
             image.flat[rng.integers(image.size)] = 0
     images = torch.from_numpy(images)
     layers = networks.build(network, images.shape[1:], 8)
-    assert patches.suits(layers, images)
-    x, rest = patches.start(layers, images)
+    assert patches.can_share(layers, images)
+    x, rest = patches.apply_shared(layers, images)
     assert (kind, count) != ("one pixel", 6) or len(rest) < len(layers) - 3  # it went past the first layer
     results = [torch.nn.Sequential(*rest)(x), layers(images / 255)]
     weights = torch.randn_like(results[0])
@@ -186,8 +185,8 @@ def test_bfloat16_computes_in_it_and_moves_the_weights_as_float32_does(kind):
     for precision in ("float32", "bfloat16"):
         spec = Training(environment="hprofile/DualPong-v0", algorithm=algorithm | {"precision": precision}, seed=0)
         with warnings.catch_warnings(record=True) as caught:
-            model = sb3.build_model(spec.algorithm, vectorised(spec.environment, 4), 0, "cpu")
-        slower = precision == "bfloat16" and not sb3.has_bfloat16(model.device)
+            model = models.build_model(spec.algorithm, vectorised(spec.environment, 4), 0, "cpu")
+        slower = precision == "bfloat16" and not models.has_bfloat16(model.device)
         assert any("no bfloat16 instructions" in str(each.message) for each in caught) == slower
         layer = next(module for module in model.policy.modules() if isinstance(module, torch.nn.Linear))
         layer.register_forward_hook(lambda _, __, output: types.append(output.dtype))
@@ -200,6 +199,6 @@ def test_bfloat16_computes_in_it_and_moves_the_weights_as_float32_does(kind):
 
 def test_other_inputs_take_the_plain_pass():
     layers, images = networks.build("small", (4, 84, 84), 1), torch.zeros(1, 4, 84, 84, dtype=torch.uint8)
-    assert not patches.suits(layers, images.float())
-    assert not patches.suits(layers, images[..., :83])
-    assert not patches.suits(layers[4:], images)
+    assert not patches.can_share(layers, images.float())
+    assert not patches.can_share(layers, images[..., :83])
+    assert not patches.can_share(layers[4:], images)

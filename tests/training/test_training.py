@@ -16,10 +16,9 @@ import hprofile
 from hprofile import environments
 from hprofile.config.training import Training
 from hprofile.storage.tensors import read_tensors
-from hprofile.training import models as sb3
-from hprofile.training import resume
+from hprofile.training import models, resume
 from hprofile.training import train as training
-from hprofile.training.replay import FrameReplayBuffer
+from hprofile.training.replay_buffer import FrameReplayBuffer
 
 Q = {"learning_starts": 16, "target_update_interval": 20, "batch_size": 8, "exploration_fraction": 0.9}
 ALGORITHMS = {
@@ -37,7 +36,7 @@ def settings(kind, seed=0, **options):
 
 def model_of(spec):
     env = DummyVecEnv([lambda: environments.make(spec.environment)] * spec.algorithm.n_envs)
-    return sb3.build_model(spec.algorithm, env, spec.generator_seed, "cpu")
+    return models.build_model(spec.algorithm, env, spec.generator_seed, "cpu")
 
 
 def weights(run, step):
@@ -146,7 +145,7 @@ def test_a_killed_process_resumes_and_a_finished_run_is_left_alone(tmp_path, mon
 
     written = manifest.read_text()
     manifest.unlink()
-    monkeypatch.setattr(sb3, "build_model", None)
+    monkeypatch.setattr(models, "build_model", None)
     training.train(spec, tmp_path, manifest)
     assert manifest.read_text() == written
 

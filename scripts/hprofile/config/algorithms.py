@@ -9,7 +9,7 @@ from hprofile.config.base import Count, Fraction, Natural, Positive, Settings, d
 from hprofile.errors import HProfileError
 from hprofile.registry import ALGORITHMS, NETWORKS
 
-Environments = Annotated[Count, Field(le=10_000)]
+EnvCount = Annotated[Count, Field(le=10_000)]
 
 
 class Checkpoints(Settings):
@@ -33,10 +33,10 @@ class Checkpoints(Settings):
 
 
 class Decay(Settings):
-    """The arm's schedule (Appendix F): a constant rate until `remaining` of the run is left, and then a linear fall.
+    """A learning rate that is constant until `remaining` of the run is left, and then decays linearly (Appendix F).
 
     Attributes:
-        remaining: The part of the run over which the learning rate falls.
+        remaining: The fraction of the run over which the learning rate decays.
         to: The learning rate at the end.
     """
 
@@ -54,11 +54,11 @@ class Algorithm(Settings):
         input_gain: A factor on the image. A few small sprites on black are otherwise too faint to learn from fast.
         steps: The environment steps, summed over the parallel environments.
         checkpoints: Which steps are saved.
-        schedule: The course of the learning rate, and of PPO's clip range.
-        decay: A late fall of the learning rate alone, in place of a linear schedule.
+        schedule: The schedule of the learning rate, and of PPO's clip range.
+        decay: A late decay of the learning rate alone, in place of a linear schedule.
         n_envs: The number of parallel environments.
         learning_rate: The optimiser's step size at the start.
-        gamma: The discount.
+        gamma: The discount factor.
         precision: The arithmetic of the hidden layers in training. Weights and analyses stay in float32.
     """
 
@@ -69,7 +69,7 @@ class Algorithm(Settings):
     checkpoints: Checkpoints = Checkpoints()
     schedule: Literal["constant", "linear"] = "constant"
     decay: Decay | None = None
-    n_envs: Environments
+    n_envs: EnvCount
     learning_rate: Positive
     gamma: Fraction = 0.99
     precision: Literal["float32", "bfloat16"] = omit_if_default("float32")
@@ -84,7 +84,7 @@ class Algorithm(Settings):
         return name
 
     @model_validator(mode="after")
-    def _grid_fits(self) -> Self:
+    def _options_agree(self) -> Self:
         if (self.checkpoints.first or 0) >= self.steps:
             raise ValueError("checkpoints.first must be less than steps.")
         if self.decay and self.schedule == "linear":
@@ -130,14 +130,14 @@ class OnPolicy(Algorithm):
         mean_init: The visuomotor network's action means before training.
     """
 
-    n_envs: Environments = 100
+    n_envs: EnvCount = 100
     n_steps: Count
     ent_coef: Annotated[float, Field(ge=0)] = 0.01
     max_grad_norm: Positive = 0.5
     mean_init: Annotated[float, Field(gt=-1, lt=1)] = 0
 
     @model_validator(mode="after")
-    def _has_means(self) -> Self:
+    def _mean_init_is_used(self) -> Self:
         if self.mean_init and self.network != "visuomotor":
             raise ValueError("'mean_init' only applies to `network: visuomotor`.")
         return self
@@ -151,7 +151,7 @@ class A2C(OnPolicy):
     """The settings of advantage actor-critic.
 
     Attributes:
-        vf_coef: The weight of the value's loss.
+        vf_coef: The weight of the value loss.
         gae_lambda: The λ of the advantage estimate.
         optimizer: RMSprop as in TensorFlow, or Adam.
     """
@@ -167,12 +167,12 @@ class PPO(OnPolicy):
     """The settings of proximal policy optimisation.
 
     Attributes:
-        vf_coef: The weight of the value's loss.
+        vf_coef: The weight of the value loss.
         gae_lambda: The λ of the advantage estimate.
         n_epochs: The passes over each rollout.
         batch_size: The samples in a gradient step.
         clip_range: How far an action's probability ratio may move from 1.
-        target_kl: The divergence at which an update stops early.
+        target_kl: The KL divergence at which an update stops early.
     """
 
     schedule: Literal["constant", "linear"] = "linear"
@@ -187,7 +187,7 @@ class PPO(OnPolicy):
     target_kl: Positive | None = None
 
     @model_validator(mode="after")
-    def _updates(self) -> Self:
+    def _can_normalise_advantages(self) -> Self:
         if self.steps_per_update < 2:
             raise ValueError("n_envs × n_steps must be at least 2, to normalise advantages.")
         return self
@@ -203,11 +203,11 @@ class DQN(Algorithm):
         train_freq: The steps between two updates.
         gradient_steps: The gradient steps in an update.
         target_update_interval: The steps between two copies to the target network.
-        exploration_fraction: The part of the run over which ε falls.
-        exploration_final_eps: The ε that it falls to.
+        exploration_fraction: The fraction of the run over which ε decays.
+        exploration_final_eps: The final ε.
     """
 
-    n_envs: Environments = 1
+    n_envs: EnvCount = 1
     learning_rate: Positive = 1e-4
     buffer_size: Count = 100_000
     learning_starts: Natural = 100_000
@@ -224,10 +224,10 @@ class DQN(Algorithm):
 
     @property
     def has_constant_schedules(self) -> bool:
-        return False  # ε falls over a part of the run
+        return False  # ε decays over a fraction of the run
 
     @model_validator(mode="after")
-    def _learns(self) -> Self:
+    def _starts_learning(self) -> Self:
         if self.learning_starts >= self.steps:
             raise ValueError(
                 f"learning_starts ({self.learning_starts:,}) must be less than steps ({self.steps:,}),"
@@ -249,37 +249,6 @@ class QRDQN(DQN):
     batch_size: Count = 64
     target_update_interval: Count = 10_000
     exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.025
-
-
-class DAgger(Algorithm):
-    """The settings of imitation by DAgger, for the arm's choice task. It learns from a teacher, and not from reward.
-
-    Attributes:
-        n_steps: The steps of each environment in a round. Every step stays in memory, at 38 kB.
-        vision_steps: The gradient steps of the whole network after each round.
-        gradient_steps: The further ones, in which the encoder of images stays as it is.
-        batch_size: The samples in one of those further steps.
-        noise: The standard deviation of the actions, in training and after it.
-    """
-
-    network: Literal["visuomotor"] = "visuomotor"
-    steps: Annotated[Count, Field(le=200_000)] = 30_720
-    n_envs: Environments = 32
-    n_steps: Count = 32
-    learning_rate: Positive = 2e-3
-    precision: Literal["float32"] = omit_if_default("float32")
-    vision_steps: Count = 80
-    gradient_steps: Natural = 800
-    batch_size: Count = 128
-    noise: Positive = 0.05
-
-    @property
-    def steps_per_update(self) -> int:
-        return self.n_envs * self.n_steps
-
-    @property
-    def has_constant_schedules(self) -> bool:
-        return False  # the teacher's part of the moves falls over the run
 
 
 AnyAlgorithm = Annotated[SerializeAsAny[Algorithm], dispatch(ALGORITHMS, "type", Algorithm)]

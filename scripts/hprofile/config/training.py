@@ -16,11 +16,11 @@ def digest(settings: dict[str, Any]) -> str:
 
 
 def identity(settings: dict[str, Any]) -> dict[str, Any]:
-    """Reduce a run's stored settings to what names it: what the agent sees and is paid, and how it learns."""
+    """Reduce a run's stored settings to those that decide its weights, which the objects' labels do not."""
     return settings | {"environment": without_labels(settings["environment"])}
 
 
-def seed_of(settings: dict[str, Any]) -> int:
+def derive_seed(settings: dict[str, Any]) -> int:
     """Derive the seed of a run's random generators from its settings.
 
     The group tests take agents as independent, so seed 0 of one group must not share its initial weights with
@@ -44,11 +44,12 @@ class Training(Settings):
 
     @property
     def generator_seed(self) -> int:
-        """What the random generators of a new run start from."""
-        return seed_of(identity(self.plain()))
+        """The seed of a new run's random generators."""
+        return derive_seed(identity(self.plain()))
 
-    def passes_through(self, other: dict[str, Any]) -> bool:
-        """Tell whether a run with those settings has the same weights at each step that both reach."""
+    def shares_weights_with(self, other: dict[str, Any]) -> bool:
+        """Return whether a run with those settings has the same weights at each step that both reach."""
         free = {"checkpoints": None} | ({"steps": None} if self.algorithm.has_constant_schedules else {})
-        ours, theirs = identity(self.plain()), identity(other)
+        ours = identity(self.plain())
+        theirs = identity(other)
         return ours | {"algorithm": ours["algorithm"] | free} == theirs | {"algorithm": theirs["algorithm"] | free}

@@ -29,7 +29,7 @@ def agent_at(run: Run, step: int) -> Agent:
     if run.imported:
         return import_agent(run.checkpoint(step), Loading(**{key: run.settings[key] for key in Loading.model_fields}))
     if not run.checkpoint(step).is_file():
-        raise run.lacking(step)
+        raise run.missing_checkpoint_error(step)
     return load_checkpoint(run.checkpoint(step), run.settings["algorithm"]["network"])
 
 

@@ -1,4 +1,4 @@
-"""Whole-or-nothing writes, and the header that every stored file carries."""
+"""Atomic writes, and the header that every stored file carries."""
 
 import functools
 import importlib.metadata
@@ -23,7 +23,7 @@ _PACKAGES = "numpy torch stable-baselines3 sb3-contrib gymnasium ale-py zennit x
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
-    """Give a temporary path that replaces `path` once the block has succeeded."""
+    """Yield a temporary path that replaces `path` once the block has succeeded."""
     path = Path(path)
     temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
     try:
@@ -70,7 +70,7 @@ def _versions() -> dict[str, str]:
 
 
 def header(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Give what every stored file says of itself: its kind, its format, its settings and what wrote it."""
+    """Return the header of a stored file: its kind, format version and settings, and the packages' versions."""
     return {
         "format": kind,
         "format_version": FORMAT_VERSION,
@@ -79,7 +79,7 @@ def header(kind: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def check_header(found: Any, kind: str, path: PathLike) -> None:
+def check_header(found: object, kind: str, path: PathLike) -> None:
     """Refuse a file of another kind, or of a format that is newer than this hprofile."""
     if not isinstance(found, Mapping) or found.get("format") != kind:
         raise HProfileError(f"{path} is not an hprofile {kind} file.")
@@ -107,9 +107,9 @@ def read_json(path: PathLike, kind: str) -> dict[str, Any]:
 
 
 def read_header(path: PathLike, kind: str) -> dict[str, Any]:
-    """Read our header in a safetensors file, which starts with the length of its JSON. A bare Snakemake can do so."""
+    """Read our header from a safetensors file with the standard library alone, as a bare Snakemake has to."""
     with reading(path, kind), Path(path).open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
+        length = int.from_bytes(file.read(8), "little")  # of the JSON that follows
         metadata = json.loads(file.read(min(length, 2**27))).get("__metadata__") or {}
         content = json.loads(metadata.get("hprofile", "{}"))
     check_header(content, kind, path)

@@ -18,13 +18,13 @@ def with_header(dataset: xr.Dataset, kind: str, settings: Mapping[str, Any]) -> 
 
 
 def settings_of(dataset: xr.Dataset) -> dict[str, Any]:
-    """Give the settings in a dataset's header."""
+    """Return the settings in a dataset's header."""
     return json.loads(dataset.attrs["settings"])
 
 
 @contextmanager
 def netcdf_in_place(path: PathLike) -> Iterator[Path]:
-    """Do as `atomic` does, and also name a full disk, which HDF5 reports in a way of its own."""
+    """Yield a temporary path as `atomic` does. HDF5's RuntimeError for a full disk also becomes a clear error."""
     with atomic(path) as temporary:
         try:
             yield temporary

@@ -1,4 +1,4 @@
-"""The record by which a job is told of a result file."""
+"""The description of a result file that a job receives."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Where training lives. Snakemake deletes a job's outputs before rerunning it, so these are not outputs."""
+"""The store of training runs. Snakemake deletes a job's outputs before rerunning it, so these are not outputs."""
 
 import os
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class RunFolder:
 
     @property
     def resume_state(self) -> Path:
-        """The file from which training goes on after a kill."""
+        """The file from which interrupted training resumes."""
         return self.folder / "resume.safetensors"
 
     @property
@@ -47,7 +47,7 @@ class Run(RunFolder):
         return "paths" in self.settings
 
     def checkpoint(self, step: int) -> Path:
-        """Give the path of the checkpoint at a step."""
+        """Return the path of the checkpoint at a step."""
         if self.imported:
             return Path(self.settings["paths"][self.steps.index(step)])
         return self.folder / f"step_{step:010d}.safetensors"
@@ -56,8 +56,8 @@ class Run(RunFolder):
         """List the steps whose checkpoints are not on the disk."""
         return [step for step in self.steps if not self.checkpoint(step).is_file()]
 
-    def lacking(self, step: int, name: str = "this job") -> HProfileError:
-        """Make the error for a checkpoint that was thinned or deleted."""
+    def missing_checkpoint_error(self, step: int, name: str = "this job") -> HProfileError:
+        """Return the error for a checkpoint that was thinned or deleted."""
         return HProfileError(
             f"{name} needs {self.checkpoint(step)}, which was thinned or deleted. Restore it, or delete that folder"
             " and the agent's manifest.json to train again."
@@ -88,7 +88,7 @@ class Run(RunFolder):
         return run
 
 
-def record_in(folder: Path) -> dict[str, Any] | None:
+def read_record(folder: Path) -> dict[str, Any] | None:
     """Read a run's summary, or the header of its resume state. A run that has just begun, or is damaged, has none."""
     run = RunFolder(folder)
     try:
@@ -108,7 +108,7 @@ def folder_of(training: Training, store: Path) -> Path:
             return folder
     if wanted != settings:
         for folder in sorted(store.glob("*")):
-            if (record := record_in(folder)) and identity(record["settings"]) == wanted:
+            if (record := read_record(folder)) and identity(record["settings"]) == wanted:
                 return folder
     return store / training.key
 

@@ -14,15 +14,16 @@ def thin(manifest: PathLike, keep: int, record: PathLike) -> None:
     """Keep that many checkpoints, ending with the last. The run's summary stays, so that it never trains again."""
     run = Run.from_manifest(manifest)
     kept = evenly_spaced(sorted({*run.steps} - {*run.missing()}), keep) if keep else []
-    doomed = [run.checkpoint(step) for step in run.steps if step not in kept] + [run.resume_state] * (not keep)
-    for path in doomed:
-        path.unlink(missing_ok=True)
+    for step in set(run.steps) - set(kept):
+        run.checkpoint(step).unlink(missing_ok=True)
+    if not keep:
+        run.resume_state.unlink(missing_ok=True)
     print(f"kept {len(kept)} of the {len(run.steps)} checkpoints in {run.folder}", file=sys.stderr)
     write_json(record, "thinning", run.settings, kept=kept)
 
 
 def is_lost(manifest: PathLike, folder: Path) -> bool:
-    """Tell whether a finished run lacks checkpoints: the one in that folder, or the one that the manifest names."""
+    """Return whether a finished run lacks checkpoints: the one in that folder, or the one that the manifest names."""
     runs = []
     with suppress(HProfileError):
         runs.append(Run(folder, read_json(RunFolder(folder).summary, "run")["steps"], {}))

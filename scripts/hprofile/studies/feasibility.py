@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hprofile.analyses import catalog
-from hprofile.config.algorithms import DQN, Algorithm, DAgger
+from hprofile.config.algorithms import DQN, Algorithm
 from hprofile.config.comparisons import Comparison
 from hprofile.config.environments import Environment
 from hprofile.config.root import Config
@@ -20,7 +20,7 @@ def _fits(network: str, environment: Environment) -> bool:
 def _untrainable(algorithm: Algorithm, environment: Environment) -> str:
     if not environment.playable:
         return "a ready dataset cannot be played. Import its agents"
-    if isinstance(algorithm, DAgger) and not environment.has_teacher:
+    if algorithm.type == "dagger" and not environment.has_teacher:
         return "dagger imitates a scripted teacher, which only hprofile/ChoiceReaction-v0 has"
     networks = [name for name in NETWORKS.entries if _fits(name, environment)]
     if not networks and not _fits(algorithm.network, environment):

@@ -1,1 +1,1 @@
-"""Training agents into the store, resuming them, and the loops that make that fast."""
+"""Training agents into the store, resuming them, and faster versions of SB3's algorithms."""

@@ -1,4 +1,4 @@
-"""A forward pass that is made in small batches while playing, and differentiated once as one large batch."""
+"""A forward pass that is made in small batches during a rollout, and differentiated once as one large batch."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -33,24 +33,24 @@ class _Batch(NamedTuple):
 
 
 class CachedForwardPass:
-    """The outputs of the layers that have weights, kept for as long as those weights stay as they are."""
+    """The outputs of the layers that have weights, which are valid until those weights change."""
 
     def __init__(self) -> None:
         self.batches: list[_Batch] = []
 
     def forward(self, layers: Sequence[nn.Module], x: torch.Tensor) -> torch.Tensor:
-        """Give the layers' output, without a graph. `x` keeps any that it has."""
-        kept = _Batch(layers, x, {})
+        """Return the layers' output without a graph, and cache it. `x` keeps any graph that it has."""
+        batch = _Batch(layers, x, {})
         with torch.no_grad():
             for layer in layers:
                 x = layer(x)
                 if isinstance(layer, nn.Linear | nn.Conv2d):
-                    kept.outputs[layer] = x
-        self.batches.append(kept)
+                    batch.outputs[layer] = x
+        self.batches.append(batch)
         return x
 
     def with_graph(self) -> torch.Tensor:
-        """Give the output for all the batches, one after another."""
+        """Return the output for all cached batches, concatenated, with a graph to differentiate."""
         # Batches can start at different layers. Each is first brought as far as the latest of those.
         common = min(len(batch.layers) for batch in self.batches)
         starts = [_replayed(batch.layers[: len(batch.layers) - common], batch.x, [batch]) for batch in self.batches]
@@ -59,7 +59,7 @@ class CachedForwardPass:
 
 
 def _replayed(layers: Sequence[nn.Module], x: torch.Tensor, batches: Sequence[_Batch]) -> torch.Tensor:
-    """Build the graph of those layers from the outputs that the batches have kept."""
+    """Build the graph of those layers from the batches' cached outputs."""
     for layer in layers:
         if isinstance(layer, nn.Linear | nn.Conv2d):
             output = torch.cat([batch.outputs[layer] for batch in batches])

@@ -8,43 +8,44 @@ from typing import Any, NamedTuple
 
 from hprofile.config.training import Training
 from hprofile.storage.files import atomic, read_json, write_json
-from hprofile.storage.store import Run, record_in
+from hprofile.storage.store import Run, read_record
 from hprofile.storage.tensors import read_tensors, write_tensors
-from hprofile.training.resume import History, first_seed
+from hprofile.training.resume import History, initial_seed
 
 
-class _Earlier(NamedTuple):
+class _StoredRun(NamedTuple):
     run: Run  # with the steps that it has reached
     record: dict[str, Any]
     reached: int  # the step of its resume state
 
 
-def _alike(training: Training, run: Run) -> Iterator[_Earlier]:
+def _runs_with_same_weights(training: Training, run: Run) -> Iterator[_StoredRun]:
     """Yield the store's other runs that pass through the same weights, as far as both go."""
     for folder in sorted(run.folder.parent.iterdir()):
-        record = record_in(folder)
-        if record and training.passes_through(record["settings"]):
+        record = read_record(folder)
+        if record and training.shares_weights_with(record["settings"]):
             reached = record["counters"]["num_timesteps"] if "counters" in record else record["steps"][-1]
             steps = [step for step in record["steps"] if step <= reached]
-            yield _Earlier(Run(folder, steps, record["settings"]), record, reached)
+            yield _StoredRun(Run(folder, steps, record["settings"]), record, reached)
 
 
-def take_over(training: Training, run: Run, name: str) -> None:
-    """Give the run the checkpoints of an earlier one, and either its state to resume from or a finished summary."""
-    earlier, end = sorted(_alike(training, run), key=lambda other: other.reached, reverse=True), run.steps[-1]
+def reuse_stored_run(training: Training, run: Run, name: str) -> None:
+    """Link the checkpoints of an earlier run into this one, and write either a resume state or a finished summary."""
+    earlier = sorted(_runs_with_same_weights(training, run), key=lambda other: other.reached, reverse=True)
+    end = run.steps[-1]
     for source, record, _ in earlier:
         if set(run.steps) <= set(source.steps) - set(source.missing()):
             _link(source, run, run.steps, name)
             resumed_at = [step for step in record["resumed_at"] if step < end]
-            history = History(run.steps, record["device"], resumed_at, first_seed(record), source.folder.name)
+            history = History(run.steps, record["device"], resumed_at, initial_seed(record), source.folder.name)
             return write_json(run.summary, "run", run.settings, **history._asdict())
     for source, record, reached in earlier:
         if source.divergence.exists() and (step := read_json(source.divergence, "divergence")["step"]) <= end:
             return write_json(run.divergence, "divergence", run.settings, step=step)
         if reached < end and source.resume_state.is_file():
             return _continue(source, record, run, name)
-        if source.missing():  # going on from a shorter run, or from none, would train those steps again
-            raise source.lacking(source.missing()[0], name)
+        if source.missing():  # continuing from a shorter run, or from none, would train those steps again
+            raise source.missing_checkpoint_error(source.missing()[0], name)
     return None
 
 
@@ -53,18 +54,21 @@ def _continue(source: Run, record: dict[str, Any], run: Run, name: str) -> None:
     reached = state["counters"]["num_timesteps"]
     if reached >= run.steps[-1]:  # it is still training, and has passed this run's end since it was found
         return
-    kept, wanted = ([step for step in steps if step <= reached] for steps in (record["steps"], run.steps))
+    kept = [step for step in record["steps"] if step <= reached]
+    wanted = [step for step in run.steps if step <= reached]
     # The past cannot be checkpointed again. Where the new grid asks for other steps there, the old ones stand in.
     kept = wanted if set(wanted) <= set(kept) else kept
     _link(source, run, kept, name)
-    history = {key: state[key] for key in ("counters", "resumed_at", "device")} | {"generator_seed": first_seed(state)}
+    history = {key: state[key] for key in ("counters", "resumed_at", "device")} | {
+        "generator_seed": initial_seed(state)
+    }
     history |= {"steps": kept + run.steps[len(wanted) :], "continues": source.folder.name}
     write_tensors(run.resume_state, "resume state", run.settings, arrays, **history)
 
 
 def _link(source: Run, run: Run, steps: list[int], name: str) -> None:
     if missing := [step for step in source.missing() if step in steps]:
-        raise source.lacking(missing[0], name)
+        raise source.missing_checkpoint_error(missing[0], name)
     print(f"{name}: taking {len(steps)} checkpoints from the run in {source.folder}", file=sys.stderr)
     for step in steps:
         with atomic(run.checkpoint(step)) as temporary:

@@ -1,4 +1,4 @@
-"""What training needs, beyond a checkpoint, to go on after it was killed."""
+"""What training needs, beyond a checkpoint, to resume after an interruption."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.type_aliases import TrainFreq, TrainFrequencyUnit
 
-from hprofile.config.training import Training, identity, seed_of
+from hprofile.config.training import Training, derive_seed, identity
 from hprofile.errors import HProfileError
 from hprofile.progress import progress
 from hprofile.storage.files import PathLike
@@ -19,7 +19,7 @@ _COUNTERS = ("num_timesteps", "_n_updates", "_episode_num", "_n_calls", "explora
 
 
 class History(NamedTuple):
-    """What a run's settings do not say of it."""
+    """What is recorded of a run beside its settings."""
 
     steps: list[int]  # of its checkpoints
     device: str
@@ -28,9 +28,9 @@ class History(NamedTuple):
     continues: str | None = None  # the run in the store that it took its first checkpoints from
 
 
-def first_seed(record: dict[str, Any]) -> int:
-    """Give the seed that a stored run started from. Where its record does not say, all of its settings decided it."""
-    return record.get("generator_seed", seed_of(record["settings"]))
+def initial_seed(record: dict[str, Any]) -> int:
+    """Return the seed that a stored run started from. Where its record does not say, all of its settings decided it."""
+    return record.get("generator_seed", derive_seed(record["settings"]))
 
 
 def save_state(path: PathLike, model: BaseAlgorithm, training: Training, history: History) -> None:
@@ -44,12 +44,13 @@ def save_state(path: PathLike, model: BaseAlgorithm, training: Training, history
 
 
 def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> History:
-    """Put the model back as it was saved."""
+    """Load the weights, the optimiser's state and the counters into the model."""
     arrays, content = read_tensors(path, "resume state")
     if identity(content["settings"]) != identity(training.plain()):
         raise HProfileError(f"{path} was made under other settings. Move its folder away to train afresh.")
     optimizer = model.policy.optimizer
-    weights, states = {}, dict[int, dict[str, Any]]()
+    weights = {}
+    states: dict[int, dict[str, torch.Tensor]] = {}
     for key, array in arrays.items():
         section, _, name = key.partition("/")
         tensor = torch.from_numpy(array)
@@ -57,20 +58,18 @@ def restore_state(path: PathLike, model: BaseAlgorithm, training: Training) -> H
             weights[name] = tensor
             continue
         index, _, name = name.partition("/")
-        if tensor.ndim:  # fused Adam takes for granted that a moment is laid out like its parameter
-            tensor = torch.empty_like(optimizer.param_groups[0]["params"][int(index)]).copy_(tensor)
         states.setdefault(int(index), {})[name] = tensor
     model.policy.load_state_dict(weights)
     optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
     for name, value in content["counters"].items():
         setattr(model, name, value)
     return History(
-        content["steps"], content["device"], content["resumed_at"], first_seed(content), content["continues"]
+        content["steps"], content["device"], content["resumed_at"], initial_seed(content), content["continues"]
     )
 
 
 def refill_replay_buffer(model: OffPolicyAlgorithm, name: str) -> None:
-    """Play until the buffer is as full as when learning first started. The counters do not see these steps.
+    """Collect steps until the buffer is as full as when learning first started. The counters do not see these steps.
 
     The buffer is too large to save at each checkpoint, and updates from a nearly empty one wreck the policy.
     """

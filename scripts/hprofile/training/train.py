@@ -21,9 +21,8 @@ from hprofile.policies.sb3.extractor import shape_of
 from hprofile.progress import progress
 from hprofile.storage.files import PathLike, read_json, remove_partial, write_json
 from hprofile.storage.store import Run, folder_of
-from hprofile.training import models as sb3
-from hprofile.training import resume
-from hprofile.training.continuing import take_over
+from hprofile.training import models, resume
+from hprofile.training.continuing import reuse_stored_run
 from hprofile.training.vectorised import vectorised
 
 
@@ -45,7 +44,7 @@ class _BetweenUpdates(BaseCallback):
 
 
 def train(training: Training, store: PathLike, manifest: PathLike, name: str = "agent", device: str = "auto") -> Run:
-    """Complete the run's checkpoints in the store, and write its manifest. A finished run costs nothing."""
+    """Train until all of the run's checkpoints are in the store, and write its manifest. A finished run is reused."""
     run = Run(folder_of(training, Path(store)), training.algorithm.grid(), training.plain())
     try:
         run.folder.mkdir(parents=True, exist_ok=True)
@@ -55,19 +54,21 @@ def train(training: Training, store: PathLike, manifest: PathLike, name: str = "
     with lock:
         remove_partial(run.folder)
         if not run.summary.exists() and not run.resume_state.exists():
-            take_over(training, run, name)
+            reuse_stored_run(training, run, name)
         if run.summary.exists():
             print(f"{name}: already trained, in {run.folder}", file=sys.stderr)
         else:
-            _learn_once(training, run, name, device)
+            _learn_unless_diverged(training, run, name, device)
     record = read_json(run.summary, "run")
     run = dataclasses.replace(run, steps=record["steps"])
     if record["resumed_at"]:
         steps = ", ".join(f"{step:,}" for step in record["resumed_at"])
-        message = f"{name} was resumed at step {steps}. Its games began anew there, so a run in one piece would differ."
+        message = (
+            f"{name} was resumed at step {steps}. Its episodes restarted there, so an uninterrupted run would differ."
+        )
         warnings.warn(message, HProfileWarning, stacklevel=2)
     history = {key: record[key] for key in ("device", "resumed_at", "continues", "versions")}
-    run.write_manifest(manifest, generator_seed=resume.first_seed(record), **history)
+    run.write_manifest(manifest, generator_seed=resume.initial_seed(record), **history)
     return run
 
 
@@ -84,17 +85,16 @@ class _DivergedError(Exception):
     """The network gave NaN by the step that is this error's argument."""
 
 
-def _learn_once(training: Training, run: Run, name: str, device: str) -> None:
-    """Train, and record a divergence. A scheduler would otherwise retry with new games until one got through."""
-    verdict = run.divergence
-    if not verdict.exists():
+def _learn_unless_diverged(training: Training, run: Run, name: str, device: str) -> None:
+    """Train, and record a divergence. A scheduler would otherwise retry with new episodes until one got through."""
+    if not run.divergence.exists():
         try:
             return write_json(run.summary, "run", run.settings, **_learn(training, run, name, device)._asdict())
         except _DivergedError as error:
-            write_json(verdict, "divergence", run.settings, step=error.args[0])
+            write_json(run.divergence, "divergence", run.settings, step=error.args[0])
     raise HProfileError(
-        f"{name} diverged: its network gives NaN by step {read_json(verdict, 'divergence')['step']:,}. Lower the"
-        f" learning rate, or delete {verdict} to try again from the last checkpoint."
+        f"{name} diverged: its network gives NaN by step {read_json(run.divergence, 'divergence')['step']:,}. Lower the"
+        f" learning rate, or delete {run.divergence} to try again from the last checkpoint."
     )
 
 
@@ -102,14 +102,14 @@ def _learn(training: Training, run: Run, name: str, device: str) -> resume.Histo
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise HProfileError(f"device is {device!r}, but torch finds no CUDA GPU. Use `device: auto` or `cpu`.")
     env = vectorised(training.environment, training.algorithm.n_envs)
-    model = sb3.build_model(training.algorithm, env, training.generator_seed, device)
+    model = models.build_model(training.algorithm, env, training.generator_seed, device)
     model.set_logger(Logger(None, []))
     history = resume.History(run.steps, str(model.device), [], training.generator_seed)
     if run.resume_state.exists():
         history = resume.restore_state(run.resume_state, model, training)._replace(device=history.device)
         history.resumed_at.append(model.num_timesteps)
         print(f"{name}: resuming from step {model.num_timesteps:,}", file=sys.stderr)
-        model.set_random_seed((history.generator_seed + model.num_timesteps) % 2**31)  # not the first games again
+        model.set_random_seed((history.generator_seed + model.num_timesteps) % 2**31)  # not the first episodes again
         if isinstance(model, OffPolicyAlgorithm) and model.num_timesteps < run.steps[-1]:
             resume.refill_replay_buffer(model, name)
     bar = progress(description=name, unit="steps", total=run.steps[-1], initial=model.num_timesteps)

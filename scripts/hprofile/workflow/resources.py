@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hprofile.analyses.descriptor import steps_played
-from hprofile.config.algorithms import Algorithm, DAgger
+from hprofile.config.algorithms import Algorithm
 from hprofile.config.root import Config
 from hprofile.config.study import Study
 from hprofile.workflow.jobs import Job, work_of
@@ -58,7 +58,7 @@ def _playing_minutes(steps: float) -> float:
 def _training(algorithm: Algorithm) -> Request:
     replay, rollout = 0.008 * getattr(algorithm, "buffer_size", 0), min(0.04 * algorithm.steps_per_update, 1500)
     batch = 0.5 * getattr(algorithm, "batch_size", algorithm.steps_per_update)  # A2C's is its whole rollout
-    replay += 0.08 * algorithm.steps * isinstance(algorithm, DAgger)  # its lessons, twice while they grow
+    replay += 0.08 * algorithm.steps * (algorithm.type == "dagger")  # its dataset, twice while they grow
     slowest = 40 if algorithm.network == "visuomotor" else 100  # steps a second
     return Request(TORCH_MB + replay + rollout + batch + 8 * algorithm.n_envs, 10 + algorithm.steps / slowest / 60)
 

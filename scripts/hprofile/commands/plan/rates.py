@@ -60,7 +60,7 @@ def _shortened(algorithm: algorithms.Algorithm) -> algorithms.Algorithm:
     """Give fewer environments and a shorter rollout, with the same batch and as many passes over each step."""
     if isinstance(algorithm, algorithms.DQN):
         return algorithm.model_copy(update={"learning_starts": 0, "buffer_size": 1000})
-    if isinstance(algorithm, algorithms.DAgger):
+    if algorithm.type == "dagger":
         in_a_round = algorithm.model_dump(include={"n_steps", "vision_steps", "gradient_steps"})
         return algorithm.model_copy(update={key: math.ceil(count / 16) for key, count in in_a_round.items()})
     n_envs = min(algorithm.n_envs, ENVIRONMENTS)

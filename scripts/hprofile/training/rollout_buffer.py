@@ -8,17 +8,19 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
+from stable_baselines3.common.vec_env import VecNormalize
 
 from hprofile.arrays import as_dict, map_inputs
 
-LARGEST_PLAIN = 2**30  # bytes of one input over a whole rollout
+MAX_UNCOMPRESSED = 2**30  # bytes of one input over a whole rollout
 
 
-class _Packed:
-    """An array whose rows are each compressed. Pictures of flat colours shrink over tenfold."""
+class _CompressedArray:
+    """An array whose rows are each compressed. Images of flat colours shrink over tenfold."""
 
     def __init__(self, size: int, space: gym.spaces.Box) -> None:
-        self._rows, self._space = [b""] * size, space
+        self._rows = [b""] * size
+        self._space = space
 
     def __setitem__(self, rows: slice, values: np.ndarray) -> None:
         self._rows[rows] = [zlib.compress(row.tobytes(), 1) for row in values.astype(self._space.dtype, copy=False)]
@@ -28,12 +30,12 @@ class _Packed:
         return np.frombuffer(data, self._space.dtype).reshape(-1, *self._space.shape)
 
 
-def _rows(size: int, space: gym.spaces.Box) -> np.ndarray | _Packed:
-    large = size * math.prod(space.shape) * np.dtype(space.dtype).itemsize > LARGEST_PLAIN
-    return _Packed(size, space) if large else np.zeros((size, *space.shape), space.dtype)
+def _allocate(size: int, space: gym.spaces.Box) -> np.ndarray | _CompressedArray:
+    large = size * math.prod(space.shape) * np.dtype(space.dtype).itemsize > MAX_UNCOMPRESSED
+    return _CompressedArray(size, space) if large else np.zeros((size, *space.shape), space.dtype)
 
 
-class Rollouts(RolloutBuffer):
+class CompactRolloutBuffer(RolloutBuffer):
     """A buffer that samples what SB3's would, of one array or a dict of them, in half their memory or less.
 
     SB3 allocates the observations for each rollout, and copies them to put the environment first. Here they
@@ -43,15 +45,15 @@ class Rollouts(RolloutBuffer):
     def __init__(self, buffer_size: int, observation_space: gym.Space, *args: Any, **kwargs: Any) -> None:
         super().__init__(buffer_size, gym.spaces.Box(0, 0, (0,)), *args, **kwargs)
         size = self.n_envs * buffer_size
-        self._seen = map_inputs(lambda space: _rows(size, space), observation_space)
+        self._stored = map_inputs(lambda space: _allocate(size, space), observation_space)
 
     def add(self, obs: Any, *rest: Any) -> None:
-        for name, seen in as_dict(self._seen).items():
-            seen[self.pos :: self.buffer_size] = as_dict(obs)[name]
+        for name, stored in as_dict(self._stored).items():
+            stored[self.pos :: self.buffer_size] = as_dict(obs)[name]
         super().add(np.empty(0), *rest)
 
-    def _get_samples(self, batch_inds: np.ndarray, env: Any = None) -> RolloutBufferSamples:
-        return super()._get_samples(batch_inds, env)._replace(observations=self._inputs(batch_inds))
+    def _get_samples(self, batch_inds: np.ndarray, env: VecNormalize | None = None) -> RolloutBufferSamples:
+        return super()._get_samples(batch_inds, env)._replace(observations=self._observations_at(batch_inds))
 
-    def _inputs(self, rows: np.ndarray) -> Any:
-        return map_inputs(lambda seen: self.to_torch(seen[rows], copy=False), self._seen)
+    def _observations_at(self, rows: np.ndarray) -> Any:
+        return map_inputs(lambda stored: self.to_torch(stored[rows], copy=False), self._stored)

@@ -11,7 +11,7 @@ from torch import nn
 def standardised(
     layer: nn.Linear, centre: Callable[[], torch.Tensor], scale: torch.Tensor | float, is_untrained: bool = False
 ) -> Iterator[None]:
-    """Give the layer `(x − centre()) / scale` within the block, with weights that compute what they did before.
+    """Feed the layer `(x − centre()) / scale` within the block, rescaling its weights to keep its function.
 
     Gradient descent is slow on inputs that vary little around a large mean. At the end of the block the centre and the
     scale are folded into the weights. An untrained layer keeps its initial weights, which were drawn for such inputs.

@@ -1,0 +1,39 @@
+"""An entry under `algorithms` with `type: dagger`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hprofile.config.algorithms import Algorithm, EnvCount
+from hprofile.config.base import Count, Natural, Positive, omit_if_default
+
+
+class DAggerSettings(Algorithm):
+    """The settings of imitation by DAgger, for the arm's choice task. It learns from a teacher, and not from reward.
+
+    Attributes:
+        n_steps: The steps of each environment in a round. Every step stays in memory, at 38 kB.
+        vision_steps: The gradient steps of the whole network after each round.
+        gradient_steps: The further ones, with the image encoder frozen.
+        batch_size: The samples in one of those further steps.
+        noise: The standard deviation of the actions, in training and after it.
+    """
+
+    network: Literal["visuomotor"] = "visuomotor"
+    steps: Annotated[Count, Field(le=200_000)] = 30_720
+    n_envs: EnvCount = 32
+    n_steps: Count = 32
+    learning_rate: Positive = 2e-3
+    precision: Literal["float32"] = omit_if_default("float32")
+    vision_steps: Count = 80
+    gradient_steps: Natural = 800
+    batch_size: Count = 128
+    noise: Positive = 0.05
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.n_envs * self.n_steps
+
+    @property
+    def has_constant_schedules(self) -> bool:
+        return False  # the teacher's share of the actions falls over the run

@@ -1,4 +1,4 @@
-"""Whether agents learn as well in bfloat16 as in float32, on a task with pixels whose best score is 20.
+"""Whether agents learn as well in bfloat16 as in float32, on a task with pixels whose best return is 20.
 
 A CPU without bfloat16 emulates it, with the same rounding. So this says nothing about speed.
 """
@@ -14,7 +14,8 @@ from hprofile.known_truth.tasks import environment
 from hprofile.policies.runs import agent_at
 from hprofile.training.train import train
 
-GAME, SEEDS = environment("distractor", pixels=True), 3
+TASK = environment("distractor", pixels=True)
+SEEDS = 3
 
 for precision in ("float32", "bfloat16"):
     algorithm = RECIPE | {
@@ -27,7 +28,7 @@ for precision in ("float32", "bfloat16"):
     for seed in range(SEEDS):
         with tempfile.TemporaryDirectory() as store:
             run = train(
-                Training(environment=GAME, algorithm=algorithm, seed=seed), Path(store), Path(store, "run.json")
+                Training(environment=TASK, algorithm=algorithm, seed=seed), Path(store), Path(store, "run.json")
             )
-            scores = [hprofile.score(agent_at(run, step), GAME, 20)["score"].mean() for step in run.steps]
+            scores = [hprofile.score(agent_at(run, step), TASK, 20)["score"].mean() for step in run.steps]
         print(precision, seed, dict(zip(run.steps, map(float, scores), strict=True)), flush=True)

@@ -5,7 +5,7 @@ import platform
 
 
 def keep_freed_memory() -> None:
-    """Keep glibc from returning each large tensor to the system and faulting it in again, which costs a fifth."""
+    """Keep glibc from returning each large tensor to the system and faulting it in again, which slows large batches."""
     if platform.libc_ver()[0] == "glibc":
         mmap_max, trim_threshold = -4, -1  # from malloc.h
         ctypes.CDLL(None).mallopt(mmap_max, 0)

@@ -28,7 +28,7 @@ class DAgger(OnPolicyAlgorithm):
     """An algorithm in SB3's form, which learns from the teacher's actions and never sees the reward."""
 
     policy: Any
-    _last_obs: dict[str, np.ndarray]
+    _last_obs: Any
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ from hprofile.commands.objects import PALETTE
 from hprofile.config.environments import parse_environment
 from hprofile.environments.atari import Console, rules
 from hprofile.environments.custom.proposing import masks_in, random_play
-from hprofile.environments.probes import labels_of
+from hprofile.environments.labels import labels_of
 from hprofile.plots import images, style
 
 LABELED = "Pong Breakout SpaceInvaders MsPacman Amidar"

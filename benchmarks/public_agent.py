@@ -13,9 +13,11 @@ from torch import nn
 import hprofile
 from hprofile.analyses.perturbation_test.tables import delta_r
 from hprofile.config.environments import parse_environment
-from hprofile.environments.repaint import Repaint
+from hprofile.interventions import Recolour
 from hprofile.policies.networks import small
-from hprofile.rollout.games import Games
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.pool import EnvPool
+from hprofile.rollout.scores import seeded_episodes
 from hprofile.shares import shares
 
 BREAKOUT = "BreakoutNoFrameskip-v4"
@@ -41,14 +43,14 @@ def main(path):
         result = hprofile.profile(agent, data, first_layer=first_layer)
         print(first_layer, result["share"].values.round(2), f"background {result['background'] / result['total']:.2f}")
 
-    unaltered = None
-    for objects in ([], ["bricks"], ["score", "top_wall"]):
-        games = Games(parse_environment(BREAKOUT), 10, 27_000, repaint=[Repaint(objects, (255, 255, 255))])
-        scores, cut_off = games.play(agent)
-        unaltered = unaltered or scores.mean()
-        print(
-            f"white {objects}: {scores.mean():.1f}, Δr {delta_r(scores.mean(), unaltered):.2f}, {cut_off.sum()} cut off"
-        )
+    recoloured = [Recolour(objects, (255, 255, 255)) for objects in ([], ["bricks"], ["score", "top_wall"])]
+    conditions = [Condition(lambda: agent, seeded_episodes(0, range(10), 27_000, one)) for one in recoloured]
+    with EnvPool(parse_environment(BREAKOUT)) as envs:
+        played = rollout(envs, conditions)
+    for intervention, episodes in zip(recoloured, played, strict=True):
+        mean, cut_off = episodes["score"].mean().item(), episodes["cut_off"].sum().item()
+        change = delta_r(mean, played[0]["score"].mean().item())
+        print(f"white {intervention.objects}: {mean:.1f}, Δr {change:.2f}, {cut_off} cut off")
 
 
 if __name__ == "__main__":

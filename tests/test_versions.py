@@ -29,7 +29,6 @@ from hprofile.config.environments import parse_environment
 from hprofile.config.methods import parse_method
 from hprofile.policies import networks
 from hprofile.registry import ANALYSES, ENVIRONMENTS, METHODS, NETWORKS, load_analysis
-from hprofile.rollout.games import Games
 from hprofile.saliency.pooling import pool
 from hprofile.storage.store import Run
 from hprofile.studies.loading import load_config
@@ -86,9 +85,15 @@ class _Blind(hprofile.Agent):
     def __init__(self):
         super().__init__(nn.Identity(), nn.Identity())
 
-    def actions(self, observations, space, rngs):
-        is_choice = isinstance(space, gym.spaces.Discrete)
-        return [rng.integers(space.n) if is_choice else rng.uniform(-1, 1, space.shape) for rng in rngs]
+    def for_env(self, action_space, observations, unscaled=()):
+        self.choices = action_space.n
+        return self
+
+    def distribution(self, observations, state=None, action_mask=None):
+        return self, None
+
+    def sample(self, rngs):
+        return [rng.integers(self.choices) for rng in rngs]
 
 
 def play():
@@ -97,7 +102,7 @@ def play():
     for game in [*games, {"id": "own_games:Catch-v0", "objects": {"ball": "#ff0000"}, "frame_stack": 2}]:
         data = hprofile.collect(game, _Blind(), 2, span=100)
         yield from (data.observations, data.areas)
-    yield Games(parse_environment(games[2]), 2, 150).play(player("3"))[0]
+    yield toys.played(player("3"), parse_environment(games[2]), 2, 150)[0]
 
 
 def pooling():

@@ -5,7 +5,12 @@ import torch
 from torch import nn
 
 import hprofile
+from hprofile import environments
+from hprofile.interventions import UNALTERED, Combined
 from hprofile.policies.networks import small
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.pool import EnvPool
+from hprofile.rollout.scores import seeded_episodes
 
 
 def untrained(actions, seed=0):
@@ -83,6 +88,21 @@ def flat(maps):
 
 def error(found, expected):
     return np.linalg.norm(np.asarray(found) - np.asarray(expected)) / np.linalg.norm(expected)
+
+
+def altered(settings, interventions, staged=False):
+    """An environment whose episodes have these interventions."""
+    env = environments.make(settings, staged)
+    env.reset(seed=0, options={"intervention": Combined(tuple(interventions))})
+    return env
+
+
+def played(policy, settings, episodes, max_steps, intervention=UNALTERED, seed=0):
+    """The returns of the evaluation's first episodes, and whether each was cut off."""
+    condition = Condition(lambda: policy, seeded_episodes(seed, range(episodes), max_steps, intervention))
+    with EnvPool(settings) as envs:
+        (found,) = rollout(envs, [condition])
+    return found["score"].values, found["cut_off"].values
 
 
 def config(**study):

@@ -109,7 +109,11 @@ def cores_in_use() -> int:
 
 
 def in_parallel(
-    tasks: Sequence[Callable[[], T]], description: str, unit: str, sizes: Sequence[int] | None = None
+    tasks: Sequence[Callable[[], T]],
+    description: str,
+    unit: str,
+    sizes: Sequence[int] | None = None,
+    in_order_here: bool = False,
 ) -> list[T]:
     """Call each task, and return their results in order. Their warnings and errors arise here.
 
@@ -121,13 +125,14 @@ def in_parallel(
         description: The name of the work, for the progress bar.
         unit: What the bar counts.
         sizes: How many of those units each task is. The default is one.
+        in_order_here: Whether this process has to run them all, one after another.
 
     Raises:
         HProfileError: If a worker dies.
     """
     sizes = sizes or [1] * len(tasks)
     waiting, replies = deque(range(len(tasks))), queue.SimpleQueue[_Reply]()
-    if workers := _WORKERS.get():
+    if (workers := _WORKERS.get()) and not in_order_here:
         for _ in range(min(workers.count, len(tasks) - 1)):
             threading.Thread(target=workers.feed, args=(tasks, waiting, replies), daemon=True).start()
     results: dict[int, T] = {}

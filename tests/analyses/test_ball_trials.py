@@ -14,7 +14,9 @@ from hprofile.analyses.subject import Subject, run_measurement
 from hprofile.config.environments import parse_environment
 from hprofile.config.training import Training
 from hprofile.papers.analyses.ball_test import ANALYSIS
-from hprofile.papers.analyses.ball_test.measure import B1, B2, NEITHER, Trials, design
+from hprofile.papers.analyses.ball_test.measure import B1, B2, NEITHER, design
+from hprofile.papers.analyses.ball_test.measure import ball_test as returned_balls
+from hprofile.papers.pong import agent_view
 from hprofile.papers.pong import game as rules
 from hprofile.papers.pong.settings import Pong, PongOptions
 from hprofile.storage.netcdf import read_netcdf, write_netcdf
@@ -24,28 +26,10 @@ DUAL = Pong(id="hprofile/DualPong-v0")
 
 
 def ball_test(agent, environment, trials=100, seed=0, swap=False):
-    neither, b1, b2 = np.bincount(Trials(environment, trials, seed, swap).play(agent), minlength=3) / trials
+    neither, b1, b2 = (
+        np.bincount(returned_balls([lambda: agent], environment, trials, seed, swap)[0], minlength=3) / trials
+    )
     return {"b1": b1, "b2": b2, "neither": neither}
-
-
-@pytest.fixture(scope="module")
-def trials():
-    return Trials(DUAL)
-
-
-class Scripted:
-    """Reads the games, not their pictures."""
-
-    memory, masked = None, False
-
-    def __init__(self, trials, rule):
-        self.trials, self.rule = trials, rule
-
-    def frozen(self):
-        return self
-
-    def actions(self, *_):
-        return [self.rule(seeded.env.unwrapped.game) for seeded in self.trials.games]
 
 
 COURT = rules.Game(2, PongOptions(), np.random.default_rng(0))
@@ -74,8 +58,15 @@ def towards(game, y):
         (lambda game: towards(game, game.opponent + 6), [100, 0, 0]),  # the opponent gives nothing away
     ],
 )
-def test_scripted_players(trials, rule, expected):
-    assert np.bincount(trials.play(Scripted(trials, rule)), minlength=3).tolist() == expected
+def test_scripted_players(rule, expected, monkeypatch):
+    step = agent_view.Match.step
+
+    def scripted_step(match, action):
+        """The player reads the state and not the picture. The scene is set up with no-ops."""
+        return step(match, action and rule(match.game))
+
+    monkeypatch.setattr(agent_view.Match, "step", scripted_step)
+    assert np.bincount(returned_balls([lambda: toys.always(1, 3)], DUAL)[0], minlength=3).tolist() == expected
 
 
 @pytest.mark.parametrize("key", [1, 2])
@@ -92,7 +83,11 @@ def test_trials_are_counterbalanced_and_no_paddle_covers_both_balls():
         assert (b1, b2) == (partner.ball(game, True), partner.ball(game, False))
         assert b1.x >= rules.OPPONENT_X + rules.PADDLE_WIDTH and rules.TOP <= b1.y <= rules.BOTTOM - game.ball_height
         b1, b2 = arrival(b1), arrival(b2)
-        assert b1.x == b2.x == 138 and (b1.y < 112, b1.dy < 0, abs(b1.y - 112)) == trial[:3]
+        assert b1.x == b2.x == 138 and (b1.y < 112, b1.dy < 0, abs(b1.y - 112)) == (
+            trial.above,
+            trial.rising,
+            trial.offset,
+        )
         assert abs(b1.y - b2.y) == 2 * trial.offset > game.paddle_height + game.ball_height
 
 
@@ -128,9 +123,9 @@ def test_an_agent_that_cannot_tell_the_balls_apart_is_exactly_even():
 
 def test_bad_arguments():
     with pytest.raises(hprofile.HProfileError, match="blocks of 4"):
-        Trials(DUAL, 10)
+        returned_balls([], DUAL, 10)
     with pytest.raises(hprofile.HProfileError, match="for Custom Pong"):
-        Trials(parse_environment("PongNoFrameskip-v4"))
+        returned_balls([], parse_environment("PongNoFrameskip-v4"))
 
 
 def test_a_job_tests_the_first_and_last_checkpoints_in_both_colourings(tmp_path):
@@ -140,5 +135,5 @@ def test_a_job_tests_the_first_and_last_checkpoints_in_both_colourings(tmp_path)
     write_netcdf(trials, tmp_path / "trials.nc")
     returned = read_netcdf(tmp_path / "trials.nc", "ball_test")["returned"]
     assert returned["step"].values.tolist() == [0, 20] and set(returned.values.flat) <= {NEITHER, B1, B2}
-    expected = Trials(DUAL, 8, swap=True).play(hprofile.load_agent(run.checkpoint(20)))
+    expected = returned_balls([lambda: hprofile.load_agent(run.checkpoint(20))], DUAL, 8, swap_colours=True)[0]
     assert np.array_equal(returned.sel(step=20, colours="swapped"), expected)

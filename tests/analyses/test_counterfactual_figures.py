@@ -5,9 +5,10 @@ import pytest
 import synthetic
 from hprofile.analyses.counterfactuals import ANALYSIS
 from hprofile.analyses.counterfactuals.findings import sentences
-from hprofile.analyses.counterfactuals.measure import Counterfactuals
+from hprofile.analyses.counterfactuals.measure import counterfactuals
 from hprofile.analyses.counterfactuals.settings import Protocol
 from hprofile.analyses.outputs import make_figure, make_table
+from hprofile.config.environments import parse_environment
 from hprofile.config.interventions import AMIDAR
 from hprofile.stats.results import read_table
 from hprofile.storage.netcdf import with_header, write_netcdf
@@ -34,7 +35,7 @@ def results(tmp_path_factory):
     found = synthetic.study(folder, values, lambda *_: [1, 2, 3], lambda agent, progress: progress * (agent.seed == 0))
     found.files["counterfactuals"] = []
     for name, hypothesis in found.study.hypotheses.items():
-        data = Counterfactuals(always(0, 10), AMIDAR, Protocol(**hypothesis.protocol())).run()
+        data = counterfactuals(always(0, 10), parse_environment(AMIDAR), Protocol(**hypothesis.protocol()))
         write_netcdf(with_header(data, "counterfactuals", {}), folder / f"{name}.nc")
         found.files["counterfactuals"] += [
             ResultFile(folder / f"{name}.nc", each, part=name) for each in found.study.agents()

@@ -10,16 +10,21 @@ from torch import nn
 
 import hprofile
 from hprofile.analyses.counterfactuals import regressions
-from hprofile.analyses.counterfactuals.measure import Counterfactuals
+from hprofile.analyses.counterfactuals.measure import counterfactuals
+from hprofile.analyses.counterfactuals.readings import Sight
+from hprofile.analyses.counterfactuals.recorders import Experiment, TrialRecorder
 from hprofile.analyses.counterfactuals.settings import Hypothesis, Protocol
 from hprofile.analyses.counterfactuals.tables import verdicts
 from hprofile.analyses.counterfactuals.trials import Trials
 from hprofile.config.base import validate
 from hprofile.config.environments import parse_environment
 from hprofile.config.interventions import AMIDAR, BREAKOUT
-from hprofile.environments.atari.branching import Game
+from hprofile.environments.atari import regions
+from hprofile.environments.atari.branching import BranchingEnv
 from hprofile.environments.atari.games import region
 from hprofile.registry import Entry
+from hprofile.rollout.episode import Episode
+from hprofile.rollout.loop import play_one
 from toys import untrained
 
 WORDS = {"concepts": "x", "representation": "r", "behavior": "b", "smallest_effect": 0.1, "episodes": 6}
@@ -36,7 +41,7 @@ def linear(weights, bias):
 
 def run(agent, game, **settings):
     hypothesis = validate(Hypothesis, WORDS | settings)
-    data = Counterfactuals(agent, game, Protocol(**hypothesis.protocol())).run()
+    data = counterfactuals(agent, parse_environment(game), Protocol(**hypothesis.protocol()))
     return Trials({"hypothesis": "h"}, hypothesis, data)
 
 
@@ -134,12 +139,15 @@ def test_readings_are_the_textbooks_on_the_altered_observation():
     agent = untrained(10)
     agent.head.bias.data[1] = agent.head.bias.data[6:] = -50  # no jumps
     moved = {"type": "move_enemy", "doses": -6, "same_row": False}
-    study = Counterfactuals(agent, AMIDAR, Protocol(region="enemies", interventions={"moved": moved}, max_steps=90))
-    pairs = []
-    list(study._unaltered(0, pairs))
-    pair = pairs[-1]
-    stacks = [study.game.stack for _ in study.branches(pair)]
-    found = [row["saliency"][0] for row in study._trials(pair)]
+    protocol = Protocol(region="enemies", interventions={"moved": moved}, max_steps=90)
+    env = BranchingEnv(AMIDAR, functools.partial(regions.enemies, options=None))
+    steps = play_one(agent, env, Episode((0, 0), max_steps=90))
+    study = TrialRecorder(next(steps), Experiment(agent, protocol))
+    for _ in steps:
+        study.observe()
+    pair = study.pairs()[-1]
+    stacks = [env.stack for _ in study.trials(pair)]
+    found = study.result()["saliency"][-2:, 0]
     assert not np.allclose(*found, rtol=0.01, atol=0)
 
     def shrunk(image):
@@ -152,7 +160,7 @@ def test_readings_are_the_textbooks_on_the_altered_observation():
                 region(*each[pair.instance].box) if pair.instance in each else region(0, 0, 0, 0) for each in view.found
             ]
             masks.append(shrunk(np.any(boxes, axis=0).astype(np.float32)))
-            pictures = [shot.picture * ~box[..., None] for shot, box in zip(view.shots, boxes, strict=True)]
+            pictures = [shot.pixels * ~box[..., None] for shot, box in zip(view.shots, boxes, strict=True)]
             blanked.append(shrunk(cv2.cvtColor(np.maximum(*pictures), cv2.COLOR_RGB2GRAY)))
         x = (torch.tensor(stack.observation[None]) / 255).requires_grad_()
         agent.head(agent.features(x)).max().backward()
@@ -160,10 +168,46 @@ def test_readings_are_the_textbooks_on_the_altered_observation():
         outputs = agent.outputs(np.array([stack.observation, blanked]))
         assert hidden == pytest.approx(np.linalg.norm(outputs[1] - outputs[0]), rel=1e-2)
         data = hprofile.LabeledDataset(stack.observation[None], np.ones((1, 4, 84, 84), int), ["all"])
-        whole = study.reader.pictures([stack], pair.instance)[0]
+        whole = study.reader.pictures([Sight(stack, [pair.instance])])[0]
         for value, layer, unscaled in ((actor, "outputs", whole[1]), (critic, "value", whole[2])):
             scaled = hprofile.explain(agent, data, "perturbation", layer=layer, mask_sigma=2, frames="all").values[0]
             assert value == pytest.approx(np.average(scaled, weights=masks) * 4 * unscaled.sum(), rel=2e-2)
+
+
+def counting_agent():
+    """Its memory counts the steps, and nothing else. It fires, and from its ninth step on it goes right."""
+    memory = nn.LSTMCell(1, 1)
+    nn.init.zeros_(memory.weight_hh), nn.init.zeros_(memory.bias_hh)
+    memory.weight_ih.data = torch.tensor([[0.0], [0], [1e-3], [0]])
+    memory.bias_ih.data = torch.tensor([30.0, 30, 0.1, 30])  # the gates are open, and the cell gains 0.1 a step
+    head = nn.Linear(1, 4)
+    head.weight.data, head.bias.data = torch.tensor([[0.0], [0], [1e4], [0]]), torch.tensor([0, 6900.0, 0, 0])
+    return hprofile.Agent(linear(torch.ones(4, 84, 84) / 100, [0]).features, head, memory=memory)
+
+
+def test_a_recurrent_agent_keeps_its_memory_in_the_episode_and_takes_it_into_each_branch():
+    agent = counting_agent()
+    protocol = Protocol(region={"type": "object", "name": "paddle"}, interventions="none", saliency="jacobian")
+    protocol = protocol.model_copy(update={"steps": 3, "moments": 100})
+    env = BranchingEnv(BREAKOUT, functools.partial(regions.labeled, options=protocol.region))
+    steps = play_one(agent, env, Episode((0, 0), max_steps=16))
+    study, choices = TrialRecorder(next(steps), Experiment(agent, protocol)), []
+    for run in steps:
+        study.observe()
+        choices.append(run.choice)
+    assert choices == [1] * 8 + [2] * 8
+    for pair in study.pairs()[:-2]:
+        for _, trial in study.trials(pair):
+            assert [run.choice for run in trial if run.steps] == choices[pair.step : pair.step + 3]
+
+
+def test_saliency_is_read_with_the_memory_of_its_own_step():
+    settings = {"region": {"type": "object", "name": "paddle"}, "interventions": "none", "prediction": "unchanged"}
+    data = run(counting_agent(), BREAKOUT, **settings, saliency="jacobian", episodes=2, moments=100, max_steps=16).data
+    late = data.isel(trial=data["step"].values >= 8, time=0, method=0)
+    # The output is 1e4 tanh(cell), and each pixel adds 1e-7 to what enters the cell.
+    expected = 1e-3 / np.cosh(np.tanh(0.1) * (late["step"].values + 1)) ** 2
+    assert len(expected) > 10 and np.allclose(late["saliency"], expected, rtol=0.05)
 
 
 def nudge(settings, trial):
@@ -194,10 +238,10 @@ def green(screen):
 
 
 def test_an_agent_sees_the_branches_through_its_own_frame_function():
-    game = Game(BREAKOUT, frame=green)
-    game.start(0)
+    game = BranchingEnv(BREAKOUT, frame=green)
+    game.reset(seed=0)
     game.step(0)
-    pooled = np.maximum(*(shot.picture for shot in game.stack.shots[-2:]))
+    pooled = np.maximum(*(shot.pixels for shot in game.stack.shots[-2:]))
     np.testing.assert_array_equal(game.stack.observation[-1], green(pooled))
     assert parse_environment(hprofile.atari("ALE/Breakout-v5", green)).can_branch
     assert not parse_environment(hprofile.atari("ALE/Breakout-v5", green, sticky=0.25)).can_branch
@@ -206,7 +250,7 @@ def test_an_agent_sees_the_branches_through_its_own_frame_function():
 @pytest.mark.parametrize("moved", [lambda screen: screen[30:], lambda screen: screen[:, ::-1]], ids=["crop", "mirror"])
 def test_a_frame_function_that_moves_the_picture_is_refused(moved):
     with pytest.raises(hprofile.HProfileError, match="shrinks the whole screen"):
-        Game(BREAKOUT, frame=lambda screen: green(moved(screen)))
+        BranchingEnv(BREAKOUT, frame=lambda screen: green(moved(screen)))
 
 
 def test_the_interval_of_a_pooled_r_takes_the_episode_for_its_unit():

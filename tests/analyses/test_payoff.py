@@ -39,7 +39,7 @@ def test_odd_seeds_swap_the_colours():
     def colour_of_b1(seed):
         env = environments.make(DEMO.training(AgentName("dual", "ppo", seed)).environment)
         env.reset(seed=0)
-        return env.record.picture()[env.record.snapshots[-1]()["B1"]][0].tolist()
+        return env.raw.screens[-1].picture()[env.raw.screens[-1].masks["B1"]][0].tolist()
 
     assert [colour_of_b1(seed) for seed in range(3)] == [[255, 0, 0], [0, 0, 255], [255, 0, 0]]
 

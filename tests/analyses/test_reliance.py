@@ -16,10 +16,9 @@ import hprofile
 import toys
 from hprofile.analyses.outputs import make_figure, make_table
 from hprofile.analyses.reliance import ANALYSIS, figures, findings, tables
-from hprofile.analyses.reliance.measure import play_without_objects
-from hprofile.analyses.reliance.objects import chosen_objects
+from hprofile.analyses.reliance.measure import intervention_for, measure
+from hprofile.analyses.reliance.objects import Ablation, chosen_objects
 from hprofile.config.environments import parse_environment
-from hprofile.environments.removal import ObjectsRemoved
 from hprofile.rollout.collection import Source, collect_from
 from hprofile.stats import effects
 from hprofile.stats.results import Results
@@ -101,6 +100,11 @@ def config_of(environment, methods=("gradient",), **settings):
     }
 
 
+def subject_of(agents, environment, data):
+    loaders = {"agent": agents.__getitem__, "dataset": lambda: data}
+    return types.SimpleNamespace(name="agent", steps=list(agents), environment=environment, **loaders)
+
+
 def studied(folder, environment, agent, methods=("gradient",), untrained=None, **settings):
     """`Results` with the tables, as the workflow would make them for this agent."""
     values = config_of(environment, methods, **settings)
@@ -113,9 +117,7 @@ def studied(folder, environment, agent, methods=("gradient",), untrained=None, *
     (name,) = study.agents()
     data = collect_from([Source("agent", game, agent)], study.dataset)
     options = ANALYSIS.measurement.jobs(config, study, name)["games"]
-    games = play_without_objects(
-        lambda step: agent if step else untrained, [0, 9] if untrained else [9], game, data, options
-    )
+    games = measure(subject_of({0: untrained, 9: agent} if untrained else {9: agent}, game, data), options)
     shares = [hprofile.profile(agent, data, method)["share"] for method in methods]
     coords = {"agent": [str(name)], "method": list(methods), "step": [9], "object": data.objects}
     trajectories = xr.Dataset({"share": (list(coords), np.array(shares)[None, :, None])}, coords)
@@ -245,16 +247,16 @@ def test_shares_are_correlated_with_losses_over_the_agents_that_have_learned(mon
     assert [found[key] for key in ("agents", "r", "low", "high")] == pytest.approx([5, r, low, high])
 
 
-def side_by_side(environment, objects, intervention, steps, data=None):
+def side_by_side(environment, objects, intervention, steps):
     """The unaltered game and the altered one after the same actions, in their second game."""
     settings = parse_environment(environment)
-    data = data or hprofile.LabeledDataset(*[np.zeros((1, 1, 1, 1), np.uint8)] * 2, settings.objects)
-    envs = [ObjectsRemoved(settings, names, intervention, WHITE, data) for names in ([], objects)]
+    ablated = intervention_for(Ablation("", objects, intervention), settings, WHITE, None)
+    envs = [toys.altered(settings, interventions) for interventions in ([], [ablated])]
     for env, seed in itertools.product(envs, (5, 0)):
         env.action_space.seed(1)
         first = env.reset(seed=seed)[0]
     actions = [envs[0].action_space.sample() for _ in range(steps)]
-    return first, *([env.step(action)[0] for action in actions][-1] for env in envs), envs[0].env
+    return first, *([env.step(action)[0] for action in actions][-1] for env in envs), envs[0]
 
 
 @pytest.mark.parametrize("game", ["BreakoutNoFrameskip-v4", "hprofile/DualPong-v0"])
@@ -270,7 +272,7 @@ def test_the_arm():
     pytest.importorskip("mujoco")
     game = "hprofile/ChoiceReaction-v0"
     config = load_config(config_of(game))
-    objects = chosen_objects(config, config.studies["study"], "game")
+    objects = chosen_objects(config.environments["game"], config.object_groups(config.studies["study"]), None)
     assert list(objects) == ["buttons", "screen", "arm", "scene", "proprioception", "trial"]
     first, plain, frozen, env = side_by_side(game, ["screen"], "freeze", 82)  # the second trial has begun
     screen = env.labels()["vision"] == 2
@@ -287,7 +289,7 @@ def test_the_arm():
     study = config.studies["study"]
     data = hprofile.collect(game, agent, samples=3, span=30)
     options = ANALYSIS.measurement.jobs(config, study, study.agents()[0])["games"]
-    games = play_without_objects(lambda _: agent, [1], config.environments["game"], data, options)
+    games = measure(subject_of({1: agent}, config.environments["game"], data), options)
     assert games["intervention"].values.tolist() == ["hold", "hold", "hide", "recolour", "freeze"]
     assert (games["action_change"].max(["step", "replay"]) > 0).values.tolist() == [True, False, False, False, False]
 

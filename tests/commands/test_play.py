@@ -20,8 +20,9 @@ from hprofile.config.methods import method_from_arguments
 from hprofile.config.study import AgentName
 from hprofile.plots import video
 from hprofile.policies.checkpoints import save_checkpoint
-from hprofile.profiling.episode import Episode, places_of
-from hprofile.rollout.games import Games, SeededGame, advance
+from hprofile.profiling.video import ExplainedEpisode, places_of
+from hprofile.rollout.episode import Episode
+from hprofile.rollout.loop import play_one
 from hprofile.storage.tensors import write_tensors
 from hprofile.studies.loading import load_config
 
@@ -42,12 +43,6 @@ def window(monkeypatch):
 
     monkeypatch.setattr(pygame.display, "flip", flip)
     return shown, events
-
-
-def started(environment):
-    seeded = SeededGame(environments.make(environment))
-    seeded.start(0, 0)
-    return seeded
 
 
 def test_held_keys_move_the_paddle_and_escape_ends_the_game(window):
@@ -73,13 +68,12 @@ def test_space_pauses_and_the_window_can_be_closed_meanwhile(window):
 
 def test_each_moment_has_the_saliency_and_shares_of_its_own_observation():
     agent, environment = toys.untrained(3), parse_environment(PONG)
-    moments = list(Episode(agent, started(environment), environment, method_from_arguments("lrp", {}), 19))
-    seeded = started(environment)
-    for _ in range(17):
-        advance(agent, [seeded])
-    data = hprofile.LabeledDataset(seeded.observation[None], seeded.env.labels()[None], environment.objects)
+    env, episode = environments.make(environment), Episode((0, 0), max_steps=19)
+    moments = list(ExplainedEpisode(agent, env, environment, episode, method_from_arguments("lrp", {})))
+    list(play_one(agent, env, episode._replace(max_steps=17)))
+    data = hprofile.LabeledDataset(env.observation[None], env.labels()[None], environment.objects)
     assert [moment.step for moment in moments] == list(range(19))
-    np.testing.assert_array_equal(moments[17].game, seeded.env.record.picture())
+    np.testing.assert_array_equal(moments[17].screen, env.raw.screens[-1].picture())
     np.testing.assert_allclose(moments[17].saliency, hprofile.explain(agent, data)[0].sum("frame"), rtol=1e-3)
     assert moments[17].shares == pytest.approx(hprofile.profile(agent, data)["share"].to_series().to_dict(), rel=1e-3)
 
@@ -88,8 +82,8 @@ def test_each_moment_has_the_saliency_and_shares_of_its_own_observation():
 def test_a_video_is_the_scored_game_from_its_start_to_its_end(tmp_path):
     agent = toys.untrained(3)
     played = play(agent, SHORT, method="gradient", video=tmp_path / "a: game.mp4", seed=1)
-    scores, cut_off = Games(parse_environment(SHORT), 1, 1000, seed=1).play(agent)
-    assert (played.score, played.finished) == (scores[0], not cut_off[0]) and 90 < played.steps <= 100
+    scores, cut_off = toys.played(agent, parse_environment(SHORT), 1, 1000, seed=1)
+    assert (played.episode_return, played.finished) == (scores[0], not cut_off[0]) and 90 < played.steps <= 100
     film = cv2.VideoCapture(str(tmp_path / "a: game.mp4"))
     assert (film.get(cv2.CAP_PROP_FRAME_COUNT), film.get(cv2.CAP_PROP_FPS)) == (played.steps, 15)
 
@@ -172,6 +166,7 @@ class Both(nn.Module):
 
 def test_a_vectors_feature_is_held_against_one_mean_throughout():
     agent, environment = hprofile.Agent(Both(), nn.Identity()), parse_environment({"factory": Ticking})
-    moments = Episode(agent, started(environment), environment, method_from_arguments("object", {"fill": 0}), 20)
+    env, method = environments.make(environment), method_from_arguments("object", {"fill": 0})
+    moments = ExplainedEpisode(agent, env, environment, Episode((0, 0), max_steps=20), method)
     away = abs(np.arange(20) - 9.5)
     np.testing.assert_allclose([moment.shares["time_0"] for moment in moments], away / (away + 1), rtol=1e-5)

@@ -5,9 +5,10 @@ import pytest
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
+import toys
 from hprofile import environments
 from hprofile.config.environments import parse_environment
-from hprofile.environments.repaint import Repaint
+from hprofile.interventions import Hide
 from hprofile.papers.pong.settings import Pong
 from hprofile.training.vectorised import vectorised
 
@@ -69,7 +70,7 @@ def test_the_batch_the_single_game_and_rgb_frames_give_the_same(seed, size):
     view = {"colour": bool(seed % 3), "frame_size": size, "frames": int(rng.integers(1, 6))}
     settings = Pong(id=IDS[2 - seed % 3], **easy_options(rng), **view)
     batch, single = vectorised(settings, 1), environments.make(settings)
-    plain = environments.make(settings, [Repaint([])])  # which pools, greys and resizes pygame's frames
+    plain = toys.altered(settings, [Hide([])])  # which pools, greys and resizes RGB frames
     batch.seed(seed)
     observations, seen = batch.reset(), [env.reset(seed=seed)[0] for env in (single, plain)]
     for action in rng.integers(3, size=40).repeat(3):
@@ -79,7 +80,7 @@ def test_the_batch_the_single_game_and_rgb_frames_give_the_same(seed, size):
         steps = [env.step(action) for env in (single, plain)]
         assert rewards[0] == steps[0][1] == steps[1][1] and done[0] == any(steps[0][2:4]) == any(steps[1][2:4])
         seen = [env.reset()[0] if done[0] else step[0] for env, step in zip((single, plain), steps, strict=True)]
-    assert single.record.finished and single.record.finished == plain.record.finished
+    assert single.raw.finished and single.raw.finished == plain.raw.finished
 
 
 @pytest.mark.parametrize("game", ["Breakout", "Pong", "SpaceInvaders", "MsPacman"])

@@ -9,21 +9,16 @@ import hprofile
 import own_games
 import toys
 from hprofile import environments
-from hprofile.config.base import validate
-from hprofile.config.sampling import Collection
-from hprofile.environments.repaint import Repaint
+from hprofile.config.arguments import as_environment as settings
+from hprofile.interventions import Hide, Recolour
 from hprofile.rollout.screenshots import screenshot
 from own_games import BLUE, COLOURS, Catch
 
 CATCH = {"id": "own_games:Catch-v0", "objects": COLOURS}
 
 
-def settings(entry):
-    return validate(Collection, {"environment": entry}).environment
-
-
 def played(entry, repaint=(), steps=5):
-    env = environments.make(settings(entry), repaint)
+    env = toys.altered(settings(entry), repaint)
     observation, _ = env.reset(seed=1)
     for _ in range(steps):
         observation, *_ = env.step(0)
@@ -72,7 +67,7 @@ def test_feature_groups_and_their_default():
 
 def test_options_reach_the_environment_and_continuous_actions_are_found():
     env, _ = played({"id": "CartPole-v1", "options": {"max_episode_steps": 3}}, steps=3)
-    assert list(env.record.finished) == [(3, False, {})]
+    assert list(env.raw.finished) == [(3, False, {})]
     assert settings("Pendulum-v1").continuous and not settings("CartPole-v1").continuous
 
 
@@ -99,7 +94,7 @@ def test_every_way_to_label_gives_the_games_own_masks_in_each_frame(entry):
 
 def test_labels_follow_an_object_through_shrinking():
     entry = CATCH | {"grey": True, "resize": [17, 19], "frame_stack": 2}
-    (env, seen), (_, hidden) = played(entry), played(entry, [Repaint(["ball"], (255, 255, 255))])
+    (env, seen), (_, hidden) = played(entry), played(entry, [Recolour(["ball"], (255, 255, 255))])
     np.testing.assert_array_equal(env.labels() == 1, seen != hidden)
 
 
@@ -114,7 +109,7 @@ def test_regions_and_who_gets_a_shared_pixel():
 def test_recolouring_and_hiding_change_only_the_object(form, white):
     entry = CATCH | {"options": {"form": form}}
     env, plain = played(entry)
-    _, edited = played(entry, [Repaint(["ball"]), Repaint(["paddle"], (255, 255, 0))])
+    _, edited = played(entry, [Hide(["ball"]), Recolour(["paddle"], (255, 255, 0))])
     labels = env.labels()[0]
     np.testing.assert_array_equal(edited[:, labels == 0], plain[:, labels == 0])
     np.testing.assert_allclose(edited[:, labels == 1].T * (255 / white), [BLUE] * 4, rtol=1e-6)
@@ -129,7 +124,7 @@ def test_the_screenshot_is_the_full_frame_with_its_masks():
 
 def test_a_factorys_own_stack_is_labeled_frame_by_frame():
     entry = {"factory": "own_games:stacked_elsewhere", "objects": {"ball": {"colour": [54, 54, 54]}}}
-    env, observation = played(entry, [Repaint(["ball"])])
+    env, observation = played(entry, [Hide(["ball"])])
     assert [np.flatnonzero(frame.any(axis=1)).tolist() for frame in env.labels()] == [[14, 15], [16, 17]]
     assert not (observation == 54).any()
 

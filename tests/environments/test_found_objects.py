@@ -8,10 +8,11 @@ from torch import nn
 
 import hprofile
 import own_games
+import toys
 from hprofile import HProfileError, environments
 from hprofile.cli import main
 from hprofile.config.environments import parse_environment
-from hprofile.environments.repaint import Repaint
+from hprofile.interventions import Freeze, Recolour
 from plain_agents import layer
 
 
@@ -66,12 +67,12 @@ def test_a_grid_is_diagnosed_from_one_line(keys, goal, decoy):
 
 def test_a_symbol_is_its_whole_cell_and_can_be_frozen_but_not_recoloured():
     settings = parse_environment({"factory": Cells, "options": {"symbols": True}, "objects": SYMBOLS})
-    env = environments.make(settings, [Repaint(["ball"], stills={})])
+    env = toys.altered(settings, [Freeze(["ball"])])
     first, _ = env.reset(seed=0)
     assert np.bincount(env.labels().ravel()).tolist() == [69, 3, 3]
     assert all(np.array_equal(env.step(0)[0][0] == 6, first[0] == 6) for _ in range(5))
     with pytest.raises(HProfileError, match="no colour"):
-        environments.make(settings, [Repaint(["ball"], (255, 0, 0))]).reset(seed=0)
+        toys.altered(settings, [Recolour(["ball"], (255, 0, 0))]).reset(seed=0)
 
 
 def test_proposed_objects_are_the_games_own_and_are_marked():
@@ -93,8 +94,8 @@ def test_the_command_proposes_pongs_objects_in_yaml_that_can_be_used(tmp_path, c
         env.reset(seed=0)
         for _ in range(22):
             env.step(0)
-    masks = proposed.record.snapshots[-1]().values()
-    for name, truth in built_in.record.snapshots[-1]().items():
+    masks = proposed.raw.screens[-1].masks.values()
+    for name, truth in built_in.raw.screens[-1].masks.items():
         assert truth.any() and any(np.array_equal(truth, mask) for mask in masks), name
     assert (tmp_path / "objects.png").stat().st_size > 5000
 

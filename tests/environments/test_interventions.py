@@ -10,11 +10,11 @@ from hprofile import environments
 from hprofile.config.environments import parse_environment
 from hprofile.config.interventions import AMIDAR, BREAKOUT, INTERVENTIONS, AnyIntervention, Tunnel
 from hprofile.environments.atari import regions
-from hprofile.environments.atari.branching import Game
+from hprofile.environments.atari.branching import BranchingEnv, EditState
 from hprofile.environments.atari.games import amidar, breakout, region
-from hprofile.environments.atari.interventions import Trial
+from hprofile.environments.atari.interventions import EditContext
 from hprofile.environments.atari.stacks import Box
-from hprofile.rollout.games import SeededGame
+from hprofile.interventions import UNALTERED
 
 WALL, COURT = np.s_[57:93, 8:152], np.s_[93:210, 8:152]
 SCORE_INTERVENTIONS = ["intermittent_reset", "random_varying", "fixed", "decremented"]
@@ -23,17 +23,30 @@ SCORE_INTERVENTIONS = ["intermittent_reset", "random_varying", "fixed", "decreme
 def branch(game, moment, instance="", dose=None, seed=0, **settings):
     """False if the intervention cannot be made."""
     settings = TypeAdapter(AnyIntervention).validate_python(settings)
-    edit = INTERVENTIONS.load(settings.type)(settings, Trial(moment.stack, instance, dose, np.random.default_rng(seed)))
+    edit = INTERVENTIONS.load(settings.type)(
+        settings, EditContext(moment.stack, instance, dose, np.random.default_rng(seed))
+    )
     if edit:
-        game.branch(moment, edit, settings.lasting)
+        game.reset(options={"state": moment, "intervention": EditState(edit, settings.lasting)})
     return bool(edit)
+
+
+def restore(env, moment):
+    env.reset(options={"state": moment, "intervention": UNALTERED})
+
+
+def step(env, action):
+    if env.step(action)[2] and not env.raw.finished:
+        env.reset()
 
 
 def play(game, actions):
     found = []
     for action in actions:
-        game.step(action)
-        found.append((game.stack.observation, game.ram, game.reward, game.ale.getEpisodeFrameNumber()))
+        step(game, action)
+        found.append(
+            (game.stack.observation, game.game.ram, game.raw.episode_return, game.game.ale.getEpisodeFrameNumber())
+        )
     return [np.array(column) for column in zip(*found, strict=True)]
 
 
@@ -45,14 +58,14 @@ def follow(ram):
 @pytest.fixture(scope="module")
 def tunnels():
     """Moments of a scripted player, before a wall that is given a tunnel in its fifth column."""
-    game, moments = Game(BREAKOUT, functools.partial(regions.tunnel, options=Tunnel(type="tunnel"))), []
-    game.start(0)
-    for step in range(500):
-        game.write({57: 5})
-        game.step(follow(game.ram))
-        if game.reward:  # until then the game keeps rebuilding the wall
-            game.write({24 + row: game.ram[24 + row] & 0xFC for row in range(5)})
-        if step % 7 == 0 and len(game.stack.views) == 4 and game.stack.instances:
+    game, moments = BranchingEnv(BREAKOUT, functools.partial(regions.tunnel, options=Tunnel(type="tunnel"))), []
+    game.reset(seed=0)
+    for time in range(500):
+        game.game.write({57: 5})
+        step(game, follow(game.game.ram))
+        if game.raw.episode_return:  # until then the game keeps rebuilding the wall
+            game.game.write({24 + row: game.game.ram[24 + row] & 0xFC for row in range(5)})
+        if time % 7 == 0 and len(game.stack.views) == 4 and game.stack.instances:
             moments.append(game.save())
     assert len(moments) > 15
     return game, moments
@@ -61,31 +74,30 @@ def tunnels():
 @pytest.fixture(scope="module")
 def maze():
     """The start, then moments of a player who goes up to the top corridor and waits there."""
-    game = Game(AMIDAR, functools.partial(regions.enemies, options=None))
-    game.start(0)
+    game = BranchingEnv(AMIDAR, functools.partial(regions.enemies, options=None))
+    game.reset(seed=0)
     moments = [game.save()]
-    for step in range(120):
-        game.step(2)
-        if step > 66 and step % 4 == 0 and len(game.stack.views) == 4:
+    for time in range(120):
+        step(game, 2)
+        if time > 66 and time % 4 == 0 and len(game.stack.views) == 4:
             moments.append(game.save())
     return game, moments
 
 
 @pytest.mark.parametrize("name", [BREAKOUT, AMIDAR])
 def test_a_game_plays_as_the_training_pipeline_does(name):
-    seeded, game = SeededGame(environments.make(parse_environment(name))), Game(name)
-    game.start(0), game.step(1)  # what came before does not matter
-    seeded.start(3, 1)
-    game.start(int(np.random.default_rng([3, 1]).integers(2**31)))
+    plain, game = environments.make(parse_environment(name)), BranchingEnv(name)
+    game.reset(seed=0), step(game, 1)  # what came before does not matter
+    plain.reset(seed=3), game.reset(seed=3)
     lives = set()
     for action in np.random.default_rng(0).integers(game.action_space.n, size=300):
-        assert np.array_equal(seeded.observation, game.stack.observation)
-        seeded.step(action), game.step(action)
-        lives.add(game.ale.lives())
-        if game.over:
+        assert np.array_equal(plain.observation, game.observation)
+        assert np.array_equal(game.observation, game.stack.observation)
+        step(plain, action), step(game, action)
+        lives.add(game.game.ale.lives())
+        if game.raw.finished:
             break
-    record = seeded.env.record
-    assert len(lives) > 1 and game.reward == (record.finished[0].score if game.over else record.score)
+    assert len(lives) > 1 and game.raw.outcome() == plain.raw.outcome()
 
 
 @pytest.mark.parametrize("moments", ["tunnels", "maze"])
@@ -93,7 +105,7 @@ def test_the_null_intervention_reproduces_the_control_exactly(moments, request):
     game, moments = request.getfixturevalue(moments)
     actions = np.random.default_rng(0).integers(4, size=25)
     for moment in moments[::5]:
-        game.branch(moment)
+        restore(game, moment)
         control = play(game, actions)
         assert branch(game, moment, type="none", lasting=True)
         assert np.array_equal(game.stack.observation, moment.stack.observation)
@@ -102,7 +114,7 @@ def test_the_null_intervention_reproduces_the_control_exactly(moments, request):
 
 def test_a_tunnels_box_and_bricks(tunnels):
     found = tunnels[1][0].stack.region("tunnel")
-    picture = tunnels[1][0].stack.shots[-1].picture
+    picture = tunnels[1][0].stack.shots[-1].pixels
     assert found.box == Box(32, 57, 24, 36)
     assert np.array_equal(
         np.any([region(*box) for box in found.objects.values()], axis=0), picture.any(axis=-1) & region(*found.box)
@@ -123,10 +135,10 @@ def test_moved_bricks(tunnels, dose, together):
             continue
         made += 1
         for control, treated in zip(moment.stack.shots, game.stack.shots, strict=True):
-            expected = control.picture.copy()
+            expected = control.pixels.copy()
             for part in (WALL, COURT) if together else (WALL,):
                 expected[part] = move(expected[part])
-            assert np.array_equal(treated.picture, expected)
+            assert np.array_equal(treated.pixels, expected)
             if not together:
                 assert np.array_equal(treated.frame.ram[36:], control.frame.ram[36:])
         column = 13 if dose is None else (4 + dose) % 18
@@ -138,7 +150,7 @@ def test_a_reflected_ball_and_paddle_stay_reflected(tunnels):
     game, moments = tunnels
     gaps = []
     for moment in moments:
-        game.branch(moment)
+        restore(game, moment)
         control = play(game, [0, 0])[1].astype(int)
         if branch(game, moment, "tunnel", type="reflect_bricks", ball_and_paddle=True):
             treated = play(game, [0, 0])[1].astype(int)
@@ -162,9 +174,9 @@ def test_a_tunnel_that_is_cut_in_two_is_none(tunnels):
 def test_a_rewritten_score_leaves_rewards_time_and_the_board_alone(maze, name):
     game, (start, *_) = maze
     actions = np.random.default_rng(1).integers(2, 6, size=30).repeat(10)
-    game.branch(start)
+    restore(game, start)
     observations, ram, rewards, frames = play(game, actions)
-    assert rewards[-1] > 5 and game.ale.lives() < 11
+    assert rewards[-1] > 5 and game.game.ale.lives() < 11
     branch(game, start, type=name)
     treated = play(game, actions)
     assert np.array_equal(treated[2], rewards)
@@ -206,11 +218,11 @@ def test_a_moved_enemy(maze, dose):
                 differing = [i for i in range(7) if control.sprites[i] != treated.sprites[i]]
                 boxes = region(*control.sprites[index].box) | region(*treated.sprites[index].box)
                 assert differing == [index]
-                assert np.array_equal(control.picture[~boxes], treated.picture[~boxes])
+                assert np.array_equal(control.pixels[~boxes], treated.pixels[~boxes])
             if made % 3 == 0:  # it walks on, and the game does not hang
-                place = game.sprites[index]
+                place = game.game.sprites[index]
                 play(game, [0] * 6)
-                assert game.sprites[index].distance(place) > 3 and game.stack.shots[-1].picture.any()
+                assert game.game.sprites[index].distance(place) > 3 and game.stack.shots[-1].pixels.any()
     assert made > 5
 
 
@@ -227,9 +239,9 @@ def test_by_default_only_an_enemy_in_the_agents_row_is_moved(maze):
 
 def test_repainting_changes_pixels_and_no_state(tunnels):
     game, (moment, *_) = tunnels
-    game.branch(moment)
+    restore(game, moment)
     control = play(game, [0] * 5)
     branch(game, moment, type="repaint", objects="bricks")
     treated = play(game, [0] * 5)
-    assert np.array_equal(treated[1], control[1]) and breakout.wall(game.ram).any()
-    assert control[0][..., 23:37, 5:79].any() and not game.stack.shots[-1].picture[WALL].any()
+    assert np.array_equal(treated[1], control[1]) and breakout.wall(game.game.ram).any()
+    assert control[0][..., 23:37, 5:79].any() and not game.stack.shots[-1].pixels[WALL].any()

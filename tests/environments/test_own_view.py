@@ -11,11 +11,13 @@ from torch import nn
 
 import hprofile
 import own_games
-from hprofile import HProfileError, HProfileWarning, environments
+import toys
+from hprofile import HProfileError, HProfileWarning
 from hprofile.config.custom import without_labels
 from hprofile.config.environments import parse_environment
-from hprofile.environments.repaint import Repaint
-from hprofile.rollout.games import Games
+from hprofile.interventions import Hide
+from hprofile.rollout.independence import Reuse
+from hprofile.rollout.pool import EnvPool
 
 PONG, BREAKOUT = "ALE/Pong-v5", "ALE/Breakout-v5"
 GYMNASIUMS = [{gym.wrappers.AtariPreprocessing: {}}, {"gymnasium.wrappers:FrameStackObservation": {"stack_size": 2}}]
@@ -23,7 +25,7 @@ CATCH = {"factory": own_games.Catch, "objects": {"ball": "#ff0000", "paddle": "#
 
 
 def played(entry, steps=30, repaint=(), seed=1):
-    env = environments.make(parse_environment(entry), repaint) if isinstance(entry, dict) else entry
+    env = toys.altered(parse_environment(entry), repaint) if isinstance(entry, dict) else entry
     observation, _ = env.reset(seed=seed)
     for step in range(steps):
         observation, *_ = env.step(step // 4 % 3)
@@ -69,7 +71,7 @@ def test_a_range_of_skips_leaves_its_end_out_and_the_ids_own_skip_is_gone():
 
 def test_labels_follow_a_crop_a_flip_and_a_reshape_exactly():
     env, _ = played(hprofile.atari(PONG, scrambled, max_pool=False, stack=1))
-    on_screen = env.record.snapshots[-1]()
+    on_screen = env.raw.screens[-1].masks
     for label, name in enumerate(env.objects, 1):
         np.testing.assert_array_equal(env.labels()[0] == label, scrambled(np.dstack([on_screen[name]] * 3)))
     assert on_screen["ball"].any()
@@ -97,7 +99,7 @@ def test_hiding_changes_what_is_labeled_and_nothing_else(entry):
     labels = env.labels()
     assert labels.shape == whole.shape
     for name in ("ball", "paddle"):
-        changed, own = played(entry, repaint=[Repaint([name])])[1] != whole, labels == env.objects.index(name) + 1
+        changed, own = played(entry, repaint=[Hide([name])])[1] != whole, labels == env.objects.index(name) + 1
         assert changed.any() and not (changed & (labels == 0)).any()
         assert own.sum() < 3 * changed.sum()
 
@@ -110,10 +112,10 @@ def test_wrappers_give_what_they_give_without_hprofile():
 
 def test_a_score_is_that_of_the_whole_game_under_clipping_and_lost_lives():
     name, agent = "SpaceInvadersNoFrameskip-v4", idle((4, 84, 84), 6)
-    games = Games(parse_environment({"factory": functools.partial(cleanrl_env, name)}), 1, 3000)
-    (score,), (cut_off,) = games.play(agent)
+    settings = parse_environment({"factory": functools.partial(cleanrl_env, name)})
+    (score,), (cut_off,) = toys.played(agent, settings, 1, 3000)
     assert score % 5 == 0 and score >= 20 and not cut_off
-    assert Games(games._games[0].env._settings, 1, 3000).play(agent)[0] == games.play(agent)[0] == score
+    assert EnvPool(settings).reuse is Reuse.FREELY  # a seeded reset starts anew, whatever lives are left
 
 
 def test_labels_are_carried_through_the_wrappers_of_any_game():
@@ -163,7 +165,7 @@ class Shaky(gym.ActionWrapper):
         (hprofile.atari(PONG, options={"frameskip": 4}), "write 'skip'"),
         (hprofile.atari(PONG, options={"mode": 1}), "change the game"),
         (hprofile.atari("ALE/Boxing-v5"), "needs 'objects': `auto`"),
-        (CATCH | {"wrappers": [Shaky]}, "another game"),
+        (CATCH | {"wrappers": [Shaky]}, "another episode"),
         (CATCH | {"wrappers": [lambda env: None]}, "must return a gymnasium.Env"),
         (CATCH | {"wrappers": [Shaky], "grey": True}, "list all of the preprocessing"),
     ],

@@ -1,15 +1,15 @@
 """What the agent sees: SB3's observations, exact labels on them, and repainting."""
 
-import cv2
 import numpy as np
 import pytest
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
+import toys
 from hprofile import environments
 from hprofile.config.environments import parse_environment
-from hprofile.environments.frames import coverage
-from hprofile.environments.repaint import Repaint
+from hprofile.environments.frames import resized_masks
+from hprofile.interventions import Hide, Recolour
 from hprofile.interventions.background import surrounding_colour
 from hprofile.registry import ENVIRONMENTS
 
@@ -55,16 +55,18 @@ def test_observations_equal_sb3s_bit_for_bit(name, options):
             )
         if "episode" in expected[3][0]:
             scores.append(expected[3][0]["episode"]["r"])
-    assert scores and scores == [outcome.score for outcome in ours.envs[0].record.finished]
+    assert scores and scores == [outcome.episode_return for outcome in ours.envs[0].raw.finished]
 
 
-def test_coverage_is_where_inter_area_is_above_0():
+@pytest.mark.parametrize("size", [84, 50, 37])
+def test_a_resized_pixel_belongs_to_each_object_that_overlaps_it(size):
     rng = np.random.default_rng(0)
-    first, second = ({name: rng.random((210, 160)) < 0.03 for name in "ab"} for _ in range(2))
-    bits = coverage([lambda: first, lambda: second], "ab")
-    for bit, name in ((1, "a"), (2, "b")):
-        resized = cv2.resize((first[name] | second[name]).astype(np.float32), (84, 84), interpolation=cv2.INTER_AREA)
-        assert np.array_equal(bits & bit > 0, resized > 0)
+    masks = {name: rng.random((210, 160)) < 0.03 for name in "ab"}
+    # Whether source pixel j overlaps resized pixel i, in whole numbers.
+    i = np.arange(size)[:, None]
+    rows, columns = ((np.arange(n) * size < (i + 1) * n) & ((np.arange(n) + 1) * size > i * n) for n in (210, 160))
+    expected = [rows @ mask @ columns.T for mask in masks.values()]
+    assert np.array_equal(resized_masks(masks, "ab", (size, size)), expected)
 
 
 @pytest.mark.parametrize("name", IDS)
@@ -73,7 +75,7 @@ def test_labels_are_where_an_object_shows_in_the_stack(name):
     settings = parse_environment(name)
     plain = environments.make(settings, staged=True)
     painted = [
-        environments.make(settings, [Repaint(settings.paintable, (0, 0, 0)), Repaint(objects, (255, 255, 255))], True)
+        toys.altered(settings, [Recolour(settings.paintable, (0, 0, 0)), Recolour(objects, (255, 255, 255))], True)
         for objects in ([], *([each] for each in settings.objects))
     ]
     shown = np.zeros(len(settings.objects), bool)
@@ -90,19 +92,19 @@ def test_labels_are_where_an_object_shows_in_the_stack(name):
 def test_repainting_changes_the_named_pixels_and_not_the_game():
     settings = parse_environment("BreakoutNoFrameskip-v4")
     plain = environments.make(settings)
-    edited = environments.make(settings, [Repaint(["score", "top_wall"], MAGENTA), Repaint(["bricks"])])
+    edited = toys.altered(settings, [Recolour(["score", "top_wall"], MAGENTA), Hide(["bricks"])])
     for _ in play(200, plain, edited):
         assert np.array_equal(plain.unwrapped.ale.getRAM(), edited.unwrapped.ale.getRAM())
-        masks, expected = plain.record.snapshots[-1](), plain.record.picture()
+        masks, expected = plain.raw.screens[-1].masks, plain.raw.screens[-1].picture()
         expected[masks["score"] | masks["top_wall"]], expected[masks["bricks"]] = MAGENTA, 0
-        assert np.array_equal(edited.record.picture(), expected)
+        assert np.array_equal(edited.raw.screens[-1].picture(), expected)
 
 
 def test_a_hidden_object_gives_way_to_its_own_background():
     settings = parse_environment("MsPacmanNoFrameskip-v4")
-    env = environments.make(settings, [Repaint(["agent", "score"])])
+    env = toys.altered(settings, [Hide(["agent", "score"])])
     for _ in play(120, env):
-        masks, picture = env.record.snapshots[-1](), env.record.picture()
+        masks, picture = env.raw.screens[-1].masks, env.raw.screens[-1].picture()
         assert (picture[masks["score"]] == 0).all()
         assert (picture[masks["agent"]] == (0, 28, 136)).all()
 

@@ -16,12 +16,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 from torch import nn
 
 import hprofile
+import toys
 from hprofile import HProfileError, HProfileWarning, environments
 from hprofile.config.environments import parse_environment
 from hprofile.config.imported import Imported
 from hprofile.config.sampling import Evaluation
 from hprofile.importing.zips import description
-from hprofile.rollout.games import Games
 from hprofile.rollout.scores import score_run
 from hprofile.storage.store import Run
 from plain_agents import Signs, layer, one_object_each, reader
@@ -29,7 +29,7 @@ from sb3_models import FORCES, VECTOR, Noise, assert_same, model_of, own, rewrit
 
 
 def score(agent, factory=Signs, **options):
-    return Games(parse_environment({"factory": factory, "options": options}), 4, 100).play(agent)[0].mean()
+    return toys.played(agent, parse_environment({"factory": factory, "options": options}), 4, 100)[0].mean()
 
 
 def sb3_reader(env):

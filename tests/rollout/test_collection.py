@@ -7,7 +7,7 @@ import hprofile
 import toys
 from hprofile.config.environments import parse_environment
 from hprofile.config.sampling import Sampling
-from hprofile.environments.labeled import mask_faults as faults
+from hprofile.environments.labels import mask_faults as faults
 from hprofile.rollout.collection import Source, collect_from
 
 ACTIONS = {"Breakout": 4, "Pong": 6, "SpaceInvaders": 6, "MsPacman": 9}

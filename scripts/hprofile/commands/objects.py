@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hprofile.config.base import validate
+from hprofile.config.arguments import as_environment
 from hprofile.config.custom import CustomEnvironment
-from hprofile.config.sampling import Collection
 from hprofile.environments.custom.making import make_unwrapped
 from hprofile.environments.custom.proposing import masks_in, random_play
-from hprofile.environments.probes import labels_of
+from hprofile.environments.labels import labels_of
 from hprofile.errors import HProfileError
 from hprofile.plots import images, style
 
@@ -23,11 +22,11 @@ PALETTE = "#e6194b #3cb44b #ffe119 #4363d8 #f58231 #911eb4 #42d4f4 #f032e6 #bfef
 
 
 def propose_objects(entry: Mapping[str, Any], out: str) -> str:
-    """Write the picture, and give the environment's entry with the proposed objects as YAML."""
+    """Write the picture, and return the environment's entry with the proposed objects as YAML."""
     path = Path(out).expanduser()
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise HProfileError(f"--out names a picture, which ends in .png, .pdf or .svg, not {out}.")
-    settings = validate(Collection, {"environment": {**entry, "objects": "auto"}}, "arguments").environment
+    settings = as_environment(entry, "auto")
     assert isinstance(settings, CustomEnvironment)
     with style.theme(settings.title):
         try:

@@ -120,7 +120,7 @@ class CustomEnvironment(InspectedEnvironment):
     Attributes:
         factory: A function that makes the environment, in place of `id`.
         options: Keywords for `gymnasium.make`, or for the factory.
-        atari: Whether an ALE game goes through SB3's AtariWrapper. It can then have up to 16 objects.
+        atari: Whether an ALE game goes through SB3's AtariWrapper.
         grey: Whether frames are turned grey.
         resize: The height and the width to which frames are shrunk.
         frame_stack: The frames in an observation, as by SB3's VecFrameStack. The default is 4 with `atari`, and else 1.
@@ -210,7 +210,12 @@ class CustomEnvironment(InspectedEnvironment):
     @property
     def make_options(self) -> dict[str, Any]:
         """The keywords for `gymnasium.make`."""
-        return self.options | ({"frameskip": 1} if self.found.own_skip_removed else {})
+        options = dict(self.options)
+        if self.found.own_skip_removed:
+            options["frameskip"] = 1
+        if self.is_atari and self.found.objects:
+            options["obs_type"] = "ram"  # a screen is fetched only where it is pooled
+        return options
 
     @property
     def depth(self) -> int:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hprofile.config.base import Count, CountOrAll, Natural, Seeds, Settings, Several, omit_if_default
-from hprofile.config.environments import AnyEnvironment
 
 Act = Literal["sample", "greedy"] | None  # None leaves each agent to act as it did in training
 
@@ -28,12 +27,6 @@ class Sampling(Settings):
     max_steps: Count = 20_000
     window: Annotated[Count, Field(le=1000)] = omit_if_default(8)
     burn_in: Annotated[Natural, Field(le=10_000)] = omit_if_default(24)
-
-
-class Collection(Sampling):
-    """The arguments of `hprofile.collect`."""
-
-    environment: AnyEnvironment
 
 
 class DatasetSettings(Sampling):

@@ -1,39 +1,37 @@
 """`score` and `reliance`: one agent in an environment."""
 
 import functools
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hprofile.analyses import catalog
 from hprofile.analyses.reliance import verdicts
 from hprofile.analyses.reliance.figures import draw_losses
-from hprofile.analyses.reliance.measure import play_without_objects
+from hprofile.analyses.reliance.measure import play_ablations
+from hprofile.analyses.reliance.objects import ablations_of, chosen_objects
 from hprofile.analyses.reliance.settings import Reliance
+from hprofile.config.arguments import EnvLike, Objects, as_environment
 from hprofile.config.base import validate
 from hprofile.config.environments import Environment
-from hprofile.config.sampling import Collection, Evaluation
-from hprofile.diagnosis.groups import groups_of
-from hprofile.diagnosis.study import STUDY
-from hprofile.diagnosis.study import without_none as given
-from hprofile.environments.custom import NEEDS_OBJECTS
+from hprofile.config.sampling import Evaluation, Sampling
+from hprofile.environments.custom.making import NEEDS_OBJECTS
 from hprofile.errors import HProfileError
 from hprofile.parallel import using_cores
 from hprofile.plots import style
-from hprofile.policies.loading import load_agent
-from hprofile.policies.runs import LiveRun
-from hprofile.rollout.collection import constant_dataset, entry_of
-from hprofile.rollout.scores import play_checkpoints
-from hprofile.studies.loading import load_config
+from hprofile.policies.loading import AgentLike, load_agent
+from hprofile.rollout.collection import Source, collect_from
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.episode import ALE_STEP_LIMIT
+from hprofile.rollout.pool import EnvPool
+from hprofile.rollout.scores import seeded_episodes
 
-RELIANCE_KEYS = ("episodes", "max_episodes", "max_steps", "interventions", "smallest_loss", "confidence")
 _COLUMNS = "verdict loss loss_low loss_high sensitive_to_look intervention episodes unaltered altered unskilled"
 
 
-class Table(pd.DataFrame):
+class DrawableFrame(pd.DataFrame):
     """A DataFrame that can also draw itself. What is derived from it is a plain one."""
 
     _metadata = ["_draw"]  # noqa: RUF012
@@ -46,49 +44,47 @@ class Table(pd.DataFrame):
         return page
 
 
-def _drawable(rows: pd.DataFrame, draw: Callable[..., None]) -> Table:
-    table = Table(rows)
+def _drawable(rows: pd.DataFrame, draw: Callable[[Axes], None]) -> DrawableFrame:
+    table = DrawableFrame(rows)
     table._draw = draw
     return table
 
 
-def playable(environment: Any, options: dict[str, Any], labeled: bool = True) -> Environment:
-    """Validate the environment of a library call in which an agent has to play."""
-    entry = entry_of(environment, options)
-    try:
-        settings = validate(Collection, {"environment": entry}, "arguments").environment
-    except HProfileError as error:
-        if labeled or NEEDS_OBJECTS not in str(error):
-            raise
-        return playable(entry, {"objects": {"picture": {"y": [0, 1]}}})
+def _playable(env: EnvLike, objects: Objects | None, **env_options: object) -> Environment:
+    settings = as_environment(env, objects, **env_options)
     if not settings.playable:
         raise HProfileError("a ready dataset cannot be played. Name the environment that it came from.")
-    return settings
+    return settings.for_seed(0)
 
 
 def score(
-    agent: Any,
-    env: Any,
+    agent: AgentLike,
+    env: EnvLike,
     episodes: int = 10,
     seed: int = 0,
-    act: str | None = None,
-    max_steps: int = 27_000,
-    **options: Any,
+    act: Literal["greedy", "sample"] | None = None,
+    max_steps: int = ALE_STEP_LIMIT,
+    *,
+    cores: int | None = None,
+    objects: Objects | None = None,
+    **env_options: object,
 ) -> pd.DataFrame:
-    """Let an agent play whole games, which are the same ones that the workflow scores it in.
+    """Let an agent play whole episodes, which are the same ones that the workflow scores it in.
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
         env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
-        episodes: The number of games.
-        seed: The seed of the games and of the agent's actions.
+        episodes: The number of episodes.
+        seed: The seed of the episodes and of the agent's actions.
         act: "greedy" or "sample", in place of the way in which the agent acted in training.
-        max_steps: The step at which a game is cut off.
-        **options: The environment's keys, as for `collect`. Pixels need no `objects` here.
+        max_steps: The step at which an episode is cut off.
+        cores: How many cores play. The default is all.
+        objects: As for `collect`. Pixels need none here.
+        **env_options: As for `collect`.
 
     Returns:
-        A DataFrame with a row for each episode. `score` is the sum of its unclipped rewards over all lives, and
-        `cut_off` says whether it reached `max_steps`. Its method `figure()` draws the scores.
+        A DataFrame with a row for each episode. `score` is its return: the sum of its unclipped rewards over all
+        lives. `cut_off` says whether it reached `max_steps`. Its method `figure()` draws the returns.
 
     Raises:
         HProfileError: If the agent cannot play the environment.
@@ -96,41 +92,69 @@ def score(
     Example:
         >>> from torch import nn
         >>> import hprofile
-        >>> games = hprofile.score(hprofile.Agent(nn.Identity(), nn.Linear(4, 2)), "CartPole-v1", episodes=3)
-        >>> list(games.columns), len(games)
+        >>> returns = hprofile.score(hprofile.Agent(nn.Identity(), nn.Linear(4, 2)), "CartPole-v1", episodes=3)
+        >>> list(returns.columns), len(returns)
         (['score', 'cut_off'], 3)
     """
-    arguments = {"episodes": 2 if episodes == 1 else episodes, "max_steps": max_steps}
-    evaluation = validate(Evaluation, arguments | {"seed": seed, "act": act}, "arguments")
-    environment, loaded = playable(env, options, labeled=False).for_seed(0), load_agent(agent)
-    run = LiveRun(Path(), [1], {}, environment, lambda _: loaded)
-    games = play_checkpoints(run, evaluation.model_copy(update={"episodes": episodes}), (), "scoring")
-    rows = games.isel(step=0, drop=True).to_dataframe()
+    # A study needs two episodes for an error, and this function does not.
+    arguments = {"episodes": 2 if episodes == 1 else episodes, "max_steps": max_steps, "seed": seed, "act": act}
+    evaluation = validate(Evaluation, arguments, "arguments")
+    try:
+        environment = _playable(env, objects, **env_options)
+    except HProfileError as error:
+        if NEEDS_OBJECTS not in str(error):
+            raise
+        environment = _playable(env, {"picture": {"y": [0, 1]}}, **env_options)
+    policy = load_agent(agent).acting(act)
+    numbers = range(1 if episodes == 1 else evaluation.episodes)
+    condition = Condition(lambda: policy, seeded_episodes(evaluation.seed, numbers, evaluation.max_steps))
+    with using_cores(cores), EnvPool(environment) as envs:
+        (played,) = rollout(envs, [condition], "scoring")
+    rows = played.drop_vars(["steps", "recording"]).to_dataframe()
 
-    def draw(panel: Any) -> None:
+    def draw(panel: Axes) -> None:
         panel.bar(rows.index, rows["score"], color=style.GREY)
         panel.axhline(rows["score"].mean(), color=style.INK, linewidth=1)
-        panel.set(xlabel="Episode", ylabel="Score")
+        panel.set(xlabel="Episode", ylabel="Return")
 
     return _drawable(rows, draw)
 
 
 def reliance(
-    agent: Any, env: Any, seed: int = 0, act: str | None = None, cores: int | None = None, **options: Any
+    agent: AgentLike,
+    env: EnvLike,
+    seed: int = 0,
+    act: Literal["greedy", "sample"] | None = None,
+    cores: int | None = None,
+    *,
+    objects: Objects | None = None,
+    episodes: int = 10,
+    max_episodes: int | None = None,
+    max_steps: int = ALE_STEP_LIMIT,
+    interventions: str | Sequence[str] = ("hide", "recolour", "freeze"),
+    smallest_loss: float = 0.2,
+    confidence: float = 0.95,
+    **env_options: object,
 ) -> pd.DataFrame:
-    """Find out which objects an agent needs, by playing the same games with each one taken away in turn.
+    """Find out which objects an agent needs, by playing the same episodes with each one ablated in turn.
 
-    An object in a picture is hidden, frozen and recoloured. The features of a vector are held at their means. Games
-    are added, from 10 up to 80, until each verdict is clear.
+    An object in a picture is hidden, frozen and recoloured. The features of a vector are held at their means.
+    Episodes are added, from 10 up to 80, until each verdict is clear.
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
         env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
-        seed: The seed of the games and of the agent's actions.
+        seed: The seed of the episodes and of the agent's actions.
         act: "greedy" or "sample", in place of the way in which the agent acted in training.
         cores: How many cores play. The default is all.
-        **options: The environment's keys, as for `collect`, such as `objects`. Also `episodes` (the first round's),
-            `max_episodes`, `max_steps`, `interventions`, `smallest_loss` and `confidence`, as for a study's `reliance`.
+        objects: As for `collect`.
+        episodes: Those of the first round.
+        max_episodes: Episodes are doubled up to this while a verdict is unclear. The default is eight times `episodes`.
+        max_steps: The step at which an episode is cut off.
+        interventions: What is done to an object in a picture.
+        smallest_loss: The least that matters, as a part of what the agent gains over random play.
+        confidence: The level of the intervals.
+        **env_options: As for `collect`.
 
     Returns:
         A DataFrame with a row for each object. `verdict` is "needed", "not needed", "inconclusive" or "not learned".
@@ -152,23 +176,20 @@ def reliance(
         >>> table["verdict"].to_dict()
         {'cart': 'not needed', 'pole': 'needed'}
     """
-    asked = given(**{key: options.pop(key, None) for key in RELIANCE_KEYS})
-    first_round = given(episodes=asked.pop("episodes", None))
-    environment, groups = playable(env, options), groups_of({"agent": [{1: agent}]}, "game", {})
-    study = {"environments": "game", "algorithms": "agent", "dataset": {"seed": seed}, "reliance": asked}
-    values = {"name": "agent", "environments": {"game": environment}, "imported": groups.entries}
-    config = load_config(values | {"evaluation": given(seed=seed, act=act) | first_round, "studies": {STUDY: study}})
-    study_settings, loaded = config.studies[STUDY], next(iter(groups.in_memory.values()))[1]
-    (job,) = (
-        catalog.measurements(study_settings)["reliance"].jobs(config, study_settings, *study_settings.agents()).values()
+    thresholds = {"smallest_loss": smallest_loss, "confidence": confidence}
+    settings = validate(
+        Reliance, {"max_episodes": max_episodes, "interventions": interventions, **thresholds}, "arguments"
     )
-
-    run = LiveRun(Path(), [1], {}, environment.for_seed(0), lambda _: loaded)
-    data = constant_dataset({"agent": run}, study_settings.dataset, run.environment)
+    playing = {"episodes": episodes, "max_steps": max_steps, "seed": seed, "act": act}
+    evaluation = validate(Evaluation, playing, "arguments")
+    environment = _playable(env, objects, **env_options)
+    loaded = load_agent(agent)
+    group_of = {name: group for group, members in environment.default_groups.items() for name in members}
+    ablations = ablations_of(environment, chosen_objects(environment, group_of, None), settings.interventions)
+    data = functools.cache(lambda: collect_from([Source("agent", environment, loaded)], Sampling(seed=seed)))
     with using_cores(cores):
-        games = play_without_objects(run.load, run.steps, run.environment, data, job, "the agent")
-    settings = study_settings.options(Reliance)
-    by_object = verdicts.of_conditions(games, settings).groupby("object", sort=False)
+        played = play_ablations(lambda step: loaded, [1], environment, ablations, data, evaluation, settings)
+    by_object = verdicts.of_conditions(played, settings).groupby("object", sort=False)
     rows = pd.DataFrame([verdicts.of_object(conditions) for _, conditions in by_object])
     rows["sensitive_to_look"] = rows.get("sensitive_to_look", pd.Series(False, rows.index)).eq(True)
     draw = functools.partial(draw_losses, rows=rows, smallest=settings.smallest_loss)

@@ -1,18 +1,22 @@
-"""The stack of frames that an agent sees, and which objects each of its pixels shows."""
+"""From full-size screens to one frame of the policy's stack: by SB3's resizing, or by the user's own function."""
 
 import functools
-from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, SupportsFloat
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import gymnasium as gym
 import numpy as np
 
-from hprofile.environments.labeled import LabeledEnv, Record, Snapshot, mask_faults
-from hprofile.environments.probes import labels_of
+from hprofile.environments.labels import BLACK, CHEQUERED, Probe, affected_features, check_local
+from hprofile.environments.stacking import Frame, Input
+from hprofile.errors import HProfileError
+from hprofile.interventions.screen import Masks, Screen
+from hprofile.user_code import name_of, reporting_errors_of, resolve
 
-SIZE, DEPTH, SKIP = 84, 4, 4
+SIZE, DEPTH, SKIP = 84, 4, 4  # of SB3's Atari preprocessing
+ATARI_SCREEN = 210, 160
+_BAND = 5  # rows of that screen, which INTER_AREA takes to two of 84 whatever lies around them
 
 
 class StackShape(NamedTuple):
@@ -36,71 +40,118 @@ class StackShape(NamedTuple):
 ATARI = StackShape()
 
 
-def sb3_frame(screen: np.ndarray, size: int = SIZE, grey: bool = True) -> np.ndarray:
-    """Shrink an RGB screen as SB3's WarpFrame does, after turning it grey."""
-    screen = cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY) if grey else screen
-    return cv2.resize(screen, (size, size), interpolation=cv2.INTER_AREA)
+def resized(image: np.ndarray, size: tuple[int, int] | None) -> np.ndarray:
+    """Shrink an image to a height and a width, as SB3's WarpFrame does."""
+    return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA) if size else image
 
 
-@functools.cache
-def _sources(length: int, size: int) -> np.ndarray:
-    """List the source pixels that INTER_AREA averages into each of `size` pixels, padded by repeating the last."""
-    first = np.arange(size) * length // size
-    last = (np.arange(1, size + 1) * length - 1) // size
-    return np.minimum(first + np.arange((last - first).max() + 1)[:, None], last)
-
-
-def coverage(snapshots: Sequence[Snapshot], objects: Sequence[str], size: int = SIZE) -> np.ndarray:
-    """Give a resized image whose bit i is set wherever objects[i] contributes at all, in any pooled frame.
+def resized_masks(masks: Masks, objects: Sequence[str], size: tuple[int, int] | None) -> np.ndarray:
+    """Return booleans (object, y, x): the resized pixels to which each object contributes at all.
 
     Asking for half a pixel instead would erase Breakout's ball at some positions.
     """
-    if not snapshots:
-        return np.zeros((size, size), np.uint16)
-    layers = [masks[name] * np.uint16(1 << i) for masks in (s() for s in snapshots) for i, name in enumerate(objects)]
-    bits = np.bitwise_or.reduce(layers)
-    bits = np.bitwise_or.reduce(bits[_sources(bits.shape[0], size)], axis=0)
-    return np.bitwise_or.reduce(bits[:, _sources(bits.shape[1], size)], axis=1)
+    shape = next(iter(masks.values())).shape
+    return affected_features(lambda probe: resized(probe.draw(shape, masks).astype(np.float32), size), objects, BLACK)
 
 
-class FrameStack(LabeledEnv):
-    """A stack of frames, oldest first and with zeros before an episode's first, as SB3's VecFrameStack gives it."""
+def sb3_frame(screen: np.ndarray) -> np.ndarray:
+    """Turn an RGB screen grey and shrink it to 84×84, as SB3's WarpFrame does."""
+    return resized(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY), (SIZE, SIZE))
 
-    def __init__(
-        self, env: gym.Env, record: Record, objects: Sequence[str], staging: str = "", shape: StackShape = ATARI
-    ) -> None:
-        super().__init__(env, record, objects)
-        self.staging, self._shape = staging, shape
-        self.observation_space = shape.space
-        self._stack = np.zeros_like(shape.space.low)
-        self._labels: deque[Sequence[Snapshot] | np.ndarray] = deque(maxlen=shape.depth)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
-        frame, info = self.env.reset(seed=seed, options=options)
-        self._stack = np.zeros_like(self._stack)
-        self._labels.extend([()] * self._shape.depth)
-        return self._push(frame), info
+def as_frame(image: Any, what: str) -> np.ndarray:
+    """Return a copy of an image or a stack of them as (channels, y, x), in bytes or float32."""
+    values = np.asarray(image)
+    if values.ndim not in (2, 3, 4) or values.dtype.kind not in "biuf":
+        raise HProfileError(
+            f"{what} must give an image, not {values.dtype} of shape {values.shape}. To flatten it, start the network"
+            " with nn.Flatten()."
+        )
+    if values.ndim == 4:
+        return np.concatenate([as_frame(frame, what) for frame in values])
+    if values.ndim == 2 or np.argmin(values.shape) != 0:  # SB3's rule
+        values = np.moveaxis(np.atleast_3d(values), -1, 0)
+    return np.array(values, np.uint8 if values.dtype == np.uint8 else np.float32, order="C")
 
-    def step(self, action: Any) -> tuple[np.ndarray, SupportsFloat, bool, bool, dict[str, Any]]:
-        frame, reward, terminated, truncated, info = self.env.step(action)
-        return self._push(frame), reward, terminated, truncated, info
 
-    def _push(self, frame: np.ndarray) -> np.ndarray:
-        self._stack = np.concatenate([self._stack[self._shape.channels :], frame.reshape(self._shape.frame)])
-        self._labels.append(self.record.snapshots)
-        return self._stack
+class PooledScreens(Input):
+    """An input that is made from the pixel-wise maximum of a step's last screens."""
 
-    def masks(self) -> np.ndarray:
-        """Give booleans (object, frame, y, x) for the current stack. Where objects meet, both claim the pixel."""
-        for i, labels in enumerate(list(self._labels)):
-            if not isinstance(labels, np.ndarray):
-                self._labels[i] = coverage(labels, self.objects, self._shape.size)
-        bits = 1 << np.arange(len(self.objects), dtype=np.uint16)
-        return (np.array(self._labels) & bits[:, None, None, None]) > 0
+    def frame(self, screens: Sequence[Screen]) -> Frame:
+        return Frame(self.draw(screens), functools.partial(self.label, screens))
 
-    def labels(self) -> np.ndarray:
-        """Label the stack. Where objects meet, the first has the pixel."""
-        return labels_of(self.masks()).repeat(self._shape.channels, axis=0)
+    def draw(self, screens: Sequence[Screen]) -> np.ndarray:
+        """Return the frame, as (channels, y, x)."""
+        return self._preprocess(functools.reduce(np.maximum, [screen.pixels for screen in screens]))
 
-    def faults(self) -> Iterator[str]:
-        return mask_faults(self.masks(), self.objects)
+    def label(self, screens: Sequence[Screen]) -> np.ndarray:
+        """Return the frame's masks, as (object, channels, y, x)."""
+        masks = {name: functools.reduce(np.logical_or, [one.masks[name] for one in screens]) for name in self.objects}
+        return self._affected(masks)
+
+    def _preprocess(self, pixels: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _affected(self, masks: Masks) -> np.ndarray:
+        raise NotImplementedError
+
+
+class WarpedScreens(PooledScreens):
+    """Screens under SB3's WarpFrame. They keep their colours if a frame has three channels."""
+
+    def __init__(self, objects: Sequence[str], shape: StackShape = ATARI) -> None:
+        self.objects = objects
+        self.space = gym.spaces.Box(0, 255, shape.frame, np.uint8)
+        self._shape = shape
+        self._last_bands = np.zeros((ATARI_SCREEN[0] // _BAND, _BAND * ATARI_SCREEN[1]), np.uint8)
+        self._last_frame = np.zeros(ATARI.frame, np.uint8)
+
+    def _preprocess(self, pixels: np.ndarray) -> np.ndarray:
+        if self._shape.channels == 1:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        if pixels.shape == ATARI_SCREEN and self._shape.size == SIZE:
+            return self._resize_changed_bands(pixels)
+        return np.atleast_3d(resized(pixels, self._shape.frame[1:])).transpose(2, 0, 1).copy()
+
+    def _resize_changed_bands(self, grey: np.ndarray) -> np.ndarray:
+        """Resize only the rows that differ from the last screen's, which in most games are few."""
+        bands = grey.reshape(self._last_bands.shape)
+        changed = np.flatnonzero((bands.view(np.uint64) != self._last_bands.view(np.uint64)).any(axis=1))
+        frame = self._last_frame.copy()
+        if len(changed):
+            strip = resized(bands[changed].reshape(-1, ATARI_SCREEN[1]), (2 * len(changed), SIZE))
+            frame.reshape(-1, 2 * SIZE)[changed] = strip.reshape(len(changed), -1)
+        self._last_bands, self._last_frame = bands, frame
+        return frame.copy()
+
+    def _affected(self, masks: Masks) -> np.ndarray:
+        return resized_masks(masks, self.objects, self._shape.frame[1:])[:, None].repeat(self._shape.channels, axis=1)
+
+
+class FunctionOfScreens(PooledScreens):
+    """Screens under the user's own function, which may crop, flip or reshape them."""
+
+    def __init__(self, objects: Sequence[str], function: Callable[..., Any] | str, screen: tuple[int, ...]) -> None:
+        self.objects = objects
+        self._function = resolve(function)
+        self._name = name_of(function)
+        self._screen = screen
+        first, second = (self._preprocess(Probe(CHEQUERED[0]).draw(screen, {})) for _ in range(2))
+        if not np.array_equal(first, second):
+            raise HProfileError(
+                f"{self._name} gave two frames for one screen, or a NaN. It must keep no state and draw nothing at"
+                " random. Preprocessing with a state goes under 'wrappers'."
+            )
+        low, high = (0, 255) if first.dtype == np.uint8 else (-np.inf, np.inf)
+        self.space = gym.spaces.Box(low, high, first.shape, first.dtype.type)
+
+    def _preprocess(self, pixels: np.ndarray) -> np.ndarray:
+        with reporting_errors_of(self._name):
+            return as_frame(self._function(pixels.copy()), self._name)  # it may write into its argument
+
+    def _affected(self, masks: Masks) -> np.ndarray:
+        affected = affected_features(
+            lambda probe: self._preprocess(probe.draw(self._screen, masks)), self.objects, CHEQUERED
+        )
+        check_local(affected, self.objects, masks)
+        return affected

@@ -13,6 +13,12 @@ Snapshot = Callable[[], Masks]  # labels one picture. It is called late or never
 Colour = tuple[int, int, int]
 
 
+def shade(colour: Colour, like: np.ndarray) -> np.ndarray:
+    """Return an RGB colour from 0 to 255, as it is or in grey, as a picture has its pixels."""
+    pixel = np.array([[colour]], np.uint8)
+    return (pixel if like.ndim == 3 else cv2.cvtColor(pixel, cv2.COLOR_RGB2GRAY)).ravel().astype(np.float32)
+
+
 class Screen:
     """A (y, x, RGB) or grey (y, x) picture with (y, x) masks. `white` is the brightest value of its pixels."""
 
@@ -40,10 +46,7 @@ class Screen:
 
     def value_of(self, colour: Colour) -> np.ndarray:
         """Return an RGB colour of bytes as one of this picture's pixels."""
-        pixel = np.array([[colour]], np.uint8)
-        if self.pixels.ndim == 2:
-            pixel = cv2.cvtColor(pixel, cv2.COLOR_RGB2GRAY)
-        return pixel[0, 0].astype(np.float32) * self.white / 255
+        return shade(colour, self.pixels) * self.white / 255
 
     def copy(self) -> "Screen":
         """Return a screen with the same masks, whose pixels may be painted."""

@@ -1,1 +1,1 @@
-"""An agent in an environment: its games, its scores, and the datasets that its play gives."""
+"""The one engine that plays every episode, and the returns and datasets that it gives."""

@@ -3,36 +3,37 @@
 import hashlib
 import itertools
 import math
-import os
-import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from typing import Any, NamedTuple
+from contextlib import ExitStack, closing
+from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from hprofile import environments
 from hprofile.arrays import as_bytes
+from hprofile.config.arguments import EnvLike, Objects, as_environment
 from hprofile.config.base import validate
 from hprofile.config.custom import CustomEnvironment, ReadyDataset
 from hprofile.config.environments import Environment
-from hprofile.config.sampling import Collection, DatasetSettings, Sampling
+from hprofile.config.sampling import DatasetSettings, Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.custom import ready
-from hprofile.environments.labeled import MISSING, LabeledEnv
+from hprofile.environments.labels import MISSING
 from hprofile.errors import HProfileError
+from hprofile.parallel import single_threaded
 from hprofile.policies.agent import Agent
-from hprofile.policies.loading import load_agent
+from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.runs import agent_at, environment_of
-from hprofile.rollout.games import SeededGame, advance, ready_for
-from hprofile.rollout.samples import Recorder, Sample, WindowRecorder, dataset_of
+from hprofile.progress import progress
+from hprofile.rollout.episode import Episode, RunningEpisode
+from hprofile.rollout.loop import play_one
+from hprofile.rollout.samples import Sample, SampleRecorder, WindowRecorder, dataset_of
 from hprofile.storage.store import Run
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
 GAP = 8  # the mean number of steps between two looks at the screen
-FAIR_CHANCE = 2000  # steps, after which an object that has never shown is given up, unless `max_steps` was raised
+GIVE_UP_AFTER_STEPS = 2000  # on an object that has never shown, unless `max_steps` was raised
 
 
 _CHECK_OBJECTS = (
@@ -55,15 +56,17 @@ class Source(NamedTuple):
 
 
 def collect(
-    environment: Any,
-    agents: Any,
+    environment: EnvLike,
+    agents: AgentLike | Sequence[AgentLike],
     samples: int = 50,
     seed: int = 0,
     max_steps: int = 20_000,
     span: int = 1000,
     window: int = 8,
     burn_in: int = 24,
-    **options: Any,
+    *,
+    objects: Objects | None = None,
+    **env_options: object,
 ) -> LabeledDataset:
     """Let agents play, and keep labeled observations in which every object is present and no two overlap.
 
@@ -71,12 +74,14 @@ def collect(
         environment: A Gymnasium id, a function that makes the environment, or an entry as in a config.
         agents: One or several agents, or anything that `load_agent` takes. They contribute equally.
         samples: The dataset's size.
-        seed: The seed of the games, the actions and the choice of samples.
+        seed: The seed of the episodes, the actions and the choice of samples.
         max_steps: How long one agent may play without finding a sample.
-        span: The samples come from all over this many steps at the start of each agent's first game.
+        span: The samples come from all over this many steps at the start of each agent's first episode.
         window: For agents with memory, the number of consecutive observations in a sample.
         burn_in: The steps before those, from which an agent with memory works out its state at the window's start.
-        **options: The environment's keys, such as Pong's `background`, or the `objects` and `frame_stack` of your own.
+        objects: The objects of an environment that has none built in: each one's features, colours or region by its
+            name, or "auto", or "channels".
+        **env_options: Further keys of the environment, such as `frame_stack`, `wrappers` or Pong's `background`.
 
     Returns:
         A `LabeledDataset` of `samples` different observations, as the agents saw them.
@@ -92,25 +97,13 @@ def collect(
         >>> hprofile.collect("CartPole-v1", agent, samples=20, objects={"cart": [0, 1], "pole": [2, 3]})
         LabeledDataset((20, 4), objects=['cart', 'pole'])
     """
-    arguments = {"samples": samples, "seed": seed, "max_steps": max_steps, "span": span}
-    arguments |= {"window": window, "burn_in": burn_in}
-    settings = validate(Collection, {"environment": entry_of(environment, options), **arguments}, "arguments")
-    agents = agents if isinstance(agents, list | tuple) else [agents]
-    if not agents:
+    lengths = {"max_steps": max_steps, "span": span, "window": window, "burn_in": burn_in}
+    sampling = validate(Sampling, {"samples": samples, "seed": seed, **lengths}, "arguments")
+    settings = as_environment(environment, objects, **env_options).for_seed(0)
+    listed = agents if isinstance(agents, list | tuple) else [agents]
+    if not listed:
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
-    sources = [
-        Source(f"agent {i}", settings.environment.for_seed(0), load_agent(agent)) for i, agent in enumerate(agents)
-    ]
-    return collect_from(sources, settings)
-
-
-def entry_of(environment: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn the `environment` and the keywords of a library call into an entry as under a config's `environments`."""
-    if isinstance(environment, gym.Env):
-        raise HProfileError("each game needs an environment of its own. Give a function that makes one, or its id.")
-    environment = os.fspath(environment) if isinstance(environment, os.PathLike) else environment
-    key = "factory" if callable(environment) else "id"
-    return (dict(environment) if isinstance(environment, Mapping) else {key: environment}) | dict(options)
+    return collect_from([Source(f"agent {i}", settings, load_agent(one)) for i, one in enumerate(listed)], sampling)
 
 
 def collect_from(
@@ -122,23 +115,26 @@ def collect_from(
     Each plays its own environment, and its samples are drawn as in `look`, if that is given. They are windows of
     steps if that is asked for, or if any source has a memory.
     """
-    samples, seed, seen = sampling.samples, sampling.seed, set[bytes]()
-    players = list[_Player]()
-    windows = windows or any(source.agent.memory is not None for source in sources)
-    masks = all(source.agent.masked for source in sources)
-    for source in sources:
-        players.append(
-            _Player(source, (seed, len(players)), seen, sampling, look or source.environment, windows, masks)
-        )
-    wanted = len(players) * max(SOURCE_SAMPLES, math.ceil(samples / len(players)))
-    found = list[tuple[Sample, str]]()
-    active = list(players)
-    while active and len(found) < wanted:
-        for player in list(active):
-            if sample := player.next_sample():
-                found.append((sample, player.source.name))
-            else:
-                active.remove(player)
+    samples, seed = sampling.samples, sampling.seed
+    windows = windows or any(source.agent.initial_state is not None for source in sources)
+    masked = all(source.agent.masked for source in sources)
+    seen: set[bytes] = set()
+    players: list[_Player] = []
+    found: list[tuple[Sample, str]] = []
+    wanted = len(sources) * max(SOURCE_SAMPLES, math.ceil(samples / len(sources)))
+    with ExitStack() as opened, single_threaded():
+        for source in progress(sources, description="playing for the dataset", unit="agents"):
+            player = _Player(source, (seed, len(players)), seen, sampling, look or source.environment, windows, masked)
+            players.append(opened.enter_context(closing(player)))
+        bar = opened.enter_context(progress(description="collecting", unit="samples", total=wanted))
+        active = list(players)
+        while active and len(found) < wanted:
+            for player in list(active):
+                if sample := player.next_sample():
+                    found.append((sample, player.source.name))
+                    bar.update()
+                else:
+                    active.remove(player)
     if len(found) < samples:
         raise CollectionError(_failure(players, len(found), samples, sampling.max_steps))
     kept = np.random.default_rng(seed).permutation(len(found))[:samples]
@@ -150,11 +146,11 @@ def collect_from(
         "max_steps": sampling.max_steps,
         "sources": list(names),
         "exhausted_sources": [player.source.name for player in players if player not in active],
-        "staging": players[0].game.env.staging,
+        "staging": players[0].env.staging,
         **players[0].recorder.settings,
     }
     environment = sources[0].environment
-    data = dataset_of(environment, players[0].game.env.action_space, chosen, settings)
+    data = dataset_of(environment, players[0].env.action_space, chosen, settings)
     if not data.areas[:, 1:].any():
         cure = _UNDER_WRAPPERS * _may_be_wrapped(environment)
         raise CollectionError(f"no sample of {environment.title} shows any object. Check the `objects`.{cure}")
@@ -162,7 +158,7 @@ def collect_from(
 
 
 def one_sample(environment: Environment) -> LabeledDataset:
-    """Give a dataset of one observation, which shows the form of all that the environment gives."""
+    """Return a dataset of one observation, which shows the form of all that the environment gives."""
     if isinstance(environment, ReadyDataset):
         return ready.sample(environment, 1, 0)
     with closing(environments.make(environment)) as env:
@@ -170,25 +166,9 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return dataset_of(environment, env.action_space, [Sample(observation, env.labels(), {})], {})
 
 
-class _GameWithTwin(SeededGame):
-    """A game, and perhaps a twin in another look, which is given the same seed and the same actions."""
-
-    def __init__(self, env: LabeledEnv, twin: LabeledEnv | None) -> None:
-        super().__init__(env)
-        self.twin = SeededGame(twin) if twin else None
-
-    def start(self, *seed: int) -> None:
-        super().start(*seed)
-        if self.twin:
-            self.twin.start(*seed)
-
-    def step(self, action: Any) -> None:
-        super().step(action)
-        if self.twin:
-            self.twin.step(action)
-
-
 class _Player:
+    """A source's endless play, from which samples are taken as they are asked for."""
+
     def __init__(
         self,
         source: Source,
@@ -197,71 +177,91 @@ class _Player:
         sampling: Sampling,
         look: Environment,
         windows: bool,
-        masks: bool,
+        masked: bool,
     ) -> None:
-        self.source, self.seen, self.max_steps = source, seen, sampling.max_steps
-        env = environments.make(source.environment, staged=True)
-        redrawn = source.environment.in_look_of(look)
-        twin = None if redrawn == source.environment else environments.make(redrawn, staged=True)
-        self.game = _GameWithTwin(env, twin)
-        self.game.start(*seed)
-        self.agent, shown = ready_for(source.agent, self.game), self.game.twin or self.game
-        self.recorder = WindowRecorder(shown, masks, sampling) if windows else Recorder(shown, masks)
-        self.rng = np.random.default_rng([*seed, 1])
-        self.looks, self.dry_steps, self.faults = 0, 0, Counter[str]()
-        self._sights: set[int] = set()  # checksums of the first few different observations
+        self.source = source
+        self.env = environments.make(source.environment, staged=True)
+        self.looks = 0
+        self.faults = Counter[str]()
+        self._seen = seen  # the hashes of all sources' samples
+        self._max_steps = sampling.max_steps
+        self._rng = np.random.default_rng([*seed, 1])
+        self._steps_without_sample = 0
         self._usable_looks = 0
-        self._is_patient = sampling.max_steps > Sampling().max_steps
-        # The first few samples of each game would show no agent's later play, such as Breakout's tunnel.
-        self.candidates: list[Sample] = []
-        for _ in range(min(sampling.span, self.max_steps)):
-            if self.game.env.record.finished:
+        self._observation_hashes: set[bytes] = set()  # of the first two that differ
+        self._candidates: list[Sample] = []
+
+        episode = Episode(seed, max_steps=None)
+        self._steps = play_one(source.agent, self.env, episode)
+        shown = next(self._steps)
+        # In another look, a twin is given the same seed and the same actions.
+        self._twin: RunningEpisode | None = None
+        if (redrawn := source.environment.in_look_of(look)) != source.environment:
+            shown = self._twin = RunningEpisode(environments.make(redrawn, staged=True), episode)
+        self.recorder = WindowRecorder(shown, masked, sampling) if windows else SampleRecorder(shown, masked)
+        self.recorder.observe()
+
+        # The first few samples of an episode would show no agent's later play, such as Breakout's tunnel.
+        for _ in range(min(sampling.span, sampling.max_steps)):
+            if self.env.raw.finished:
                 break
             self._step()
-        self.candidates = [self.candidates[i] for i in self.rng.permutation(len(self.candidates))]
+        self._candidates = [self._candidates[i] for i in self._rng.permutation(len(self._candidates))]
 
     def next_sample(self) -> Sample | None:
-        """Give a new sample from anywhere in the span, or else the next that play brings."""
+        """Return a new sample from anywhere in the span, or else the next that play brings."""
         while True:
-            while self.candidates:
-                sample = self.candidates.pop()
-                fingerprint = hashlib.sha256(as_bytes(sample.observation)).digest()
-                if fingerprint not in self.seen:
-                    self.seen.add(fingerprint)
-                    self.dry_steps = 0
+            while self._candidates:
+                sample = self._candidates.pop()
+                if (digest := _hash_of(sample)) not in self._seen:
+                    self._seen.add(digest)
+                    self._steps_without_sample = 0
                     return sample
                 self.faults["it was a repeat"] += 1
-            if self.dry_steps >= self.max_steps or self.hopeless():
+            if self._steps_without_sample >= self._max_steps or self.hopeless():
                 return None
             self._step()
 
     def hopeless(self) -> str:
-        """Say why more play would be in vain, in a user's environment that has had a fair chance to give a sample."""
-        has_had_its_chance = self.looks * GAP >= FAIR_CHANCE and len(self.game.env.record.finished) >= 3
-        if self._is_patient:
+        """Say why more play would be in vain, once there has been enough of it to tell."""
+        if self._max_steps > Sampling().max_steps:
             return ""
-        if self._usable_looks * GAP >= FAIR_CHANCE / 2 and len(self._sights) == 1:
+        if self._usable_looks * GAP >= GIVE_UP_AFTER_STEPS / 2 and len(self._observation_hashes) == 1:
             return "the observation never changes"
-        if isinstance(self.source.environment, CustomEnvironment) and has_had_its_chance:
+        has_played_enough = self.looks * GAP >= GIVE_UP_AFTER_STEPS and len(self.env.raw.finished) >= 3
+        if isinstance(self.source.environment, CustomEnvironment) and has_played_enough:
             for fault, count in self.faults.items():
                 if count == self.looks and fault.endswith(MISSING):
                     return f"{fault.removesuffix(MISSING)} never shows"
         return ""
 
+    def close(self) -> None:
+        """Close its environments."""
+        self.env.close()
+        if self._twin:
+            self._twin.env.close()
+
     def _step(self) -> None:
-        """Play a step, and look at random moments. The next valid stack would favour the start of each valid spell."""
-        advance(self.agent, [self.game])
-        self.recorder.note()
-        self.dry_steps += 1
-        if self.rng.random() < 1 / GAP:
-            self.looks += 1
-            if problems := self.recorder.faults():
-                self.faults.update(problems)
-            else:
-                self._usable_looks += 1
-                if len(self._sights) < 2:
-                    self._sights.add(zlib.crc32(as_bytes(self.game.observation)))
-                self.candidates.append(self.recorder.sample())
+        """Play a step, and look at random ones. The next valid stack would favour the start of each valid spell."""
+        run = next(self._steps)
+        if self._twin:
+            self._twin.step(run.choice)
+        self.recorder.observe()
+        self._steps_without_sample += 1
+        if self._rng.random() >= 1 / GAP:
+            return
+        self.looks += 1
+        if faults := self.recorder.faults():
+            self.faults.update(faults)
+            return
+        self._usable_looks += 1
+        self._candidates.append(self.recorder.sample())
+        if len(self._observation_hashes) < 2:
+            self._observation_hashes.add(hashlib.sha256(as_bytes(self.env.observation)).digest())
+
+
+def _hash_of(sample: Sample) -> bytes:
+    return hashlib.sha256(as_bytes(sample.observation)).digest()
 
 
 def _may_be_wrapped(environment: Environment) -> bool:

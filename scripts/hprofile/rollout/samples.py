@@ -1,4 +1,4 @@
-"""What is kept of one moment of play: one observation, or for an agent with memory a window of them."""
+"""What is kept of one step of an episode: one observation, or for an agent with memory a window of them."""
 
 import collections
 from collections.abc import Mapping, Sequence
@@ -7,61 +7,60 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from hprofile.arrays import as_dict, from_dict, map_inputs, stacked
+from hprofile.arrays import Observation, as_dict, from_dict, map_inputs, stacked
 from hprofile.config.environments import Environment
 from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
-from hprofile.environments.labeled import MISSING
+from hprofile.environments.labels import MISSING
 from hprofile.pictures import first_image
 from hprofile.policies import acting
-from hprofile.rollout.games import SeededGame
+from hprofile.rollout.episode import Recorder, RunningEpisode
 
 
 class Sample(NamedTuple):
     """One sample of a dataset, with its part of `LabeledDataset.context`."""
 
-    observation: Any
-    labels: Any
+    observation: Observation
+    labels: Observation
     context: Mapping[str, np.ndarray]
 
 
-class Recorder:
-    """The samples of a game, for an agent without memory."""
+class SampleRecorder(Recorder):
+    """The present step of an episode as a sample, for an agent without memory. `masked` keeps its action mask too."""
 
-    settings: Mapping[str, Any] = {}
+    settings: Mapping[str, int] = {}  # that a dataset of such samples records
 
-    def __init__(self, game: SeededGame, masked: bool) -> None:
-        self.game, self._masked = game, masked
-
-    def note(self) -> None:
-        """Take note of the game's present step. It is called after each one."""
+    def __init__(self, run: RunningEpisode, masked: bool) -> None:
+        super().__init__(run)
+        self._masked = masked
 
     def faults(self) -> list[str]:
-        """List why the present moment is no sample."""
-        return list(self.game.env.faults())
+        """List why the present step is no sample."""
+        return list(self.run.env.faults())
 
     def sample(self) -> Sample:
-        """Give the present moment."""
-        observation, labels = map_inputs(np.copy, self.game.observation), map_inputs(np.copy, self.game.env.labels())
-        return Sample(observation, labels, {"allowed": self.game.allowed()} if self._masked else {})
+        """Return the present step."""
+        env = self.run.env
+        context = {"allowed": self.run.action_mask()} if self._masked else {}
+        return Sample(map_inputs(np.copy, env.observation), map_inputs(np.copy, env.labels()), context)
 
 
-class WindowRecorder(Recorder):
+class WindowRecorder(SampleRecorder):
     """The samples for an agent with memory. Their steps lie side by side along the first axis, oldest first.
 
     The steps before the window are kept without labels, so that each checkpoint can work out its own state from them.
     Zeros stand for steps before the episode began.
     """
 
-    def __init__(self, game: SeededGame, masked: bool, sampling: Sampling) -> None:
-        super().__init__(game, masked)
-        self.settings, self._window = {"window": sampling.window, "burn_in": sampling.burn_in}, sampling.window
+    def __init__(self, run: RunningEpisode, masked: bool, sampling: Sampling) -> None:
+        super().__init__(run, masked)
+        self.settings = {"window": sampling.window, "burn_in": sampling.burn_in}
+        self._window = sampling.window
         self._steps = collections.deque[Sample](maxlen=sampling.window + sampling.burn_in)
-        self.note()
 
-    def note(self) -> None:
+    def observe(self) -> None:
         now = super().sample()
-        if not self.game.elapsed:
+        if not self.run.steps_since_reset:
             empty = Sample(map_inputs(np.zeros_like, now.observation), map_inputs(np.zeros_like, now.labels), {})
             self._steps.extend([empty] * (self._steps.maxlen or 0))
         self._steps.append(now)
@@ -69,23 +68,22 @@ class WindowRecorder(Recorder):
     def faults(self) -> list[str]:
         """List the newest step's faults, except that an object need only show somewhere in the window."""
         labels = [part for step in list(self._steps)[-self._window :] for part in as_dict(step.labels).values()]
-        faults, objects = super().faults(), self.game.env.objects
-        absent = [fault.removesuffix(MISSING) for fault in faults if fault.endswith(MISSING)]
-        seen = [name + MISSING for name in absent if any((part == objects.index(name) + 1).any() for part in labels)]
-        return [fault for fault in faults if fault not in seen]
+        numbered = enumerate(self.run.env.objects, 1)
+        excused = {name + MISSING for label, name in numbered if any((part == label).any() for part in labels)}
+        return [fault for fault in super().faults() if fault not in excused]
 
     def sample(self) -> Sample:
         steps = list(self._steps)
         past, window = steps[: -self._window], steps[-self._window :]
-        context = {**steps[-1].context, "elapsed": np.array(self.game.elapsed)}
-        for index, values in enumerate(
-            as_dict(_side_by_side([step.observation for step in past])).values() if past else ()
-        ):
-            context[f"past{index}"] = values
-        return Sample(*(_side_by_side([step[part] for step in window]) for part in (0, 1)), context)  # type: ignore[call-arg]
+        context = {**steps[-1].context, "elapsed": np.array(self.run.steps_since_reset)}
+        if past:
+            inputs = as_dict(_side_by_side([step.observation for step in past]))
+            context |= {f"past{index}": values for index, values in enumerate(inputs.values())}
+        observation = _side_by_side([step.observation for step in window])
+        return Sample(observation, _side_by_side([step.labels for step in window]), context)
 
 
-def _side_by_side(steps: Sequence[Any]) -> Any:
+def _side_by_side(steps: Sequence[Observation]) -> Observation:
     return from_dict({name: np.concatenate([as_dict(step)[name] for step in steps]) for name in as_dict(steps[0])})
 
 

@@ -1,4 +1,4 @@
-"""Scores along training, in the game as it is and with objects repainted (section 3.2.1)."""
+"""Returns along training, in the environment as it is and under interventions."""
 
 import functools
 import warnings
@@ -8,37 +8,52 @@ import numpy as np
 import xarray as xr
 
 from hprofile.config.sampling import Evaluation
-from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileWarning
-from hprofile.parallel import in_parallel
+from hprofile.interventions import UNALTERED, Intervention
+from hprofile.policies.policy import Policy
 from hprofile.policies.runs import agent_at, environment_of
 from hprofile.policies.sb3.training_scores import training_scores
-from hprofile.rollout.games import Games
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.episode import Episode
+from hprofile.rollout.pool import EnvPool
 from hprofile.storage.netcdf import with_header
 from hprofile.storage.store import Run, evenly_spaced
 
-FAR_APART = 0.3  # of the larger of two scores
+FAR_APART = 0.3  # of the larger of two mean returns
 
 
-def play_checkpoints(run: Run, evaluation: Evaluation, repaint: Sequence[Repaint], task: str) -> xr.Dataset:
-    """Let the chosen checkpoints play the same seeded games. `task` names the work in lines of progress."""
-    games = Games(environment_of(run), evaluation.episodes, evaluation.max_steps, evaluation.seed, repaint)
+def seeded_episodes(seed: int, numbers: range, max_steps: int, intervention: Intervention = UNALTERED) -> list[Episode]:
+    """List the evaluation's episodes of these numbers. Every analysis plays the same ones, so they are paired."""
+    return [Episode((seed, number), intervention, max_steps) for number in numbers]
+
+
+def policy_at(run: Run, step: int, act: str | None) -> Policy:
+    """Load a checkpoint that acts in the given way, or else as it did in training."""
+    return agent_at(run, step).acting(act)
+
+
+def evaluate_checkpoints(
+    run: Run, evaluation: Evaluation, interventions: Sequence[Intervention], description: str
+) -> list[xr.Dataset]:
+    """Return for each intervention `score`, `cut_off` and the task's own metrics, along step and episode."""
     steps = evenly_spaced(run.steps, evaluation.checkpoints)
-
-    def play(step: int) -> dict[str, np.ndarray]:
-        score, cut_off = games.play(agent_at(run, step).acting(evaluation.act))
-        return {"score": score, "cut_off": cut_off, **games.metrics()}
-
-    results = in_parallel([functools.partial(play, step) for step in steps], task, "checkpoints")
-    variables = {name: (("step", "episode"), np.array([result[name] for result in results])) for name in results[0]}
-    return xr.Dataset(variables, {"step": steps})
+    loaders = [functools.partial(policy_at, run, step, evaluation.act) for step in steps]
+    conditions = [
+        Condition(load, seeded_episodes(evaluation.seed, range(evaluation.episodes), evaluation.max_steps, one))
+        for one in interventions
+        for load in loaders
+    ]
+    with EnvPool(environment_of(run)) as envs:
+        played = [found.drop_vars(["steps", "recording"]) for found in rollout(envs, conditions, description)]
+    by_intervention = (played[first : first + len(steps)] for first in range(0, len(played), len(steps)))
+    return [xr.concat(along, "step").assign_coords(step=steps) for along in by_intervention]
 
 
 def score_run(run: Run, evaluation: Evaluation, name: str) -> xr.Dataset:
-    """Give `score`, `cut_off` and the task's own metrics, along step and episode."""
+    """Return `score`, which is an episode's return, `cut_off` and the task's own metrics, along step and episode."""
     # The first checkpoint is always among them: it is what an agent has to beat.
     both_ends = evaluation.model_copy(update={"checkpoints": 2}) if evaluation.checkpoints == 1 else evaluation
-    scores = play_checkpoints(run, both_ends, (), f"scoring {name}")
+    (scores,) = evaluate_checkpoints(run, both_ends, [UNALTERED], f"scoring {name}")
     if run.imported:
         _compare_with_training(run, scores.isel(step=-1), evaluation, name)
     return with_header(scores, "scores", {"training": run.settings, "evaluation": evaluation.plain()})
@@ -52,12 +67,13 @@ def _compare_with_training(run: Run, last: xr.Dataset, evaluation: Evaluation, n
         return
     margin, (low, high) = 2 * ours.std(ddof=1) / np.sqrt(len(ours)), np.quantile(theirs, [0.2, 0.9])
     is_worse = ours.mean() + margin < low
-    is_better = (
-        ours.mean() - margin > high and evaluation.act != "greedy"
-    )  # training explores, and greedy play does not
+    # Training explores, and greedy play does not.
+    is_better = ours.mean() - margin > high and evaluation.act != "greedy"
     if is_worse or is_better:
         cause = "Check that the environment, its wrappers and any normalisation are those of its training."
         if last["cut_off"].any():
-            cause = f"Some of the games were cut off at {evaluation.max_steps:,} steps, which may explain it. {cause}"
+            cause = (
+                f"Some of the episodes were cut off at {evaluation.max_steps:,} steps, which may explain it. {cause}"
+            )
         message = f"{name} scores {ours.mean():.4g} here, but scored {theirs.mean():.4g} in training, by {source}."
         warnings.warn(f"{message} {cause}", HProfileWarning, stacklevel=2)

@@ -4,10 +4,10 @@ import pytest
 pytest.importorskip("mujoco")
 import mujoco
 
+import toys
 from hprofile import environments
 from hprofile.config.environments import parse_environment
-from hprofile.environments.repaint import Repaint
-from hprofile.errors import HProfileError
+from hprofile.interventions import UNALTERED, Hide, Recolour
 from hprofile.papers.arm import camera
 from hprofile.papers.arm.choice import BUTTONS, ChoiceReaction
 from hprofile.papers.arm.driving import RemoteDriving
@@ -86,16 +86,16 @@ def test_repainting_changes_the_object_and_nothing_else(game):
     settings = parse_environment(game)
 
     def played(*repaint):
-        env = environments.make(settings, repaint)
+        env = toys.altered(settings, repaint)
         env.reset(seed=0)
         pose(env.unwrapped, REACHING)
         observation, reward, *_ = env.step(np.zeros(26))
-        return env.record.picture(), env.record.snapshots[-1](), [*observation["proprioception"], reward]
+        return env.raw.screens[-1].picture(), env.raw.screens[-1].masks, [*observation["proprioception"], reward]
 
     normal, masks, felt = played()
     for name in settings.paintable:
         for colour in (None, (1, 2, 250)):
-            picture, repainted_masks, repainted_felt = played(Repaint([name], colour))
+            picture, repainted_masks, repainted_felt = played(Recolour([name], colour) if colour else Hide([name]))
             changed = (picture != normal).any(axis=2)
             assert repainted_felt == felt
             assert changed[masks[name]].mean() > 0.6  # the sky stays when the scene is hidden
@@ -108,6 +108,8 @@ def test_repainting_changes_the_object_and_nothing_else(game):
     assert np.array_equal(played()[0], normal)  # the compiled model, which all share, is untouched
 
 
-def test_repainting_an_unknown_object_is_refused():
-    with pytest.raises(HProfileError, match="Did you mean 'buttons'"):
-        ChoiceReaction(repaint=[Repaint(["button"])])
+def test_an_intervention_ends_with_its_episode():
+    settings = parse_environment("hprofile/ChoiceReaction-v0")
+    env = toys.altered(settings, [Hide(["arm", "buttons"]), Recolour(["screen"], (1, 2, 250))])
+    observation, _ = env.reset(seed=1, options={"intervention": UNALTERED})
+    assert np.array_equal(observation["vision"], environments.make(settings).reset(seed=1)[0]["vision"])

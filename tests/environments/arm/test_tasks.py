@@ -107,7 +107,7 @@ def test_an_idle_arm_times_out_ten_times_and_the_screen_shows_each_target():
     env = environments.make(parse_environment({"id": CHOICE, "reach_decay": 2}))
     task, targets, distances = env.unwrapped, [], []
     observation, _ = env.reset(seed=0)
-    while not env.record.finished:
+    while not env.raw.finished:
         targets.append(task.target)
         colour = 255 * np.array(choice.BUTTONS[task.target][1])
         assert observation["vision"][:3, 20, 60] == pytest.approx(colour, abs=1)
@@ -116,7 +116,7 @@ def test_an_idle_arm_times_out_ten_times_and_the_screen_shows_each_target():
         distances.append(math.dist(task.fingertip, task.data.site(targets[-1]).xpos))
         assert reward == pytest.approx((math.exp(-2 * distances[-1]) - 1) / 2)
     assert [len(list(steps)) for _, steps in itertools.groupby(targets)] == [80] * 10
-    assert env.record.metrics() == pytest.approx({"success": 0, "distance": np.mean(distances)})
+    assert env.raw.metrics() == pytest.approx({"success": 0, "distance": np.mean(distances)})
 
 
 def test_the_default_reward_and_the_cost_of_effort():

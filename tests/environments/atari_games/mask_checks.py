@@ -3,7 +3,7 @@
 import numpy as np
 from ale_py import ALEInterface, LoggerMode, roms
 
-from hprofile.environments.atari.games import Frame
+from hprofile.environments.atari.games import ConsoleFrame
 
 ALEInterface.setLoggerMode(LoggerMode.Error)
 
@@ -31,7 +31,7 @@ class Console:
 
     def still(self):
         """The frame that a reset leaves on the screen."""
-        return Frame(self.ale.getScreen(), self.ale.getRAM(), self.ale.getRAM())
+        return ConsoleFrame(self.ale.getScreen(), self.ale.getRAM(), self.ale.getRAM())
 
     def step(self, action=None):
         """Play one frame; by default at random, holding each action for a while."""
@@ -41,7 +41,7 @@ class Console:
             action = self.action
         before = self.ale.getRAM()
         self.score += self.ale.act(self.actions[action])
-        return Frame(self.ale.getScreen(), self.ale.getRAM(), before)
+        return ConsoleFrame(self.ale.getScreen(), self.ale.getRAM(), before)
 
     def picture(self):
         """The screen as 0xRRGGBB."""

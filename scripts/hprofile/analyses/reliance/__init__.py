@@ -12,7 +12,7 @@ from hprofile.analyses.descriptor import (
     Work,
     steps_played,
 )
-from hprofile.analyses.reliance.objects import chosen_objects, objects_and_groups
+from hprofile.analyses.reliance.objects import ablations_of, chosen_objects, objects_and_groups
 from hprofile.analyses.reliance.settings import Reliance, rounds
 from hprofile.config.base import unknown_names
 from hprofile.config.root import Config
@@ -25,17 +25,11 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
     The thresholds only say when to stop adding games. They are outside the recipe, so changing one plays nothing again.
     """
     settings = study.options(Reliance)
-    objects = chosen_objects(config, study, agent.environment)
+    environment = config.environments[agent.environment]
+    objects = chosen_objects(environment, config.object_groups(study), settings.objects)
     if not objects or (settings.seeds and agent.seed not in settings.seeds):
         return {}
-    environment = config.environments[agent.environment]
-    paintable = set(environment.paintable)
-    in_picture = [name for name in settings.interventions if name != "recolour" or environment.has_colours] or ["hide"]
-    conditions = [
-        {"object": name, "members": members, "intervention": intervention}
-        for name, members in objects.items()
-        for intervention in (in_picture if paintable & set(members) else ["hold"])
-    ]
+    conditions = [ablation._asdict() for ablation in ablations_of(environment, objects, settings.interventions)]
     own_evaluation = settings.model_dump(include={"episodes", "max_steps"}, exclude_none=True)
     options = {
         "evaluation": config.evaluation.plain() | own_evaluation | {"checkpoints": settings.checkpoints},
@@ -57,7 +51,8 @@ def _work(options: Options, checkpoints: int) -> Work:
 
 def _problems(config: Config, study: Study) -> Iterator[str]:
     settings = study.options(Reliance)
-    names = [name for environment in study.environments for name in objects_and_groups(config, study, environment)]
+    group_of = config.object_groups(study)
+    names = [name for key in study.environments for name in objects_and_groups(config.environments[key], group_of)]
     yield from unknown_names(".objects", "object or group", settings.objects, dict.fromkeys([*names, "all"]))
     yield from unknown_names(".seeds", "seed", settings.seeds, sorted({agent.seed for agent in study.agents()}))
 
@@ -75,6 +70,7 @@ ANALYSIS = Analysis(
         _work,
         CONSTANT_DATASET,
         plays=True,
+        version=2,
         outside_recipe=("stopping",),
     ),
     tables={

@@ -1,42 +1,56 @@
-"""Which objects, and groups of objects, are taken away in turn."""
+"""Which objects, and groups of objects, are ablated in turn."""
 
-from hprofile.analyses.reliance.settings import Reliance
-from hprofile.config.root import Config
-from hprofile.config.study import Study
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from hprofile.config.environments import Environment
 
 MOST_OBJECTS = 12  # with more, vector features are tested in their groups
 
+Members = dict[str, list[str]]  # of each object or group, by its name
 
-def _groups(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    group_of = config.object_groups(study)
-    for name in config.environments[environment].objects:
-        groups.setdefault(group_of[name], []).append(name)
+
+class Ablation(NamedTuple):
+    """An object or a group, and how it is taken away: "hide", "recolour", "freeze", or in a vector "hold"."""
+
+    object: str
+    members: list[str]
+    intervention: str
+
+
+def _groups(environment: Environment, group_of: Mapping[str, str]) -> Members:
+    groups: Members = {}
+    for name in environment.objects:
+        groups.setdefault(group_of.get(name, name), []).append(name)
     return groups
 
 
-def objects_and_groups(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    """Give the members of whatever `objects` can name. A group goes before a member that has its name."""
-    return {name: [name] for name in config.environments[environment].objects} | _groups(config, study, environment)
+def objects_and_groups(environment: Environment, group_of: Mapping[str, str]) -> Members:
+    """Return the members of whatever `objects` can name. A group goes before a member that has its name."""
+    return {name: [name] for name in environment.objects} | _groups(environment, group_of)
 
 
-def default_objects(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    """Give every object once, alone or in its group."""
-    settings, group_of = config.environments[environment], config.object_groups(study)
-    groups, found = _groups(config, study, environment), dict[str, list[str]]()
-    for name in settings.objects:
-        members = groups[group_of[name]]
-        together = (
-            len(settings.objects) > MOST_OBJECTS and len(members) > 1 and not set(members) & {*settings.paintable}
-        )
-        found |= {group_of[name]: members} if together else {name: [name]}
+def chosen_objects(environment: Environment, group_of: Mapping[str, str], asked: Sequence[str] | None) -> Members:
+    """Return the objects and groups that are ablated in turn. By default each object is, alone or in its group."""
+    if asked is not None:
+        named = objects_and_groups(environment, group_of)
+        everything = {name: [name] for name in environment.objects} if "all" in asked else {}
+        return everything | {name: named[name] for name in asked if name in named and name not in everything}
+    found: Members = {}
+    groups = _groups(environment, group_of)
+    for name in environment.objects:
+        group = group_of.get(name, name)
+        is_in_vector = not set(groups[group]) & set(environment.paintable)
+        together = len(environment.objects) > MOST_OBJECTS and len(groups[group]) > 1 and is_in_vector
+        found |= {group: groups[group]} if together else {name: [name]}
     return found
 
 
-def chosen_objects(config: Config, study: Study, environment: str) -> dict[str, list[str]]:
-    """Give the objects and groups that are taken away in turn, each with its members."""
-    asked, named = study.options(Reliance).objects, objects_and_groups(config, study, environment)
-    if asked is None:
-        return default_objects(config, study, environment)
-    everything = {name: [name] for name in config.environments[environment].objects} if "all" in asked else {}
-    return everything | {name: named[name] for name in asked if name in named and name not in everything}
+def ablations_of(environment: Environment, objects: Members, interventions: Sequence[str]) -> list[Ablation]:
+    """Pair each object with each of the interventions that suit it."""
+    on_screen = [name for name in interventions if name != "recolour" or environment.has_colours] or ["hide"]
+    return [
+        Ablation(name, members, intervention)
+        for name, members in objects.items()
+        for intervention in (on_screen if set(members) & set(environment.paintable) else ["hold"])
+    ]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hprofile.analyses.reliance.objects import chosen_objects, default_objects
+from hprofile.analyses.reliance.objects import chosen_objects
 from hprofile.analyses.reliance.settings import Reliance
 from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_NEEDED, of_conditions, of_object
 from hprofile.stats.results import AGENT_COLUMNS, Results, last_rows, note, with_agent_columns
@@ -32,8 +32,9 @@ def table(results: Results) -> pd.DataFrame:
     """Give one row for each agent, step, object and saliency method."""
     rows, first = [], [*AGENT_COLUMNS, "step", "object", "method", "share", "even_share", "verdict", "flag"]
     for (agent, environment), of_agent in interventions(results).groupby(["agent", "environment"], sort=False):
-        members = chosen_objects(results.config, results.study, environment)
-        even = 1 / max(len(members), len(default_objects(results.config, results.study, environment)))
+        settings, group_of = results.config.environments[environment], results.config.object_groups(results.study)
+        members = chosen_objects(settings, group_of, results.study.options(Reliance).objects)
+        even = 1 / max(len(members), len(chosen_objects(settings, group_of, None)))
         shares = results.trajectories["share"].sel(agent=agent)
         for (step, name), conditions in of_agent.groupby(["step", "object"], sort=False):
             row, summed = of_object(conditions), shares.sel(step=step, object=members[name]).sum("object", min_count=1)

@@ -22,7 +22,9 @@ from hprofile.policies.sb3 import policies
 from hprofile.policies.sb3.extractor import shape_of
 from hprofile.profiling.runs import ProfileFiles, profile_run
 from hprofile.rollout.collection import constant_dataset
-from hprofile.rollout.games import Games
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.pool import EnvPool
+from hprofile.rollout.scores import seeded_episodes
 from hprofile.storage.netcdf import read_netcdf
 from hprofile.storage.store import Run
 from hprofile.training import models as sb3
@@ -95,8 +97,10 @@ def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], fol
         sizes = run.checkpoint(0).stat().st_size, run.resume_state.stat().st_size
     if environment.playable:
         episodes, player = min(config.evaluation.episodes, ENVIRONMENTS), agent_at(run, run.steps[0])
-        games = Games(environment, episodes, GAME_STEPS, 0)
-        playing_step = _timed(lambda: games.play(player)) / episodes / GAME_STEPS
+        condition = Condition(lambda: player, seeded_episodes(0, range(episodes), GAME_STEPS))
+        with EnvPool(environment) as envs:
+            rollout(envs, [condition])  # which makes the environments
+            playing_step = _timed(lambda: rollout(envs, [condition])) / episodes / GAME_STEPS
 
     start = time.perf_counter()
     sampling = DatasetSettings(samples=min(SAMPLES, environment.samples or SAMPLES), span=200)

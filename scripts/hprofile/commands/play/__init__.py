@@ -1,47 +1,48 @@
-"""`hprofile play`: Custom Pong by keyboard, or an agent's game with its saliency."""
+"""`hprofile play`: Custom Pong by keyboard, or an agent's episode with its saliency."""
 
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import gymnasium as gym
 from pydantic import Field
 
 from hprofile import environments
 from hprofile.commands.play.window import Window, pygame
+from hprofile.config.arguments import EnvLike
 from hprofile.config.base import Count, Natural, Settings, validate
 from hprofile.config.environments import AnyEnvironment
 from hprofile.config.methods import Method, method_from_arguments
 from hprofile.config.sampling import Act, Evaluation
-from hprofile.environments.frames import FrameStack
+from hprofile.environments.frames import WarpedScreens
+from hprofile.environments.stacking import StackedEnv
 from hprofile.errors import HProfileError
 from hprofile.papers.pong.settings import Pong, PongOptions
 from hprofile.plots.episode import VideoLayout
 from hprofile.plots.video import FORMATS, write_video
 from hprofile.policies.agent import Agent
-from hprofile.policies.loading import environment_in, load_agent
-from hprofile.profiling.episode import Episode
-from hprofile.rollout.games import SeededGame
+from hprofile.policies.loading import AgentLike, environment_in, load_agent
+from hprofile.profiling.video import ExplainedEpisode
+from hprofile.rollout.episode import Episode
 from hprofile.storage.files import PathLike
 
 PONG = "hprofile/DualPong-v0"
 KEYS = {pygame.K_UP: "UP", pygame.K_w: "UP", pygame.K_DOWN: "DOWN", pygame.K_s: "DOWN"}
 FPS = 15  # of an agent's steps: Atari's 60 frames a second, with four to a step
-GIF_STEPS = 450  # a whole game would take tens of MB
+GIF_STEPS = 450  # a whole episode would take tens of MB
 
 
-class Played(NamedTuple):
-    """The outcome of the game that was watched or played."""
+class Summary(NamedTuple):
+    """The outcome of the episode that was watched or played."""
 
-    score: float
+    episode_return: float
     steps: int
-    finished: bool  # whether the game reached its own end
+    finished: bool  # whether it reached its own end
 
     def __str__(self) -> str:
-        return (
-            f"Score {self.score:.6g} in {self.steps:,} steps{'' if self.finished else ', before the end of the game'}."
-        )
+        ending = "" if self.finished else ", before the end of the episode"
+        return f"Return {self.episode_return:.6g} in {self.steps:,} steps{ending}."
 
 
 class _Arguments(Settings):
@@ -53,19 +54,19 @@ class _Arguments(Settings):
 
 
 def play(
-    checkpoint: Any = None,
-    environment: Any = None,
+    checkpoint: AgentLike | None = None,
+    environment: EnvLike | None = None,
     *,
     method: str = "lrp",
-    options: Mapping[str, Any] | None = None,
+    options: Mapping[str, object] | None = None,
     video: PathLike | None = None,
     steps: int | None = None,
     fps: float | None = None,
     seed: int = 0,
     allow_pickle: bool = False,
     act: str | None = None,
-) -> Played:
-    """Watch one game of an agent with its saliency, or without one play Custom Pong by keyboard.
+) -> Summary:
+    """Watch one episode of an agent with its saliency, or without one play Custom Pong by keyboard.
 
     Args:
         checkpoint: anything that `load_agent` takes.
@@ -73,16 +74,16 @@ def play(
         method: the saliency method.
         options: the method's.
         video: a .gif or .mp4 file to write, in place of opening a window.
-        steps: at most. By default the whole game, or 450 steps in a GIF.
+        steps: at most. By default the whole episode, or 450 steps in a GIF.
         fps: steps a second.
-        seed: of the game and of the agent's actions.
+        seed: of the episode and of the agent's actions.
         allow_pickle: lets the checkpoint run code: a zip's pickles, or the environment that one of ours names.
         act: "greedy" or "sample", in place of the agent's own way.
     """
     if video is not None and Path(video).suffix.lower() not in FORMATS:
         raise HProfileError(f"cannot write {video}: a video's name must end in {' or '.join(FORMATS)}.")
     if checkpoint is None and video is not None:
-        raise HProfileError("a video shows an agent's game. Give a checkpoint.")
+        raise HProfileError("a video shows an agent's episode. Give a checkpoint.")
     if environment is None:
         environment = PONG if checkpoint is None else environment_in(checkpoint, allow_pickle)
     arguments = validate(
@@ -102,7 +103,7 @@ def play(
     )
 
 
-def _by_keyboard(arguments: _Arguments) -> Played:
+def _by_keyboard(arguments: _Arguments) -> Summary:
     settings = arguments.environment
     if not isinstance(settings, Pong):
         raise HProfileError(f"the keyboard plays only Custom Pong, such as {PONG}. Give a checkpoint to watch.")
@@ -117,25 +118,26 @@ def _by_keyboard(arguments: _Arguments) -> Played:
             frame, reward, terminated, truncated, _ = env.step(actions.index(move))
             score, steps = score + float(reward), steps + 1
             window.show(frame)
-    return Played(score, steps, terminated)
+    return Summary(score, steps, terminated)
 
 
-def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike | None) -> Played:
+def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike | None) -> Summary:
     is_gif = video is not None and Path(video).suffix.lower() == ".gif"
     steps = arguments.steps or (GIF_STEPS if is_gif else Evaluation().max_steps)
     fps = arguments.fps or FPS
-    with closing(environments.make(arguments.environment)) as env:
-        game = SeededGame(env)
-        game.start(arguments.seed, 0)  # the first of the games that score an agent
-        screen = VideoLayout(method.type, stretched=isinstance(env, FrameStack))
-        episode = Episode(agent, game, arguments.environment, method, steps)
+    settings = arguments.environment
+    episode = Episode((arguments.seed, 0), max_steps=steps)  # the first of those that score an agent
+    with closing(environments.make(settings)) as env:
+        is_squared = isinstance(env, StackedEnv) and isinstance(env.inputs.get(None), WarpedScreens)
+        layout = VideoLayout(method.type, stretched=is_squared)
+        frames = ExplainedEpisode(agent, env, settings, episode, method)
         if video is not None:
-            write_video((screen.draw(*moment) for moment in episode), video, fps)
+            write_video((layout.draw(*frame) for frame in frames), video, fps)
         else:
             with Window("Space pauses, Esc quits", fps) as window:
-                for moment in episode:
-                    window.show(screen.draw(*moment))
+                for frame in frames:
+                    window.show(layout.draw(*frame))
                     if not window.open:  # the agent has played a few steps ahead
-                        return Played(moment.score, moment.step, False)
-        score, cut_off, _ = env.record.outcome()
-    return Played(score, episode.played, not cut_off)
+                        return Summary(frame.episode_return, frame.step, False)
+        outcome = env.raw.outcome()
+    return Summary(outcome.episode_return, frames.steps, not outcome.cut_off)

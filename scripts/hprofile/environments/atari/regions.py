@@ -55,6 +55,6 @@ def enemies(shot: Shot, options: settings.Region) -> dict[str, Region]:
 
 def labeled(shot: Shot, options: settings.LabeledObject) -> dict[str, Region]:
     """Find the box around all of a labeled object."""
-    mask = shot.masks()[options.name]
+    mask = shot.masks[options.name]
     xs, ys = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (0, 1))
     return {options.name: Region(Box(xs[0], ys[0], xs[-1] - xs[0] + 1, ys[-1] - ys[0] + 1))} if xs else {}

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
-from hprofile.environments.atari.games import Frame, region
-from hprofile.environments.frames import DEPTH, SIZE, sb3_frame
-from hprofile.environments.repaint import Repaint, repainted
+from hprofile.environments.atari.games import ConsoleFrame, region
+from hprofile.environments.frames import DEPTH, SIZE, PooledScreens, resized
+from hprofile.environments.stacking import Frame
 from hprofile.errors import HProfileError
+from hprofile.interventions import Hide, Screen
 
 
 class Box(NamedTuple):
@@ -41,20 +41,16 @@ class Region(NamedTuple):
         return {"": self.box} if self.parts is None else self.parts
 
 
-class Shot(NamedTuple):
-    """A frame that the agent gets to see, and all that it takes to draw it again."""
+class Shot(Screen):
+    """A screen that the agent gets to see, and all that it takes to draw it again."""
 
-    frame: Frame
-    picture: np.ndarray  # RGB
-    masks: Callable[[], Mapping[str, np.ndarray]]
+    frame: ConsoleFrame
     sprites: Any  # as the game's `track` follows them, if it has that
     action: int
-    before: Any  # the emulator's state, with the sprites
+    before: tuple[Any, Any]  # the emulator's state, and the sprites
 
 
 Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame shows, by name
-
-
 FrameFunction = Callable[[np.ndarray], np.ndarray]  # from a pooled RGB screen to one frame of the stack
 
 
@@ -62,7 +58,7 @@ FrameFunction = Callable[[np.ndarray], np.ndarray]  # from a pooled RGB screen t
 def coverage(boxes: frozenset[Box]) -> np.ndarray:
     """Give how much of each resized pixel the boxes cover. With whole pixels a box's size would vary by place."""
     covered = np.any([region(*box) for box in boxes], axis=0).astype(np.float32)
-    return cv2.resize(covered, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    return resized(covered, (SIZE, SIZE))
 
 
 def check_frame_function(frame: FrameFunction) -> None:
@@ -76,13 +72,14 @@ def check_frame_function(frame: FrameFunction) -> None:
             )
 
 
-class View:
-    """The two frames that are pooled into one of the stack's."""
+class View(Frame):
+    """One frame of the stack, with the two shots that are pooled into it."""
 
-    def __init__(self, shots: Sequence[Shot], find: Finder, frame: FrameFunction = sb3_frame) -> None:
-        self.shots, self._find, self._frame = shots, find, frame
-        self._pooled = functools.reduce(np.maximum, [shot.picture for shot in shots])
-        self.image = frame(self._pooled)
+    def __init__(self, shots: Sequence[Shot], source: PooledScreens, find: Finder) -> None:
+        super().__init__(source.draw(shots), functools.partial(source.label, shots))
+        self.shots = shots
+        self._source = source
+        self._find = find
 
     @functools.cached_property
     def found(self) -> list[Mapping[str, Region]]:
@@ -93,19 +90,16 @@ class View:
         """List an instance's regions in the two frames. A sprite that flickers is in only one of them."""
         return [found[instance] for found in self.found if instance in found]
 
-    def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
-        """Draw the image again with one object's box filled."""
-        boxes = [found[instance].objects.get(part) if instance in found else None for found in self.found]
-        if colour and boxes[0] and len(set(boxes)) == 1:  # it stood still, so the pooling need not be redone
-            (x, y, width, height), pooled = boxes[0], self._pooled.copy()
-            pooled[max(y, 0) : y + height, max(x, 0) : x + width] = colour
-            return self._frame(pooled)
-        pictures = [shot.picture for shot in self.shots]
-        for index, (shot, box) in enumerate(zip(self.shots, boxes, strict=True)):
-            if box:
-                masks = {**({} if colour else shot.masks()), "": region(*box)}
-                pictures[index] = repainted(shot.picture, masks, [Repaint([""], colour)])
-        return self._frame(functools.reduce(np.maximum, pictures))
+    def without(self, instance: str, part: Hashable, fill: int | None) -> np.ndarray:
+        """Draw the frame again with one object's box hidden."""
+        screens: list[Screen] = []
+        for shot, found in zip(self.shots, self.found, strict=True):
+            if box := found[instance].objects.get(part) if instance in found else None:
+                masks = {**(shot.masks if fill is None else {}), "box": region(*box)}
+                screens.append(Hide(["box"], fill).on_screen(Screen(shot.pixels, masks.copy)))
+            else:
+                screens.append(shot)
+        return self._source.draw(screens)[0]
 
 
 class Stack(NamedTuple):
@@ -119,7 +113,7 @@ class Stack(NamedTuple):
     @property
     def observation(self) -> np.ndarray:
         """What the agent sees."""
-        return self._stacked([view.image for view in self.views])
+        return self._stacked([view.values[0] for view in self.views])
 
     @property
     def shots(self) -> list[Shot]:
@@ -140,6 +134,6 @@ class Stack(NamedTuple):
         weights = self._stacked([coverage(frozenset(r.box for r in view.regions(instance))) for view in self.views])
         return weights / weights.sum()
 
-    def without(self, instance: str, part: Hashable, colour: tuple[int, int, int] | None) -> np.ndarray:
-        """Give the observation with one object's box filled in every frame. None takes the colour around it."""
-        return self._stacked([view.without(instance, part, colour) for view in self.views])
+    def without(self, instance: str, part: Hashable, fill: int | None) -> np.ndarray:
+        """Give the observation with one object's box hidden in every frame, as by `Hide`."""
+        return self._stacked([view.without(instance, part, fill) for view in self.views])

@@ -4,38 +4,41 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from hprofile.arrays import as_dict
 from hprofile.config.atari_view import AtariView
 from hprofile.config.custom import CustomEnvironment, EnvironmentFacts
 from hprofile.config.environments import Environment
 from hprofile.config.selections import ONLY_INPUT
-from hprofile.environments.custom import CustomEnv, make, needs_objects
+from hprofile.environments.custom import make, with_inputs
 from hprofile.environments.custom.grid import Grid
-from hprofile.environments.custom.inputs import is_image
+from hprofile.environments.custom.image import Image, is_image
 from hprofile.environments.custom.making import (
     input_spaces,
     make_bare,
     make_unwrapped,
+    needs_objects,
     skips_frames_too,
     warn_of_scaled_rewards,
 )
 from hprofile.environments.custom.tap import is_ale, is_rgb, shipped_game
+from hprofile.environments.custom.wrapped import WrappedInput
 from hprofile.environments.frames import SIZE
+from hprofile.environments.object_env import RawEpisode
+from hprofile.environments.stacking import StackedEnv
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.user_code import reporting_errors_of
 
-MOST_ATARI_OBJECTS = 16  # frames.coverage has a bit for each
 TRIAL = 40  # steps
 
 
-def _stacking_doubts(env: CustomEnv, depth: int) -> Iterator[str]:
+def _stacking_doubts(env: gym.Env, shapes: dict[str, tuple[int, ...]], depth: int) -> Iterator[str]:
     """Yield each way in which a network trained under VecFrameStack could take the stack's shape but not its order."""
-    for key, space in input_spaces(env.env).items():
-        shape, stack = space.shape or (), env.shapes[key]
+    for key, space in input_spaces(env).items():
+        shape, stack = space.shape or (), shapes[key]
         if is_image(space):
             if len(shape) == 3 and np.argmin(shape) != 0 and len(set(stack)) == 1:
                 yield f"its images stack to a cube, {stack}, which SB3 takes channel-last and hprofile channel-first"
@@ -48,7 +51,7 @@ def _check_whole_screen(env: gym.Env) -> None:
         raise HProfileError("atari: SB3's pipeline needs an ALE game that gives its whole RGB screen.")
 
 
-def _cropped(env: Any) -> tuple[str, ...]:
+def _cropped(env: StackedEnv) -> tuple[str, ...]:
     """Play a little, and list the objects that were mostly in the picture, but never in the observation."""
     shown, seen = np.zeros((2, len(env.objects)))
     env.action_space.seed(0)
@@ -56,7 +59,7 @@ def _cropped(env: Any) -> tuple[str, ...]:
         if any(env.step(env.action_space.sample())[2:4]):
             env.reset()
         if step % 2:
-            picture = env.record.snapshots[-1]()
+            picture = env.raw.screens[-1].masks
             shown += [picture[name].any() for name in env.objects]
             seen += env.masks().any(axis=(1, 2, 3))
     return tuple(name for name, i, j in zip(env.objects, shown, seen, strict=True) if i > 0.4 * TRIAL and not j)
@@ -88,14 +91,16 @@ def _of_game_with_labels_on_its_picture(base: gym.Env, settings: CustomEnvironme
     if settings.grey or settings.resize:
         raise HProfileError("with built-in labels, give 'grey' and 'resize' as 'wrappers', or as a 'frame' function.")
     facts = facts.model_copy(update={"carried": not is_own_view})
-    with closing(make(settings.model_copy(update={"found": facts}), (), staged=False)) as env:
+    with closing(make(settings.model_copy(update={"found": facts}), RawEpisode(), staged=False)) as env:
         with reporting_errors_of(f"starting {settings.title}"):
             observation, _ = env.reset(seed=0)
             cropped = _cropped(env)
         continuous = isinstance(env.action_space, gym.spaces.Box)
+    assert isinstance(observation, np.ndarray)
+    view = env.inputs[None]
     channels = len(observation) // settings.depth
     newest = 0 if getattr(settings, "order", "") == "newest_first" else len(observation) - channels
-    is_colour = channels == 3 and (is_own_view or env.get_wrapper_attr("is_channel_last"))
+    is_colour = channels == 3 and (not isinstance(view, WrappedInput) or view.is_channel_last)
     shown = tuple(range(newest, newest + channels)) if is_colour or len(observation) == 1 else ()
     seen = {"shapes": {ONLY_INPUT: observation.shape}, "uint8": observation.dtype == np.uint8}
     return facts.model_copy(update=seen | {"shown_channels": shown, "continuous": continuous, "cropped": cropped})
@@ -110,12 +115,11 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
     with closing(make_unwrapped(settings)) as base:
         if (facts := _of_game_with_labels_on_its_picture(base, settings)) is not None:
             return facts
-    with closing(CustomEnv(make_bare(settings), settings, ())) as env:
+    with closing(make_bare(settings)) as bare:
+        env = with_inputs(bare, settings, RawEpisode())
         warn_of_scaled_rewards(env, settings)
         if settings.atari:
-            _check_whole_screen(env.env)
-            if len(env.objects) > MOST_ATARI_OBJECTS:
-                raise HProfileError(f"atari: up to {MOST_ATARI_OBJECTS} objects can be labeled.")
+            _check_whole_screen(bare)
             return EnvironmentFacts(
                 shapes=stack,
                 objects=env.objects,
@@ -125,23 +129,24 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
             )
         with reporting_errors_of(f"starting {settings.title}"):
             env.reset(seed=0)
-        env.labels()
-        for doubt in _stacking_doubts(env, settings.depth):
+        shapes = {name or ONLY_INPUT: labels.shape for name, labels in as_dict(env.labels()).items()}
+        for doubt in _stacking_doubts(bare, shapes, settings.depth):
             message = (
                 f"{settings.title}: {doubt}. An agent from SB3 would get them in the wrong order, and every result"
                 " would be wrong. For such an agent, stack and order them in a 'factory'."
             )
             warnings.warn(message, HProfileWarning, stacklevel=2)
-        image, channels = env.image, range(0)
+        image = next((view for view in env.inputs.values() if isinstance(view, Image)), None)
+        channels = range(0)
         if image and (image.rgb or image.space.shape[0] * settings.depth == 1):
             channels = range(image.space.shape[0] * (settings.depth - 1), image.space.shape[0] * settings.depth)
         return EnvironmentFacts(
-            shapes=env.shapes,
+            shapes=shapes,
             objects=env.objects,
             paintable=tuple(image.objects if image else ()),
             shown_channels=tuple(channels),
             continuous=isinstance(env.action_space, gym.spaces.Box),
-            codes=tuple(env.record.codes),
+            codes=tuple(env.unscaled),
             first_action=int(env.action_space.start) if isinstance(env.action_space, gym.spaces.Discrete) else 0,
             symbols=isinstance(image, Grid),
             uint8=bool(image and image.space.dtype == np.uint8),

@@ -7,17 +7,32 @@ from typing import Any
 import numpy as np
 
 from hprofile.config.selections import Selection
-from hprofile.environments.custom.inputs import Image, Seen
-from hprofile.environments.labeled import MISSING
-from hprofile.environments.repaint import Repaint
+from hprofile.environments.custom.image import Image
+from hprofile.environments.labels import MISSING
 from hprofile.errors import HProfileError
+from hprofile.interventions.screen import Colour, Masks, Screen
+
+
+class GridScreen(Screen):
+    """A (channels, y, x) grid, whose masks have that shape too."""
+
+    def background(self, name: str) -> float:
+        return 0  # "absent" in MinAtar, and "unseen" in MiniGrid
+
+    def value_of(self, colour: Colour) -> np.ndarray:
+        raise HProfileError("channels and symbols have no colour to change. They can be hidden or frozen.")
+
+    def picture(self) -> np.ndarray:
+        """Return the grid in grey. A cell is the brighter the more of its channels are set."""
+        brightest = np.maximum(self.pixels.max(axis=(1, 2), keepdims=True), 1)
+        return Screen((self.pixels / brightest).mean(axis=0) ** 0.5, dict, white=1).picture()
+
+    def picture_masks(self) -> Masks:
+        return {name: mask.any(axis=0) for name, mask in self.masks.items()}
 
 
 class Grid(Image):
-    """An object is the cells of a channel that are not zero, or the whole cells that have some value in a channel.
-
-    Hiding it sets it to zero, which is "absent" in MinAtar and "unseen" in MiniGrid.
-    """
+    """An object is the cells of a channel that are not zero, or the whole cells that have some value in a channel."""
 
     def _check(self, frames: Sequence[np.ndarray]) -> None:
         self.rgb, channels = False, len(self._shown(frames))
@@ -47,35 +62,16 @@ class Grid(Image):
             free &= ~masks[name]
         return masks
 
-    def see(self, observation: Any, repaint: Sequence[Repaint]) -> Seen:
-        unedited = self._shown(self._frames(observation))
-        masks = functools.cache(lambda: self._masks_of(unedited))
-        self._values = unedited.copy()
-        for edit in repaint:
-            _remove(self._values, masks(), edit)
-        self.snapshots = [lambda: {name: mask.max(axis=0) for name, mask in masks().items()}]
-        return Seen(self._values, lambda: np.array(list(masks().values())))
+    def _screens(self, observation: Any) -> list[Screen]:
+        values = np.ascontiguousarray(self._shown(self._frames(observation)))
+        return [GridScreen(values, functools.partial(self._masks_of, values))]
 
-    def picture(self) -> np.ndarray:
-        """Give the grid in grey. A cell is the brighter the more of its channels are set."""
-        brightest = np.maximum(self._values.max(axis=(1, 2), keepdims=True), 1)
-        self._newest = (self._values / brightest).mean(axis=0) ** 0.5 * self._white
-        return super().picture()
+    def _values(self, screens: Sequence[Screen]) -> np.ndarray:
+        return screens[0].pixels
+
+    def _label(self, screens: Sequence[Screen]) -> np.ndarray:
+        return np.array(list(screens[0].masks.values()))
 
     def faults(self, masks: np.ndarray) -> Iterator[str]:
         frames = masks.reshape(len(masks), self._settings.depth, -1).max(axis=2)
         return (name + MISSING for name, shows in zip(self.objects, frames, strict=True) if not shows.all())
-
-
-def _remove(values: np.ndarray, masks: dict[str, np.ndarray], edit: Repaint) -> None:
-    """Hide or freeze the edit's objects, in place."""
-    if edit.colour:
-        raise HProfileError("channels and symbols have no colour to change. They can be hidden or frozen.")
-    edited = [name for name in edit.objects if name in masks]
-    for name in edited:
-        if edit.stills is not None and masks[name].any():
-            edit.stills.setdefault(name, (masks[name], values[masks[name]]))
-        values[masks[name]] = 0
-    others = np.any([np.zeros(values.shape, bool), *(masks[name] for name in masks if name not in edited)], axis=0)
-    for where, symbols in (edit.stills[name] for name in edited if edit.stills and name in edit.stills):
-        values[where & ~others] = symbols[~others[where]]

@@ -1,8 +1,9 @@
 """Making a user's environment, and refusing one in which an agent would not see what it saw in training."""
 
 import difflib
+import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import gymnasium as gym
 
@@ -12,6 +13,8 @@ from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import module_of, name_of, reporting_errors_of, resolve
 
+NEEDS_OBJECTS = "shows pixels, so it needs 'objects'"
+_ATARI_ENV = "ale_py.env:AtariEnv"
 _PLAYABLE = gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box
 
 
@@ -20,6 +23,14 @@ def nearest_built_in(name: str) -> str:
     shipped = {key.removeprefix("hprofile/").split("NoFrameskip")[0].lower(): key for key in ENVIRONMENTS.entries}
     close = difflib.get_close_matches(name.rpartition("/")[2].split("NoFrameskip")[0].lower(), shipped, 1, 0.7)
     return f" Did you mean {shipped[close[0]]!r}, whose labels are built in?" if close else ""
+
+
+def needs_objects(settings: CustomEnvironment) -> HProfileError:
+    """Make the error for a picture without labels."""
+    return HProfileError(
+        f"{settings.title} {NEEDS_OBJECTS}: `auto`, `channels`, their colours or regions, or their names and a"
+        f" function as 'labels'.{nearest_built_in(settings.title)}"
+    )
 
 
 def make_bare(settings: CustomEnvironment) -> gym.Env:
@@ -41,7 +52,7 @@ def with_wrappers(env: gym.Env, settings: CustomEnvironment) -> gym.Env:
             env = resolve(listed.function)(env, **options)
         if not isinstance(env, gym.Env):
             raise HProfileError(f"{name_of(listed.function)} must return a gymnasium.Env, not a {type(env).__name__}.")
-    for wrapper in _wrappers(env):
+    for wrapper in layers_of(env):
         if isinstance(wrapper, gym.wrappers.NormalizeObservation):
             _freeze(wrapper, settings)
     return env
@@ -59,6 +70,8 @@ def _from_factory(settings: CustomEnvironment) -> gym.Env:
             f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}. In place of"
             " VecFrameStack set 'frame_stack'. VecNormalize belongs to the agent."
         )
+    if hasattr(env.unwrapped, "load_game"):
+        resolve("hprofile.environments.atari.emulator:install_emulator")(env)
     return env
 
 
@@ -72,25 +85,32 @@ def _from_id(settings: CustomEnvironment) -> gym.Env:
         import hprofile.environments.atari  # noqa: F401  # registers ALE's games
     with reporting_errors_of(f"making {name}"):
         try:
-            env = gym.make(name, disable_env_checker=True, **settings.make_options)
+            env = _maker_of(name)(name, **settings.make_options)
         except gym.error.UnregisteredEnv as error:
             cure = nearest_built_in(name) or " If a module registers it, write module:id."
             raise HProfileError(f"unknown environment {name!r}. {error}{cure}") from error
     return Repeatable(env) if settings.is_minatar else env
 
 
-def _wrappers(env: gym.Env) -> Iterator[gym.Wrapper]:
+def _maker_of(name: str) -> Callable[..., gym.Env]:
+    if name in gym.registry and gym.spec(name).entry_point == _ATARI_ENV:
+        return resolve("hprofile.environments.atari.emulator:make_game")
+    return functools.partial(gym.make, disable_env_checker=True)
+
+
+def layers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
+    """Yield an environment's wrappers, from the outermost inwards."""
     while isinstance(env, gym.Wrapper):
         yield env
         env = env.env
 
 
 def _freeze(wrapper: gym.wrappers.NormalizeObservation, settings: CustomEnvironment) -> None:
-    """Keep the statistics that the user has put in. Each game is a new environment, which would start them anew."""
+    """Keep the statistics that the user has put in. Otherwise each episode would change what the next one sees."""
     statistics = wrapper.obs_rms
     if wrapper.update_running_mean and not statistics.mean.any() and (statistics.var == 1).all():
         raise HProfileError(
-            f"{settings.title} has a NormalizeObservation whose statistics would start from nothing in each game, so"
+            f"{settings.title} has a NormalizeObservation whose statistics would start from nothing, so"
             " the agent would not see what it saw in training. Supply the statistics from its training in the factory,"
             " as `env.obs_rms.mean` and `env.obs_rms.var`. Or leave the wrapper out, and normalise in the Agent's"
             " `preprocess`."
@@ -99,17 +119,17 @@ def _freeze(wrapper: gym.wrappers.NormalizeObservation, settings: CustomEnvironm
 
 
 def warn_of_scaled_rewards(env: gym.Env, settings: CustomEnvironment) -> None:
-    """Warn if scores would be sums of rewards that a wrapper has rescaled or clipped."""
-    for wrapper in _wrappers(env):
+    """Warn if returns would be sums of rewards that a wrapper has rescaled or clipped."""
+    for wrapper in layers_of(env):
         if isinstance(wrapper, gym.wrappers.NormalizeReward | gym.wrappers.ClipReward):
             message = (
-                f"{settings.title} has a {type(wrapper).__name__}, so its scores are not the game's. Leave it out."
+                f"{settings.title} has a {type(wrapper).__name__}, so its returns are not the task's. Leave it out."
             )
             warnings.warn(message, HProfileWarning, stacklevel=2)
 
 
 def skips_frames_too(env: gym.Env, settings: CustomEnvironment) -> bool:
-    """Tell whether a game under the Atari pipeline has to be kept from skipping frames itself.
+    """Return whether a game under the Atari pipeline has to be kept from skipping frames itself.
 
     A `frameskip` among the options is the user's own choice, and stands.
     """
@@ -125,7 +145,7 @@ def skips_frames_too(env: gym.Env, settings: CustomEnvironment) -> bool:
 
 
 def input_spaces(env: gym.Env) -> dict[str, gym.Space]:
-    """Give the space of each input, by its key."""
+    """Return the space of each input, by its key."""
     space = env.observation_space
     spaces = dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {ONLY_INPUT: space}
     for key, part in spaces.items():

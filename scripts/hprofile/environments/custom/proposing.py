@@ -17,9 +17,10 @@ import numpy as np
 
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.selections import AUTOMATIC, Selection
-from hprofile.environments.custom.inputs import Image, is_image
+from hprofile.environments.custom.image import Image, is_image
 from hprofile.environments.custom.making import input_spaces, make_bare, make_unwrapped
-from hprofile.environments.custom.tap import as_frame, is_ale, is_rgb
+from hprofile.environments.custom.tap import is_ale, is_rgb
+from hprofile.environments.frames import as_frame
 from hprofile.errors import HProfileError
 from hprofile.user_code import resolve
 

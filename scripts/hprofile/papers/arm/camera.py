@@ -3,13 +3,12 @@
 A geom named `object/anything` belongs to that object, and its group says how often it is drawn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import mujoco
 import numpy as np
 
-from hprofile.environments.repaint import Repaint
-from hprofile.errors import HProfileError, unknown
+from hprofile.interventions.screen import Colour
 
 STILL, MOVING, TRANSLUCENT, UNSEEN = 0, 1, 2, 3  # all but MOVING geoms stay in place throughout an episode
 HEIGHT, WIDTH = 80, 120
@@ -43,29 +42,28 @@ _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])  # for cross products; n
 class Camera:
     """An eye that draws the still scene once an episode, and after that casts rays only near what moves."""
 
-    def __init__(
-        self, model: mujoco.MjModel, data: mujoco.MjData, objects: Sequence[str], repaint: Sequence[Repaint] = ()
-    ) -> None:
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, objects: Sequence[str]) -> None:
         self._model, self._data, self.objects = model, data, tuple(objects)
         # Tables by geom id have one more entry, for the id -1 of a ray that meets nothing.
         owners = np.array([*(model.geom(i).name.partition("/")[0] for i in range(model.ngeom)), "scene"])
         self._labels = sum((owners == name) * np.uint8(i + 1) for i, name in enumerate(objects))
+        self._owners = owners
+        self._groups = model.geom_group.copy()
+        mujoco.mj_kinematics(model, data)
+        self.alter(hidden=(), recoloured={})
+
+    def alter(self, hidden: Collection[str], recoloured: Mapping[str, Colour]) -> None:
+        """From now on look through some objects, and see others in another colour. Physics ignores both."""
+        model, owners = self._model, self._owners
+        model.geom_group[:] = np.where(np.isin(owners[:-1], list(hidden)), UNSEEN, self._groups)
         self._colours = np.vstack([np.rint(255 * model.geom_rgba[:, :3]), SKY]).T.astype(np.uint8, order="C")
-        self._repainted = np.zeros(len(owners), bool)
-        for edit in repaint:
-            for name in edit.objects:
-                if name not in objects:
-                    raise HProfileError(unknown("object to repaint", name, objects))
-                if edit.colour is None:
-                    model.geom_group[owners[:-1] == name] = UNSEEN  # which physics ignores
-                else:
-                    self._colours[:, owners == name] = np.reshape(edit.colour, (3, 1))
-                    self._repainted |= owners == name
+        self._repainted = np.isin(owners, list(recoloured))
+        for name, colour in recoloured.items():
+            self._colours[:, owners == name] = np.reshape(colour, (3, 1))
         self._moving = np.flatnonzero(model.geom_group == MOVING)
         x, y = model.geom_aabb[self._moving, 3:5].T
         boxes = model.geom_type[self._moving] == mujoco.mjtGeom.mjGEOM_BOX
         self._radii = np.array([model.geom_rbound[self._moving], np.where(boxes, np.hypot(x, y), np.maximum(x, y))])
-        mujoco.mj_kinematics(model, data)
         self.settle()
 
     def paint(self, geom: str, colour: Sequence[float]) -> None:

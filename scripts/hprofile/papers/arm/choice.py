@@ -2,14 +2,13 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from hprofile.config.base import validate
-from hprofile.environments.repaint import Repaint
 from hprofile.papers.arm import settings as config
 from hprofile.papers.arm.camera import STILL
 from hprofile.papers.arm.model import BOX, SHOULDER, arm_spec, compiled, pitched
@@ -50,11 +49,9 @@ class ChoiceReaction(Task):
 
     channels, state_size = 4, 1
 
-    def __init__(
-        self, render_mode: str | None = None, labels: bool = False, repaint: Sequence[Repaint] = (), **options: Any
-    ) -> None:
+    def __init__(self, render_mode: str | None = None, labels: bool = False, **options: Any) -> None:
         self.options = validate(config.ChoiceOptions, options, "choice reaction options")
-        super().__init__(config.ChoiceReaction(id="", **options), _model(), render_mode, labels, repaint)
+        super().__init__(config.ChoiceReaction(id="", **options), _model(), render_mode, labels)
 
     def teacher(self) -> Callable[[], np.ndarray]:
         """Make the function that gives the scripted teacher's action for the present state."""

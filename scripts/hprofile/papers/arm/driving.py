@@ -3,14 +3,12 @@
 import functools
 import math
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from hprofile.config.base import validate
-from hprofile.environments.repaint import Repaint
 from hprofile.papers.arm import settings as config
 from hprofile.papers.arm.camera import MOVING, STILL, TRANSLUCENT
 from hprofile.papers.arm.model import BOX, arm_spec, compiled, pitched
@@ -76,11 +74,9 @@ class RemoteDriving(Task):
 
     channels, state_size = 3, len(TOUCHES)
 
-    def __init__(
-        self, render_mode: str | None = None, labels: bool = False, repaint: Sequence[Repaint] = (), **options: Any
-    ) -> None:
+    def __init__(self, render_mode: str | None = None, labels: bool = False, **options: Any) -> None:
         validate(config.ArmOptions, options, "remote driving options")
-        super().__init__(config.RemoteDriving(id="", **options), _model(), render_mode, labels, repaint)
+        super().__init__(config.RemoteDriving(id="", **options), _model(), render_mode, labels)
         self._frames = deque[tuple[np.ndarray, np.ndarray]](maxlen=DELAY + 1)  # red, and geom ids
 
     def simulate(self, data: mujoco.MjData, action: np.ndarray) -> None:

@@ -1,13 +1,18 @@
-"""A muscle-driven arm with vision and proprioception, and its two tasks (Section 3.2.3)."""
+"""The arm's tasks with their labels, and what interventions mean to a camera in a 3-D scene."""
 
 import importlib.util
-from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hprofile.environments.labeled import Episodes, LabeledEnv
-from hprofile.environments.repaint import Repaint
+import numpy as np
+
+from hprofile.arrays import Observation
+from hprofile.environments.object_env import CountReturn, Info, ObjectEnv, RawEpisode, Step
 from hprofile.errors import HProfileError
+from hprofile.interventions import Freeze, Hide, Recolour, Screen
 from hprofile.papers.arm.settings import ArmTask, ChoiceReaction
+
+if TYPE_CHECKING:
+    from hprofile.papers.arm.task import Task
 
 for _module in ("mujoco", "myo_sim"):
     if importlib.util.find_spec(_module) is None:
@@ -17,23 +22,66 @@ for _module in ("mujoco", "myo_sim"):
         )
 
 
-class _Labeled(Episodes):
-    """A task with its labels. Any moment makes a sample, since being hidden behind something is part of the task."""
+class _WithMetrics(CountReturn):
+    """Take the task's own metrics from each step's info."""
 
-    def __init__(self, task: Any, settings: ArmTask) -> None:
-        super().__init__(task, settings.objects, settings.metrics)
+    def __init__(self, task: "Task", raw: RawEpisode, names: tuple[str, ...]) -> None:
+        super().__init__(task, raw)
+        self._info: Info = {}
+        raw.ends_by_time = True
+        raw.metrics = lambda: {name: float(self._info[name]) for name in names}
+
+    def step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, self._info = self.env.step(action)
+        self._raw.add(float(reward), terminated, truncated)
+        return observation, reward, terminated, truncated, self._info
+
+
+class ArmEnv(ObjectEnv):
+    """A task with its labels. Any moment makes a sample, since being hidden behind something is part of the task.
+
+    The camera carries out interventions on the screen itself, since only it knows what lies behind an object.
+    """
+
+    def __init__(self, task: "Task", raw: RawEpisode, settings: ArmTask) -> None:
+        super().__init__(_WithMetrics(task, raw, settings.metrics), raw, settings.objects)
         self._task = task
-        self.record.picture, self.record.snapshots = task.camera.picture, (task.camera.masks,)
+        self._is_altered = False
 
-    def labels(self) -> Any:
+    def labels(self) -> Observation:
         return self._task.labels()
 
+    def _start(self, seed: int | None, options: Info | None) -> Info:
+        parts = self.raw.intervention.parts
+        hidden = [name for part in parts if isinstance(part, Hide) for name in part.objects]
+        frozen = [name for part in parts if isinstance(part, Freeze) for name in part.objects]
+        recoloured = {name: part.colour for part in parts if isinstance(part, Recolour) for name in part.objects}
+        self._frozen = None
+        if frozen:
+            seed = int(self.np_random.integers(2**31)) if seed is None else seed
+            self._task.camera.alter((), {})
+            self._still = self._task.reset(seed=seed, options=options)[0]["vision"]
+            self._frozen = np.isin(self._task.labels()["vision"], [self.objects.index(name) + 1 for name in frozen])
+        if hidden or recoloured or self._is_altered:
+            self._task.camera.alter(hidden, recoloured)
+        self._is_altered = bool(hidden or recoloured)
+        return super()._start(seed, options)
 
-def make(settings: ArmTask, repaint: Sequence[Repaint] = (), staged: bool = False) -> LabeledEnv:
+    def _observe(self, observation: dict[str, np.ndarray], is_first: bool = False) -> Observation:
+        camera = self._task.camera
+        self.raw.screens = (Screen(camera.picture(), camera.masks),)
+        if self._frozen is None:
+            return observation
+        labels = self._task.labels()["vision"]
+        if is_first:
+            self._behind = labels
+        free = self._frozen & (labels == self._behind)  # whatever moves there later passes in front
+        return observation | {"vision": np.where(free, self._still, observation["vision"])}
+
+
+def make(settings: ArmTask, raw: RawEpisode, staged: bool) -> ArmEnv:
     """Build one of the two tasks with its labels."""
     from hprofile.papers.arm import choice, driving
 
-    options = settings.model_dump(exclude={"id"})
-    if isinstance(settings, ChoiceReaction):
-        return _Labeled(choice.ChoiceReaction(repaint=repaint, **options), settings)
-    return _Labeled(driving.RemoteDriving(repaint=repaint, **options), settings)
+    kind = choice.ChoiceReaction if isinstance(settings, ChoiceReaction) else driving.RemoteDriving
+    return ArmEnv(kind(**settings.model_dump(exclude={"id"})), raw, settings)

@@ -2,14 +2,12 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import mujoco
 import numpy as np
 
-from hprofile.environments.repaint import Repaint
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.papers.arm.camera import HEIGHT, WIDTH, Camera
 from hprofile.papers.arm.model import FINGERTIP_SITE, unlogged
@@ -32,14 +30,7 @@ class Task(gym.Env):
     channels: int
     state_size: int
 
-    def __init__(
-        self,
-        settings: ArmTask,
-        model: mujoco.MjModel,
-        render_mode: str | None,
-        labels: bool,
-        repaint: Sequence[Repaint],
-    ) -> None:
+    def __init__(self, settings: ArmTask, model: mujoco.MjModel, render_mode: str | None, labels: bool) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise HProfileError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
         self.objects, self.render_mode, self._wants_labels = settings.objects, render_mode, labels
@@ -47,7 +38,7 @@ class Task(gym.Env):
         self._repeat = settings.action_repeat
         self.model = copy.copy(model)
         self.data = mujoco.MjData(self.model)
-        self.camera = Camera(self.model, self.data, settings.seen, repaint)
+        self.camera = Camera(self.model, self.data, settings.seen)
         self.action_space = gym.spaces.Box(-1, 1, (len(MUSCLES),), np.float32)
         self.observation_space = gym.spaces.Dict(
             vision=gym.spaces.Box(0, 255, (self.channels, HEIGHT, WIDTH), np.uint8),

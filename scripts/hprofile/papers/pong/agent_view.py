@@ -1,98 +1,119 @@
 """Custom Pong as the agent sees it, without drawing the RGB frames that preprocessing would discard."""
 
 import functools
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from hprofile.environments.frames import SKIP, FrameStack, StackShape
-from hprofile.environments.labeled import Record
-from hprofile.environments.repaint import Repaint
+from hprofile.environments.frames import SKIP, StackShape, WarpedScreens
+from hprofile.environments.object_env import Info, RawEpisode, Step
+from hprofile.environments.skipping import skip_frames
+from hprofile.environments.stacking import StackedEnv, Stacking
+from hprofile.interventions import Screen
 from hprofile.papers.pong import scene
 from hprofile.papers.pong.game import ACTIONS, OPENING_PAUSE, Game
 from hprofile.papers.pong.painter import Painter
-from hprofile.papers.pong.settings import Pong, PongOptions
+from hprofile.papers.pong.settings import Pong
 
 
 def stack_shape(settings: Pong) -> StackShape:
-    """Give the shape of the agent's observations."""
+    """Return the shape of the agent's observations."""
     return StackShape(settings.frame_size, settings.frames, 3 if settings.colour else 1)
 
 
 @functools.lru_cache(maxsize=4)
 def painter_for(settings: Pong) -> Painter:
-    """Give the one painter of all games with these settings, so that they share what it has drawn."""
+    """Return the one painter of all environments with these settings, so that they share what it has drawn."""
     return Painter(settings)
 
 
 class Match:
-    """A game as SB3's AtariWrapper plays it, random draws included. `pooled` holds the two scenes of the last step."""
+    """A match as SB3's AtariWrapper plays it, random draws included. `pooled` holds the two scenes of the last step."""
 
     def __init__(self, settings: Pong, rng: np.random.Generator) -> None:
         self.game = Game(settings.version, settings, rng)
         for _ in range(rng.integers(1, OPENING_PAUSE + 1)):
             self.game.tick(0)
-        self.pooled = [scene.scene_of(self.game)] * 2
+        self.pooled = deque([scene.scene_of(self.game)] * 2, maxlen=2)
 
-    def step(self, action: int) -> tuple[int, bool]:
+    def step(self, action: int) -> tuple[float, bool]:
         """Hold an action for `SKIP` frames. Return the unclipped reward, and whether the match has ended."""
-        game, reward = self.game, 0
-        for slot in range(2 - SKIP, 2):
-            reward += game.tick(action)
-            if slot >= 0:
-                self.pooled[slot] = scene.scene_of(game)
-            if game.over or game.frame >= game.options.max_frames:
-                return reward, True
-        return reward, False
+        reward, terminated, truncated, _ = skip_frames(self._tick, action, SKIP, scene.scene_of, self.pooled)
+        return reward, terminated or truncated
+
+    def _tick(self, action: int) -> Step:
+        game = self.game
+        return game, game.tick(action), game.over, game.frame >= game.options.max_frames, {}
 
 
-class _Frames(gym.Env):
-    """A game that gives what `PongEnv` gives under SB3's AtariWrapper."""
+class _SceneScreen(Screen):
+    """A scene, whose RGB pixels are drawn only for an intervention or for people."""
+
+    white = 255
+
+    def __init__(self, shown: scene.Scene, palette: np.ndarray) -> None:
+        self.scene = shown
+        self._palette = palette
+        self._snapshot = functools.partial(scene.masks, shown)
+        self._masks = None
+
+    @functools.cached_property
+    def pixels(self) -> np.ndarray:  # type: ignore[override]
+        return self._palette.take(scene.label_image(self.scene), axis=0)
+
+    def copy(self) -> Screen:
+        return Screen(self.pixels.copy(), lambda: self.masks)
+
+
+class _Matches(gym.Env):
+    """What `PongEnv` gives under SB3's AtariWrapper, except that an observation is the screens to be pooled."""
+
+    def __init__(self, settings: Pong, raw: RawEpisode) -> None:
+        self.action_space = gym.spaces.Discrete(len(ACTIONS))
+        self._settings = settings
+        self._raw = raw
+        self._palette = np.array(scene.palette(settings), np.uint8)
+        raw.metrics = lambda: self.game.metrics()
+        raw.ends_by_time = not settings.opponent_misses  # no other end is open to an agent that plays well
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Sequence[Screen], Info]:
+        super().reset(seed=seed)
+        self._match = Match(self._settings, self.np_random)
+        self.game = self._match.game
+        self._raw.episode_return = 0.0
+        return self._screens(), {}
+
+    def step(self, action: Any) -> Step:
+        reward, _ = self._match.step(int(action))
+        self._raw.add(reward, self.game.over, self.game.out_of_time)
+        return self._screens(), float(np.sign(reward)), self.game.over, self.game.out_of_time, {}
+
+    def _screens(self) -> Sequence[Screen]:
+        screens = (_SceneScreen(shown, self._palette) for shown in self._match.pooled)
+        self._raw.screens = [self._raw.intervention.on_screen(screen) for screen in screens]
+        return self._raw.screens
+
+
+class _PaintedScenes(WarpedScreens):
+    """The input of a Pong agent. Unless an intervention has edited the screens, the painter draws it far faster."""
 
     def __init__(self, settings: Pong) -> None:
-        self.settings, self.record, self._painter = settings, Record(), painter_for(settings)
-        self.action_space = gym.spaces.Discrete(len(ACTIONS))
-        self.observation_space = gym.spaces.Box(0, 255, stack_shape(settings).frame, np.uint8)
-        palette = np.array(scene.palette(settings), np.uint8)
-        self.record.picture = lambda: palette[scene.label_image(scene.scene_of(self.game))]
+        super().__init__(settings.objects, stack_shape(settings))
+        self._painter = painter_for(settings)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._match = Match(self.settings, self.np_random)
-        self.game, self.record.score = self._match.game, 0.0
-        return self._observe(), {}
-
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward, _ = self._match.step(int(action))
-        self.record.add(reward, self.game.over, self.game.out_of_time)
-        return self._observe(), float(np.sign(reward)), self.game.over, self.game.out_of_time, {}
-
-    def _observe(self) -> np.ndarray:
-        first, second = self._match.pooled
-        self.record.snapshots = functools.partial(scene.masks, first), functools.partial(scene.masks, second)
-        frame = np.empty(self.observation_space.shape or (), np.uint8)
-        self._painter.draw(first, second, frame)
+    def draw(self, screens: Sequence[Screen]) -> np.ndarray:
+        first, second = screens
+        if not (isinstance(first, _SceneScreen) and isinstance(second, _SceneScreen)):
+            return super().draw(screens)
+        frame = np.empty(self.space.shape, np.uint8)
+        self._painter.draw(first.scene, second.scene, frame)
         return frame
 
 
-def make(settings: Pong, repaint: Sequence[Repaint], staged: bool) -> FrameStack:
-    """Build one game with its labels. Repainting works on RGB frames, and so takes the slower way through them."""
-    shape = stack_shape(settings)
-    if repaint:
-        from hprofile.environments.preprocessing import preprocess  # brings in SB3
-
-        game = gym.make(
-            f"hprofile:{settings.id}",
-            disable_env_checker=True,
-            **settings.model_dump(include={*PongOptions.model_fields}),
-        )
-        env = preprocess(game, game.get_wrapper_attr("snapshot"), settings.objects, repaint, shape=shape)
-    else:
-        frames = _Frames(settings)
-        env = FrameStack(frames, frames.record, settings.objects, shape=shape)
-    unwrapped: Any = env.unwrapped
-    env.record.metrics = lambda: unwrapped.game.metrics()
-    env.record.ends_by_time = not settings.opponent_misses  # no other end is open to an agent that plays well
-    return env
+def make(settings: Pong, raw: RawEpisode, staged: bool) -> StackedEnv:
+    """Build Custom Pong with its labels."""
+    inputs = {None: _PaintedScenes(settings)}
+    return StackedEnv(_Matches(settings, raw), raw, inputs, Stacking(settings.frames), settings.objects)

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.utils import seeding
 
 from hprofile.environments.batched import Batched
+from hprofile.environments.object_env import RawEpisode
 from hprofile.papers.pong.agent_view import Match, make, painter_for, stack_shape
 from hprofile.papers.pong.settings import Pong
 
@@ -14,7 +15,7 @@ class BatchedPong(Batched):
     """Pong games that give bit for bit what as many single environments give."""
 
     def __init__(self, settings: Pong, count: int) -> None:
-        super().__init__(lambda: make(settings, (), False), count, stack_shape(settings))
+        super().__init__(lambda: make(settings, RawEpisode(), False), count, stack_shape(settings))
         self._settings, self._painter = settings, painter_for(settings)
 
     def start_all(self) -> None:

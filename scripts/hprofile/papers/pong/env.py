@@ -1,6 +1,5 @@
 """The game as a Gymnasium environment of RGB frames, drawn by pygame."""
 
-import functools
 import os
 from types import SimpleNamespace
 from typing import Any
@@ -9,7 +8,6 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.config.base import validate
-from hprofile.environments.labeled import Snapshot
 from hprofile.errors import HProfileError, unknown
 from hprofile.papers.pong import scene
 from hprofile.papers.pong.game import ACTIONS, HEIGHT, WIDTH, Game
@@ -67,10 +65,6 @@ class PongEnv(gym.Env):
         if self._window is not None:
             pygame.display.quit()
             self._window = None
-
-    def snapshot(self) -> Snapshot:
-        """Keep the present scene, and give a function that labels it."""
-        return functools.partial(scene.masks, scene.scene_of(self.game))
 
     def _observe(self) -> np.ndarray:
         frame = self._draw()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Frame(NamedTuple):
+class ConsoleFrame(NamedTuple):
     """What the emulator shows and holds around one frame."""
 
     screen: np.ndarray  # (210, 160) palette indices, from `ale.getScreen()`

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import Frame, decimal, region
+from . import ConsoleFrame, decimal, region
 
 YELLOW = 30  # the agent, the score and the lives
 _TRACK_COLOURS = (36, 212, 118)  # on odd levels, on even levels, and once painted
@@ -84,7 +84,7 @@ def background(screen: np.ndarray) -> int:
     return int(screen[200, 80])
 
 
-def masks(frame: Frame) -> dict[str, np.ndarray]:
+def masks(frame: ConsoleFrame) -> dict[str, np.ndarray]:
     """Label the agent, the enemies, the score and the lives."""
     screen = frame.screen
     yellow = screen == YELLOW

@@ -6,7 +6,7 @@ paddle. Those pixels stay with the brick or the paddle: they would look the same
 
 import numpy as np
 
-from . import Frame, decimal, region
+from . import ConsoleFrame, decimal, region
 
 BLACK, GREY = 0, 6
 PADDLE_X, PADDLE_HALF_WIDTH, BALL_X, BALL_Y = 72, 108, 99, 101  # RAM addresses
@@ -26,7 +26,7 @@ def wall(ram: np.ndarray) -> np.ndarray:
     return (ram[BRICK_ADDRESS[:, ::2]] >> BRICK_BIT[::2]) & 1 == 1
 
 
-def masks(frame: Frame) -> dict[str, np.ndarray]:
+def masks(frame: ConsoleFrame) -> dict[str, np.ndarray]:
     """Label the ball, paddle, bricks and score. `top_wall` is the rest of the grey above the court."""
     screen, ram, _ = frame
     lit = (screen != BLACK) & _COURT

@@ -7,7 +7,7 @@ colour of the fourth maze, and flashing ghosts have that of the walls that flash
 import numpy as np
 from ale_py import ALEInterface
 
-from . import Frame, decimal, region
+from . import ConsoleFrame, decimal, region
 
 AGENT, LIVES, SCORE, WHITE, GREEN = 42, 24, 40, 12, 214
 GHOST_COLOURS = (38, 70, 88, 184, 150, WHITE)  # their own four, which their eyes keep, and two for fright
@@ -68,7 +68,7 @@ def _ghosts(screen: np.ndarray, ram: list[int], wall: int, in_front: np.ndarray)
     return ghosts
 
 
-def masks(frame: Frame) -> dict[str, np.ndarray]:
+def masks(frame: ConsoleFrame) -> dict[str, np.ndarray]:
     """Label the agent, the ghosts in every state, the spare lives, the fruit in the maze, and the score."""
     screen, ram = frame.screen, frame.previous_ram.tolist()
     wall = int(screen[1, 80])

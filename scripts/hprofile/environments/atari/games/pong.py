@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from . import Frame, region
+from . import ConsoleFrame, region
 
 _COURT = region(0, 34, 160, 160)
 _SCOREBOARD = region(0, 0, 160, 24)
@@ -11,7 +11,7 @@ _SCOREBOARD = region(0, 0, 160, 24)
 _COLOURS = {14: (14, 200, 56), 210: (210, 138, 250)}
 
 
-def masks(frame: Frame) -> dict[str, np.ndarray]:
+def masks(frame: ConsoleFrame) -> dict[str, np.ndarray]:
     """Label the ball, both paddles and both scores. The agent plays on the right."""
     screen = frame.screen
     ball, agent, opponent = (screen == colour for colour in _COLOURS[int(screen[28, 80])])

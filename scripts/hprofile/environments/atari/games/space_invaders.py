@@ -5,7 +5,7 @@ The absent second player's score and the two posts in the ground are unlabeled.
 
 import numpy as np
 
-from . import Frame, decimal, region
+from . import ConsoleFrame, decimal, region
 
 SHOT, ALIEN, SHIELD, SAUCER, GREEN, YELLOW = 6, 20, 52, 82, 196, 246
 
@@ -14,7 +14,7 @@ _SCOREBOARD = region(0, 0, 160, 31)
 _FIELD = region(0, 31, 160, 165)
 
 
-def masks(frame: Frame) -> dict[str, np.ndarray]:
+def masks(frame: ConsoleFrame) -> dict[str, np.ndarray]:
     """Label the agent, shields, shots, aliens and score, the saucer, and the digit that counts the lives."""
     screen = frame.screen
     green = screen == GREEN

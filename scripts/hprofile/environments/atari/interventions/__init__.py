@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hprofile.config import interventions as config
-from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.branching import Edit, EditableGame
 from hprofile.environments.atari.stacks import Stack
-from hprofile.environments.repaint import Repaint
+from hprofile.interventions import Hide, Recolour
 
 
-class Trial(NamedTuple):
+class EditContext(NamedTuple):
     """What an intervention is told about the moment at which it is made."""
 
     stack: Stack  # the control's
@@ -23,20 +23,22 @@ class Trial(NamedTuple):
     rng: np.random.Generator
 
 
-def none(settings: config.Intervention, trial: Trial) -> Edit:
+def none(settings: config.Intervention, trial: EditContext) -> Edit:
     """Change nothing, but take every step that a real intervention takes. It must reproduce the control."""
     return lambda game, step: None
 
 
-def write_ram(settings: config.WriteRam, trial: Trial) -> Edit:
+def write_ram(settings: config.WriteRam, trial: EditContext) -> Edit:
     """Write the given bytes to RAM."""
     return lambda game, step: game.write(settings.values)
 
 
-def repaint(settings: config.Repaint, trial: Trial) -> Edit:
+def repaint(settings: config.Repaint, trial: EditContext) -> Edit:
     """Hide or recolour the given objects."""
 
-    def edit(game: Game, step: int) -> None:
-        game.repaint = [Repaint(settings.objects, settings.colour)]
+    ablation = Recolour(settings.objects, settings.colour) if settings.colour else Hide(settings.objects)
+
+    def edit(game: EditableGame, step: int) -> None:
+        game.on_screen = ablation
 
     return edit

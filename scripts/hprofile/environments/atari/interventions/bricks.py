@@ -6,10 +6,10 @@ import numpy as np
 from ale_py import ALEState
 
 from hprofile.config.interventions import MoveBricks
-from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.branching import Edit, EditableGame
 from hprofile.environments.atari.games import breakout
 from hprofile.environments.atari.games.breakout import BALL_X, BALL_Y, PADDLE_HALF_WIDTH, PADDLE_X
-from hprofile.environments.atari.interventions import Trial
+from hprofile.environments.atari.interventions import EditContext
 
 RIGHT, LEFT = 2, 3
 COLUMNS, COURT_RIGHT = 18, 152
@@ -23,19 +23,19 @@ _OHMS_AT_ZERO, _OHMS_A_UNIT = 48_000, 4074
 _PADDLE_RANGE = range(55, 192)  # of PADDLE_X
 
 
-def _write_wall(game: Game, wall: np.ndarray) -> None:
+def _write_wall(game: EditableGame, wall: np.ndarray) -> None:
     ram, bits = game.ram, np.broadcast_to(np.uint8(1) << breakout.BRICK_BIT, breakout.BRICK_ADDRESS.shape)
     np.bitwise_and.at(ram, breakout.BRICK_ADDRESS, ~bits)
     np.bitwise_or.at(ram, breakout.BRICK_ADDRESS, bits * wall.repeat(2, axis=1))
     game.write({address: ram[address] for address in np.unique(breakout.BRICK_ADDRESS)})
 
 
-def _word(game: Game, address: int, change: Callable[[int], int]) -> None:
+def _word(game: EditableGame, address: int, change: Callable[[int], int]) -> None:
     value = change(int.from_bytes(game.ram[address : address + 2].tobytes())) % 2**16
     game.write({address: value >> 8, address + 1: value & 255})
 
 
-def _move_paddle(game: Game, move: Callable[[int], int]) -> None:
+def _move_paddle(game: EditableGame, move: Callable[[int], int]) -> None:
     """Move the paddle in RAM, and also its knob, without which it would stay there for only one frame.
 
     The knob's resistance is the start of the emulator's state. Turning it by actions would take frames, and the ball's
@@ -50,7 +50,7 @@ def _move_paddle(game: Game, move: Callable[[int], int]) -> None:
     game.write({KNOB: knob, PADDLE_X: 2 * drawn - (_KNOB_ZERO - knob)})
 
 
-def _fit(trial: Trial, paddle: Callable[[int], int], ball_shift: int = 0) -> bool:
+def _fit(trial: EditContext, paddle: Callable[[int], int], ball_shift: int = 0) -> bool:
     """Tell whether ball and paddle stay in the court throughout the stack, and no frame of it decides a rebound."""
     for frame in (shot.frame for shot in trial.stack.shots):
         ram = frame.ram.tolist()
@@ -65,7 +65,7 @@ def _fit(trial: Trial, paddle: Callable[[int], int], ball_shift: int = 0) -> boo
     return True
 
 
-def shift(settings: MoveBricks, trial: Trial) -> Edit | None:
+def shift(settings: MoveBricks, trial: EditContext) -> Edit | None:
     """Shift the wall `dose` columns to the right, cyclically. Ball and paddle go as far as the region does."""
     width, box = breakout.BRICK[0], trial.stack.region(trial.instance).box
     pixels = trial.dose % COLUMNS * width
@@ -74,7 +74,7 @@ def shift(settings: MoveBricks, trial: Trial) -> Edit | None:
     if settings.ball_and_paddle and not _fit(trial, lambda x: x + pixels, pixels):
         return None
 
-    def edit(game: Game, step: int) -> None:
+    def edit(game: EditableGame, step: int) -> None:
         _write_wall(game, np.roll(breakout.wall(game.ram), trial.dose, axis=1))
         if settings.ball_and_paddle:
             _word(game, BALL_X, lambda x: x + 256 * pixels)
@@ -83,13 +83,13 @@ def shift(settings: MoveBricks, trial: Trial) -> Edit | None:
     return edit
 
 
-def reflect(settings: MoveBricks, trial: Trial) -> Edit | None:
+def reflect(settings: MoveBricks, trial: EditContext) -> Edit | None:
     """Reflect the wall about the middle of the court, and the ball and the paddle with it if that is asked for."""
     mirror = 254 - 2 * int(trial.stack.shots[-1].frame.ram[PADDLE_HALF_WIDTH])
     if settings.ball_and_paddle and not _fit(trial, lambda x: mirror - x):
         return None
 
-    def edit(game: Game, step: int) -> None:
+    def edit(game: EditableGame, step: int) -> None:
         _write_wall(game, breakout.wall(game.ram)[:, ::-1])
         if settings.ball_and_paddle:
             _word(game, BALL_X, lambda x: 257 * 256 - 1 - x)

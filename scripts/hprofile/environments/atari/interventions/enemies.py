@@ -3,15 +3,15 @@
 import numpy as np
 
 from hprofile.config.interventions import MoveEnemy
-from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.branching import Edit, EditableGame
 from hprofile.environments.atari.games.amidar import VERTICAL, X
-from hprofile.environments.atari.interventions import Trial
+from hprofile.environments.atari.interventions import EditContext
 
 TILE = 4  # pixels
 _CORRIDORS, _BETWEEN_CORNERS = (7, 37, 67, 97, 127, 153), range(8, 129)  # of a sprite's y, and of its x
 
 
-def move(settings: MoveEnemy, trial: Trial) -> Edit | None:
+def move(settings: MoveEnemy, trial: EditContext) -> Edit | None:
     """Move an enemy `dose` tiles away from the agent, unless it would pass the agent or meet a sprite.
 
     A negative dose moves it closer.
@@ -30,7 +30,7 @@ def move(settings: MoveEnemy, trial: Trial) -> Edit | None:
         if meets or not on_track or after.x not in _BETWEEN_CORNERS:
             return None
 
-    def edit(game: Game, step: int) -> None:
+    def edit(game: EditableGame, step: int) -> None:
         game.write({X + game.sprites[index].slot: game.sprites[index].x + pixels})
 
     return edit

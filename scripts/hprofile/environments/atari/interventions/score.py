@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from hprofile.config import interventions as config
-from hprofile.environments.atari.branching import Edit, Game
+from hprofile.environments.atari.branching import Edit, EditableGame
 from hprofile.environments.atari.games.amidar import SCORE
-from hprofile.environments.atari.interventions import Trial
+from hprofile.environments.atari.interventions import EditContext
 
 
 def _draw(rng: np.random.Generator, bounds: tuple[int, int]) -> int:
@@ -16,31 +16,31 @@ def _draw(rng: np.random.Generator, bounds: tuple[int, int]) -> int:
 
 
 def _showing(score: Callable[[int], int], period: int = 1) -> Edit:
-    def edit(game: Game, step: int) -> None:
+    def edit(game: EditableGame, step: int) -> None:
         if step % period == 0:
             game.write(dict(zip(SCORE, bytes.fromhex(f"{score(step):06d}")[::-1], strict=True)))
 
     return edit
 
 
-def intermittent_reset(settings: config.IntermittentReset, trial: Trial) -> Edit:
+def intermittent_reset(settings: config.IntermittentReset, trial: EditContext) -> Edit:
     """Set the score to 0 at a random period."""
     return _showing(lambda step: 0, _draw(trial.rng, settings.period))
 
 
-def random_varying(settings: config.RandomVarying, trial: Trial) -> Edit:
+def random_varying(settings: config.RandomVarying, trial: EditContext) -> Edit:
     """Set the score to a new random value at a random period."""
     period = _draw(trial.rng, settings.period)
     return _showing(functools.cache(lambda step: _draw(trial.rng, settings.score)), period)
 
 
-def fixed(settings: config.Fixed, trial: Trial) -> Edit:
+def fixed(settings: config.Fixed, trial: EditContext) -> Edit:
     """Hold the score at one random value."""
     score = _draw(trial.rng, settings.score)
     return _showing(lambda step: score)
 
 
-def decremented(settings: config.Decremented, trial: Trial) -> Edit:
+def decremented(settings: config.Decremented, trial: EditContext) -> Edit:
     """Count the score down by a random amount a step."""
     decrement = _draw(trial.rng, settings.decrement)
     return _showing(lambda step: max(settings.start - decrement * step, 0))

@@ -1,30 +1,36 @@
 """The dual-ball discrimination test (section 3.2.2): which ball an agent returns when it cannot return both."""
 
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import xarray as xr
 
-from hprofile import environments
 from hprofile.analyses.descriptor import Options
 from hprofile.analyses.subject import Subject
 from hprofile.config.base import validate
 from hprofile.config.environments import Environment
 from hprofile.environments.frames import SKIP
+from hprofile.environments.object_env import ObjectEnv
+from hprofile.environments.skipping import NOOP
 from hprofile.errors import HProfileError
+from hprofile.interventions import Intervention
 from hprofile.papers.analyses.ball_test.settings import COLOURS, BallTest
 from hprofile.papers.pong import game as rules
 from hprofile.papers.pong.settings import Pong, PongOptions
-from hprofile.policies.agent import Agent
-from hprofile.progress import progress
-from hprofile.rollout.games import SeededGame, advance
+from hprofile.policies.policy import Policy
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.episode import Episode, Recorder, Recording, RunningEpisode
+from hprofile.rollout.pool import EnvPool
 from hprofile.storage.store import evenly_spaced
 
 NEITHER, B1, B2 = range(3)
 CLEAR_OF_THE_PADDLE = 15  # pixels, by which a ball at least misses a paddle that stays in the middle
 
 
-class Trial(NamedTuple):
+@dataclass(frozen=True)
+class Serve(Intervention):
     """How B1 arrives at the paddle's column. B2 is its mirror image about the middle of the court."""
 
     above: bool
@@ -33,7 +39,7 @@ class Trial(NamedTuple):
     flight: int  # frames
 
     def ball(self, game: rules.Game, mirrored: bool) -> rules.Ball:
-        """Give the ball at the trial's start, found by playing its flight backwards."""
+        """Return the ball at the trial's start, found by playing its flight backwards."""
         dx, dy = game.options.ball_speed
         side, direction = (1 if up == mirrored else -1 for up in (self.above, self.rising))
         y = rules.CENTRE_Y - game.ball_height // 2 + side * self.offset
@@ -43,15 +49,25 @@ class Trial(NamedTuple):
             game.move(ball)
         return rules.Ball(ball.x, ball.y, dx, y - ball.y)
 
+    def on_state(self, env: ObjectEnv) -> None:
+        game = env.get_wrapper_attr("game")
+        game.b1, game.b2 = self.ball(game, mirrored=False), self.ball(game, mirrored=True)
+        game.opponent = game.midway
+        # As at a match's start, the scene stands still while it fills the stack. One step then shows the motion.
+        depth = env.get_wrapper_attr("stacking").depth
+        game.frame = rules.OPENING_PAUSE - depth * SKIP
+        for _ in range(depth + 1):
+            env.step(NOOP)
+
 
 def flights(options: PongOptions) -> range:
-    """Give the possible lengths of a flight, in frames. The longest starts just clear of the opponent."""
+    """Return the possible lengths of a flight, in frames. The longest starts just clear of the opponent."""
     court = rules.PADDLE_X - options.ball_size[0] - rules.OPPONENT_X - rules.PADDLE_WIDTH
     longest = court // options.ball_speed[0]
     return range(longest - 5, longest + 1)
 
 
-def design(count: int, seed: int, options: PongOptions) -> list[Trial]:
+def design(count: int, seed: int, options: PongOptions) -> list[Serve]:
     """Draw blocks of B1's two positions and two directions. Trials 2i and 2i + 1 differ only in which ball is B1."""
     rng, trials = np.random.default_rng(seed), []
     (_, height), (_, dy) = options.ball_size, options.ball_speed
@@ -63,48 +79,58 @@ def design(count: int, seed: int, options: PongOptions) -> list[Trial]:
         if not offsets:
             raise HProfileError("the dual-ball test needs a paddle that can reach either ball. Make it faster.")
         offset = int(rng.choice(offsets))
-        trials += [Trial(above, above == apart, offset, flight) for apart in (True, False) for above in (True, False)]
+        trials += [Serve(above, above == apart, offset, flight) for apart in (True, False) for above in (True, False)]
     return trials
 
 
-class Trials:
-    """A fixed set of trials that any number of agents can take, in the look of the game that they trained in."""
+class _ReturnedBall(Recorder):
+    def __init__(self, run: RunningEpisode) -> None:
+        super().__init__(run)
+        game = run.env.get_wrapper_attr("game")
+        self._b1, self._b2 = game.b1, game.b2  # a ball that is missed gives way to a new one
 
-    def __init__(self, environment: Environment, count: int = 100, seed: int = 0, swap: bool = False) -> None:
-        if not isinstance(environment, Pong):
-            raise HProfileError(f"the dual-ball test is for Custom Pong, not {environment.id}.")
-        validate(BallTest, {"trials": count, "seed": seed}, "dual-ball test")
-        # The opponent is parked: it follows B1, and would give it away.
-        changes = {"id": "hprofile/DualPong-v0", "opponent_speed": 0, "opponent_misses": True}
-        changes["swap_colours"] = environment.swap_colours != swap
-        self.trials, self._seed, self._settings = design(count, seed, environment), seed, environment
-        self.games = [SeededGame(environments.make(environment.model_copy(update=changes))) for _ in self.trials]
+    def result(self) -> Recording:
+        return {"returned": np.array(B1 if self._b1.dx < 0 else B2 if self._b2.dx < 0 else NEITHER, np.int8)}
 
-    def play(self, agent: Agent) -> np.ndarray:
-        """Play every trial, and give the ball that was returned in each: NEITHER, B1 or B2."""
-        agent, balls = agent.frozen(), []
-        for index, (seeded, trial) in enumerate(zip(self.games, self.trials, strict=True)):
-            seeded.start(self._seed, index // 2)  # with the same draws, a pair differs only if the colours matter
-            game = seeded.env.get_wrapper_attr("game")
-            game.b1, game.b2, game.opponent = trial.ball(game, False), trial.ball(game, True), game.midway
-            balls.append((game.b1, game.b2))
-            # As at a match's start, the scene stands still while it fills the stack. One step then shows the motion.
-            game.frame = rules.OPENING_PAUSE - self._settings.frames * SKIP
-            for _ in range(self._settings.frames + 1):
-                seeded.step(0)
-        for _ in range(SKIP, max(flights(self._settings)), SKIP):
-            advance(agent, self.games)
-        return np.array([B1 if b1.dx < 0 else B2 if b2.dx < 0 else NEITHER for b1, b2 in balls], np.int8)
+
+def ball_test(
+    policies: Sequence[Callable[[], Policy]],
+    environment: Environment,
+    trials: int = 100,
+    seed: int = 0,
+    swap_colours: bool = False,
+) -> np.ndarray:
+    """Return (policy, trial): the ball that was returned, as NEITHER, B1 or B2.
+
+    Args:
+        policies: The functions that load them.
+        environment: The Custom Pong that they trained in, whose look the trials have.
+        trials: A multiple of 4.
+        seed: Of the trials and of the actions.
+        swap_colours: Whether the balls exchange their colours.
+    """
+    if not isinstance(environment, Pong):
+        raise HProfileError(f"the dual-ball test is for Custom Pong, not {environment.id}.")
+    validate(BallTest, {"trials": trials, "seed": seed}, "dual-ball test")
+    # The opponent is parked: it follows B1, and would give it away.
+    changes = {"id": "hprofile/DualPong-v0", "opponent_speed": 0, "opponent_misses": True}
+    changes["swap_colours"] = environment.swap_colours != swap_colours
+    steps = len(range(SKIP, max(flights(environment)), SKIP))
+    # With the same draws, a pair differs only if the colours matter.
+    episodes = [Episode((seed, i // 2), serve, steps) for i, serve in enumerate(design(trials, seed, environment))]
+    with EnvPool(environment.model_copy(update=changes)) as envs:
+        played = rollout(envs, [Condition(load, episodes, _ReturnedBall) for load in policies], "dual-ball test")
+    return np.array([[recording["returned"] for recording in found["recording"].values] for found in played])
 
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:
-    """Give `returned` along step, colours and trial. It is 0 for neither ball, 1 for B1 and 2 for B2."""
-    test = BallTest(**options["ball_test"])
-    tests = [Trials(subject.environment, test.trials, test.seed, colours == "swapped") for colours in COLOURS]
-    steps, returned = evenly_spaced(subject.steps, test.checkpoints), []
-    for step in progress(steps, description=f"{subject.name}, dual-ball test", unit="checkpoints"):
-        agent = subject.agent(step)
-        returned.append([trials.play(agent) for trials in tests])
-    coords: dict[str, Any] = {"step": steps, "colours": list(COLOURS)}
-    coords |= {field: ("trial", [getattr(trial, field) for trial in tests[0].trials]) for field in Trial._fields}
-    return xr.Dataset({"returned": (("step", "colours", "trial"), np.array(returned))}, coords)
+    """Return `returned` along step, colours and trial. It is 0 for neither ball, 1 for B1 and 2 for B2."""
+    test, environment = BallTest(**options["ball_test"]), subject.environment
+    steps = evenly_spaced(subject.steps, test.checkpoints)
+    policies = [functools.partial(subject.agent, step) for step in steps]
+    returned = [ball_test(policies, environment, test.trials, test.seed, look == "swapped") for look in COLOURS]
+    assert isinstance(environment, Pong)
+    serves = [asdict(serve) for serve in design(test.trials, test.seed, environment)]
+    coords = {key: ("trial", [serve[key] for serve in serves]) for key in serves[0]}
+    variables = {"returned": (("step", "colours", "trial"), np.stack(returned, axis=1))}
+    return xr.Dataset(variables, {"step": steps, "colours": list(COLOURS), **coords})

@@ -1,4 +1,4 @@
-"""One game, with the agent's saliency at each of its steps."""
+"""One episode, with the agent's saliency at each of its steps."""
 
 import itertools
 import warnings
@@ -12,12 +12,14 @@ from hprofile.config.environments import Environment
 from hprofile.config.methods import Method
 from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
+from hprofile.environments.object_env import ObjectEnv
 from hprofile.errors import HProfileWarning
 from hprofile.pictures import first_image, newest, picture
 from hprofile.policies.agent import Agent
 from hprofile.progress import progress
-from hprofile.rollout.games import SeededGame, advance, ready_for
-from hprofile.rollout.samples import Recorder, Sample, WindowRecorder, dataset_of
+from hprofile.rollout.episode import Episode
+from hprofile.rollout.loop import play_one
+from hprofile.rollout.samples import Sample, SampleRecorder, WindowRecorder, dataset_of
 from hprofile.saliency.profiles import profile_of
 from hprofile.shares import by_group, shares
 
@@ -26,12 +28,12 @@ OPENING = 200  # steps, which stand in for an object that is taken away. A batch
 MOST_OBJECTS = 10  # past these their groups are shown
 
 
-class Moment(NamedTuple):
-    """What is shown of a game just before an action."""
+class VideoFrame(NamedTuple):
+    """What is shown of an episode just before an action."""
 
     step: int
-    score: float
-    game: np.ndarray  # the full-size frame in RGB. It is empty where an environment has none
+    episode_return: float
+    screen: np.ndarray  # the full-size picture in RGB
     view: np.ndarray  # the agent's image as a picture
     saliency: np.ndarray  # (y, x), summed over frames
     shares: dict[str, float]  # of this observation alone
@@ -40,8 +42,8 @@ class Moment(NamedTuple):
 
 class _Look(NamedTuple):
     step: int
-    score: float
-    game: np.ndarray
+    episode_return: float
+    screen: np.ndarray
     sample: Sample
 
 
@@ -55,40 +57,48 @@ def places_of(labels: np.ndarray, objects: Sequence[str]) -> dict[str, tuple[flo
     return places
 
 
-class Episode:
-    """The moments of a game that has been started, to its end or for at most so many steps."""
+class ExplainedEpisode:
+    """The frames of a video of one episode. `steps` counts those that have been played."""
 
-    def __init__(self, agent: Agent, game: SeededGame, environment: Environment, method: Method, steps: int) -> None:
-        self._player = ready_for(agent, game)
-        self._agent, self._game, self._environment, self._method, self._steps = agent, game, environment, method, steps
-        self._recorder = (
-            Recorder(game, agent.masked) if agent.memory is None else WindowRecorder(game, agent.masked, Sampling())
-        )
-        self.played = 0
+    def __init__(self, agent: Agent, env: ObjectEnv, settings: Environment, episode: Episode, method: Method) -> None:
+        self.steps = 0
+        self._agent = agent
+        self._env = env
+        self._environment = settings
+        self._episode = episode
+        self._method = method
 
-    def __iter__(self) -> Iterator[Moment]:
-        looks, bar = self._looks(), progress(description="playing", unit="steps at most", total=self._steps)
-        has_vectors = any(np.ndim(part) == 1 for part in as_dict(self._game.observation).values())
-        needs_them = has_vectors or self._method.type in ("swap", "integrated_gradients")
-        opening = list(itertools.islice(looks, OPENING if needs_them else 1))
-        looks, reference = itertools.chain(opening, looks), self._dataset(opening)
-        while batch := list(itertools.islice(looks, BATCH)):
-            yield from self._explained(batch, reference)
-            bar.update(len(batch))
+    def __iter__(self) -> Iterator[VideoFrame]:
+        looks = self._looks()
+        opening = [next(looks)]
+        has_vectors = any(np.ndim(part) == 1 for part in as_dict(self._env.observation).values())
+        if has_vectors or self._method.type in ("swap", "integrated_gradients"):
+            opening += itertools.islice(looks, OPENING - 1)
+        reference = self._dataset(opening)
+        looks = itertools.chain(opening, looks)
+        with progress(description="playing", unit="steps at most", total=self._episode.max_steps) as bar:
+            while batch := list(itertools.islice(looks, BATCH)):
+                yield from self._explained(batch, reference)
+                bar.update(len(batch))
 
     def _looks(self) -> Iterator[_Look]:
-        game, record = self._game, self._game.env.record
-        while self.played < self._steps and not record.finished:
-            yield _Look(self.played, record.score, record.picture(), self._recorder.sample())
-            advance(self._player, [game])
-            self._recorder.note()
-            self.played += 1
+        agent, raw = self._agent, self._env.raw
+        for run in play_one(agent, self._env, self._episode):
+            self.steps = run.steps
+            if not run.steps:
+                has_memory = agent.initial_state is not None
+                self._recorder = (
+                    WindowRecorder(run, agent.masked, Sampling()) if has_memory else SampleRecorder(run, agent.masked)
+                )
+            if not run.done:
+                self._recorder.observe()
+                yield _Look(run.steps, raw.episode_return, raw.screens[-1].picture(), self._recorder.sample())
 
     def _dataset(self, looks: Sequence[_Look]) -> LabeledDataset:
         samples = [look.sample for look in looks]
-        return dataset_of(self._environment, self._game.env.action_space, samples, self._recorder.settings)
+        return dataset_of(self._environment, self._env.action_space, samples, self._recorder.settings)
 
-    def _explained(self, looks: Sequence[_Look], reference: LabeledDataset) -> Iterator[Moment]:
+    def _explained(self, looks: Sequence[_Look], reference: LabeledDataset) -> Iterator[VideoFrame]:
         data = self._dataset(looks)
         data.reference = reference
         chunks: list[NamedInputs] = []
@@ -109,4 +119,6 @@ class Episode:
         for look, image, label, heat, share in zip(looks, images, labels, saliency, found, strict=True):
             view = picture(newest(image, data.settings), self._environment.shown_channels)
             places = places_of(newest(label, data.settings), data.objects)
-            yield Moment(look.step, look.score, look.game, view, heat, dict(zip(names, share, strict=True)), places)
+            yield VideoFrame(
+                look.step, look.episode_return, look.screen, view, heat, dict(zip(names, share, strict=True)), places
+            )

@@ -5,8 +5,7 @@ from stable_baselines3.common.env_util import make_atari_env
 import toys
 from hprofile.analyses.perturbation_test.tables import delta_r
 from hprofile.config.environments import parse_environment
-from hprofile.environments.repaint import Repaint
-from hprofile.rollout.games import Games
+from hprofile.interventions import Hide, Recolour
 
 BREAKOUT = parse_environment("BreakoutNoFrameskip-v4")
 WHITE = (255, 255, 255)
@@ -14,7 +13,7 @@ WHITE = (255, 255, 255)
 
 def test_a_score_is_a_full_game_with_unclipped_rewards():
     fire, name = 1, "SpaceInvadersNoFrameskip-v4"
-    (score,), (cut_off,) = Games(parse_environment(name), 1, 5000).play(toys.always(fire, 6))
+    (score,), (cut_off,) = toys.played(toys.always(fire, 6), parse_environment(name), 1, 5000)
     env = make_atari_env(name, seed=int(np.random.default_rng((0, 0)).integers(2**31)))
     env.reset()
     clipped, lives, info = 0, 0, {}
@@ -25,30 +24,16 @@ def test_a_score_is_a_full_game_with_unclipped_rewards():
     assert score > clipped
 
 
-def test_a_game_does_not_depend_on_its_batch_or_on_what_was_played_before():
-    agent, games = toys.untrained(4), Games(BREAKOUT, 4, 400)
-    scores, cut_off = games.play(agent)
-    assert len(set(scores)) > 1 and not cut_off.all()
-    stopped = Games(BREAKOUT, 2, 40)
-    assert stopped.play(agent)[1].all()
-    stopped._max_steps = 400
-    assert stopped.play(agent)[0].tolist() == scores[:2].tolist()
-
-
 def test_pairs_share_their_luck():
     """An agent that does not look plays the very same games, whatever is repainted."""
     blind, pong = toys.always(-1, 3), parse_environment("hprofile/DualPong-v0")
-    unaltered, hidden = (Games(pong, 3, 150, repaint=edits).play(blind)[0] for edits in ([], [Repaint(["B1", "B2"])]))
+    unaltered, hidden = (toys.played(blind, pong, 3, 150, Hide(objects))[0] for objects in ([], ["B1", "B2"]))
     assert unaltered.tolist() == hidden.tolist() and len(set(unaltered)) > 1
 
 
 def test_the_public_breakout_agent_needs_the_bricks_colour_and_not_the_walls(breakout_agent):
     def score(*objects):
-        return (
-            Games(BREAKOUT, 4, 2000, repaint=[Repaint(objects, WHITE)] if objects else [])
-            .play(breakout_agent)[0]
-            .mean()
-        )
+        return toys.played(breakout_agent, BREAKOUT, 4, 2000, Recolour(objects, WHITE))[0].mean()
 
     unaltered = score()
     assert unaltered > 300

@@ -1,0 +1,72 @@
+"""Finding out how an environment has to be played for its episodes to be independent, and decided by their seeds."""
+
+import enum
+import itertools
+import random
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from hprofile.arrays import as_bytes
+from hprofile.environments.object_env import ObjectEnv
+from hprofile.policies.policy import RandomPolicy
+from hprofile.rollout.episode import Episode
+from hprofile.rollout.loop import play_one
+
+TRIAL_STEPS = 50
+
+
+class Reuse(enum.Enum):
+    """What can be done with the instances of an environment."""
+
+    FREELY = enum.auto()  # they share nothing, and a seeded reset forgets all that came before
+    NEVER = enum.auto()  # they share nothing, but only a new one repeats an episode
+    IN_TURN = enum.auto()  # they share a state or ignore seeds, so one of them plays all episodes, in order
+
+
+def find_reuse(first: ObjectEnv, second: ObjectEnv, make: Callable[[], ObjectEnv]) -> Reuse:
+    """Play a few random steps in two new instances, alone and side by side."""
+    with keeping_global_random_state():
+        alone = list(_trial(first, seed=0))
+        side_by_side = zip(_trial(second, seed=0), _trial(first, seed=1), strict=True)
+        if [checksum for checksum, _ in side_by_side] != alone:
+            return Reuse.IN_TURN
+        if list(_trial(first, seed=0)) == alone:
+            return Reuse.FREELY
+        with closing(make()) as third:
+            return Reuse.IN_TURN if list(_trial(third, seed=1)) == alone else Reuse.NEVER
+
+
+def _trial(env: ObjectEnv, seed: int) -> Iterator[tuple[int, float]]:
+    """Yield a checksum of each observation, with the return so far. The actions are the same for every seed."""
+    policy = RandomPolicy(masked=env.has_wrapper_attr("action_masks"))
+    for run in itertools.islice(play_one(policy, env, Episode((seed,), max_steps=None)), TRIAL_STEPS):
+        if not run.steps:
+            run.rng = np.random.default_rng(0)
+        yield zlib.crc32(as_bytes(env.observation)), env.raw.episode_return
+
+
+def seed_global_random_state(seed: tuple[int, ...]) -> None:
+    """Seed Python's, NumPy's and torch's global streams, from which an environment may draw in place of its own."""
+    number = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    random.seed(number)
+    np.random.seed(number)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(number)
+
+
+@contextmanager
+def keeping_global_random_state() -> Iterator[None]:
+    """Leave those streams as they were before the block, since the user's own training may go on from them."""
+    torch = sys.modules.get("torch")
+    of_python, of_numpy, of_torch = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    try:
+        yield
+    finally:
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)
+        if torch:
+            torch.set_rng_state(of_torch)

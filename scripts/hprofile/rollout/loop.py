@@ -1,0 +1,65 @@
+"""The loop in which a policy plays."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from hprofile.arrays import stacked
+from hprofile.environments.object_env import ObjectEnv
+from hprofile.policies.policy import Policy
+from hprofile.rollout.episode import Episode, RunningEpisode
+
+
+def play(policy: Policy, envs: Sequence[ObjectEnv], episodes: Iterable[Episode], rows: int) -> Iterator[RunningEpisode]:
+    """Play episodes side by side, one in each environment. Yield each after its reset and after each of its steps.
+
+    The policy always gets a batch of `rows` observations, which is padded if fewer episodes are under way. Its rounding
+    depends on the size of a batch, and in continuous control rounding soon changes the return.
+    """
+    waiting = deque(episodes)
+    idle = list(envs)
+    running: list[RunningEpisode] = []
+    ready: Policy | None = None
+    while waiting or running:
+        while waiting and idle:
+            run = RunningEpisode(idle.pop(), waiting.popleft())
+            yield run
+            if run.done:
+                idle.append(run.env)
+            else:
+                running.append(run)
+        if not running:
+            return
+        if ready is None:
+            env = running[0].env
+            ready = policy.for_env(env.action_space, stacked([env.observation]), env.unscaled)
+        for run, choice in zip(running, _choose(ready, running, rows), strict=True):
+            run.step(choice)
+            yield run
+            if run.done:
+                idle.append(run.env)
+        if idle:
+            running = [run for run in running if not run.done]
+
+
+def play_one(policy: Policy, env: ObjectEnv, episode: Episode) -> Iterator[RunningEpisode]:
+    """Play one episode by itself, step by step, for a caller that decides when it has seen enough."""
+    return play(policy, [env], [episode], rows=1)
+
+
+def _choose(policy: Policy, running: list[RunningEpisode], rows: int) -> Sequence[np.ndarray | int]:
+    """Let the policy choose an action in each episode, and move its memory on."""
+    batch = running + running[:1] * (rows - len(running))
+    observations = stacked([run.env.observation for run in batch])
+    initial = policy.initial_state
+    memory = None if initial is None else np.stack([initial if run.memory is None else run.memory for run in batch])
+    masks = None
+    if policy.masked:
+        allowed = [run.action_mask() for run in running]
+        masks = np.stack(allowed + allowed[:1] * (rows - len(running)))
+    distribution, memory = policy.distribution(observations, memory, masks)
+    if memory is not None:
+        for run, state in zip(running, memory, strict=False):
+            run.memory = state
+    return distribution.sample([run.rng for run in running])

@@ -1,0 +1,92 @@
+"""The environments that episodes are played in. Each is made once, and serves every condition."""
+
+import functools
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, Self
+
+import gymnasium as gym
+
+from hprofile import environments
+from hprofile.config.environments import Environment
+from hprofile.environments.object_env import ObjectEnv
+from hprofile.policies.policy import Policy
+from hprofile.rollout.episode import Episode, RunningEpisode
+from hprofile.rollout.independence import Reuse, find_reuse, keeping_global_random_state, seed_global_random_state
+from hprofile.rollout.loop import play
+
+# The rows of a batch. A network for images costs much for each row, and any other mostly for each call.
+ROWS_WITH_IMAGES, ROWS_WITHOUT = 8, 32
+
+
+class EnvPool:
+    """Instances of one environment. A worker process keeps a pool of its own for each that it is sent.
+
+    Args:
+        settings: The environment.
+        make: Builds an instance, in place of `environments.make`.
+    """
+
+    def __init__(self, settings: Environment, make: Callable[[], ObjectEnv] | None = None) -> None:
+        self.settings = settings
+        self.rows = ROWS_WITH_IMAGES if settings.has_images else ROWS_WITHOUT
+        self._make = make or functools.partial(environments.make, settings)
+        self._envs: list[ObjectEnv] = []
+        self._name = uuid.uuid4().hex
+
+    @functools.cached_property
+    def reuse(self) -> Reuse:
+        """What can be done with its instances."""
+        first, second = self._instances(2)
+        return find_reuse(first, second, self._make)
+
+    @property
+    def action_space(self) -> gym.Space:
+        """The environment's."""
+        return self._instances(1)[0].action_space
+
+    def play(self, policy: Policy, episodes: Sequence[Episode]) -> Iterator[RunningEpisode]:
+        """Play episodes as `loop.play` does, with as many side by side as the environment allows."""
+        if self.reuse is Reuse.FREELY:
+            yield from play(policy, self._instances(min(self.rows, len(episodes))), episodes, self.rows)
+            return
+        for episode in episodes:
+            if self.reuse is Reuse.NEVER:
+                with closing(self._make()) as env:
+                    yield from play(policy, [env], [episode], rows=1)
+            else:
+                with keeping_global_random_state():
+                    seed_global_random_state(episode.seed)
+                    yield from play(policy, self._instances(1), [episode], rows=1)
+
+    def close(self) -> None:
+        """Close every instance."""
+        while self._envs:
+            self._envs.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _pool_of_this_worker, (self._name, self.settings, self._make, self.reuse)
+
+    def _instances(self, count: int) -> list[ObjectEnv]:
+        while len(self._envs) < count:
+            self._envs.append(self._make())
+        return self._envs[:count]
+
+
+_IN_THIS_WORKER: dict[str, EnvPool] = {}  # only the latest, so that memory does not grow
+
+
+def _pool_of_this_worker(name: str, settings: Environment, make: Callable[[], ObjectEnv], reuse: Reuse) -> EnvPool:
+    if name not in _IN_THIS_WORKER:
+        while _IN_THIS_WORKER:
+            _IN_THIS_WORKER.popitem()[1].close()
+        _IN_THIS_WORKER[name] = EnvPool(settings, make)
+        _IN_THIS_WORKER[name].reuse = reuse
+    return _IN_THIS_WORKER[name]

@@ -1,7 +1,9 @@
 """`score`, `reliance` and `diagnose`, on agents whose true dependence is known."""
 
+import os
 import re
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -115,6 +117,26 @@ def test_nothing_is_written_until_it_is_saved_and_out_saves_the_same(tmp_path, m
     held.save("out")
     with pytest.raises(HProfileError, match="have been replaced"):
         streamed.save("copy")
+
+
+def test_profiles_that_a_worker_makes_are_the_same(tmp_path, caplog):
+    parent, marker = os.getpid(), tmp_path / "worker"
+
+    def method(agent, data):
+        if os.getpid() != parent:
+            marker.touch()
+        deadline = time.monotonic() + 120
+        while not marker.exists() and time.monotonic() < deadline:  # or this process would do all of the work
+            time.sleep(0.1)
+        return np.abs(data.observations * agent.head.weight[1].detach().numpy())
+
+    run = {step: leaning(step, 1) for step in (1, 2, 4, 8, 16)}
+    two, one = (
+        hprofile.diagnose(run, lambda: Signs(), objects=OBJECTS, methods=method, episodes=0, cores=cores)
+        for cores in (2, 1)
+    )
+    assert marker.exists() and "a worker failed" not in caplog.text
+    xr.testing.assert_identical(one.trajectories, two.trajectories)
 
 
 def test_a_folder_that_cannot_be_written_is_refused_before_any_work():

@@ -13,8 +13,10 @@ import hprofile
 from hprofile.cli import main
 from hprofile.config.imported import Imported
 from hprofile.config.methods import parse_method
+from hprofile.config.sampling import DatasetSettings
 from hprofile.plots import fonts
 from hprofile.profiling.runs import ProfileFiles, profile_run
+from hprofile.rollout.collection import CollectionError, collect_from
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.store import Run
 
@@ -74,6 +76,29 @@ def test_a_name_that_no_font_has_is_pointed_out_in_the_report(monkeypatch):
     monkeypatch.setattr(fonts.font_manager, "findSystemFonts", list)
     assert main(["profile", "runs/seed_1", *GAME, "--object", "球=0", "--object", "other=1"]) == 0
     assert "no installed font has 球" in (OUT / "index.html").read_text()
+
+
+def test_checkpoints_without_an_online_dataset_are_left_out(monkeypatch):
+    def collect_early(sources, sampling):
+        if not sources[0].name.endswith(("step 1", "step 2")):
+            raise CollectionError("no samples")
+        return collect_from(sources, sampling)
+
+    def profile(steps):
+        environment = {"factory": "plain_agents:Signs"}
+        imported = Imported(environment=environment, seed=0, steps=steps, paths=["a"] * len(steps))
+        run = Run.of_files(imported.plain() | {"loader": "plain_agents:reader"})
+        method = parse_method({"type": "gradient", "dataset": "online", "maps": 1})
+        profile_run(run, method, DatasetSettings(samples=8), "a", ProfileFiles("p.nc", "m.nc", "v.nc"))
+
+    monkeypatch.setattr("hprofile.profiling.runs.collect_from", collect_early)
+    with pytest.warns(hprofile.HProfileWarning, match="step [34] is not profiled"):
+        profile([1, 2, 3])
+        with pytest.raises(CollectionError):
+            profile([3, 4])
+    profiles = xr.load_dataset("p.nc")
+    assert profiles["samples_used"].values.tolist() == [8, 8, 0] and profiles["untrained_share"].notnull().all()
+    assert xr.load_dataset("m.nc")["step"].values.tolist() == [2]
 
 
 def seeing(path):

@@ -28,13 +28,13 @@ _ENVIRONMENT_KEYS = (
 )
 
 
-def environment_from(args: argparse.Namespace) -> dict[str, Any] | None:
+def environment_from(args: argparse.Namespace) -> Mapping[str, object] | None:
     """Return the environment that a command's arguments describe, if any."""
     keys = {key: value for key in _ENVIRONMENT_KEYS if (value := getattr(args, key, None)) is not None}
     return environment_entry(args.env, keys)
 
 
-def loading_from(args: argparse.Namespace) -> dict[str, Any]:
+def loading_from(args: argparse.Namespace) -> dict[str, object]:
     """Return the arguments that say how checkpoints are loaded."""
     return {key: getattr(args, key) for key in Loading.model_fields}
 

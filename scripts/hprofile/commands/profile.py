@@ -16,7 +16,6 @@ from hprofile.config.methods import Method, method_from_arguments
 from hprofile.diagnosis.groups import groups_of
 from hprofile.diagnosis.study import LocalStudy, folder_name, study_config, without_none
 from hprofile.errors import HProfileError, PartialFailureError
-from hprofile.parallel import using_cores
 from hprofile.stats.background import object_part, with_baselines
 from hprofile.stats.results import Results
 
@@ -42,8 +41,7 @@ def profile_checkpoints(args: argparse.Namespace, warned: Sequence[str]) -> str:
     folder = Path(args.out).expanduser()
     study = LocalStudy(config)
     keep_freed_memory()
-    with using_cores(args.cores):
-        study.measure_into(folder, groups, figures, warned)
+    study.measure_into(folder, groups, figures, warned, args.cores)
     hint = "" if args.episodes or not environment.playable else " Add --episodes 10 for scores."
     wrote = f"Wrote {folder / 'trajectories.nc'} and {folder / 'index.html'}.{hint}"
     text = "\n\n".join([*_tables(study.results()), wrote])

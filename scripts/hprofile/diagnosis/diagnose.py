@@ -194,11 +194,11 @@ def diagnose(
             named_by_algorithm=True,
         )
         study = LocalStudy(_with_comparisons(config))
-        with using_cores(cores):
-            if out is None:
+        if out is None:
+            with using_cores(cores):
                 study.measure(runs)
-            else:
-                study.measure_into(Path(out).expanduser(), runs, FIGURES, warned)
+        else:
+            study.measure_into(Path(out).expanduser(), runs, FIGURES, warned, cores)
     return Diagnosis(study, warned)
 
 

@@ -23,7 +23,7 @@ from hprofile.diagnosis.groups import Groups
 from hprofile.diagnosis.out_folder import replacing_results
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.layout import Layout
-from hprofile.parallel import in_parallel
+from hprofile.parallel import in_parallel, using_cores
 from hprofile.profiling.runs import Profiling, RunProfiles, profile_runs, resolved_for
 from hprofile.report import write_report
 from hprofile.rollout.collection import constant_dataset
@@ -104,9 +104,11 @@ class LocalStudy:
         self._held: dict[str, Result] = {}  # by the paths of their files within the results' folder
         self._maps: dict[str, bytes | _SavedMaps] = {}
 
-    def measure_into(self, folder: Path, groups: Groups, figures: Sequence[str], warned: Iterable[str]) -> None:
+    def measure_into(
+        self, folder: Path, groups: Groups, figures: Sequence[str], warned: Iterable[str], cores: int | None
+    ) -> None:
         """Measure, and save the results in place of an earlier run's. An interrupted call's episodes are taken up."""
-        with keeping_episodes(folder / EPISODES), replacing_results(folder) as staging:
+        with keeping_episodes(folder / EPISODES), replacing_results(folder) as staging, using_cores(cores):
             self.measure(groups, staging)
             self.save(staging, figures, warned)
         for agent, method in product(self._study.agents(), self._study.methods):
@@ -133,7 +135,7 @@ class LocalStudy:
         """Return the results of these kinds, or else those that the report reads."""
         files = self._layout.files(STUDY, kinds) if kinds else self._layout.report_files(STUDY)
         held = {file.path: self._held[file.path] for file in chain(*files.values()) if file.path in self._held}
-        return Results(self.config.for_study(STUDY), files, in_memory=held)
+        return Results(self.config, files, in_memory=held)
 
     def save(self, folder: Path, figures: Sequence[str], warned: Iterable[str]) -> None:
         """Write the results, the figures of these kinds and the report."""
@@ -150,10 +152,10 @@ class LocalStudy:
                     temporary.write_bytes(maps)
                 else:
                     maps.copy_to(temporary)
-        layout = Layout(self.config, str(folder), flat=True)
-        files = layout.report_files(STUDY) | {"figures": self._draw(folder, figures)}
-        studies = {STUDY: ("", self.config.for_study(STUDY), files)}
-        write_report(self.config.name, "", studies, layout.path("index"), warned=dict.fromkeys(warned, ()))
+        files = Layout(self.config, str(folder), flat=True).report_files(STUDY)
+        files["figures"] = self._draw(folder, figures)
+        studies = {STUDY: ("", self.config, files)}
+        write_report(self.config.name, "", studies, folder / self._path("index"), warned=dict.fromkeys(warned, ()))
 
     @property
     def _study(self) -> Study:
@@ -217,7 +219,8 @@ class LocalStudy:
         warnings.warn(f"the method {method} failed, and is left out: {error}", HProfileWarning, stacklevel=2)
         self.failures[method] = error
         study = self._study.model_copy(update={"methods": others})
-        self.config = self.config.model_copy(update={"studies": {STUDY: study}})
+        methods = self.config.methods_of(study)
+        self.config = self.config.model_copy(update={"studies": {STUDY: study}, "methods": methods})
 
     def _score(self, runs: Mapping[AgentName, Run]) -> list[xr.Dataset]:
         scores = {

@@ -16,6 +16,7 @@ import yaml
 
 from hprofile.analyses import catalog
 from hprofile.analyses.overview.leading import leading_methods
+from hprofile.config.root import Config
 from hprofile.plots import images
 from hprofile.report import curves, figures, findings, frames, summary, terms, verdicts
 from hprofile.report.embedding import attach, link, portions
@@ -99,7 +100,7 @@ def _places(outputs: Sequence[str], folder: Path) -> str:
 def write_report(
     name: str,
     description: str,
-    studies: Mapping[str, tuple[str, Mapping[str, object], Files]],
+    studies: Mapping[str, tuple[str, Config | Mapping[str, object], Files]],
     path: PathLike,
     ledger: Ledger | None = None,
     warned: Mapping[str, Sequence[str]] | None = None,

@@ -43,7 +43,7 @@ class Results:
 
     def __init__(
         self,
-        config: Mapping[str, object],
+        config: Config | Mapping[str, object],
         files: Files,
         environments: Sequence[str] = (),
         methods: Sequence[str] = (),
@@ -51,7 +51,7 @@ class Results:
         agents: Sequence[str] = (),
         in_memory: Mapping[str, Result] | None = None,
     ) -> None:
-        self.config = validate(Config, config)
+        self.config = config if isinstance(config, Config) else validate(Config, config)
         self.study: Study = next(iter(self.config.studies.values()))
         self.methods: dict[str, Method] = {name: self.config.method(name) for name in methods or self.study.methods}
         self.first_method = next(iter(self.methods))

@@ -81,7 +81,7 @@ def labeled(observations):
 def assert_same(agent, model, observations):
     outputs, sigma = own(model, observations)
     np.testing.assert_allclose(agent.outputs(observations), outputs, 1e-4, 1e-5 * float(outputs.abs().max()))
-    np.testing.assert_allclose(agent.policy(labeled(observations).observations)[1], sigma, 1e-3)
+    np.testing.assert_allclose(agent.forward(labeled(observations).observations)[1], sigma, 1e-3)
 
 
 def saved(model, folder, name="model.zip"):

@@ -113,7 +113,7 @@ def pooling():
 
 
 def continuous_actions():
-    agent = fixed(toys.mlp()).given_actions(gym.spaces.Box(-1, 1, (3,)))
+    agent = fixed(toys.mlp()).with_action_space(gym.spaces.Box(-1, 1, (3,)))
     for method, options in (("jacobian", {}), ("lrp", {"target": "action"})):
         yield hprofile.profile(agent, toys.vectors(), method, **options)["h"]
 

@@ -1,18 +1,22 @@
-"""Observations are one array or a dict of arrays. These helpers let the rest of the code treat both alike."""
+"""Observations are one array or a dict of arrays. Inside the library they are dicts, and these helpers convert."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-# One observation or a batch of them.
+T = TypeVar("T")
+U = TypeVar("U")
+
+# One observation or a batch of them, as a user or an environment gives it.
 Observation = np.ndarray | dict[str, np.ndarray]
-# The inputs by name. A lone array has the name None.
-NamedInputs = dict[Any, Any]
+# Something for each input, by the input's name. A lone array has the name None.
+NamedInputs = dict[Any, T]
+Arrays = NamedInputs[np.ndarray]
 
 
 def as_dict(value: Any) -> NamedInputs:
-    """Give the inputs by name. A lone array gets the name None."""
+    """Return the inputs by name. A lone array gets the name None."""
     return dict(value) if isinstance(value, Mapping) else {None: value}
 
 
@@ -21,14 +25,32 @@ def from_dict(named: NamedInputs) -> Any:
     return named.get(None, named)
 
 
+def map_values(function: Callable[[T], U], inputs: NamedInputs[T]) -> NamedInputs[U]:
+    """Apply `function` to each input."""
+    return {name: function(part) for name, part in inputs.items()}
+
+
 def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
     """Apply `function` to the array, or to every array of the dict."""
-    return from_dict({name: function(part) for name, part in as_dict(value).items()})
+    return from_dict(map_values(function, as_dict(value)))
 
 
-def batch_size(observations: Any) -> int:
+def take(inputs: NamedInputs, rows: slice | Sequence[int] | np.ndarray) -> NamedInputs:
+    """Return these rows of each input."""
+    return {name: part[rows] for name, part in inputs.items()}
+
+
+def batch_size(observations: Observation | NamedInputs) -> int:
     """Count the rows of a batch."""
     return len(next(iter(observations.values())) if isinstance(observations, Mapping) else observations)
+
+
+def as_floats(batch: np.ndarray) -> np.ndarray:
+    """Return a float32 copy of one input's batch. uint8 images are divided by 255, and nothing else is."""
+    floats = batch.astype(np.float32, order="C")
+    if batch.ndim == 4 and batch.dtype == np.uint8:
+        floats /= 255
+    return floats
 
 
 def stacked(values: Sequence[Any]) -> Any:
@@ -36,11 +58,11 @@ def stacked(values: Sequence[Any]) -> Any:
     return from_dict({name: np.stack([as_dict(value)[name] for value in values]) for name in as_dict(values[0])})
 
 
-def joined(chunks: Sequence[NamedInputs]) -> NamedInputs:
+def joined(chunks: Sequence[NamedInputs]) -> Arrays:
     """Join consecutive batches, which can be in any form that `np.asarray` takes."""
     return {name: np.concatenate([np.asarray(chunk[name]) for chunk in chunks]) for name in chunks[0]}
 
 
-def as_bytes(observation: Any) -> bytes:
-    """Give an observation's raw bytes, to hash or to compare."""
+def as_bytes(observation: Observation) -> bytes:
+    """Return an observation's raw bytes, to hash or to compare."""
     return b"".join(part.tobytes() for part in as_dict(observation).values())

@@ -1,11 +1,11 @@
 """Profiles during any Stable-Baselines3 training run."""
 
+import os
 import random
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ import xarray as xr
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
+from hprofile.config.arguments import EnvLike
 from hprofile.config.methods import method_from_arguments
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
@@ -55,18 +56,20 @@ class ProfileCallback(BaseCallback):
 
     def __init__(
         self,
-        data: Any,
+        data: LabeledDataset | EnvLike,
         every: int = 10_000,
         path: PathLike | None = None,
         method: MethodName = "lrp",
-        **options: Any,
+        **options: object,
     ) -> None:
         super().__init__()
-        if not isinstance(data, LabeledDataset | str | Mapping) and not callable(data):
+        if not isinstance(data, LabeledDataset | str | os.PathLike | Mapping) and not callable(data):
             raise HProfileError(f"data must be a LabeledDataset or an environment's id, not {type(data).__name__}.")
         if not isinstance(every, int | float | np.integer) or not 1 <= every < np.inf:
             raise HProfileError(f"every must be a number of steps, at least 1, not {every!r}.")
-        self._source, self.every, self._path = data, int(every), path
+        self._source = data
+        self.every = int(every)
+        self._path = path
         self._asked = self._method = method_from_arguments(method, options)
         self._rows: dict[int, dict[str, np.ndarray]] = {}
 
@@ -108,7 +111,7 @@ class ProfileCallback(BaseCallback):
         earlier = read_netcdf(self.path, "profiles")
         has_same_method = settings_of(earlier) in (self._method.plain(), self._asked.plain())
         if not has_same_method or earlier["object"].values.tolist() != self.data.objects:
-            raise HProfileError(f"{self.path} holds profiles of other objects or settings. Give another path.")
+            raise HProfileError(f"{self.path} holds profiles of other objects or settings. Pass another path.")
         steps = earlier["step"].values.tolist()
         self._rows = {step: {name: earlier[name].values[i] for name in KEPT} for i, step in enumerate(steps)}
 

@@ -3,16 +3,29 @@
 import functools
 import json
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from hprofile.arrays import NamedInputs, as_dict, from_dict, map_inputs
+from hprofile.arrays import (
+    Arrays,
+    NamedInputs,
+    Observation,
+    as_dict,
+    batch_size,
+    from_dict,
+    map_inputs,
+    map_values,
+    take,
+)
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
+
+CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: a method's memory does not grow with the dataset
 
 
 def dimensions(name: str | None, ndim: int) -> list[str]:
@@ -21,11 +34,11 @@ def dimensions(name: str | None, ndim: int) -> list[str]:
     return ["sample", *(axis if name is None else f"{name}_{axis}" for axis in axes)]
 
 
-def channel_last(observations: Any, channels: str | None) -> list[Any]:
+def channel_last(inputs: NamedInputs, channels: str | None) -> list[str | None]:
     """Name the inputs that are (n, y, x, channels). Unless `channels` says, their shapes decide."""
     if channels not in (None, "first", "last"):
         raise HProfileError(unknown("channels", channels, ["first", "last"]))
-    shapes = {name: tuple(array.shape) for name, array in as_dict(observations).items() if array.ndim == 4}
+    shapes = {name: tuple(array.shape) for name, array in inputs.items() if array.ndim == 4}
     if channels:
         return list(shapes) if channels == "last" else []
     found = []
@@ -51,18 +64,18 @@ def sums_by_label(labels: np.ndarray, objects: int, values: np.ndarray | None = 
     return np.bincount(cells, weights, len(labels) * (objects + 1)).reshape(len(labels), -1)
 
 
-def _array(values: Any) -> np.ndarray:
+def _array(values: ArrayLike) -> np.ndarray:
     try:
         return np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
         raise HProfileError(f"observations and labels must be arrays: {error}") from error
 
 
-def _fixed_copy(arrays: NamedInputs, moved: Sequence[Any]) -> Any:
-    copies = {name: (np.moveaxis(x, 3, 1) if name in moved else x).copy(order="C") for name, x in arrays.items()}
+def _read_only_copy(arrays: Arrays, channel_last: Sequence[str | None]) -> Arrays:
+    copies = {name: (np.moveaxis(x, 3, 1) if name in channel_last else x).copy(order="C") for name, x in arrays.items()}
     for array in copies.values():
         array.flags.writeable = False  # what is derived from it is cached
-    return from_dict(copies)
+    return copies
 
 
 class LabeledDataset:
@@ -92,16 +105,17 @@ class LabeledDataset:
 
     def __init__(
         self,
-        observations: Any,
-        labels: Any,
+        observations: ArrayLike | Mapping[str, ArrayLike],
+        labels: ArrayLike | Mapping[str, ArrayLike],
         objects: Sequence[str],
         settings: Mapping[str, Any] | None = None,
         groups: Mapping[str, Sequence[str]] | None = None,
         channels: str | None = None,
     ) -> None:
         self._objects = _checked_names(objects)
-        self.settings, self.groups = dict(settings or {}), _checked_groups(groups or {}, self._objects)
-        inputs, labeled = as_dict(map_inputs(_array, observations)), as_dict(map_inputs(_array, labels))
+        self.settings = dict(settings or {})
+        self.groups = _checked_groups(groups or {}, self._objects)
+        inputs, labeled = map_values(_array, as_dict(observations)), map_values(_array, as_dict(labels))
         if not inputs or inputs.keys() != labeled.keys():
             raise HProfileError("observations and labels must be two arrays, or two dicts with the same keys.")
         for name, array in inputs.items():
@@ -109,14 +123,16 @@ class LabeledDataset:
         if len({len(array) for array in inputs.values()}) > 1:
             raise HProfileError(f"the inputs differ in their number of samples: {map_inputs(len, inputs)}.")
         self.channel_last = channel_last(inputs, channels)
-        self._observations, self._labels = (_fixed_copy(x, self.channel_last) for x in (inputs, labeled))
+        # `observations` and `labels` by input, as the library works on them.
+        self.inputs = _read_only_copy(inputs, self.channel_last)
+        self.input_labels = _read_only_copy(labeled, self.channel_last)
         self._reference: LabeledDataset | None = None
         # What else is known of each sample: its `allowed` actions, or the `elapsed` steps and each input's `past`.
         self.context: dict[str, np.ndarray] = {}
 
     @property
     def reference(self) -> "LabeledDataset":
-        """The samples that stand in for an object that is taken away. Unless set, they are the dataset's own."""
+        """The samples that stand in for an object that is ablated. Unless set, they are the dataset's own."""
         return self._reference or self
 
     @reference.setter
@@ -126,12 +142,12 @@ class LabeledDataset:
     @property
     def observations(self) -> Any:
         """The observations, read-only, with images channel-first."""
-        return self._observations
+        return from_dict(self.inputs)
 
     @property
     def labels(self) -> Any:
         """The labels, read-only, in the shape of the observations."""
-        return self._labels
+        return from_dict(self.input_labels)
 
     @property
     def objects(self) -> list[str]:
@@ -139,33 +155,43 @@ class LabeledDataset:
         return list(self._objects)
 
     def object_coordinates(self) -> dict[str, Any]:
-        """Give the coordinates `object` and `object_group` of a profile on this dataset."""
+        """Return the coordinates `object` and `object_group` of a profile on this dataset."""
         group_of = {name: group for group, members in self.groups.items() for name in members}
         return {"object": self.objects, "object_group": ("object", [group_of.get(name, name) for name in self.objects])}
 
     def __len__(self) -> int:
-        return len(next(iter(as_dict(self.observations).values())))
+        return batch_size(self.inputs)
 
     def __repr__(self) -> str:
         return f"LabeledDataset({map_inputs(np.shape, self.observations)}, objects={self.objects})"
 
     def select(self, samples: slice | Sequence[int]) -> Self:
-        """Give a dataset of these samples alone."""
-        observations, labels = (map_inputs(lambda array: array[samples], x) for x in (self.observations, self.labels))
+        """Return a dataset of these samples alone."""
+        observations, labels = take(self.inputs, samples), take(self.input_labels, samples)
         selected = type(self)(observations, labels, self.objects, self.settings, self.groups, "first")
         selected.channel_last = self.channel_last
-        selected.context = {name: values[samples] for name, values in self.context.items()}
+        selected.context = take(self.context, samples)
         return selected
+
+    def chunk_slices(self) -> Iterator[slice]:
+        """Yield consecutive slices of the samples, each small enough to work on at once."""
+        size = max(CHUNK_FEATURES // sum(array[0].size for array in self.inputs.values()), 1)
+        for start in range(0, len(self), size):
+            yield slice(start, min(start + size, len(self)))
+
+    def feature_means(self) -> Arrays:
+        """Return each vector input's mean over the reference, which stands in for a feature that is ablated."""
+        vectors = {name: array for name, array in self.reference.inputs.items() if array.ndim == 2}
+        return map_values(lambda array: array.mean(axis=0, dtype=float).astype(np.float32), vectors)
 
     @functools.cached_property
     def areas(self) -> np.ndarray:
         """The number of features with each label, (sample, 1 + objects). Column 0 is the background."""
         counts = np.zeros((len(self), len(self._objects) + 1), np.int64)
-        for labels in as_dict(self.labels).values():
-            size = max(2**20 // labels[0].size, 1)  # samples at a time, to keep the indices small
-            for start in range(0, len(self), size):
-                counts[start : start + size] += sums_by_label(labels[start : start + size], len(self._objects))
-        counts[:, 0] = sum(labels[0].size for labels in as_dict(self.labels).values()) - counts.sum(axis=1)
+        for labels in self.input_labels.values():
+            for samples in self.chunk_slices():
+                counts[samples] += sums_by_label(labels[samples], len(self._objects))
+        counts[:, 0] = sum(labels[0].size for labels in self.input_labels.values()) - counts.sum(axis=1)
         return counts
 
     def save(self, path: PathLike) -> None:
@@ -182,7 +208,7 @@ class LabeledDataset:
         stored = read_netcdf(path, "dataset")
         suffixes = {name: _suffix(name, i) for i, name in enumerate(json.loads(stored.inputs))}
         observations, labels = (
-            from_dict({name: stored[variable + suffix].values for name, suffix in suffixes.items()})
+            {name: stored[variable + suffix].values for name, suffix in suffixes.items()}
             for variable in ("observations", "labels")
         )
         objects, groups = stored["object"].values.tolist(), json.loads(stored.attrs["groups"])
@@ -193,26 +219,26 @@ class LabeledDataset:
         return data
 
 
-def stored_arrays(data: LabeledDataset, variable: str, arrays: Any) -> dict[str, tuple[list[str], Any]]:
+def stored_arrays(data: LabeledDataset, variable: str, arrays: Observation) -> dict[str, tuple[list[str], np.ndarray]]:
     """Name the arrays of one variable and their dimensions. Inputs are numbered, as a key may be no netCDF name."""
-    named, arrays = {}, as_dict(arrays)
-    for index, (name, part) in enumerate(as_dict(data.observations).items()):
+    named, inputs = {}, as_dict(arrays)
+    for index, (name, part) in enumerate(data.inputs.items()):
         dims = dimensions(None if name is None else f"input{index}", part.ndim)
-        named[variable + _suffix(name, index)] = dims, arrays[name]
+        named[variable + _suffix(name, index)] = dims, inputs[name]
     return named
 
 
 def as_stored(data: LabeledDataset) -> xr.Dataset:
-    """Give the dataset as a file holds it."""
+    """Return the dataset as a file holds it."""
     variables = stored_arrays(data, "observations", data.observations) | stored_arrays(data, "labels", data.labels)
-    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(as_dict(data.observations)))})
+    return xr.Dataset(variables, {"object": data.objects}, {"inputs": json.dumps(list(data.inputs))})
 
 
 def _suffix(name: str | None, index: int) -> str:
     return "" if name is None else f"_{index}"
 
 
-def _checked_names(objects: Any) -> tuple[str, ...]:
+def _checked_names(objects: Sequence[str]) -> tuple[str, ...]:
     names = tuple(objects) if np.iterable(objects) and not isinstance(objects, str | set) else ()
     if not names or not all(isinstance(name, str) and name for name in names):
         raise HProfileError(f"objects must be a list of names, one for each label from 1 up, not {objects!r}.")

@@ -1,4 +1,4 @@
-"""An observation as a picture for people."""
+"""An observation as an RGB picture, for figures and videos."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from hprofile.arrays import as_dict
 
 
 def first_image(observations: Any) -> Any:
-    """Give the first input that is an image in a batch of observations, labels or maps, or else None."""
+    """Return the first input that is an image in a batch of observations, labels or maps, or else None."""
     return next((part for part in as_dict(observations).values() if np.ndim(part) == 4), None)
 
 
@@ -29,5 +29,5 @@ def picture(image: np.ndarray, channels: Sequence[int] = ()) -> np.ndarray:
 
 
 def newest(image: np.ndarray, settings: Mapping[str, Any]) -> np.ndarray:
-    """Give the newest step of a sample's image, if the dataset's settings say that it is a window of several."""
+    """Return the newest step of a sample's image, if the dataset's settings say that it is a window of several."""
     return np.split(image, settings.get("window", 1))[-1] if "burn_in" in settings else image

@@ -17,7 +17,7 @@ from hprofile.saliency import common
 def edges(agent, data, settings):
     """Looks like saliency, and ignores the network."""
     for _, x in common.chunks(data):
-        yield common.normalized(x - x.roll(1, 3))
+        yield common.normalized({name: part - part.roll(1, 3) for name, part in x.items()})
 
 
 EDGES = Entry(f"{__name__}:edges")

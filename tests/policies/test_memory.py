@@ -101,7 +101,7 @@ def test_each_checkpoint_works_out_its_own_state_from_a_saved_dataset(rememberin
     episode = np.hstack([data.context["past0"][0], data.observations[0]]).reshape(-1, 3)[-4:]
     agent, inputs = unrolled(other.frozen(), data)
     assert STATE in inputs.objects
-    np.testing.assert_allclose(agent.policy(inputs.observations)[0][0], other.outputs(episode)[-1], atol=1e-6)
+    np.testing.assert_allclose(agent.forward(inputs.observations)[0][0], other.outputs(episode)[-1], atol=1e-6)
     without = hprofile.Agent(nn.Identity(), layer([[0, 0, 0], [0, 9, 0]]))
     assert hprofile.profile(without, data, "gradient")["h"].shape == (3,)
 

@@ -38,7 +38,7 @@ def test_a_checkpoint_holds_the_policys_gaussian(model, agent, data):
     x = model.policy.obs_to_tensor({name: part.copy() for name, part in data.observations.items()})[0]
     with torch.no_grad():
         expected = model.policy.get_distribution(x).distribution
-    mean, sigma = agent.policy(data.observations)
+    mean, sigma, _ = agent.forward(data.observations)
     np.testing.assert_allclose(mean, expected.loc, atol=1e-6)
     np.testing.assert_allclose(sigma, expected.scale, rtol=1e-6)
     assert mean.shape == (3, 26) and np.ptp(sigma) > 0

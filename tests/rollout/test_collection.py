@@ -80,7 +80,7 @@ def test_a_source_that_runs_dry_leaves_its_part_to_the_others():
     ("name", "actions", "message"),
     [
         ("Breakout", [4], "Did you mean 'BreakoutNoFrameskip-v4'"),
-        ("BreakoutNoFrameskip-v4", [6], "6 outputs, but the game has 4 actions"),
+        ("BreakoutNoFrameskip-v4", [6], "6 outputs, but the environment has 4 actions"),
         ("BreakoutNoFrameskip-v4", [], "at least one agent"),
     ],
 )

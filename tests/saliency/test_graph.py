@@ -104,8 +104,8 @@ def test_relevance_is_conserved_where_nothing_can_absorb_it(name):
     agent, x = modern.NETWORKS[name]().frozen(), as_input(toys.images().observations)
     for key, weights in agent.modules().named_parameters():
         weights.data = weights.abs() * (not key.endswith(("bias", "token", "places")))
-    stages = stages_of(agent, x, LRP(type="lrp", first_layer="zplus", alpha=1, engine="graph"))
-    relevance, to_input = stages(x)
+    stages = stages_of(agent, {None: x}, LRP(type="lrp", first_layer="zplus", alpha=1, engine="graph"))
+    relevance, to_input = stages({None: x})
     arrived = to_input(relevance)[None].sum((1, 2, 3))
     lost_to_the_token = name in ("vision transformer", "attention written out")  # which is no input
     if not lost_to_the_token:

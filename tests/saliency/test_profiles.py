@@ -34,7 +34,7 @@ def test_a_profile_is_its_maps_pooled(method, case):
 def test_chunks_do_not_change_the_result(method, case, monkeypatch):
     agent, data = (build() for build in toys.CASES[case])
     at_once = hprofile.profile(agent, data, method)
-    monkeypatch.setattr(common, "CHUNK_FEATURES", 2 * flat(data.labels).shape[1])
+    monkeypatch.setattr(hprofile.datasets, "CHUNK_FEATURES", 2 * flat(data.labels).shape[1])
     np.testing.assert_allclose(hprofile.profile(agent, data, method)["sample_h"], at_once["sample_h"], rtol=1e-3)
 
 

@@ -32,8 +32,8 @@ class Case(NamedTuple):
         return f"{self.task}_{'pixels' if self.pixels else 'vectors'}"
 
 
-def trained(case: Case, folder: Path) -> dict[int, Agent]:
-    """Train an agent, unless the folder's store has it, and give its checkpoints by step."""
+def train_case(case: Case, folder: Path) -> dict[int, Agent]:
+    """Train an agent, unless the folder's store has it, and return its checkpoints by step."""
     network = {"network": "tiny", "input_gain": 4} if case.pixels else {"network": "mlp"}
     length = {"steps": STEPS_IF_LATE, "checkpoints": {"count": 13}} if case.task == "late" else {"steps": STEPS}
     algorithm = RECIPE | {"checkpoints": {"count": 2}} | network | length
@@ -54,9 +54,9 @@ def with_cancelling_weights(agent: Agent, data: LabeledDataset) -> Agent:
 
 
 def follows_the_late_cue(agent: Agent, case: Case) -> bool:
-    """Tell whether the agent mostly sides with the late cue where the early one contradicts it."""
-    game = Cues(TASKS[case.task], case.pixels)
-    game.reset(seed=0)
+    """Return whether the agent mostly sides with the late cue where the early one contradicts it."""
+    env = Cues(TASKS[case.task], case.pixels)
+    env.reset(seed=0)
     sides, noise = np.arange(200) % 2, np.arange(200) // 2 % 2
-    observations = np.array([game.showing(row) for row in np.column_stack([1 - sides, sides, noise]).tolist()])
+    observations = np.array([env.showing(row) for row in np.column_stack([1 - sides, sides, noise]).tolist()])
     return bool((agent.outputs(observations).argmax(axis=1) == sides).mean() > 0.5)

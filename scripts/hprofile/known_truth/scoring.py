@@ -14,24 +14,24 @@ from hprofile.analyses.reliance.verdicts import NEEDED, NOT_NEEDED
 from hprofile.config.methods import method_from_arguments
 from hprofile.diagnosis.playing import reliance
 from hprofile.errors import HProfileError, HProfileWarning, unknown
-from hprofile.known_truth.agents import Case, follows_the_late_cue, trained, with_cancelling_weights
+from hprofile.known_truth.agents import Case, follows_the_late_cue, train_case, with_cancelling_weights
 from hprofile.known_truth.tasks import TASKS, TRIALS, environment
 from hprofile.parallel import in_parallel, using_cores
 from hprofile.policies.agent import Agent
 from hprofile.registry import METHODS
 from hprofile.rollout.collection import collect
-from hprofile.saliency.profiles import profile
+from hprofile.saliency.profiles import MethodName, profile
 from hprofile.stats.results import write_table
 from hprofile.user_code import name_of
 
 LEARNED = 0.85  # of the trials. Without the true cues no agent can be right in more than 0.75
-BUILT_IN: dict[str, tuple[Any, dict[str, Any]]] = {name: (name, {}) for name in METHODS.entries}
+BUILT_IN: dict[str, tuple[MethodName, dict[str, object]]] = {name: (name, {}) for name in METHODS.entries}
 BUILT_IN["lrp_zplus"] = "lrp", {"first_layer": "zplus"}
 FAILURES = ("majority", "impossible")  # the tasks that are built to mislead `swap`, and are counted apart
 
 
 def benchmark(methods: Sequence[str], tasks: Sequence[str], seeds: int, out: str) -> str:
-    """Score the methods, by default all built-in ones. Write each agent's results under `out`, and give the tables."""
+    """Score the methods, by default all. Write each agent's results under `out`, and return the tables."""
     chosen = {name_of(name): BUILT_IN.get(name, (name, {})) for name in methods or BUILT_IN}
     for method, options in chosen.values():
         method_from_arguments(method, options)
@@ -42,7 +42,7 @@ def benchmark(methods: Sequence[str], tasks: Sequence[str], seeds: int, out: str
         scored = in_parallel([functools.partial(score, case, chosen, folder) for case in cases], "benchmark", "agents")
     rows = pd.DataFrame(itertools.chain(*scored))
     write_table(rows, folder / "agents.csv")
-    return f"{in_words(rows)}\n\nWrote {folder / 'agents.csv'}."
+    return f"{format_scores(rows)}\n\nWrote {folder / 'agents.csv'}."
 
 
 def _cases(tasks: Sequence[str], seeds: int) -> list[Case]:
@@ -54,17 +54,19 @@ def _cases(tasks: Sequence[str], seeds: int) -> list[Case]:
     return [case for case in every if not tasks or {case.task, case.title} & set(tasks)]
 
 
-def score(case: Case, methods: Mapping[str, tuple[Any, dict[str, Any]]], folder: Path) -> list[dict[str, Any]]:
-    """Give a row for each method on one agent."""
-    game, agents = environment(case.task, case.pixels), trained(case, folder)
-    data, last = collect(game, agents[0], 100, case.seed), max(agents)
+def score(
+    case: Case, methods: Mapping[str, tuple[MethodName, dict[str, object]]], folder: Path
+) -> list[dict[str, Any]]:
+    """Return a row for each method on one agent."""
+    env, agents = environment(case.task, case.pixels), train_case(case, folder)
+    data, last = collect(env, agents[0], 100, case.seed), max(agents)
     if case.task == "impossible":
         agents[last] = with_cancelling_weights(agents[last], data)
-    needs = reliance(agents[last], game, case.seed, cores=1, interventions="hide")
+    needs = reliance(agents[last], env, case.seed, cores=1, interventions="hide")
     validity, rows = pd.Series({thing.name: thing.validity for thing in TASKS[case.task]}), []
     for name, (method, options) in methods.items():
 
-        def profiled(agent: Agent, method: Any = method, options: Any = options) -> pd.DataFrame:
+        def profiled(agent: Agent, method: MethodName = method, options: dict[str, object] = options) -> pd.DataFrame:
             with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # the scores say it
                 return profile(agent, data, method, **options)[["share", "h"]].to_dataframe()
 
@@ -80,7 +82,7 @@ def score(case: Case, methods: Mapping[str, tuple[Any, dict[str, Any]]], folder:
 
 
 def _all_above(shares: pd.Series, upper: pd.Series, lower: pd.Series) -> float:
-    """Give 1 if each of some objects has a larger share than each of some others, and NaN if either set is empty."""
+    """Return 1 if each of some objects has a larger share than each of some others, and NaN if either set is empty."""
     return float(shares[upper].min() > shares[lower].max()) if upper.any() and lower.any() else np.nan
 
 
@@ -98,8 +100,8 @@ def _dates(case: Case, agents: Mapping[int, Agent], profiled: Callable[[Agent], 
     return {"true_checkpoint": truth, "found_checkpoint": found, "dates_the_change": is_near}
 
 
-def in_words(rows: pd.DataFrame) -> str:
-    """Word the scores as two Markdown tables: each method over all tasks, and each task on its own."""
+def format_scores(rows: pd.DataFrame) -> str:
+    """Format the scores as two Markdown tables: each method over all tasks, and each task on its own."""
     learned = rows[rows["accuracy"] > LEARNED].reindex(columns=dict.fromkeys([*rows, "dates_the_change"]))
     agents, all_agents = (len(table.drop_duplicates(["task", "seed"])) for table in (learned, rows))
     ordinary = learned[~learned["task"].str.startswith(FAILURES)].groupby("method", sort=False)

@@ -12,7 +12,7 @@ TINY, SMALL, MEDIUM, LARGE = range(4)
 _FEATURES, _PIXELS = (1, 2, 4, 16), ((2, 2), (4, 4), (6, 6), (8, 14))  # of each size
 
 
-class Thing(NamedTuple):
+class TaskObject(NamedTuple):
     """One object of a task."""
 
     name: str
@@ -22,17 +22,17 @@ class Thing(NamedTuple):
     copies: bool = False  # whether it is always exactly as the object before it
 
 
-NOISE = Thing("noise", 0.5)
+NOISE = TaskObject("noise", 0.5)
 
 # The objects with a validity of 1 are the truth. An agent that is right in over three trials of four has to use them.
 TASKS = {
-    "shortcut": [Thing("target", 0.75), Thing("shortcut", 1), NOISE],
-    "distractor": [Thing("cue", 1, SMALL), Thing("distractor", 0.5, LARGE), NOISE],
-    "tiny": [Thing("cue", 1, TINY), Thing("distractor", 0.5, LARGE), Thing("other", 0.5, LARGE)],
-    "redundant": [Thing("cue", 1), Thing("backup", 1), NOISE],
-    "majority": [Thing("cue", 1), Thing("second", 1), Thing("third", 1), NOISE],
-    "late": [Thing("early", 0.75), Thing("late", 1, contrast=0.08), NOISE],
-    "impossible": [Thing("cue", 1), Thing("twin", 0.5), Thing("other_twin", 0.5, copies=True)],
+    "shortcut": [TaskObject("target", 0.75), TaskObject("shortcut", 1), NOISE],
+    "distractor": [TaskObject("cue", 1, SMALL), TaskObject("distractor", 0.5, LARGE), NOISE],
+    "tiny": [TaskObject("cue", 1, TINY), TaskObject("distractor", 0.5, LARGE), TaskObject("other", 0.5, LARGE)],
+    "redundant": [TaskObject("cue", 1), TaskObject("backup", 1), NOISE],
+    "majority": [TaskObject("cue", 1), TaskObject("second", 1), TaskObject("third", 1), NOISE],
+    "late": [TaskObject("early", 0.75), TaskObject("late", 1, contrast=0.08), NOISE],
+    "impossible": [TaskObject("cue", 1), TaskObject("twin", 0.5), TaskObject("other_twin", 0.5, copies=True)],
 }
 
 
@@ -40,7 +40,7 @@ class Cues(gym.Env):
     """Each step is a trial, which pays 1 for the right side. The objects are features of a vector, or bright boxes."""
 
     def __init__(self, things: Sequence[Sequence[Any]], pixels: bool) -> None:
-        self.things, self.pixels = [Thing(*thing) for thing in things], pixels
+        self.things, self.pixels = [TaskObject(*thing) for thing in things], pixels
         self.action_space = gym.spaces.Discrete(2)
         width = sum(_FEATURES[thing.size] for thing in self.things)
         picture = gym.spaces.Box(0, 255, (SIDE, SIDE, 1), np.uint8)
@@ -71,22 +71,22 @@ class Cues(gym.Env):
             return np.concatenate(looks, dtype=np.float32)
         return np.concatenate([*looks, np.full((SIDE - LANE * len(looks), SIDE, 1), BACKGROUND, np.uint8)])
 
-    def _features(self, thing: Thing, side: int) -> np.ndarray:
+    def _features(self, thing: TaskObject, side: int) -> np.ndarray:
         return thing.contrast * (2 * side - 1) * self.np_random.uniform(0.5, 1.5, _FEATURES[thing.size])
 
-    def _box(self, thing: Thing, side: int) -> np.ndarray:
+    def _box(self, thing: TaskObject, side: int) -> np.ndarray:
         (height, width), lane = _PIXELS[thing.size], np.full((LANE, SIDE, 1), BACKGROUND, np.uint8)
         x = side * SIDE // 2 + int(self.np_random.random() * min(SIDE // 2 - width + 1, 6))
         lane[:height, x : x + width] = _shade(thing)
         return lane
 
 
-def _shade(thing: Thing) -> int:
+def _shade(thing: TaskObject) -> int:
     return round(BACKGROUND + thing.contrast * (255 - BACKGROUND))
 
 
 def environment(task: str, pixels: bool) -> dict[str, Any]:
-    """Give a task's entry as under a config's `environments`, with its objects."""
+    """Return a task's entry as under a config's `environments`, with its objects."""
     objects, start = dict[str, Any](), 0
     for lane, thing in enumerate(TASKS[task]):
         features = list(range(start, start := start + _FEATURES[thing.size]))

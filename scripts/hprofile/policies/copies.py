@@ -13,7 +13,7 @@ from hprofile.errors import HProfileError
 
 
 def uncompiled(module: Any) -> Any:
-    """Give the module that `torch.compile` wrapped, or else the module itself."""
+    """Return the module that `torch.compile` wrapped, or else the module itself."""
     return getattr(module, "_orig_mod", module)
 
 
@@ -48,7 +48,7 @@ def without_softmax(head: nn.Module) -> nn.Module:
 
 
 def ends_in_linear(head: nn.Module) -> bool:
-    """Tell whether a head's last layer is a linear one, whose outputs are no probabilities whatever they look like."""
+    """Return whether a head ends in a linear layer, whose outputs are never probabilities, however they look."""
     if type(head) is nn.Sequential:
         layers = [layer for layer in head if not isinstance(layer, nn.Identity)]
         return bool(layers) and ends_in_linear(layers[-1])
@@ -75,7 +75,7 @@ class AllOn(TorchFunctionMode):
 
 
 def redraw(module: nn.Module, generator: torch.Generator) -> bool:
-    """Give a copied layer He's initial weights and no bias, and tell whether it had any weight matrix."""
+    """Reinitialise a copied layer with He's weights and no bias. Return whether it had any weight matrix."""
     weights = list(module.parameters(recurse=False))
     if not any(weight.ndim > 1 for weight in weights):
         return False

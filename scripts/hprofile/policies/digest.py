@@ -5,6 +5,7 @@ A pickle will not do: it names an importable function without its code, and hold
 
 import hashlib
 import sys
+import weakref
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 
@@ -56,12 +57,16 @@ def _parts(value: object) -> list[object]:
         case FunctionType():
             used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
             return [value.__code__, value.__defaults__, value.__kwdefaults__, _closure(value), used]
+        case weakref.ref():
+            return [value()]
         case staticmethod() | classmethod():
             return [value.__func__]
         case property():
             return [value.fget]
         case gym.Space():
             return [repr(value), getattr(value, "low", None), getattr(value, "high", None)]
+        case torch.jit.ScriptModule():
+            return [repr(value), getattr(value, "code", None), value.state_dict(), list(value.children())]
         case torch.nn.Module():
             return [type(value), sorted(vars(value).items())]
     try:

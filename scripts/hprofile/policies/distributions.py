@@ -103,7 +103,7 @@ class Gaussian:
     """
 
     means: np.ndarray
-    sigma: np.ndarray
+    sigma: np.ndarray | float
     space: gym.spaces.Box | None
     bound: str = "clip"
 
@@ -175,9 +175,11 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def _sample_softmax(logits: np.ndarray, rngs: Sequence[np.random.Generator]) -> np.ndarray:
-    """Draw by the Gumbel-max trick."""
-    choices = logits.shape[1]
-    return (logits + np.array([rng.gumbel(0, 1, choices) for rng in rngs])).argmax(axis=1)
+    """Draw by the Gumbel-max trick. The noise is that of `rng.gumbel`, which is slower to call for each row."""
+    uniform = np.empty(logits.shape)
+    for row, rng in zip(uniform, rngs, strict=True):
+        rng.random(out=row)
+    return (logits - np.log(-np.log(1 - uniform))).argmax(axis=1)
 
 
 def _refuse_nan(outputs: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""`load_agent`."""
+"""Loading an agent from a file, an address or a live Stable-Baselines3 model."""
 
 import os
 import re
@@ -50,7 +50,7 @@ def load_agent(source: AgentLike, allow_pickle: bool = False, vecnormalize: Stat
     """
     if isinstance(source, str) and shipped.is_name(source):
         source = shipped.files(source)[0]
-    path = Path(hub.local(source)).expanduser() if isinstance(source, str | os.PathLike) else None
+    path = Path(hub.local(os.fspath(source))).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and hub.is_address(source) and path.is_dir():
         path = _only_checkpoint(path, source)
     if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves
@@ -68,7 +68,7 @@ def load_agent(source: AgentLike, allow_pickle: bool = False, vecnormalize: Stat
 
     if not isinstance(source, policies.BaseAlgorithm):
         raise HProfileError(
-            f"cannot make an agent of a {type(source).__name__}. Give a checkpoint's path, an SB3 model,"
+            f"cannot make an agent of a {type(source).__name__}. Pass a checkpoint's path, an SB3 model,"
             " or hprofile.Agent(features, head)."
         )
     on_policy = hasattr(uncompiled(source.policy), "mlp_extractor")
@@ -78,7 +78,7 @@ def load_agent(source: AgentLike, allow_pickle: bool = False, vecnormalize: Stat
     return policies.as_agent(source)
 
 
-def environment_in(checkpoint: Any, trusted: bool) -> dict[str, Any]:
+def environment_in(checkpoint: AgentLike | None, trusted: bool) -> dict[str, Any]:
     """Read from one of hprofile's own checkpoints the settings of the environment that it plays."""
     checkpoint = (
         shipped.files(checkpoint)[0] if isinstance(checkpoint, str) and shipped.is_name(checkpoint) else checkpoint
@@ -95,14 +95,14 @@ def environment_in(checkpoint: Any, trusted: bool) -> dict[str, Any]:
     return environment
 
 
-def _names_code(settings: Any) -> bool:
-    """Tell whether any text in some settings, however deep, could be a `module:name`."""
+def _names_code(settings: object) -> bool:
+    """Return whether any text in some settings, however deep, could be a `module:name`."""
     if isinstance(settings, dict):
         return _names_code([*settings, *settings.values()])
     return any(map(_names_code, settings)) if isinstance(settings, list) else ":" in str(settings)
 
 
-def _only_checkpoint(folder: Path, address: Any) -> Path:
+def _only_checkpoint(folder: Path, address: AgentLike) -> Path:
     first, *others = (found.path for found in candidates(str(folder), own_loader=False))
     if others:
         raise HProfileError(f"{address} holds several checkpoints. Name one, as in {address}/{first.name}.")

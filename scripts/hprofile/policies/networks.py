@@ -40,7 +40,7 @@ class MeanOverQuantiles(nn.Module):
         self.layer, self.quantiles = layer, quantiles
 
     def merged(self) -> dict[str, torch.Tensor]:
-        """Give the weight and the bias of the one linear layer that the mean of linear outputs amounts to."""
+        """Return the weight and the bias of the one linear layer that the mean of linear outputs amounts to."""
         return {name: w.unflatten(0, (self.quantiles, -1)).mean(0) for name, w in self.layer.state_dict().items()}
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:

@@ -8,17 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from hprofile.arrays import as_dict, from_dict
 from hprofile.errors import HProfileError
 
 STATE = "(starting state)"  # the name of that input of an unrolled network, and of the object that it makes up
-BEGUN = (
-    "(has begun)"  # the object of the flags in that input which say where the episode starts. Its saliency is dropped
-)
+# The object of the flags in that input which say where the episode starts. Its saliency is dropped.
+BEGUN = "(has begun)"
 WINDOW = "(window)"  # the name there of an input that has no other
 
 
-def check_memory(memory: Any) -> None:
+def check_memory(memory: object) -> None:
     """Refuse anything but an LSTM or a GRU that can run one step at a time."""
     if not isinstance(memory, nn.LSTM | nn.GRU | nn.LSTMCell | nn.GRUCell):
         raise HProfileError(
@@ -34,7 +32,7 @@ def state_size(memory: Any) -> int:
 
 
 def step(memory: Any, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-    """Give the output and the new state. The gates are written out, so that LRP can tell them from the signals."""
+    """Return the output and the next state. The gates are written out, so that LRP can tell them from the signals."""
     is_lstm, new = isinstance(memory, nn.LSTM | nn.LSTMCell), []
     for layer, own in enumerate(state.chunk(getattr(memory, "num_layers", 1), dim=1)):
         suffix = f"_l{layer}" if isinstance(memory, nn.RNNBase) else ""
@@ -90,13 +88,13 @@ class Unrolled(nn.Module):
         return self.run(inputs)[0]
 
     def run(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """Give the last output and the last state."""
+        """Return the last output and the last state."""
         size = state_size(self.memory)
         state, has_begun = inputs[STATE][:, :size], inputs[STATE][:, size:].detach() > 0.5
         steps = has_begun.shape[1]
         windows = {None if name == WINDOW else name: x for name, x in inputs.items() if name != STATE}
         every_step = {name: x.unflatten(1, (steps, -1)).flatten(0, 1) for name, x in windows.items()}
-        encoded = self.features(self.prepare(from_dict(as_dict(every_step)))).flatten(1).unflatten(0, (-1, steps))
+        encoded = self.features(self.prepare(every_step)).flatten(1).unflatten(0, (-1, steps))
         for time in range(steps):
             output, after = step(self.memory, encoded[:, time], state)
             state = torch.where(has_begun[:, time, None], after, 0)

@@ -19,7 +19,7 @@ class LiveRun(Run):
     """An imported run within one process, whose environment and agents need not be known by any name."""
 
     environment: Environment
-    load: Callable[[int], Agent]  # gives the agent at a step
+    load: Callable[[int], Agent]  # returns the agent at a step
 
 
 def agent_at(run: Run, step: int) -> Agent:
@@ -34,7 +34,7 @@ def agent_at(run: Run, step: int) -> Agent:
 
 
 def import_agent(path: PathLike, how: Loading) -> Agent:
-    """Load a user's file, by their own loader if they name one. That may give an `Agent` or an SB3 model."""
+    """Load a user's file, by their own loader if they name one. That may return an `Agent` or an SB3 model."""
     if how.loader is None:
         return load_agent(path, how.allow_pickle, how.vecnormalize)
     with reporting_errors_of(f"{name_of(how.loader)}({str(path)!r})"):
@@ -48,5 +48,5 @@ def import_agent(path: PathLike, how: Loading) -> Agent:
 
 
 def environment_of(run: Run) -> Environment:
-    """Give the settings of the environment that a run plays."""
+    """Return the settings of the environment that a run plays."""
     return run.environment if isinstance(run, LiveRun) else parse_environment(run.settings["environment"])

@@ -13,7 +13,7 @@ from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.labels import MISSING
 from hprofile.pictures import first_image
-from hprofile.policies import acting
+from hprofile.policies import action_spaces
 from hprofile.rollout.episode import Recorder, RunningEpisode
 
 
@@ -96,7 +96,7 @@ def dataset_of(
     if (images := first_image(batch)) is not None:
         window = settings.get("window", 1)
         settings = {**settings, "frames": window * environment.frames_in(images.shape[1] // window)}
-    facts = {"codes": list(environment.codes), "actions": acting.describe(actions)}
+    facts = {"codes": list(environment.codes), "actions": action_spaces.describe(actions)}
     settings = {**settings, **{key: value for key, value in facts.items() if value}}
     data = LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
     data.context = {name: np.stack([context[name] for context in contexts]) for name in contexts[0]}

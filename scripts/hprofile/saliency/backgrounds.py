@@ -1,21 +1,30 @@
 """What a dataset's inputs would look like without any object."""
 
+import weakref
+
 import numpy as np
 
-from hprofile.arrays import NamedInputs, as_dict
+from hprofile.arrays import (
+    Arrays,
+    take,
+)
 from hprofile.datasets import LabeledDataset
 from hprofile.interventions.background import surrounding_colour
 
 MOST_SAMPLES = 50  # that are looked at
+# A trajectory profiles every checkpoint on one dataset.
+_KNOWN: weakref.WeakKeyDictionary[LabeledDataset, Arrays] = weakref.WeakKeyDictionary()
 
 
-def background_of(data: LabeledDataset) -> NamedInputs:
-    """Give one sample of each input in which every feature has a value that it has where no object covers it.
+def background_of(data: LabeledDataset) -> Arrays:
+    """Return one sample of each input in which every feature has a value that it has where no object covers it.
 
     A pixel that is always covered takes the colour around it, and such a feature of a vector takes its mean.
     """
-    inputs = as_dict(data.observations).items()
-    return {name: _background(x[:MOST_SAMPLES], as_dict(data.labels)[name][:MOST_SAMPLES] > 0) for name, x in inputs}
+    if data not in _KNOWN:
+        inputs, labels = take(data.inputs, slice(MOST_SAMPLES)), take(data.input_labels, slice(MOST_SAMPLES))
+        _KNOWN[data] = {name: _background(values, labels[name] > 0) for name, values in inputs.items()}
+    return _KNOWN[data]
 
 
 def _background(values: np.ndarray, is_covered: np.ndarray) -> np.ndarray:

@@ -8,10 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hprofile.arrays import as_dict, from_dict, map_inputs
+from hprofile.arrays import (
+    map_values,
+)
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, NetworkInput, Tensors
 from hprofile.saliency.common import chunks
 from hprofile.saliency.layers import Affine
 from hprofile.saliency.received import received, warn_of_inner_normalisation
@@ -31,7 +33,7 @@ class _Convolution(torch.autograd.Function):
 
 
 def speed_up(agent: Agent) -> None:
-    """Give the frozen agent's strided convolutions on few channels the faster backward pass."""
+    """Switch the frozen agent's convolutions on few channels to the faster backward pass."""
     for module in agent.features.modules():
         if type(module) is nn.Conv2d and module.in_channels < 16 and module.padding_mode == "zeros":
             options = {key: getattr(module, key) for key in ("stride", "padding", "dilation", "groups")}
@@ -41,24 +43,23 @@ def speed_up(agent: Agent) -> None:
 
 
 def input_gradients(
-    agent: Agent, x: Any, targets: Callable[[Any], Sequence[Tensor]], true_slopes: bool = False
-) -> Iterator[Any]:
+    agent: Agent, x: Tensors, targets: Callable[[NetworkInput], Sequence[Tensor]], true_slopes: bool = False
+) -> Iterator[Tensors]:
     """Yield ∂(Σ target)/∂x for each of the targets, which are computed from the input as the network receives it.
 
     Samples are independent, so each gets its own gradient. With `true_slopes` it is the gradient with respect to the
     raw input, before any normalisation.
     """
-    inputs = as_dict(map_inputs(lambda part: part.detach().requires_grad_(), x))
+    inputs = map_values(lambda part: part.detach().requires_grad_(), x)
     try:
         with torch.enable_grad():
-            x = from_dict(inputs)
-            prepared = agent.prepare(map_inputs(torch.clone, x)) if true_slopes else received(agent, x)
+            prepared = agent.prepare(map_values(torch.clone, inputs)) if true_slopes else received(agent, inputs)
             totals = [target.sum() for target in targets(prepared)]
         for total in totals:
             keep = total is not totals[-1]
             gradients = torch.autograd.grad(total, list(inputs.values()), retain_graph=keep, allow_unused=True)
             named = zip(inputs.items(), gradients, strict=True)
-            yield from_dict({name: _unreached(name, part) if found is None else found for (name, part), found in named})
+            yield {name: _unreached(name, part) if found is None else found for (name, part), found in named}
     except (RuntimeError, IndexError) as error:
         raise HProfileError(f"cannot take this network's gradient; `swap` needs none. {error}") from error
 
@@ -72,8 +73,8 @@ def _unreached(name: str | None, part: Tensor) -> Tensor:
     return torch.zeros_like(part)
 
 
-def differentiable_chunks(agent: Agent, data: LabeledDataset) -> Iterator[Any]:
-    """Ready a frozen agent for gradients, and yield its inputs chunk by chunk."""
+def differentiable_chunks(agent: Agent, data: LabeledDataset) -> Iterator[Tensors]:
+    """Prepare a frozen agent for gradients, and yield its inputs chunk by chunk."""
     for samples, x in chunks(data):
         if samples.start == 0:
             warn_of_inner_normalisation(agent, x)

@@ -1,5 +1,6 @@
 """Which layer a call to torch stands for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from hprofile.saliency import layers
 
 
 def names(text: str) -> frozenset[str]:
-    """Give the words of a text as a set."""
+    """Split a text into the set of its words."""
     return frozenset(text.split())
 
 
@@ -37,13 +38,13 @@ class Call:
     """A call in which only the positional argument x depends on the network's input."""
 
     name: str
-    function: Any
+    function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     x: Tensor
     shape: torch.Size  # of x, before the call
     result: Tensor
-    index: int | None  # of the result, if the call gave several
+    index: int | None  # of the result, if the call returned several
 
     def __call__(self, new: Tensor) -> Tensor:
         """Make the call again, on another x."""
@@ -52,7 +53,7 @@ class Call:
         return new if result is None else result if self.index is None else result[self.index]
 
     def bound(self, positional: str, **defaults: Any) -> dict[str, Any]:
-        """Give the arguments by name. `positional` names those given by place, with spaces between them."""
+        """Return the arguments by name. `positional` names those given by place, with spaces between them."""
         return defaults | dict(zip(positional.split(), self.args, strict=False)) | self.kwargs
 
     @property
@@ -63,7 +64,7 @@ class Call:
 
 
 def layers_of(call: Call) -> list[nn.Module]:
-    """Give the layers that do what the call does, or none if it is of no known kind."""
+    """Return the layers that do what the call does, or none if it is of no known kind."""
     name, first = call.name, call.args[0] is call.x
     elementwise = call.result.shape == call.shape
     uniform = all(constant.numel() == 1 for constant in call.constants)

@@ -1,62 +1,48 @@
-"""What the methods share."""
+"""What the methods share: the dataset in chunks of tensors, and the activations of an agent's layers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import TypeVar
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from hprofile.arrays import as_dict, map_inputs
+from hprofile.arrays import (
+    Arrays,
+    map_inputs,
+    map_values,
+    take,
+)
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, unknown
-from hprofile.policies import acting
-from hprofile.policies.agent import Agent, as_input
-from hprofile.policies.recurrence import STATE
+from hprofile.policies import action_spaces
+from hprofile.policies.agent import Agent, NetworkInput, Tensors, as_tensors
+from hprofile.policies.checks import check_network
 
-CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: memory does not grow with the dataset
-
-
-def chunk_slices(data: LabeledDataset) -> Iterator[slice]:
-    """Yield consecutive slices of the dataset, each small enough to work on at once."""
-    size = max(CHUNK_FEATURES // sum(array[0].size for array in as_dict(data.observations).values()), 1)
-    for start in range(0, len(data), size):
-        yield slice(start, min(start + size, len(data)))
+T = TypeVar("T")
 
 
-def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Any]]:
-    """Yield consecutive slices of the dataset, each with its network input."""
-    for samples in chunk_slices(data):
-        yield samples, as_input(map_inputs(lambda array: array[samples], data.observations))  # noqa: B023
+def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Tensors]]:
+    """Yield consecutive slices of the dataset, each with its inputs as float tensors."""
+    for samples in data.chunk_slices():
+        yield samples, as_tensors(take(data.inputs, samples))
 
 
 def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
-    """Give a frozen copy that takes the dataset's observations as they are kept, with their channels first."""
-    agent = agent.frozen().given_codes(data.settings.get("codes", ()))
-    agent = agent.given_actions(acting.described(data.settings.get("actions")))
-    agent = agent.given_channel_last(data.observations, data.channel_last)
-    if STATE not in data.objects:
-        agent.check_for_memory(data.observations)
+    """Return a frozen copy that takes the dataset's observations as they are kept, with their channels first."""
+    agent = agent.frozen().with_unscaled_inputs(data.settings.get("codes", ()))
+    agent = agent.with_action_space(action_spaces.from_description(data.settings.get("actions")))
+    agent = agent.with_channel_layout(data.inputs, data.channel_last)
+    check_network(agent, data.inputs)
     return agent
 
 
-def per_sample(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    """Shape one value a sample to broadcast against `like`."""
-    return values.reshape(-1, *[1] * (like.ndim - 1))
-
-
-def normalized(maps: Any) -> Any:
+def normalized(maps: Tensors) -> Tensors:
     """Scale absolute values to sum to 1 over all of a sample's inputs (Appendix B). An empty map becomes NaN."""
-    maps = map_inputs(torch.abs, maps)
-    total = torch.stack([part.flatten(1).sum(1) for part in as_dict(maps).values()]).sum(0)
-    return map_inputs(lambda part: part.div_(per_sample(total, part)), maps)
-
-
-def feature_means(data: LabeledDataset) -> dict[Any, torch.Tensor]:
-    """Give each vector input's mean over the dataset, which stands in for a feature that is taken away."""
-    return {
-        name: as_input(array).mean(0) for name, array in as_dict(data.reference.observations).items() if array.ndim == 2
-    }
+    maps = map_values(torch.abs, maps)
+    total = torch.stack([part.flatten(1).sum(1) for part in maps.values()]).sum(0)
+    return map_values(lambda part: part.div_(total.reshape(-1, *[1] * (part.ndim - 1))), maps)
 
 
 def find_layer(agent: Agent, layer: str) -> nn.Module:
@@ -70,9 +56,9 @@ def find_layer(agent: Agent, layer: str) -> nn.Module:
     return modules[layer]
 
 
-def forward(agent: Agent, received: Any, layers: Sequence[str], seen: Callable[[torch.Tensor], Any]) -> list[Any]:
+def forward(agent: Agent, received: NetworkInput, layers: Sequence[str], seen: Callable[[Tensor], T]) -> list[T]:
     """Run a prepared input as far as the last of `layers`. Return `seen` of each one's output, as it is computed."""
-    found: list[list[Any]] = [[] for _ in layers]
+    found: list[list[T]] = [[] for _ in layers]
     with ExitStack() as hooks:
         for layer, calls in zip(layers, found, strict=True):
             hook = lambda _, __, output, calls=calls: calls.append(seen(output))  # noqa: E731
@@ -88,11 +74,16 @@ def forward(agent: Agent, received: Any, layers: Sequence[str], seen: Callable[[
     return [calls[0] for calls in found]
 
 
-def activations(agent: Agent, received: Any, layer: str) -> torch.Tensor:
-    """Give a layer's activations, (n, units), for a prepared input."""
+def activations(agent: Agent, received: NetworkInput, layer: str) -> Tensor:
+    """Return a layer's activations, (n, units), for a prepared input."""
     return forward(agent, received, [layer], lambda output: output.reshape(len(output), -1).clone())[0]
 
 
-def readout(agent: Agent, layer: str) -> Callable[[Any], torch.Tensor]:
-    """Give the function from inputs to a layer's activations, (n, units). It leaves its argument unchanged."""
+def readout(agent: Agent, layer: str) -> Callable[[NetworkInput], Tensor]:
+    """Return the function from inputs to a layer's activations, (n, units). It leaves its argument unchanged."""
     return lambda x: activations(agent, agent.prepare(map_inputs(torch.clone, x)), layer)
+
+
+def layer_outputs(agent: Agent, observations: Arrays, layer: str) -> np.ndarray:
+    """Return a layer's activations, (n, units), for methods that work in NumPy."""
+    return activations(agent, agent.prepare(as_tensors(observations)), layer).numpy()

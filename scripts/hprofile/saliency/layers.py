@@ -1,6 +1,6 @@
 """The kinds of layer that a traced network is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -60,7 +60,9 @@ class Affine(nn.Module):
         ]
 
 
-def _transposed_by_phase(y: Tensor, weight: Tensor, stride: Any, padding: Any, size: Any) -> Tensor:
+def _transposed_by_phase(
+    y: Tensor, weight: Tensor, stride: Sequence[int], padding: Sequence[int], size: Sequence[int]
+) -> Tensor:
     """Compute a strided transposed convolution as an ordinary one, with a channel for each phase of the stride.
 
     CPU kernels vectorise over channels, so for the 4 channels of a stack this is three times faster.

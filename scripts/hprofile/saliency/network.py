@@ -23,7 +23,7 @@ class Node:
 class Network:
     """The nodes between `inputs` and `output`, in an order in which they can be computed."""
 
-    def __init__(self, inputs: NamedInputs, output: Node) -> None:
+    def __init__(self, inputs: NamedInputs[Node], output: Node) -> None:
         self.inputs, self.output = inputs, output
         self.nodes = list(self._visit(output, set(inputs.values())))
 
@@ -37,7 +37,7 @@ class Network:
             yield from self._visit(parent, seen)
         yield node
 
-    def run(self, x: NamedInputs) -> dict[Node, Tensor]:
+    def run(self, x: NamedInputs[Tensor]) -> dict[Node, Tensor]:
         """Compute every node's value."""
         values = {node: x[name] for name, node in self.inputs.items()}
         for node in self.nodes:

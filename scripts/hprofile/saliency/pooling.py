@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import xarray as xr
 
-from hprofile.arrays import NamedInputs, as_dict
+from hprofile.arrays import NamedInputs
 from hprofile.config.methods import Method, Swap
 from hprofile.datasets import LabeledDataset, sums_by_label
 from hprofile.errors import HProfileWarning
 from hprofile.policies.recurrence import BEGUN, STATE
-from hprofile.saliency.effects import Deferred
+from hprofile.saliency.effects import LazyMaps
 from hprofile.shares import shares
 
 UNMOVED = "no object moves the policy"
@@ -23,11 +23,11 @@ def _sums(maps: Iterable[NamedInputs], data: LabeledDataset) -> np.ndarray:
     for chunk in maps:
         for name, part in chunk.items():
             samples = slice(start, start + len(part))
-            if isinstance(part, Deferred):
+            if isinstance(part, LazyMaps):
                 sums[samples] += part.sums(data, start)
                 continue
             values = np.asarray(part).reshape(len(part), -1)
-            sums[samples] += sums_by_label(as_dict(data.labels)[name][samples], len(data.objects), values)
+            sums[samples] += sums_by_label(data.input_labels[name][samples], len(data.objects), values)
             sums[samples, 0] += values.sum(axis=1, dtype=np.float64)
         start = samples.stop
     # Most features are background, so it is quicker found as what the objects leave of the total.
@@ -80,8 +80,8 @@ def _caveats(data: LabeledDataset, method: Method, used: np.ndarray) -> Iterator
 def _constant_objects(data: LabeledDataset) -> list[str]:
     """Name the objects that are only features of vectors, and whose means are their values in every sample."""
     present, varying = set(), set()
-    for name, values in as_dict(data.reference.observations).items():
-        labels = as_dict(data.reference.labels)[name]
+    for name, values in data.reference.inputs.items():
+        labels = data.reference.input_labels[name]
         if values.ndim == 2:
             present |= {*np.unique(labels).tolist()}
             varying |= {*np.unique(labels[:, values.max(axis=0) > values.min(axis=0)]).tolist()}

@@ -4,32 +4,42 @@ import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import torch
 import xarray as xr
 
-from hprofile.arrays import NamedInputs, as_dict, from_dict, joined, map_inputs
+from hprofile.arrays import (
+    Arrays,
+    NamedInputs,
+    Observation,
+    as_dict,
+    batch_size,
+    from_dict,
+    joined,
+    take,
+)
 from hprofile.config.methods import LRP, Method, Perturbation, PlainFunction, Swap, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.policies.agent import Agent, as_input
-from hprofile.policies.loading import load_agent
+from hprofile.policies.agent import Agent, NetworkInput, as_tensors
+from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.recurrence import STATE
 from hprofile.progress import progress
 from hprofile.registry import METHODS
 from hprofile.saliency import function, windows
 from hprofile.saliency.common import agent_for
-from hprofile.saliency.effects import Deferred
+from hprofile.saliency.effects import LazyMaps
 from hprofile.saliency.lrp.stages import stages_of
 from hprofile.saliency.pooling import pool
 from hprofile.storage.netcdf import with_header
 
-MethodName = str | Callable[[Agent, LabeledDataset], Any]
+MethodName = str | Callable[[Agent, LabeledDataset], Observation | NetworkInput]
 
 
-def explain(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **options: Any) -> Any:
+def explain(
+    agent: AgentLike, data: LabeledDataset, method: MethodName = "lrp", **options: object
+) -> xr.DataArray | xr.Dataset:
     """Compute a saliency map for each sample of a dataset.
 
     Args:
@@ -53,19 +63,21 @@ def explain(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **op
         >>> hprofile.explain(hprofile.Agent(nn.Identity(), nn.Linear(2, 3)), data, "gradient").values.tolist()
         [[0.5, 0.5], [0.5, 0.5]]
     """
+    agent = load_agent(agent)
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
     maps = joined([windows.without_state(chunk) for chunk in compute_maps(*_feed_forward(agent, data), settings)])
-    return with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
+    labeled = with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
+    return labeled["saliency"].assign_attrs(labeled.attrs) if None in maps else labeled
 
 
-def profile(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **options: Any) -> xr.Dataset:
+def profile(agent: AgentLike, data: LabeledDataset, method: MethodName = "lrp", **options: object) -> xr.Dataset:
     """Measure how much an agent attends to each object of a dataset.
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
         data: The samples, with the object that each of their features belongs to.
         method: "lrp", "swap", "integrated_gradients", "gradient", "smoothgrad", "jacobian", "perturbation" or
-            "object". It can also be a function `method(agent, data)` that gives maps shaped like `data.observations`.
+            "object". It can also be a function `method(agent, data)` that returns maps shaped like `data.observations`.
         **options: The method's options, such as `first_layer="zplus"` or `pooling="mean"`.
 
     Returns:
@@ -89,6 +101,7 @@ def profile(agent: Agent, data: LabeledDataset, method: MethodName = "lrp", **op
         >>> hprofile.profile(hprofile.Agent(nn.Identity(), head), data, "swap")["share"].to_series().to_dict()
         {'cue': 1.0, 'noise': 0.0}
     """
+    agent = load_agent(agent)
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
     return with_header(profile_of(agent, data, settings, lags=True), "profile", settings.plain())
 
@@ -125,7 +138,7 @@ def profile_of(
 
 
 def _feed_forward(agent: Agent, data: LabeledDataset) -> tuple[Agent, LabeledDataset]:
-    """Give an agent without memory and a dataset that it takes, which stand for these."""
+    """Return an agent without memory and a dataset that it takes, which stand for these."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
     agent = load_agent(agent)
@@ -145,7 +158,7 @@ def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]])
     for agent, data in compared:
         agent, data = _feed_forward(agent, data)
         with _prepared(agent, data) as prepared:
-            x = as_input(map_inputs(lambda part: part[:2], data.observations))
+            x = as_tensors(take(data.inputs, slice(2)))
             networks.append(stages_of(prepared, x, settings))
     engines = {stages.engine for stages in networks}
     update = {
@@ -157,12 +170,12 @@ def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]])
 
 @contextmanager
 def _prepared(agent: Agent, data: LabeledDataset) -> Iterator[Agent]:
-    """Give the agent as a method takes it. If the block fails because it does not fit the data, the error says so."""
+    """Yield the agent as a method takes it. If the block fails because it does not fit the data, the error says so."""
     agent = agent_for(data, agent)
     try:
         yield agent
     except Exception:
-        agent.policy(map_inputs(lambda array: array[:1], data.observations))
+        agent.forward(take(data.inputs, [0]))
         raise
 
 
@@ -170,21 +183,23 @@ def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterat
     """Yield the maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     with _prepared(agent, data) as agent, progress(description=settings.type, unit="samples", total=len(data)) as bar:
         done = 0
-        method: Any = function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)
-        for maps in torch.no_grad()(method)(agent, data, settings):
-            _check_shapes(as_dict(maps), data, settings)
-            done += len(next(iter(as_dict(maps).values())))
-            bar.update(done - bar.n)
-            yield as_dict(maps)
+        method: Callable[..., Iterator[object]] = (
+            function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)
+        )
+        for maps in map(as_dict, torch.no_grad()(method)(agent, data, settings)):
+            _check_shapes(maps, data, settings)
+            done += batch_size(maps)
+            bar.update(batch_size(maps))
+            yield maps
     if done != len(data):
         raise HProfileError(f"the method {settings.type} explained {done} samples of {len(data)}.")
 
 
 def _check_shapes(maps: NamedInputs, data: LabeledDataset, settings: Method) -> None:
     """Refuse maps of another shape than the data's, whose saliency would be pooled to the wrong objects."""
-    expected = {name: array.shape[1:] for name, array in as_dict(data.observations).items()}
+    expected = {name: array.shape[1:] for name, array in data.inputs.items()}
     found = {
-        name: expected.get(name) if isinstance(part, Deferred) else tuple(np.shape(part)[1:])
+        name: expected.get(name) if isinstance(part, LazyMaps) else tuple(np.shape(part)[1:])
         for name, part in maps.items()
     }
     if found != expected:
@@ -194,7 +209,7 @@ def _check_shapes(maps: NamedInputs, data: LabeledDataset, settings: Method) -> 
         )
 
 
-def _as_xarray(arrays: NamedInputs, channel_last: Iterable[Any]) -> Any:
+def _as_xarray(arrays: Arrays, channel_last: Iterable[str | None]) -> xr.Dataset:
     named = {name: xr.DataArray(array, dims=dimensions(name, array.ndim)) for name, array in arrays.items()}
     named |= {name: named[name].transpose(..., named[name].dims[1]) for name in channel_last}
-    return named[None].rename("saliency") if None in named else xr.Dataset(named)
+    return xr.Dataset({"saliency": named[None]} if None in named else named)

@@ -6,46 +6,41 @@ having a slope of ±1, while those that move or mix features carry the gradient 
 """
 
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from hprofile.arrays import as_dict, map_inputs
+from hprofile.arrays import (
+    as_dict,
+    map_inputs,
+    map_values,
+    take,
+)
 from hprofile.errors import HProfileWarning
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, NetworkInput, Tensors
 
 _CLIPPING = {"clamp", "clamp_min", "clamp_max", "clip", "hardtanh"}
-_SCALING = {
-    "mul",
-    "rmul",
-    "imul",
-    "multiply",
-    "div",
-    "idiv",
-    "divide",
-    "truediv",
-    "itruediv",
-    "true_divide",
-    "batch_norm",
-}
+_DIVIDING = {"div", "idiv", "divide", "truediv", "itruediv", "true_divide"}
+_SCALING = {"mul", "rmul", "imul", "multiply", "batch_norm"} | _DIVIDING
 _SQUASHING = {"tanh", "sigmoid", "log", "log1p", "asinh", "sqrt"}
 _UNEVEN = 10  # the ratio of two features' scales above which they count as normalised
 
 
-def _name(function: Any) -> str:
+def _name(function: Callable[..., Any]) -> str:
     return getattr(function, "__name__", "").strip("_")
 
 
-def _only_variable(args: Any) -> Tensor | None:
-    """Give the one argument of a call that depends on the input, if there is just one."""
+def _only_variable(args: Sequence[object]) -> Tensor | None:
+    """Return the one argument of a call that depends on the input, if there is just one."""
     variables = [value for value in args if isinstance(value, Tensor) and value.requires_grad]
     return variables[0] if len(variables) == 1 else None
 
 
-def _slope(function: Any, args: Any, kwargs: dict[str, Any], x: Tensor) -> tuple[Tensor, Tensor | None]:
-    """Make a call on a copy of x. Give its result, and its derivative unless it has changed the shape."""
+def _slope(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], x: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Make a call on a copy of x. Return its result, and its derivative unless it has changed the shape."""
     copy = x.detach().requires_grad_()
     result = function(*(copy.clone() if value is x else value for value in args), **kwargs)
     return result.detach(), torch.autograd.grad(result.sum(), copy)[0] if result.shape == x.shape else None
@@ -54,7 +49,7 @@ def _slope(function: Any, args: Any, kwargs: dict[str, Any], x: Tensor) -> tuple
 class _UnitSlopes(TorchFunctionMode):
     """A mode that leaves the values of elementwise calls as they are, and keeps only the signs of their slopes."""
 
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs, x = _name(function), kwargs or {}, _only_variable(args)
         if x is None or name not in _CLIPPING | _SCALING | _SQUASHING:
             return function(*args, **kwargs)
@@ -66,10 +61,10 @@ class _UnitSlopes(TorchFunctionMode):
         return x.copy_(result) if works_in_place else result
 
 
-def received(agent: Agent, x: Any) -> Any:
+def received(agent: Agent, x: Tensors) -> NetworkInput:
     """Prepare an input that requires gradients, such that they will be those of what `features` receives."""
     with _UnitSlopes():
-        return agent.prepare(map_inputs(torch.clone, x))
+        return agent.prepare(map_values(torch.clone, x))
 
 
 class _ScalingWatch(TorchFunctionMode):
@@ -77,7 +72,7 @@ class _ScalingWatch(TorchFunctionMode):
 
     is_past_the_input = is_uneven = False
 
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, x = _name(function), _only_variable(args)
         self.is_past_the_input |= name.startswith(("linear", "conv", "matmul", "mm", "addmm", "embedding", "einsum"))
         if not self.is_past_the_input and x is not None and name in _SCALING:
@@ -87,9 +82,9 @@ class _ScalingWatch(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-def warn_of_inner_normalisation(agent: Agent, x: Any) -> None:
+def warn_of_inner_normalisation(agent: Agent, x: Tensors) -> None:
     """Warn if `features` normalises its input itself, where that cannot be told apart from the network."""
-    prepared = agent.prepare(map_inputs(lambda part: part[:1].clone(), x))
+    prepared = agent.prepare(take(x, [0]))
     if all(part.ndim == 4 for part in as_dict(prepared).values()):
         return
     with torch.enable_grad():

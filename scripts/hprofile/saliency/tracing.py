@@ -12,9 +12,12 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from hprofile.arrays import as_dict, map_inputs
+from hprofile.arrays import (
+    map_values,
+    take,
+)
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, Tensors
 from hprofile.saliency import layers
 from hprofile.saliency.calls import UNCHANGED, Call, folded, layers_of
 from hprofile.saliency.common import forward, readout
@@ -29,7 +32,7 @@ class _Recorder(TorchFunctionMode):
         self.nodes: dict[int, tuple[Tensor, Node]] = {}  # holds the tensor, so that its id is not reused
         self.running: list[str] = ["preprocess"]
 
-    def node(self, tensor: Any) -> Node:
+    def node(self, tensor: Tensor) -> Node:
         if id(tensor) not in self.nodes:
             return Node("", problem="the network's output does not follow from its input by torch operations.")
         return self.nodes[id(tensor)][1]
@@ -81,7 +84,7 @@ class _Recorder(TorchFunctionMode):
 
 @contextmanager
 def running_modules(agent: Agent) -> Iterator[list[str]]:
-    """Give a list whose last item names the agent's innermost module that is running."""
+    """Return a list whose last item names the agent's innermost module that is running."""
     running = ["preprocess"]
     with ExitStack() as hooks:
         for name, module in agent.modules().named_modules():
@@ -91,25 +94,25 @@ def running_modules(agent: Agent) -> Iterator[list[str]]:
         yield running
 
 
-def trace(agent: Agent, x: Any, *cuts: str) -> list[Network]:
-    """Give the networks from the input to the first layer named in `cuts`, from there to the next, and so on.
+def trace(agent: Agent, x: Tensors, *cuts: str) -> list[Network]:
+    """Return the networks from the input to the first layer named in `cuts`, from there to the next, and so on.
 
-    They are read off the first samples of x alone, so `verify` what they give.
+    They are read off the first samples of x alone, so `verify` their outputs.
     """
-    example = map_inputs(lambda part: part[:2].clone(), x)
+    example = map_values(lambda part: part[:2].clone(), x)
     recorder = _Recorder()
-    inputs = {name: Node("the input") for name in as_dict(example)}
-    recorder.nodes = {id(part): (part, inputs[name]) for name, part in as_dict(example).items()}
+    inputs = {name: Node("the input") for name in example}
+    recorder.nodes = {id(part): (part, inputs[name]) for name, part in example.items()}
     with running_modules(agent) as recorder.running, torch.no_grad(), recorder:
         ends = forward(agent, agent.prepare(example), cuts, recorder.node)
     starts = [inputs, *({None: end} for end in ends)]
     return [Network(start, end) for start, end in zip(starts, ends, strict=False)]
 
 
-def verify(agent: Agent, x: Any, layer: str, found: Tensor) -> None:
-    """Check what traced networks gave for x against the agent's own `layer`. Of images, the last two suffice."""
-    checked = slice(-2 if any(part.ndim == 4 for part in as_dict(x).values()) else 0, None)
-    expected = readout(agent, layer)(map_inputs(lambda part: part[checked], x))
+def verify(agent: Agent, x: Tensors, layer: str, found: Tensor) -> None:
+    """Check what traced networks computed for x against the agent's own `layer`. Of images, the last two suffice."""
+    checked = slice(-2 if any(part.ndim == 4 for part in x.values()) else 0, None)
+    expected = readout(agent, layer)(take(x, checked))
     if (found[checked].reshape(expected.shape) - expected).norm() > 1e-4 * expected.norm() + 1e-6:
         raise HProfileError(
             "the layers read from the network do not reproduce its outputs: it is random, or its forward"

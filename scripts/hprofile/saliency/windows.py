@@ -1,33 +1,34 @@
 """Profiles of agents with memory. A sample is a window of steps, and the state at its start is one more object."""
 
-from typing import Any
-
 import numpy as np
 import torch
 import xarray as xr
 
-from hprofile.arrays import NamedInputs, as_dict, map_inputs
+from hprofile.arrays import (
+    Arrays,
+    NamedInputs,
+    map_values,
+)
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent, as_input
+from hprofile.policies.agent import Agent, as_tensors
 from hprofile.policies.recurrence import BEGUN, STATE, WINDOW, Unrolled, state_size
-from hprofile.saliency.common import chunk_slices
 from hprofile.shares import shares
 
 
 def window_of(data: LabeledDataset) -> int:
-    """Give the number of steps in each sample, or 0 if the samples are single observations."""
+    """Return the number of steps in each sample, or 0 if the samples are single observations."""
     return data.settings["window"] if "elapsed" in data.context else 0
 
 
 def unrolled(agent: Agent, data: LabeledDataset) -> tuple[Agent, LabeledDataset]:
-    """Give a frozen agent with memory as one without, and the dataset with that agent's starting states."""
+    """Return a frozen agent with memory as one without, and the dataset with that agent's starting states."""
     if not window_of(data):
         raise HProfileError(
             "an agent with memory needs samples that are windows of steps. Let hprofile.collect make them with that"
             " agent among the players, or name it among the dataset's sources."
         )
-    agent = agent.given_codes(data.settings.get("codes", ()))
+    agent = agent.with_unscaled_inputs(data.settings.get("codes", ()))
     with_states = _with_states(agent, data)
     if data.reference is not data:
         with_states.reference = _with_states(agent, data.reference)
@@ -37,29 +38,26 @@ def unrolled(agent: Agent, data: LabeledDataset) -> tuple[Agent, LabeledDataset]
 def _with_states(agent: Agent, data: LabeledDataset) -> LabeledDataset:
     """Run the agent from an empty memory over the steps before each window. Another agent's state means nothing."""
     assert agent.memory is not None
-    names = [WINDOW if name is None else name for name in as_dict(data.observations)]
+    names = [WINDOW if name is None else name for name in data.inputs]
     window, burn_in = window_of(data), data.settings["burn_in"]
     has_begun = np.arange(burn_in + window)[::-1] <= data.context["elapsed"][:, None]
-    states, network = (
-        np.zeros((len(data), state_size(agent.memory))),
-        Unrolled(agent.features, agent.memory, agent.prepare),
-    )
-    for samples in chunk_slices(data) if burn_in else ():
+    states = np.zeros((len(data), state_size(agent.memory)))
+    network = Unrolled(agent.features, agent.memory, agent.prepare)
+    for samples in data.chunk_slices() if burn_in else ():
         past = {name: data.context[f"past{index}"][samples] for index, name in enumerate(names)}
+        past[STATE] = np.hstack([states[samples], has_begun[samples, :burn_in]])
         with torch.no_grad():
-            states[samples] = network.run(
-                as_input(past | {STATE: np.hstack([states, has_begun[:, :burn_in]])[samples]})
-            )[1]
+            states[samples] = network.run(as_tensors(past))[1]
     state = np.hstack([states, has_begun[:, burn_in:]]).astype(np.float32)
-    observations, labels = (
-        dict(zip(names, as_dict(x).values(), strict=True)) for x in (data.observations, data.labels)
-    )
+    observations, labels = (dict(zip(names, x.values(), strict=True)) for x in (data.inputs, data.input_labels))
     is_flag = np.arange(state.shape[1]) >= states.shape[1]
     observations[STATE], labels[STATE] = state, np.tile(len(data.objects) + 1 + is_flag, (len(data), 1))
-    return _like(data, observations, labels, [*data.objects, STATE, BEGUN])
+    return _relabeled_dataset(data, observations, labels, [*data.objects, STATE, BEGUN])
 
 
-def _like(data: LabeledDataset, observations: Any, labels: Any, objects: list[str]) -> LabeledDataset:
+def _relabeled_dataset(
+    data: LabeledDataset, observations: Arrays, labels: Arrays, objects: list[str]
+) -> LabeledDataset:
     settings = {key: value for key, value in data.settings.items() if key != "codes"}
     made = LabeledDataset(observations, labels, objects, settings, data.groups if STATE in objects else {}, "first")
     made.context = {name: values for name, values in data.context.items() if name == "allowed"}
@@ -67,7 +65,7 @@ def _like(data: LabeledDataset, observations: Any, labels: Any, objects: list[st
 
 
 def without_state(maps: NamedInputs) -> NamedInputs:
-    """Give an unrolled agent's maps under the names of the dataset's own inputs."""
+    """Return an unrolled agent's maps under the names of the dataset's own inputs."""
     return {None if name == WINDOW else name: part for name, part in maps.items() if name != STATE}
 
 
@@ -79,13 +77,13 @@ def by_lag(data: LabeledDataset, window: int) -> LabeledDataset:
         lags = np.arange(window)[::-1].repeat(labels.shape[1] // window).reshape(-1, *[1] * (labels.ndim - 2))
         return np.where(labels > 0, labels + count * lags, 0).astype(np.min_scalar_type(count * window))
 
-    labels = map_inputs(relabeled, {name: part for name, part in data.labels.items() if name != STATE})
+    labels = map_values(relabeled, {name: part for name, part in data.labels.items() if name != STATE})
     labels[STATE] = np.zeros(data.labels[STATE].shape, np.uint8)
-    return _like(data, data.observations, labels, [str(index) for index in range(count * window)])
+    return _relabeled_dataset(data, data.observations, labels, [str(index) for index in range(count * window)])
 
 
 def state_apart(profile: xr.Dataset) -> xr.Dataset:
-    """Take the starting state out of a profile's objects, and give its h as `starting_state`."""
+    """Take the starting state out of a profile's objects, and keep its h as `starting_state`."""
     objects = profile.isel(object=slice(-2))
     share = objects["share"].where(objects["share"].isnull(), shares(objects["h"].values))
     state, begun = profile["h"].values[-2:]
@@ -96,7 +94,7 @@ def newest_step(data: LabeledDataset) -> LabeledDataset:
     """Cut a dataset of windows down to their newest steps, for an agent without memory."""
     window = window_of(data)
     observations, labels = (
-        map_inputs(lambda x: np.split(x, window, axis=1)[-1], x) for x in (data.observations, data.labels)
+        map_values(lambda x: np.split(x, window, axis=1)[-1], x) for x in (data.inputs, data.input_labels)
     )
     settings = {key: value for key, value in data.settings.items() if key not in ("window", "burn_in")}
     settings |= {"frames": settings["frames"] // window} if "frames" in settings else {}

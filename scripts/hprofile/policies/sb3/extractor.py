@@ -23,5 +23,5 @@ class Extractor(torch_layers.BaseFeaturesExtractor):
 
 
 def shape_of(space: gym.Space) -> Any:
-    """Give the shape of a space, or a dict of the shapes of its inputs."""
+    """Return the shape of a space, or a dict of the shapes of its inputs."""
     return map_inputs(lambda part: part.shape, space)

@@ -57,7 +57,7 @@ class Inputs(nn.Module):
         )
 
     def _statistics(self, name: Any) -> tuple[np.ndarray, np.ndarray] | None:
-        """Give the mean and the variance of an input, if it is normalised."""
+        """Return the mean and the variance of an input, if it is normalised."""
         known = self.normalization.statistics if self.normalization else {}
         if name is None and known.keys() >= {*GOAL_INPUTS}:
             means, variances = zip(*((known[key].mean, known[key].var) for key in GOAL_INPUTS), strict=True)

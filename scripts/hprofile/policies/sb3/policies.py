@@ -62,7 +62,7 @@ def view(policy: Any, normalization: Normalization | None) -> Agent:
 
 
 def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
-    """Give the modules up to F_c, and the Agent's other arguments."""
+    """Return the modules up to F_c, and the Agent's other arguments."""
     if hasattr(policy, "mlp_extractor"):
         middle, value = uncompiled(policy.mlp_extractor), None
         hidden = list(uncompiled(middle.policy_net)) if type(middle) is MlpExtractor else [_Actor(middle)]
@@ -98,9 +98,9 @@ def _verify(agent: Agent, policy: Any) -> None:
     space = copy.deepcopy(policy.observation_space)
     space.seed(0)
     observations = stacked([space.sample() for _ in range(4)])
-    found = torch.from_numpy(agent.policy(observations)[0])
+    found = torch.from_numpy(agent.forward(observations)[0])
     x = map_inputs(lambda array: torch.as_tensor(array, device=policy.device), observations)
-    with torch.no_grad(), agent.evaluating():
+    with torch.no_grad(), agent.eval_mode():
         if hasattr(policy, "mlp_extractor"):
             own = policy.get_distribution(x).distribution
             sets: list[Any] = own if isinstance(own, list) else [own]  # MultiDiscrete actions have one each

@@ -15,7 +15,7 @@ RECENT = 20  # episodes; older ones were played by an agent that had learned les
 
 
 def training_scores(checkpoint: Path, step: int) -> tuple[np.ndarray, str]:
-    """Give the scores of the last episodes before a checkpoint was saved, if any, and where they are from."""
+    """Return the scores of the last episodes before a checkpoint was saved, if any, and where they are from."""
     for read, source in ((_in_zip, "its zip"), (_in_monitor_files, "the monitor file beside it")):
         with suppress(Exception):  # these only serve a warning, and a damaged pickle can raise anything
             if len(scores := np.asarray(read(checkpoint, step), float)[-RECENT:]):

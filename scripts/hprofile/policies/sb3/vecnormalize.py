@@ -4,7 +4,6 @@ import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.importing.zips import check_file
@@ -15,7 +14,7 @@ _CHECKPOINT = re.compile(r"(.*)_(\d+)_steps\.zip")
 _STATISTICS = re.compile(r"(.*)_vecnormalize_(\d+)_steps\.pkl")
 
 
-def beside(path: Path, steps: Any) -> Path | None:
+def beside(path: Path, steps: int | None) -> Path | None:
     """Find the statistics of this zip, where CheckpointCallback, RL Zoo or a script of one's own leaves them."""
     checkpoint = _CHECKPOINT.fullmatch(path.name)
     if checkpoint and (own := path.with_name("{}_vecnormalize_{}_steps.pkl".format(*checkpoint.groups()))).exists():
@@ -51,7 +50,7 @@ def _holds_statistics(file: Path) -> bool:
     return False
 
 
-def read(file: Path, path: Path, steps: Any) -> Normalization | None:
+def read(file: Path, path: Path, steps: int | None) -> Normalization | None:
     """Read the statistics in `file`, and warn if they are from another step than the zip at `path`."""
     check_file(file)
     try:

@@ -71,7 +71,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 
 
 def is_ars(data: dict[str, Any]) -> bool:
-    """Tell whether a zip's description is that of one of sb3-contrib's ARS policies."""
+    """Return whether a zip's description is that of one of sb3-contrib's ARS policies."""
     return "sb3_contrib.ars" in str(data.get("policy_class"))
 
 

@@ -12,7 +12,7 @@ _ARGUMENTS = (
 
 
 def multi_head_attention(*args: Any, **kwargs: Any) -> tuple[torch.Tensor, None] | None:
-    """Compute `F.multi_head_attention_forward` on (tokens, batch, width), or give None for its rarer options."""
+    """Compute `F.multi_head_attention_forward` on (tokens, batch, width), or return None for its rarer options."""
     given = dict(zip(_ARGUMENTS.split(), args, strict=False)) | kwargs
     is_rare = any(given.get(key) is not None for key in ("bias_k", "static_k")) or given["add_zero_attn"]
     if is_rare or given["weight"] is None or given["query"].ndim != 3:

@@ -5,21 +5,22 @@ in place of spreading relevance over every pixel.
 """
 
 import weakref
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import DTypeLike
 from torch import Tensor
 
 from hprofile.datasets import LabeledDataset
 from hprofile.saliency import layers
-from hprofile.saliency.effects import Deferred
+from hprofile.saliency.effects import LazyMaps
 from hprofile.saliency.lrp.rules import STABILIZER
 from hprofile.saliency.network import Network, Node
 
 # A trajectory profiles every checkpoint on one dataset, so its masks are cut into patches once.
-_PATCHES: weakref.WeakKeyDictionary[LabeledDataset, dict[Any, Any]] = weakref.WeakKeyDictionary()
+_PATCHES: weakref.WeakKeyDictionary[LabeledDataset, dict[Hashable, tuple[Tensor, ...]]] = weakref.WeakKeyDictionary()
 
 
 def entry_convolution(network: Network, squared: dict[Node, Tensor]) -> Node | None:
@@ -30,8 +31,8 @@ def entry_convolution(network: Network, squared: dict[Node, Tensor]) -> Node | N
     return first if first in squared and first.layer.is_plain_conv2d and squared[first].all() else None
 
 
-class DeferredMaps(Deferred):
-    """The maps that `relevance`, at the convolution's output, stands for. `np.asarray` gives them."""
+class DeferredMaps(LazyMaps):
+    """The maps that `relevance`, at the convolution's output, stands for. `np.asarray` draws them."""
 
     def __init__(self, layer: layers.Affine, x: Tensor, relevance: Tensor) -> None:
         self.layer, self.x, self.squares = layer, x, layer.weight.square()
@@ -41,11 +42,10 @@ class DeferredMaps(Deferred):
     def __len__(self) -> int:
         return len(self.x)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.layer.transposed(self.ratio, self.squares, self.x), dtype)
 
     def sums(self, data: LabeledDataset, start: int) -> np.ndarray:
-        """Give each map's total and then its sum over each object, for the samples from `start`."""
         geometry = self.squares.shape[2:], self.layer.options["stride"], self.layer.options["padding"]
         cache, key = _PATCHES.setdefault(data, {}), (start, len(self), geometry)
         if key not in cache:
@@ -58,8 +58,10 @@ class DeferredMaps(Deferred):
         return sums
 
 
-def _patches(labels: np.ndarray, objects: int, kernel: Any, stride: Any, padding: Any) -> tuple[Tensor, ...]:
-    """Give the distinct masks, and for each receptive field and object in it its mask, position and cell."""
+def _patches(
+    labels: np.ndarray, objects: int, kernel: Sequence[int], stride: Sequence[int], padding: Sequence[int]
+) -> tuple[Tensor, ...]:
+    """Return the distinct masks, and for each receptive field and object in it its mask, position and cell."""
     padded = F.pad(torch.from_numpy(labels.astype(np.int16)), (padding[1], padding[1], padding[0], padding[0]))
     fields = padded.unfold(2, kernel[0], stride[0]).unfold(3, kernel[1], stride[1]).movedim(1, 3)
     fields = fields.flatten(3).flatten(0, 2)

@@ -111,7 +111,7 @@ class Relevance(TorchFunctionMode):
                 marks[result] = True
 
     def _with_rule(self, call: Call, live: list[Tensor]) -> Tensor:
-        """Give a call's result with its rule attached."""
+        """Return a call's result with its rule attached."""
         if call.name in ("layer_norm", "group_norm") and len(live) == 1:
             self.is_rectified = False
             return self._linear("constant standard deviation", _normalisation(call), call.result, live)
@@ -192,17 +192,17 @@ class Relevance(TorchFunctionMode):
         return _WithRule.apply(refuse, [result], *live)
 
 
-def _tensors(values: Sequence[Any]) -> list[Tensor]:
+def _tensors(values: Sequence[object]) -> list[Tensor]:
     flat = (item for value in values for item in (value if isinstance(value, list | tuple) else [value]))
     return [item for item in flat if isinstance(item, Tensor)]
 
 
-def _is_real(value: Any) -> bool:
+def _is_real(value: object) -> bool:
     return isinstance(value, Tensor) and value.is_floating_point()
 
 
 def _replaced(args: Any, old: Tensor, new: Tensor) -> Any:
-    """Give a call's arguments with one tensor replaced, and the others cut off from the graph."""
+    """Return a call's arguments with one tensor replaced, and the others cut off from the graph."""
     if isinstance(args, list | tuple):
         return [_replaced(value, old, new) for value in args]
     return new if args is old else args.detach() if isinstance(args, Tensor) else args

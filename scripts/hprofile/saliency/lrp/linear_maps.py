@@ -1,7 +1,7 @@
 """The αβ rule (Eq. 4) for linear operations whose weights are never written out: sums, norms and attention."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -44,7 +44,7 @@ def signed_sum(second_weight: float) -> LinearMap:
     return LinearMap(lambda a, b: a + 0 * b, lambda a, b: 0 * a + second_weight * b)
 
 
-def normalisation(x: Tensor, groups: Sequence[int], gain: Any, bias: Tensor | None, eps: float) -> LinearMap:
+def normalisation(x: Tensor, groups: Sequence[int], gain: Tensor | None, bias: Tensor | None, eps: float) -> LinearMap:
     """Describe layer or group norm with its standard deviation held constant (Ali et al. 2022).
 
     `groups` is a shape for x whose last axis holds the features that are normalised together. The weight from feature

@@ -29,7 +29,7 @@ def _rule(node: Node, alpha: float, squared: dict[Node, Tensor]) -> Hook | None:
 
 
 def propagate(network: Network, x: NamedInputs, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
-    """Give the network's output and its backward pass, as `rules.propagate` does."""
+    """Return the network's output and its backward pass, as `rules.propagate` does."""
 
     def backward(relevance: Tensor) -> NamedInputs:
         hooks = {node.layer: _rule(node, alpha, squared) for node in network.nodes}

@@ -28,7 +28,7 @@ def alpha_beta(layer: layers.Affine, a: Tensor, relevance: Tensor, alpha: float)
     inputs = [(a, 1)] if a.min() >= 0 else [(a.clamp(min=0), 1), (a.clamp(max=0), -1)]
 
     def contributions(sign: int) -> Tensor:
-        """Shares the relevance among the terms a·w of this sign."""
+        """Share the relevance among the terms a·w of this sign."""
         terms = [(part, _part(layer.weight, sign * part_sign)) for part, part_sign in inputs]
         z = layer.with_weights(*terms[0], None if layer.bias is None else _part(layer.bias, sign))
         for term in terms[1:]:
@@ -57,7 +57,7 @@ def in_proportion(function: Callable[[Tensor], Tensor], a: Tensor, relevance: Te
     return a * layers.pull_back(function, a, relevance / (z + STABILIZER * (z.sign() + (z == 0))))
 
 
-def first_layers(network: Network, x: NamedInputs) -> dict[Node, Tensor]:
+def first_layers(network: Network, x: NamedInputs[Tensor]) -> dict[Node, Tensor]:
     """Find the first affine layer of each input branch, and which of its inputs no padding or mask has fixed."""
     connected = {node: torch.ones_like(x[name][:1]) for name, node in network.inputs.items()}
     found = {}
@@ -75,12 +75,14 @@ def first_layers(network: Network, x: NamedInputs) -> dict[Node, Tensor]:
 
 
 def supports(network: Network) -> bool:
-    """Tell whether these rules cover the network. Pooling is left to zennit."""
+    """Return whether these rules cover the network. Pooling is left to zennit."""
     return not any(isinstance(node.layer, layers.MaxPool | layers.SumPool) for node in network.nodes)
 
 
-def propagate(network: Network, x: NamedInputs, alpha: float, squared: dict[Node, Tensor]) -> tuple[Tensor, Backward]:
-    """Give the network's output, and its backward pass: ω² in the layers of `squared`, and αβ in the others."""
+def propagate(
+    network: Network, x: NamedInputs[Tensor], alpha: float, squared: dict[Node, Tensor]
+) -> tuple[Tensor, Backward]:
+    """Return the network's output, and its backward pass: ω² in the layers of `squared`, and αβ in the others."""
     values = network.run(x)
 
     def through(node: Node, relevance: Tensor) -> list[Tensor]:

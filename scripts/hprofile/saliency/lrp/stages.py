@@ -1,15 +1,17 @@
 """An agent's network on either side of F_c, with the rules that carry relevance through it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from hprofile.arrays import as_dict, from_dict, map_inputs
+from hprofile.arrays import (
+    take,
+)
 from hprofile.config.methods import LRP
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, Tensors
 from hprofile.policies.recurrence import STATE
 from hprofile.saliency import layers
 from hprofile.saliency.common import find_layer, forward
@@ -20,8 +22,8 @@ from hprofile.saliency.network import Network, Node
 from hprofile.saliency.tracing import running_modules, trace, verify
 
 
-class Stages:
-    """The two stages of LRP for one agent. A call with an input gives the first one's result, and the second."""
+class Stages(ABC):
+    """The two stages of LRP for one agent: from the outputs back to F_c, and from F_c back to the input."""
 
     alpha: float
     engine: str
@@ -31,27 +33,34 @@ class Stages:
 
     def __init__(self, agent: Agent, settings: LRP) -> None:
         self.agent, self.settings = agent, settings
-        self.last_layer = "value" if settings.target == "value" else "outputs"
+        self.last_layer = _last_layer(settings)
 
-    def __call__(self, x: Any, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
-        """Give stage 1's R_k^(output) as (n, neurons), and stage 2, from weights on those neurons to the input."""
-        raise NotImplementedError
+    @abstractmethod
+    def __call__(self, x: Tensors, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
+        """Run stage 1, and return its R_k^(output) as (n, neurons) with the function that runs stage 2.
 
-    def _choose_alpha(self, x: Any, is_rectified: bool) -> None:
-        are_images = all(part.ndim == 4 for part in as_dict(x).values())
+        That function takes a weight for each of those neurons, and returns the relevance of the inputs.
+        """
+
+    def _choose_alpha(self, x: Tensors, is_rectified: bool) -> None:
+        are_images = all(part.ndim == 4 for part in x.values())
         self.alpha = self.settings.alpha or (1.0 if are_images and is_rectified else 2.0)
 
     def _start(self, hidden: Tensor, outputs: Tensor) -> Tensor:
-        """Note the activations, and give the relevance of the outputs."""
+        """Keep the activations, and return the relevance of the outputs."""
         self.hidden, self.outputs = hidden.detach().flatten(1), outputs.detach()
         if self.settings.target == "action":
-            return self.outputs * sum(self.agent.preferred(self.outputs))
+            return self.outputs * sum(self.agent.best_action_masks(self.outputs))
         return self.outputs
 
 
-def stages_of(agent: Agent, x: Any, settings: LRP) -> Stages:
+def _last_layer(settings: LRP) -> str:
+    return "value" if settings.target == "value" else "outputs"
+
+
+def stages_of(agent: Agent, x: Tensors, settings: LRP) -> Stages:
     """Take the traced layers if the network is a plain stack of them, and otherwise follow its graph."""
-    last_layer = "value" if settings.target == "value" else "outputs"
+    last_layer = _last_layer(settings)
     if settings.layer != "features" and find_layer(agent, settings.layer) is find_layer(agent, last_layer):
         raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
     if settings.engine != "graph":
@@ -66,12 +75,12 @@ def stages_of(agent: Agent, x: Any, settings: LRP) -> Stages:
 
 
 class _Traced(Stages):
-    def __init__(self, agent: Agent, x: Any, settings: LRP, features: Network, head: Network) -> None:
+    def __init__(self, agent: Agent, x: Tensors, settings: LRP, features: Network, head: Network) -> None:
         super().__init__(agent, settings)
         self.features, self.head = features, head
         if not head.nodes and settings.layer != "features":
             raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
-        first = rules.first_layers(features, as_dict(x))
+        first = rules.first_layers(features, x)
         self.squared = first if settings.first_layer == "wsquare" else {}
         nodes = features.nodes + head.nodes
         hidden = nodes[next((i for i, node in enumerate(nodes) if node in first), 0) :]  # past preprocessing
@@ -86,18 +95,18 @@ class _Traced(Stages):
 
             self.propagate = reference.propagate
 
-    def __call__(self, x: Any, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
+    def __call__(self, x: Tensors, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
         if deferred and self.engine == "torch" and (entry := entry_convolution(self.features, self.squared)):
-            hidden, to_input = self._deferring(entry, x)
+            hidden, to_input = self._deferring(entry, x[None])
         else:
-            hidden, to_input = self.propagate(self.features, as_dict(x), self.alpha, self.squared)
+            hidden, to_input = self.propagate(self.features, x, self.alpha, self.squared)
         outputs, to_hidden = self.propagate(self.head, {None: hidden}, self.alpha, {})
         verify(self.agent, x, self.last_layer, outputs)
         relevance = to_hidden(self._start(hidden, outputs))[None].flatten(1)
         return relevance, lambda weights: to_input(weights.reshape(hidden.shape))
 
     def _deferring(self, entry: Node, x: Tensor) -> tuple[Tensor, rules.Backward]:
-        """Run the network such that the backward pass stops at the first convolution, and gives `DeferredMaps`."""
+        """Run the network such that the backward pass stops at the first convolution, and returns `DeferredMaps`."""
         convolved = Network(self.features.inputs, entry).run({None: x})[entry]
         rest = Network({None: entry}, self.features.output)
         hidden, to_entry = self.propagate(rest, {None: convolved}, self.alpha, {})
@@ -107,25 +116,25 @@ class _Traced(Stages):
 class _OnGraph(Stages):
     engine = "graph"
 
-    def __init__(self, agent: Agent, x: Any, settings: LRP) -> None:
+    def __init__(self, agent: Agent, x: Tensors, settings: LRP) -> None:
         super().__init__(agent, settings)
-        self._forward(map_inputs(lambda part: part[:2], x))
+        self._forward(take(x, slice(2)))
 
-    def __call__(self, x: Any, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
+    def __call__(self, x: Tensors, deferred: bool = False) -> tuple[Tensor, rules.Backward]:
         inputs, hidden, outputs = self._forward(x)
         if _bypasses(outputs, hidden):
             raise HProfileError("part of the input bypasses the layer chosen as F_c. Choose one that all of it passes.")
         (relevance,) = torch.autograd.grad(outputs, hidden, self._start(hidden, outputs), retain_graph=True)
 
-        def to_input(weights: Tensor) -> dict[Any, Tensor]:
+        def to_input(weights: Tensor) -> Tensors:
             start, leaves = weights.reshape(hidden.shape), list(inputs.values())
             found = torch.autograd.grad(hidden, leaves, start, retain_graph=True, materialize_grads=True)
             return dict(zip(inputs, found, strict=True))
 
         return relevance.flatten(1), to_input
 
-    def _forward(self, x: Any) -> tuple[dict[Any, Tensor], Tensor, Tensor]:
-        inputs = {name: part.detach().requires_grad_() for name, part in as_dict(x).items()}
+    def _forward(self, x: Tensors) -> tuple[Tensors, Tensor, Tensor]:
+        inputs = {name: part.detach().requires_grad_() for name, part in x.items()}
         with torch.enable_grad(), running_modules(self.agent) as running:
             copies = {name: part.clone() for name, part in inputs.items()}  # a network may work in place
             squared = [
@@ -133,7 +142,7 @@ class _OnGraph(Stages):
             ]
             with Relevance(squared, lambda: running[-1]) as mode:
                 cuts = self.settings.layer, self.last_layer
-                hidden, outputs = forward(self.agent, self.agent.prepare(from_dict(copies)), cuts, lambda same: same)
+                hidden, outputs = forward(self.agent, self.agent.prepare(copies), cuts, lambda same: same)
         if not (hidden.requires_grad and outputs.requires_grad):
             raise HProfileError("the network's output does not follow from its input by torch operations.")
         self._choose_alpha(x, mode.is_rectified)
@@ -142,7 +151,7 @@ class _OnGraph(Stages):
 
 
 def _bypasses(outputs: Tensor, hidden: Tensor) -> bool:
-    """Tell whether relevance can get from the outputs to the input without passing F_c."""
+    """Return whether relevance can get from the outputs to the input without passing F_c."""
     waiting, seen = [outputs.grad_fn], {hidden.grad_fn, None}
     while waiting:
         if (node := waiting.pop()) not in seen:

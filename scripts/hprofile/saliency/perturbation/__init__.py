@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import scipy.ndimage
@@ -10,11 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from hprofile.arrays import NamedInputs, as_dict, from_dict
 from hprofile.config.methods import Perturbation
 from hprofile.datasets import LabeledDataset
-from hprofile.policies.agent import Agent
-from hprofile.saliency.common import chunks, feature_means, normalized, readout
+from hprofile.policies.agent import Agent, Tensors, as_tensors
+from hprofile.saliency.common import chunks, normalized, readout
 from hprofile.saliency.perturbation.local import Window, local_response
 
 # From changes that are added to a window of one input, and the sample that each is for, to their ½‖ΔF_c‖².
@@ -24,19 +22,19 @@ Response = Callable[[Window, Tensor, Tensor], Tensor]
 FEW_SAMPLES = 18
 
 
-def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Iterator[Any]:
+def explain(agent: Agent, data: LabeledDataset, settings: Perturbation) -> Iterator[Tensors]:
     """Yield the maps, scaled to sum to 1 in each sample."""
-    means, activations = feature_means(data), readout(agent, settings.layer)
+    means, activations = as_tensors(data.feature_means()), readout(agent, settings.layer)
     for _, x in chunks(data):
         maps, unaltered = {}, activations(x)
-        for name, part in as_dict(x).items():
-            respond: Response = functools.partial(_full_response, activations, as_dict(x), name, unaltered)
+        for name, part in x.items():
+            respond: Response = functools.partial(_full_response, activations, x, name, unaltered)
             if name in means:
                 maps[name] = _vector_map(part, means[name], respond)
             else:
                 respond = local_response(agent, x, settings.layer) or respond
                 maps[name] = _image_map(part, settings, respond, newest=_frame_channels(data, part.shape[1]))
-        yield normalized(from_dict(maps))
+        yield normalized(maps)
 
 
 def _frame_channels(data: LabeledDataset, channels: int) -> int:
@@ -50,14 +48,15 @@ def _frame_channels(data: LabeledDataset, channels: int) -> int:
 def unscaled(agent: Agent, x: Tensor, settings: Perturbation, where: Tensor | None = None) -> Tensor:
     """Compute the maps of images. Given a (y, x) mask, only the grid points that bear on it are computed."""
     activations = readout(agent, settings.layer)
-    full: Response = functools.partial(_full_response, activations, as_dict(x), None, activations(x))
-    return _image_map(x, settings, local_response(agent, x, settings.layer) or full, where)
+    inputs = {None: x}
+    full: Response = functools.partial(_full_response, activations, inputs, None, activations(inputs))
+    return _image_map(x, settings, local_response(agent, inputs, settings.layer) or full, where)
 
 
 def _full_response(
-    activations: Callable[[Any], Tensor],
-    x: NamedInputs,
-    name: Any,
+    activations: Callable[[Tensors], Tensor],
+    x: Tensors,
+    name: str | None,
     unaltered: Tensor,
     window: Window,
     change: Tensor,
@@ -65,7 +64,7 @@ def _full_response(
 ) -> Tensor:
     altered = {key: part[samples] for key, part in x.items()}
     altered[name][:, *window] += change
-    return (activations(from_dict(altered)) - unaltered[samples]).square().sum(1) / 2
+    return (activations(altered) - unaltered[samples]).square().sum(1) / 2
 
 
 def _vector_map(x: Tensor, mean: Tensor, respond: Response) -> Tensor:
@@ -98,7 +97,7 @@ def _image_map(
 
 
 def _side_by_side(masks: list[tuple[slice, Tensor]]) -> tuple[slice, Tensor]:
-    """Give the span that holds all of these ascending masks, and each one padded to it."""
+    """Return the span that holds all of these ascending masks, and each one padded to it."""
     start, stop = masks[0][0].start, masks[-1][0].stop
     return slice(start, stop), torch.stack([pad(mask, (span.start - start, stop - span.stop)) for span, mask in masks])
 
@@ -112,7 +111,7 @@ def _masks(size: int, settings: Perturbation) -> Iterator[tuple[slice, Tensor]]:
 
 
 def _bilinear(size: int, stride: int) -> Tensor:
-    """Give (pixels, grid points) weights that are linear between grid points, and held past the last."""
+    """Return (pixels, grid points) weights that are linear between grid points, and held past the last."""
     points = np.arange(0, size, stride)
     return torch.from_numpy(
         np.stack([np.interp(np.arange(size), points, unit) for unit in np.eye(len(points))], 1)

@@ -1,14 +1,13 @@
 """Following a local change through a convolutional network, and computing only what it can reach."""
 
 import functools
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, Tensors
 from hprofile.saliency import layers
 from hprofile.saliency.network import Network, Node
 from hprofile.saliency.tracing import trace, verify
@@ -16,13 +15,13 @@ from hprofile.saliency.tracing import trace, verify
 Window = tuple[slice, ...]  # along each axis but the samples'
 
 
-def local_response(agent: Agent, x: Any, layer: str) -> "LocalResponse | None":
-    """Give the local response if the network is a chain of known layers on one image, and otherwise None."""
-    if not isinstance(x, Tensor):
+def local_response(agent: Agent, x: Tensors, layer: str) -> "LocalResponse | None":
+    """Return the local response if the network is a chain of known layers on one image, and otherwise None."""
+    if None not in x:
         return None
     try:
         (network,) = trace(agent, x, layer)
-        response = LocalResponse(network, x)
+        response = LocalResponse(network, x[None])
         verify(agent, x, layer, response.values[network.output])
     except HProfileError:
         return None
@@ -76,7 +75,7 @@ class LocalResponse:
         return (altered - self.values[self.network.output][samples]).reshape(len(altered), -1)
 
     def _weight_columns(self, linear: Node, shape: torch.Size, bounds: tuple[tuple[int, int], ...]) -> Tensor:
-        """Give the linear layer's weights on a window, in the order in which the change lies in memory."""
+        """Return the linear layer's weights on a window, in the order in which the change lies in memory."""
         if linear not in self._channels_last:
             self._channels_last[linear] = layers.fast_layout(linear.layer.weight.unflatten(1, shape))
         return self._channels_last[linear][:, *(slice(*pair) for pair in bounds)].movedim(1, -1).flatten(1)
@@ -88,7 +87,7 @@ def _flattens_into_linear(nodes: list[Node], values: dict[Node, Tensor]) -> bool
 
 
 def _convolve(layer: layers.Affine, window: Window, change: Tensor, shape: torch.Size) -> tuple[Window, Tensor]:
-    """Give the window of outputs whose receptive fields touch `window`, and their change."""
+    """Return the window of outputs whose receptive fields touch `window`, and their change."""
     reached, margins = [slice(0, shape[1])], list[int]()
     geometry = window[1:], layer.weight.shape[2:], layer.options["stride"], layer.options["padding"], shape[2:]
     for span, kernel, stride, padding, size in zip(*geometry, strict=True):

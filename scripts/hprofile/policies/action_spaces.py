@@ -1,20 +1,15 @@
-"""From a policy's outputs to its actions."""
+"""How a policy's outputs are laid out in an action space, and what a dataset records of that space."""
 
 import itertools
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import torch
-from torch.nn.functional import one_hot
 
 from hprofile.errors import HProfileError
 
-EPSILON = 0.01  # how often a greedy agent acts at random
 
-
-def dimensions(width: int, space: gym.Space | None, is_continuous: bool) -> list[slice]:
-    """Give the outputs that belong to each dimension of the action: its choices, or its one value."""
+def slices(width: int, space: gym.Space | None, is_continuous: bool) -> list[slice]:
+    """Return the outputs that belong to each dimension of the action: its choices, or its one value."""
     if isinstance(space, gym.spaces.MultiDiscrete):
         sizes = space.nvec.ravel().tolist()
     else:
@@ -24,13 +19,8 @@ def dimensions(width: int, space: gym.Space | None, is_continuous: bool) -> list
     return [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
 
 
-def best_in(outputs: torch.Tensor, block: slice) -> torch.Tensor:
-    """Give a mask on the outputs that picks the largest of one dimension's."""
-    return one_hot(block.start + outputs[:, block].argmax(1), outputs.shape[1])
-
-
-def describe(space: gym.Space) -> dict[str, Any]:
-    """Give what a dataset records of an action space, as JSON data. Of one discrete choice that is nothing."""
+def describe(space: gym.Space) -> dict[str, object]:
+    """Return what a dataset records of an action space, as JSON data. Of one discrete choice that is nothing."""
     if isinstance(space, gym.spaces.Box):
         return {"low": space.low.ravel().tolist(), "high": space.high.ravel().tolist()}
     if isinstance(space, gym.spaces.MultiDiscrete):
@@ -38,7 +28,7 @@ def describe(space: gym.Space) -> dict[str, Any]:
     return {"switches": gym.spaces.flatdim(space)} if isinstance(space, gym.spaces.MultiBinary) else {}
 
 
-def described(record: Any) -> gym.Space | None:
+def from_description(record: object) -> gym.Space | None:
     """Undo `describe`. A user's own dataset may hold anything under the same key."""
     match record:
         case {"low": list(low), "high": list(high)}:

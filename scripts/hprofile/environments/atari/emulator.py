@@ -66,7 +66,7 @@ class Emulator:
     def act(self, *action: Any) -> float:
         if self._stage:
             self._stage(self._ale)
-        if not (self._sticky and not self._ale.game_over() and next(self._repeats)):
+        if not (self._sticky and next(self._repeats)):
             self._action = action
         self._previous_ram = self._ale.getRAM()
         return self._ale.act(*self._action)

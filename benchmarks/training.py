@@ -32,6 +32,7 @@ import common  # noqa: F401  # one thread
 from hprofile import environments
 from hprofile.allocator import keep_freed_memory
 from hprofile.config.training import Training
+from hprofile.papers.pong.agent_view import painter_for
 from hprofile.papers.pong.settings import PongOptions
 from hprofile.policies.sb3.extractor import Extractor
 from hprofile.training import models, on_policy, patches, vectorised
@@ -93,9 +94,7 @@ OPTIMISATIONS = {
     "A2C's update reuses the rollout's forward pass": Optimisation(
         ["Custom Pong, A2C"], patch.dict(on_policy.A2C.policy_aliases, CnnPolicy=on_policy.ActorCriticPolicy)
     ),
-    "Batched Custom Pong": Optimisation(
-        ["Demo, PPO", "Custom Pong, A2C"], patch.object(vectorised, "vectorised", one_by_one)
-    ),
+    "Batched Custom Pong": Optimisation(["Demo, PPO"], patch.object(vectorised, "vectorised", one_by_one)),
     "Batched MinAtar": Optimisation(["MinAtar, A2C"], patch.object(vectorised, "vectorised", one_by_one)),
     "Weights in `channels_last`": Optimisation(
         ["Custom Pong, A2C", "Breakout, DQN"], patch.object(models, "build_model", with_channels_last), is_used=False
@@ -163,6 +162,7 @@ def switch_of(contender):
 def prepare(contender, recipe):
     """Build the contender's model, and train it until it is warm and its environments have drifted apart."""
     training = Training(environment=recipe.environment, algorithm=recipe.algorithm, seed=0)
+    painter_for.cache_clear()  # or one contender would draw what the next finds cached
     with switch_of(contender):
         model = stock_model(training) if contender == STOCK else our_model(training)
         model.set_logger(Logger(None, []))

@@ -64,7 +64,6 @@ def _atari(*objects: str, scenery: tuple[str, ...] = ()) -> Entry:
         objects=objects,
         scenery=scenery,
         atari=True,
-        batched="hprofile.environments.atari.batched:BatchedAtari",
     )
 
 

@@ -1,4 +1,4 @@
-"""The batched games against pygame's and the emulator's frames under SB3's wrappers."""
+"""The environments of training against pygame's and the emulator's frames under SB3's wrappers."""
 
 import numpy as np
 import pytest
@@ -65,7 +65,7 @@ def test_it_equals_the_pygame_environment(seed):
 
 
 @pytest.mark.parametrize(("seed", "size"), list(enumerate([42, 42, 84, 64, 36, 20, 50, 160, 70, 105])))
-def test_the_batch_the_single_game_and_rgb_frames_give_the_same(seed, size):
+def test_the_batch_the_single_env_and_rgb_frames_give_the_same(seed, size):
     rng = np.random.default_rng(seed)
     view = {"colour": bool(seed % 3), "frame_size": size, "frames": int(rng.integers(1, 6))}
     settings = Pong(id=IDS[2 - seed % 3], **easy_options(rng), **view)
@@ -89,7 +89,7 @@ def test_atari_games_equal_sb3s(game):
     ours, theirs = vectorised(parse_environment(name), 2), VecFrameStack(make_atari_env(name, 2, seed=1), 4)
     ours.seed(1)
     assert np.array_equal(ours.reset(), theirs.reset().transpose(0, 3, 1, 2))
-    games = 0
+    episodes = 0
     for actions in np.random.default_rng(0).integers(ours.action_space.n, size=(250 if game == "Breakout" else 60, 2)):
         (observations, rewards, done, infos), expected = ours.step(actions), theirs.step(actions)
         assert np.array_equal(observations, expected[0].transpose(0, 3, 1, 2))
@@ -98,8 +98,8 @@ def test_atari_games_equal_sb3s(game):
             wanted = expected[3][i]
             assert np.array_equal(infos[i]["terminal_observation"], wanted["terminal_observation"].transpose(2, 0, 1))
             assert infos[i]["TimeLimit.truncated"] == wanted["TimeLimit.truncated"]
-            games += "episode" in wanted
-    assert games or game != "Breakout"  # past lost lives, and into a new game
+            episodes += "episode" in wanted
+    assert episodes or game != "Breakout"  # past lost lives, and into a new episode
 
 
 def test_any_other_environment_is_stepped_as_it_is():

@@ -1,4 +1,4 @@
-"""The parallel environments that an agent trains in."""
+"""The vectorised environments that an agent trains in."""
 
 import gymnasium as gym
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
@@ -11,7 +11,7 @@ from hprofile.user_code import resolve
 
 
 def vectorised(settings: Environment, n_envs: int) -> VecEnv:
-    """Build environments that play as `n_envs` of `environments.make(settings)` would."""
+    """Return a VecEnv that behaves as `n_envs` copies of `environments.make(settings)`."""
     if isinstance(settings, CustomEnvironment):
         if settings.is_minatar and settings.found.symbols and not settings.wrappers and settings.depth == 1:
             return resolve("hprofile.environments.minatar:BatchedMinAtar")(settings.id, settings.options, n_envs)

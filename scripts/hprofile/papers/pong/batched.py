@@ -1,34 +1,51 @@
-"""All of a run's Pong games, stepped and drawn in one call."""
+"""All of a run's Pong environments as one SB3 VecEnv, without the labels that training does not need."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from gymnasium.utils import seeding
+from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from hprofile.environments.batched import Batched
 from hprofile.environments.object_env import RawEpisode
 from hprofile.papers.pong.agent_view import Match, make, painter_for, stack_shape
 from hprofile.papers.pong.settings import Pong
 
 
-class BatchedPong(Batched):
-    """Pong games that give bit for bit what as many single environments give."""
+class BatchedPong(DummyVecEnv):
+    """Pong environments that give bit for bit what as many single ones give."""
 
-    def __init__(self, settings: Pong, count: int) -> None:
-        super().__init__(lambda: make(settings, RawEpisode(), False), count, stack_shape(settings))
-        self._settings, self._painter = settings, painter_for(settings)
+    def __init__(self, settings: Pong, n_envs: int) -> None:
+        super().__init__([lambda: make(settings, RawEpisode(), False)] * n_envs)
+        self._settings = settings
+        self._painter = painter_for(settings)
+        self._shape = stack_shape(settings)
 
-    def start_all(self) -> None:
+    def reset(self) -> np.ndarray:
         self._matches = [Match(self._settings, seeding.np_random(seed)[0]) for seed in self._seeds]
+        self._reset_seeds()
+        self._stacks = np.zeros((self.num_envs, *self._shape.space.shape), np.uint8)
+        for match, stack in zip(self._matches, self._stacks, strict=True):
+            self._draw_newest(match, stack)
+        return self._stacks
 
-    def start(self, index: int) -> None:
-        self._matches[index] = Match(self._settings, self._matches[index].game.rng)
+    def step_wait(self) -> VecEnvStepReturn:
+        rewards, dones = zip(*map(Match.step, self._matches, self.actions.tolist()), strict=True)
+        channels = self._shape.channels
+        stacks = np.empty_like(self._stacks)  # a new array, since SB3 still holds the last
+        stacks[:, :-channels] = self._stacks[:, channels:]
+        for match, stack in zip(self._matches, stacks, strict=True):
+            self._draw_newest(match, stack)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for index in np.flatnonzero(dones):
+            game = self._matches[index].game
+            infos[index] = {"terminal_observation": stacks[index].copy(), "TimeLimit.truncated": not game.over}
+            self._matches[index] = Match(self._settings, game.rng)
+            stacks[index] = 0
+            self._draw_newest(self._matches[index], stacks[index])
+        self._stacks = stacks
+        return stacks, np.sign(rewards).astype(np.float32), np.array(dones), infos
 
-    def play(self, actions: list[int]) -> tuple[np.ndarray, np.ndarray, list[bool]]:
-        rewards, ended = zip(*map(Match.step, self._matches, actions), strict=True)
-        return np.sign(rewards), np.array(ended), [match.game.over for match in self._matches]
-
-    def draw(self, frames: np.ndarray, indices: Iterable[int]) -> None:
-        for index in indices:
-            first, second = self._matches[index].pooled
-            self._painter.draw(first, second, frames[index])
+    def _draw_newest(self, match: Match, stack: np.ndarray) -> None:
+        first, second = match.pooled
+        self._painter.draw(first, second, stack[-self._shape.channels :])

@@ -139,6 +139,31 @@ def test_profiles_that_a_worker_makes_are_the_same(tmp_path, caplog):
     xr.testing.assert_identical(one.trajectories, two.trajectories)
 
 
+def test_an_interrupted_diagnosis_goes_on_from_its_finished_episodes(monkeypatch):
+    steps, step = [], Signs.step
+
+    def diagnose(out, stop_after=None):
+        def counted(env, action):
+            if len(steps) == stop_after:
+                raise KeyboardInterrupt
+            steps.append(action)
+            return step(env, action)
+
+        steps.clear()
+        monkeypatch.setattr(Signs, "step", counted)
+        return hprofile.diagnose(leaning(2, 1), Signs, objects=OBJECTS, methods="swap", samples=5, cores=1, out=out)
+
+    whole = diagnose("whole")
+    total = len(steps)
+    with pytest.raises(KeyboardInterrupt):
+        diagnose("out", stop_after=total * 9 // 10)
+    assert [path.name for path in Path("out").iterdir()] == [".hprofile-episodes"]
+    resumed = diagnose("out")
+    assert len(steps) < 0.75 * total  # the dataset is collected again, and unfinished episodes start over
+    assert not Path("out/.hprofile-episodes").exists()
+    pd.testing.assert_frame_equal(resumed.reliance, whole.reliance)
+
+
 def test_a_folder_that_cannot_be_written_is_refused_before_any_work():
     def method(agent, data):
         pytest.fail("the work began")

@@ -93,7 +93,7 @@ def _bare_name(group: object) -> str:
     if shipped.is_name(first):
         return as_name(str(first).removeprefix(shipped.PREFIX).partition("/")[0])
     if hub.is_address(first):
-        return as_name(hub.repository_name(first))
+        return as_name(hub.repository_name(os.fspath(first)))
     path = Path(first).expanduser().resolve()
     folder = next(place for place in (path, *path.parents) if place.is_dir())
     return as_name(path.stem if is_sheet(path.name) else folder.name) or "agent"

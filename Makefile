@@ -19,11 +19,11 @@ setup: .venv/installed
 	touch $@
 
 demo: .venv/for-demo
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/hprofile run --cores $(CORES)
 	@echo; cat results/demo/summary.txt; echo; echo "Open results/demo/index.html"
 
 quick: setup
-	$(BIN)/snakemake --cores $(CORES) --configfile configs/quick.yaml
+	$(BIN)/hprofile run --cores $(CORES) --configfile configs/quick.yaml
 	@echo "Open results/quick/index.html"
 
 test: lint
@@ -68,7 +68,7 @@ figures: .venv/for-demo
 public-agents: .venv/for-demo
 	$(BIN)/python -m pip install --constraint constraints.txt h5py
 	$(BIN)/python examples/public_agents/fetch.py data
-	$(BIN)/snakemake --cores $(CORES) --configfile configs/public_agents.yaml
+	$(BIN)/hprofile run --cores $(CORES) --configfile configs/public_agents.yaml
 
 benchmark-methods: .venv/for-demo
 	$(BIN)/hprofile benchmark

@@ -2,6 +2,8 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
+IS_MODULE = workflow.snakefile != workflow.main_snakefile
+
 # The demo is only the default: a config that is named does not inherit its studies.
 if not workflow.overwrite_configfiles:
 
@@ -9,9 +11,9 @@ if not workflow.overwrite_configfiles:
 
 
 include: "scripts/library.smk"
-include: "rules/workarounds.smk"
 include: "rules/common.smk"
 include: "rules/files.smk"
+include: "rules/recipes.smk"
 include: "rules/resources.smk"
 include: "rules/training.smk"
 include: "rules/datasets.smk"
@@ -22,6 +24,11 @@ include: "rules/statistics.smk"
 include: "rules/figures.smk"
 include: "rules/replication.smk"
 include: "rules/thinning.smk"
+include: "rules/guards.smk"
+
+
+# In a module with a `prefix`, Snakemake moves inputs and outputs, but not the paths that are among the params.
+DISK = Layout(CONFIG, str(Path(rules.index.output[0]).parent))
 
 
 rule all:

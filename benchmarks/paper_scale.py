@@ -100,7 +100,7 @@ def analysis(factor, folder):
             f"  {stage}, {arguments[0] if stage != 'merging' else 'all'}: {seconds:.1f} s, {gigabytes:.2f} GB",
             flush=True,
         )
-        assert gigabytes < min(4, request(layout.config, Job("table", STUDY)).mem_mb / 1000)
+        assert gigabytes < min(4, request(layout.config, Job("figures", STUDY)).mem_mb / 1000)
         before = found.get(stage, (0, 0))
         found[stage] = before[0] + seconds, max(before[1], gigabytes)
     return found

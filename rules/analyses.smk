@@ -5,6 +5,7 @@ rule check:
     input:
         manifest=LAYOUT.pattern("manifest"),
         dataset=measurement_dataset,
+        trigger=trigger("check"),
     output:
         LAYOUT.pattern("check"),
     log:
@@ -19,7 +20,7 @@ rule check:
         analysis=lambda wildcards: analysis_of(CONFIG, job_of("check", wildcards)),
         options=lambda wildcards: options_of(CONFIG, job_of("check", wildcards)),
         name=lambda wildcards: str(agent_of(wildcards)),
-        recipe=recipe("check"),
+        records=records("check"),
     script:
         "../scripts/measure.py"
 

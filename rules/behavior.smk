@@ -1,6 +1,7 @@
 rule score:
     input:
-        LAYOUT.pattern("manifest"),
+        manifest=LAYOUT.pattern("manifest"),
+        trigger=trigger("score"),
     output:
         LAYOUT.pattern("scores"),
     log:
@@ -14,6 +15,6 @@ rule score:
     params:
         evaluation=CONFIG.evaluation.plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
-        recipe=recipe("score"),
+        records=records("score"),
     script:
         "../scripts/score.py"

@@ -18,9 +18,10 @@ def plain_errors():
 
 def config_as_typed():
     """Snakemake's reader makes 8 of 010 and False of `no`, so the files and `--config` are read again by ours."""
-    if not workflow.modifier.is_main_snakefile():
+    if IS_MODULE:
         return config
-    values, given = {}, workflow.config_settings
+    values = {}
+    given = workflow.config_settings  # the only place that has `--config` as text
     for path in dict.fromkeys(workflow.configfiles):
         update_config(values, read_config(path))
     if "__use_yte__" in values:  # a template, which Snakemake has filled in
@@ -40,8 +41,6 @@ RESULTS = f"results/{CONFIG.name}"
 LOGS = f"{RESULTS}/logs"
 STUDY = f"{RESULTS}/{{study}}"
 LAYOUT = Layout(CONFIG, RESULTS)
-# In a module with a `prefix`, Snakemake moves inputs and outputs, but not the paths that are among the params.
-DISK = Layout(CONFIG, workflow.modifier.path_modifier.replace_prefix(RESULTS))
 
 FIGURES = {name: catalog.figures(CONFIG, study) for name, study in STUDIES.items()}
 DATASETS = {name: CONFIG.datasets(study) for name, study in STUDIES.items()}
@@ -58,8 +57,6 @@ wildcard_constraints:
     seed=r"0|[1-9]\d*",
     method=any_of(name for study in STUDIES.values() for name in study.methods),
     dataset=any_of(name for names in DATASETS.values() for name in names),
-    figure=any_of(name for names in FIGURES.values() for name in names),
-    table=any_of(name for study in STUDIES.values() for name in catalog.tables(study)),
     purpose=f"(?:{any_of(name for study in STUDIES.values() for name in catalog.dataset_uses(study))})(?:{SWAPPED})?",
     check=any_of(name for study in STUDIES.values() for name in catalog.measurements(study)),
     experiment=any_of(name for study in STUDIES.values() for name in catalog.measurements(study)),
@@ -101,12 +98,11 @@ def is_online(wildcards):
 
 
 def dataset_path(wildcards, folder="datasets"):
-    _, path = collecting(LAYOUT, wildcards.study, agent_of(wildcards), folder)
-    return path
+    return output_of(LAYOUT, collect_job(CONFIG, wildcards.study, agent_of(wildcards), folder))
 
 
-def job_of(rule, wildcards):
-    named = dict(wildcards.items())
+def job_of(rule, wildcards, **fields):
+    named = dict(wildcards.items()) | fields
     if "seed" in named:
         named |= {"agent": agent_of(wildcards), "environment": ""}
     named["measurement"] = named.get("check") or named.get("experiment", "")
@@ -121,8 +117,3 @@ def agents_env(wildcards):
 def measurement_dataset(wildcards):
     dataset = measurement_of(CONFIG, job_of("check", wildcards)).dataset
     return dataset_path(wildcards, dataset.folder) if dataset else []
-
-
-def recipe(rule):
-    """The recipe among a job's params decides whether it runs again. See workarounds.smk."""
-    return lambda wildcards: recipe_of(CONFIG, job_of(rule, wildcards))

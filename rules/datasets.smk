@@ -2,6 +2,7 @@ rule collect:
     input:
         manifests=lambda wildcards: [LAYOUT.path("manifest", agent) for agent in sources_of(wildcards)],
         own=lambda wildcards: as_inputs(environments_of(wildcards)[0].files),
+        trigger=trigger("collect"),
     output:
         LAYOUT.pattern("dataset"),
     log:
@@ -18,12 +19,14 @@ rule collect:
         environment=lambda wildcards: CONFIG.dataset_environment(
             STUDIES[wildcards.study], wildcards.dataset, wildcards.purpose
         ).plain(),
-        recipe=recipe("collect"),
+        records=records("collect"),
     script:
         "../scripts/collect.py"
 
 
 rule screenshot:
+    input:
+        trigger=trigger("screenshot"),
     output:
         LAYOUT.pattern("screenshot"),
     log:
@@ -36,6 +39,6 @@ rule screenshot:
         runtime=minutes("screenshot"),
     params:
         environment=lambda wildcards: CONFIG.environments[wildcards.environment].plain(),
-        recipe=recipe("screenshot"),
+        records=records("screenshot"),
     script:
         "../scripts/screenshot.py"

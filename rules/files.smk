@@ -1,13 +1,22 @@
-# Which files a job reads, or would delete. The library's layout.py lists them.
+# Which files a job reads. The library's layout.py lists them.
 
 
-def table_files(wildcards, layout=LAYOUT):
-    return layout.files(wildcards.study, catalog.tables(STUDIES[wildcards.study])[wildcards.table].needs)
+def table_files(study, table, layout):
+    return layout.files(study, catalog.tables(STUDIES[study])[table].needs)
 
 
-def figure_files(wildcards, layout=LAYOUT):
-    drawing = FIGURES[wildcards.study][wildcards.figure]
-    return layout.files(wildcards.study, drawing.figure.needs, drawing.environments)
+def figure_files(study, figure, layout):
+    drawing = FIGURES[study][figure]
+    return layout.files(study, drawing.figure.needs, drawing.environments)
+
+
+def figure_inputs(wildcards):
+    files = (figure_files(wildcards.study, name, LAYOUT) for name in FIGURES[wildcards.study])
+    return list(dict.fromkeys(path for of_figure in files for path in paths_in(of_figure)))
+
+
+def figure_paths(study, suffix):
+    return [f"{STUDY}/figures/{name}.{suffix}" for name in FIGURES[study]]
 
 
 def products(study):
@@ -38,18 +47,3 @@ def readers():
 def thinned():
     trained = [] if CONFIG.keep_checkpoints is None else [a for a in readers() if a.algorithm in CONFIG.algorithms]
     return [LAYOUT.path("thinned", agent) for agent in trained]
-
-
-def irreplaceable_outputs():
-    """The outputs that this run would delete, and could not make again without training a finished agent anew."""
-    lost = {}
-    for agent in (agent for agent in readers() if agent.algorithm in CONFIG.algorithms):
-        manifest = DISK.path("manifest", agent)
-        run = RunFolder(folder_of(CONFIG.training(agent), store_of(manifest)))
-        if is_lost(manifest, run.folder):
-            lost[manifest] = run
-    for job in workflow.dag.needrun_jobs() if lost else ():
-        reads = lost.keys() & set(job.input) and "keep" not in job.params.keys()
-        trains = any(not lost[manifest].summary.exists() for manifest in lost.keys() & set(job.output))
-        if reads or trains:
-            yield from job.output

@@ -4,6 +4,7 @@
 rule paper_figure:
     input:
         lambda wildcards: files_of(source for row in panels_of(wildcards.target) for _, source in row),
+        trigger=trigger("paper_figure"),
     output:
         png=f"{RESULTS}/replication/{{target}}.png",
         pdf=f"{RESULTS}/replication/{{target}}.pdf",
@@ -22,7 +23,7 @@ rule paper_figure:
         title=lambda wildcards: matching.title(wildcards.target, panels_of(wildcards.target)),
         config=CONFIG.name,
         panels=lambda wildcards: panels_of(wildcards.target, DISK),
-        recipe=recipe("paper_figure"),
+        records=records("paper_figure"),
     script:
         "../scripts/paper_figure.py"
 
@@ -39,6 +40,7 @@ for target in papers.targets():
 rule ledger:
     input:
         lambda wildcards: files_of(matching.sources_in(matching.evidence(LAYOUT))),
+        trigger=trigger("ledger"),
     output:
         LAYOUT.pattern("ledger"),
     log:
@@ -51,7 +53,7 @@ rule ledger:
         runtime=minutes("ledger"),
     params:
         evidence=lambda wildcards: matching.evidence(DISK),
-        recipe=recipe("ledger"),
+        records=records("ledger"),
     script:
         "../scripts/ledger.py"
 

@@ -6,6 +6,7 @@ rule profile:
         same_rule=lambda wildcards: [
             LAYOUT.path("manifest", agent) for agent in agents_read(CONFIG, job_of("profile", wildcards))[1:]
         ],
+        trigger=trigger("profile"),
     output:
         profiles=LAYOUT.pattern("profiles"),
         maps=LAYOUT.pattern("maps"),
@@ -22,6 +23,6 @@ rule profile:
         method=lambda wildcards: CONFIG.method(wildcards.method).plain(),
         sampling=lambda wildcards: STUDIES[wildcards.study].dataset.plain() if is_online(wildcards) else None,
         name=lambda wildcards: str(agent_of(wildcards)),
-        recipe=recipe("profile"),
+        records=records("profile"),
     script:
         "../scripts/profile_agent.py"

@@ -2,6 +2,7 @@ rule thin:
     input:
         manifest=LAYOUT.pattern("manifest"),
         readers=lambda wildcards: readers()[agent_of(wildcards)],
+        trigger=trigger("thin"),
     output:
         LAYOUT.pattern("thinned"),
     log:
@@ -17,12 +18,6 @@ rule thin:
         runtime=minutes("thin"),
     params:
         keep=CONFIG.keep_checkpoints,
-        recipe=recipe("thin"),
+        records=records("thin"),
     script:
         "../scripts/thin.py"
-
-
-onstart:
-    if not workflow.touch:
-        with plain_errors():
-            refuse_to_redo(irreplaceable_outputs())

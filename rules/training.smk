@@ -1,5 +1,7 @@
 rule train:
     """Checkpoints go to the store, so a rerun resumes or does nothing. The output only points at them."""
+    input:
+        trigger=trigger("train"),
     output:
         LAYOUT.pattern("manifest"),
     log:
@@ -21,7 +23,7 @@ rule train:
         training=lambda wildcards: training_of(wildcards).plain(),
         name=lambda wildcards: str(agent_of(wildcards)),
         store=lambda wildcards, output: str(store_of(output[0])),
-        recipe=recipe("train"),
+        records=records("train"),
     script:
         "../scripts/train.py"
 
@@ -30,6 +32,7 @@ rule import_agent:
     """The checkpoints stay where they are. A change to one of them redoes what follows from this manifest."""
     input:
         lambda wildcards: as_inputs(imported_of(wildcards).files),
+        trigger=trigger("import_agent"),
     output:
         LAYOUT.pattern("manifest"),
     log:
@@ -45,6 +48,6 @@ rule import_agent:
         runtime=minutes("import_agent"),
     params:
         imported=lambda wildcards: imported_of(wildcards).plain(),
-        recipe=recipe("import_agent"),
+        records=records("import_agent"),
     script:
         "../scripts/import_agent.py"

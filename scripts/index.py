@@ -6,7 +6,8 @@ from hprofile.storage.files import atomic
 from hprofile.workflow.running import job
 
 with job(snakemake):
-    params, page = snakemake.params, snakemake.output[0]
+    params = snakemake.params
+    page = snakemake.output[0]
     warned: dict[str, list[str]] = {message: [] for message in params.config_warnings}
     warned |= read_warnings(params.outputs)
     ledger = None

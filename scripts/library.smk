@@ -12,12 +12,23 @@ from hprofile.storage.records import paths_in
 from hprofile.storage.store import RunFolder, folder_of
 from hprofile.storage.thinning import is_lost, refuse_to_redo
 from hprofile.studies.loading import load_config
-from hprofile.workflow.forking import run_forked
-from hprofile.workflow.freshness import is_stale, record
-from hprofile.workflow.jobs import Job, agents_read, analysis_of, collecting, jobs, measurement_of, options_of
+from hprofile.workflow.captions import caption_file
+from hprofile.workflow.freshness import Trigger, has_record, is_stale, write_records
+from hprofile.workflow.jobs import (
+    Job,
+    agents_read,
+    analysis_of,
+    collect_job,
+    jobs,
+    measurement_of,
+    options_of,
+    output_of,
+    recorded_outputs,
+    table_groups,
+)
 from hprofile.workflow.library import share_this_library
-from hprofile.workflow.recipes import Recipe, recipe_of
-from hprofile.workflow.recovery import clear_after_a_kill
+from hprofile.workflow.recipes import recipe_of
+from hprofile.workflow.recovery import take_over
 from hprofile.workflow.resources import request
 
 share_this_library()

@@ -44,7 +44,9 @@ def snakemake(folder, config, *arguments, cores=2, succeeds=True):
 
 
 def jobs(output):
-    return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+    """Count the jobs of each rule. The rules for tables count as one, and so do those for figures."""
+    rules = re.findall(r"^(?:local)?rule ([\w-]+):", output, re.MULTILINE)
+    return Counter(re.sub(r"^(tables|figures)_.*", r"\1", rule) for rule in rules)
 
 
 def stored(folder):

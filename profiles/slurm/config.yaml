@@ -9,12 +9,8 @@ latency-wait: 60
 # Jobs of a few seconds share an allocation.
 groups:
   screenshot: screenshots
-  table: tables
-  figure: figures
 group-components:
   screenshots: 4
-  tables: 4
-  figures: 4
 
 # Yours to fill in, where the cluster has no defaults. With `device: cuda` in the config, training asks for one GPU.
 # default-resources:

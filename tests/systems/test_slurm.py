@@ -32,4 +32,4 @@ def test_a_study_with_a_training_job_that_is_killed(tmp_path):
     training = submitted[submitted["rule"].str.startswith("rule_train")]
     assert training["memory"].tolist() == ["1521M", "3042M"] and training["minutes"].tolist() == ["20:00", "40:00"]
     figures = len(list(folder.glob("results/test/s/figures/*.png")))
-    assert submitted["rule"].str.contains("figure").sum() == 1 < figures
+    assert submitted["rule"].str.contains("figures").sum() == 1 < figures

@@ -7,6 +7,7 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -17,10 +18,11 @@ import yaml
 import toys
 from hprofile.storage.store import Run
 from hprofile.storage.tensors import read_tensors
-from workflows import ROOT, cart, command, copy_workflow, jobs, snakemake, stored
+from workflows import ROOT, cart, command, copy_workflow, jobs, run, snakemake, stored
 
 MANIFEST = "results/test/agents/cart/a2c/seed_0/manifest.json"
 TRAJECTORIES = "results/test/s/trajectories.nc"
+SCORES = MANIFEST.replace("manifest.json", "scores.nc")
 
 
 @pytest.fixture(scope="module")
@@ -54,16 +56,14 @@ def test_training_killed_at_random_moments_makes_every_update_once(seed, tmp_pat
     output = snakemake(folder, config, MANIFEST)
     assert "was resumed at step" in output and not list(folder.glob("results/**/*.partial*"))
 
-    run, (first, second) = (
-        Run.from_manifest(folder / MANIFEST),
-        json.loads((folder / MANIFEST).read_text())["resumed_at"],
-    )
+    trained = Run.from_manifest(folder / MANIFEST)
+    first, second = json.loads((folder / MANIFEST).read_text())["resumed_at"]
     assert 0 < first < second < 24_000 and settled.items() <= stored(folder).items()
-    assert all(read_tensors(run.checkpoint(step), "checkpoint")[1]["step"] == step for step in run.steps)
-    state, content = read_tensors(run.resume_state, "resume state")
+    assert all(read_tensors(trained.checkpoint(step), "checkpoint")[1]["step"] == step for step in trained.steps)
+    state, content = read_tensors(trained.resume_state, "resume state")
     updates = 2390 if seed else 2400
     assert (content["counters"]["num_timesteps"], content["counters"]["_n_updates"]) == (24_000, updates)
-    assert state["optimizer/0/step"] == updates and not list(run.folder.glob(".*"))
+    assert state["optimizer/0/step"] == updates and not list(trained.folder.glob(".*"))
 
 
 def test_the_others_finish_beside_a_diverged_agent(finished):
@@ -109,6 +109,63 @@ def test_results_that_are_moved_and_renamed_are_still_held_to_their_settings(fin
     assert jobs(snakemake(finished, config, target)) == {"score": 1, "trajectories": 1}
 
 
+def with_episodes(count):
+    config = cart()
+    config["evaluation"]["episodes"] = count
+    return config
+
+
+def test_a_setting_that_is_only_planned_changes_nothing(finished):
+    before = {path: path.stat().st_mtime_ns for path in finished.glob("results/**/*")}
+    assert jobs(snakemake(finished, with_episodes(3), TRAJECTORIES, "-n")) == {"score": 1, "trajectories": 1}
+    assert "Nothing to be done" in snakemake(finished, cart(), TRAJECTORIES)
+    assert {path: path.stat().st_mtime_ns for path in finished.glob("results/**/*")} == before
+
+
+def test_each_change_of_a_setting_is_followed_and_so_is_the_way_back(finished):
+    for count in (3, 2):
+        assert jobs(snakemake(finished, with_episodes(count), SCORES)) == {"score": 1}
+        assert xr.load_dataset(finished / SCORES).sizes["episode"] == count
+    assert not jobs(snakemake(finished, cart(), SCORES, "-n"))
+
+
+def test_touch_keeps_a_result_under_a_new_recipe(finished):
+    content = (finished / SCORES).read_bytes()
+    snakemake(finished, with_episodes(3), SCORES, "--touch")
+    assert "Nothing to be done" in snakemake(finished, with_episodes(3), SCORES)
+    assert (finished / SCORES).read_bytes() == content
+
+
+def test_a_stale_result_that_is_dated_in_the_future_is_not_kept_in_silence(finished):
+    os.utime(finished / SCORES, (time.time() + 3600,) * 2)
+    assert "dated in the future" in snakemake(finished, with_episodes(3), SCORES, succeeds=False)
+
+
+def test_a_job_that_was_killed_after_writing_its_output_runs_again(finished):
+    script = finished / "scripts/score.py"
+    whole = script.read_text()
+    script.write_text(f"{whole}\nimport os, signal\nos.killpg(0, signal.SIGKILL)\n")
+    run(finished, *command(finished, with_episodes(3), SCORES), succeeds=False, start_new_session=True)
+    assert (finished / SCORES).exists()
+    script.write_text(whole)
+    assert jobs(snakemake(finished, with_episodes(3), SCORES)) == {"score": 1}
+
+
+def test_hprofile_run_with_a_space_in_pythons_path_a_long_tmpdir_and_a_default_profile_of_ones_own(finished):
+    environment = finished.parent / "my env (1)"
+    environment.symlink_to(sys.prefix)
+    temporary = finished.parent / ("long" * 40)
+    temporary.mkdir()
+    folder = finished.parent / "study"
+    shutil.copytree(finished / "results", folder / "results")
+    (folder / "profiles/default").mkdir(parents=True)
+    (folder / "profiles/default/config.yaml").write_text("keep-going: true")
+    (folder / "config.yaml").write_text(yaml.safe_dump(with_episodes(3)))
+    os.utime(finished / "scripts/train.py")
+    variables = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(finished / "scripts")}
+    assert jobs(run(folder, environment / "bin/python", "-m", "hprofile", "run", SCORES, env=variables)) == {"score": 1}
+
+
 def test_a_second_run_is_refused_while_the_first_is_alive(tmp_path):
     folder, config = copy_workflow(tmp_path), cart(steps=10**7)
     with subprocess.Popen(command(folder, config, MANIFEST), cwd=folder, start_new_session=True) as first:
@@ -128,7 +185,7 @@ def test_results_of_the_first_release_are_picked_up_as_they_are(tmp_path):
             os.utime(path, (1e9 + age, 1e9 + age))  # git keeps no times
     config = yaml.safe_load((old / "config.yaml").read_text())
     config["studies"]["s"]["checks"].pop("sensitivity")  # whose pool of samples is not among the files
-    assert jobs(snakemake(folder, config)).keys() == {"trajectories", "table", "figure", "index", "thin", "all"}
+    assert jobs(snakemake(folder, config)).keys() == {"trajectories", "tables", "figures", "index", "thin", "all"}
     assert (results / "s/stats/learning.csv").read_text() == (old / "s/stats/learning.csv").read_text()
 
 

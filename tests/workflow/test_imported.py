@@ -65,4 +65,4 @@ def test_a_changed_checkpoint_redoes_only_what_follows_from_it(finished):
     own_games.save(changed, 1)
     os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it
     assert changed.stat().st_size == before.st_size
-    assert jobs(finished, "-n") == {"import_agent": 1, "profile": 1, "trajectories": 1, "table": 1}
+    assert jobs(finished, "-n") == {"import_agent": 1, "profile": 1, "trajectories": 1, "tables": 1}

@@ -1,5 +1,6 @@
 """As a part of another workflow, in a folder with spaces and accents."""
 
+import os
 import sys
 
 import xarray as xr
@@ -38,4 +39,9 @@ def test_as_a_module_with_a_prefix(tmp_path):
     results = folder / "inner/results/test"
     assert xr.load_dataset(results / "s/trajectories.nc")["share"].notnull().all()
     assert "data:image/png" in (results / "index.html").read_text() and not (folder / "results").exists()
+    assert "Nothing to be done" in run(folder, *snakemake)
+
+    os.utime(tmp_path / "où est hprofile/scripts/merge.py")
+    assert "Add `--rerun-triggers mtime`" in run(folder, *snakemake, succeeds=False)
+    assert "Nothing to be done" in run(folder, *snakemake, "--rerun-triggers", "mtime")
     assert "thinned or deleted" in run(folder, *snakemake, "--forcerun", "attention_profile", succeeds=False)

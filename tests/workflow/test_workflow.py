@@ -1,5 +1,6 @@
 """Real Snakemake runs, on a copy of the workflow."""
 
+import json
 import shutil
 
 import numpy as np
@@ -58,6 +59,22 @@ def test_tables_figures_and_report(finished):
     assert page.count('<img src="data:image/png') == len(figures)
     assert "&lt;script&gt;alert(1)&lt;/script&gt; {seed} &amp; co" in page
     assert "cannot reach 0.05" in page and "did not clearly beat their untrained return" in page
+
+
+def test_snakemakes_report_has_each_figure_under_its_own_caption(finished):
+    snakemake(finished, small(), "--report", "report.html")
+    page = (finished / "report.html").read_text()
+    config = load_config(small())
+    for drawing in catalog.figures(config, config.studies["pong"]).values():
+        assert json.dumps(f"<strong>{drawing.figure.title}.</strong>")[1:-1] in page
+
+
+def test_a_table_needs_no_measurement_that_it_does_not_read(tmp_path):
+    folder = copy_workflow(tmp_path)
+    config = toys.config(ball_test={}, checks=["payoff"])
+    assert jobs(snakemake(folder, config, "results/test/pong/stats/payoff.csv", "-n")) == {"tables": 1}
+    assert "experiment" not in jobs(snakemake(folder, config, "results/test/pong/stats/anosim.csv", "-n"))
+    assert "experiment" in jobs(snakemake(folder, config, "results/test/pong/stats/ball_test.csv", "-n"))
 
 
 def test_a_second_run_does_nothing(finished):

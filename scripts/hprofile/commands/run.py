@@ -1,10 +1,12 @@
-"""`hprofile init` and `hprofile run`: the workflow, from any folder."""
+"""`hprofile run`: the workflow, from any folder."""
 
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from hprofile.config.reading import read_config
@@ -12,13 +14,17 @@ from hprofile.errors import HProfileError
 from hprofile.shipped import installed
 
 _SETS_CORES = re.compile(r"-[a-zA-Z]*[cj]\w*|--(cores|jobs|profile|workflow-profile|executor)(=.*)?")
+_SPECIAL_TO_A_SHELL = re.compile(r"[^\w@%+=:,./-]")
+# As in profiles/default, which Snakemake does not read if the working directory has a profile of that name.
+_DEFAULTS = ("--rerun-triggers", "mtime", "--rerun-incomplete", "--nolock")
 
 
 def _prepared(arguments: Sequence[str]) -> Iterator[str]:
     """Read the config files first, since Snakemake's reader has no limits, and find our profiles by name."""
     option = ""
     for argument in arguments:
-        start, value = "", argument
+        start = ""
+        value = argument
         if argument.startswith("-"):
             option, equals, value = argument.partition("=")
             start = option + equals
@@ -30,8 +36,22 @@ def _prepared(arguments: Sequence[str]) -> Iterator[str]:
         yield start + value
 
 
+@contextmanager
+def _python() -> Iterator[str]:
+    """Yield a path of this Python that needs no quotes, since Snakemake hands it to a shell without any."""
+    executable = Path(sys.executable)
+    if not _SPECIAL_TO_A_SHELL.search(sys.executable) or not executable.is_relative_to(sys.prefix):
+        yield sys.executable
+        return
+    temporary = tempfile.gettempdir()
+    with tempfile.TemporaryDirectory(dir="/tmp" if _SPECIAL_TO_A_SHELL.search(temporary) else temporary) as folder:
+        link = Path(folder, "python")
+        link.symlink_to(sys.prefix)
+        yield str(link / executable.relative_to(sys.prefix))
+
+
 def run(arguments: Sequence[str]) -> int:
-    """Run Snakemake, and give its exit status. It uses every core, unless the arguments say otherwise."""
+    """Run Snakemake, and return its exit status. It uses every core, unless the arguments say otherwise."""
     elsewhere = any(
         argument.startswith(("--configfile", "--directory", "-d", "-h", "--help")) for argument in arguments
     )
@@ -40,16 +60,8 @@ def run(arguments: Sequence[str]) -> int:
     if not elsewhere:
         read_config("config.yaml")
     cores = [] if any(map(_SETS_CORES.fullmatch, arguments)) else ["--cores", "all"]
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *cores,
-        "--snakefile",
-        str(installed("Snakefile")),
-        *_prepared(arguments),
-    ]
-    with subprocess.Popen(command) as snakemake:
+    options = [*cores, *_DEFAULTS, "--snakefile", str(installed("Snakefile")), *_prepared(arguments)]
+    with _python() as python, subprocess.Popen([python, "-m", "snakemake", *options]) as snakemake:
         # Ctrl-C reaches Snakemake from the terminal, and it needs time to clean up.
         handlers = {signal.SIGINT: signal.SIG_IGN, signal.SIGTERM: lambda *_: snakemake.terminate()}
         before = {number: signal.signal(number, handler) for number, handler in handlers.items()}  # type: ignore[arg-type]

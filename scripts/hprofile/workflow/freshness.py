@@ -1,32 +1,85 @@
-"""Whether an output was made by its job's present recipe."""
+"""Whether an output was made by its job's present recipe, and how Snakemake is told that it was not."""
 
 import json
 import mmap
+import time
+import uuid
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hprofile.errors import HProfileError
 from hprofile.storage.files import atomic
-from hprofile.workflow.recipes import Recipe, record_path
+from hprofile.workflow.recipes import Recipe
+
+_COARSEST_CLOCK = 2  # seconds, of any file system
 
 
-def record(recipe: Recipe, output: str) -> None:
-    """Note that the output has just been made by this recipe."""
-    with atomic(record_path(output)) as temporary:
-        temporary.write_text(recipe.digest(), encoding="ascii")
+class Trigger:
+    """A file that every job has as an input. Snakemake reruns a job whose outputs are older than it.
+
+    It lies outside the results, and only stale jobs look at its time. So planning a run changes no result.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._renewed = False
+
+    def create(self) -> None:
+        """Write the file, unless it exists."""
+        if not self.path.is_file():
+            self._renew()
+
+    def make_newer_than(self, outputs: Sequence[str]) -> None:
+        """Renew the file, unless this run has done so since the outputs were written."""
+        newest = max(map(Path, outputs), key=lambda path: path.stat().st_mtime)
+        if self._renewed and self._is_newer_than(newest):
+            return
+        for delay in (0, _COARSEST_CLOCK):
+            time.sleep(delay)
+            self._renew()
+            if self._is_newer_than(newest):
+                return
+        raise HProfileError(
+            f"{newest} has to be made again, but it is dated in the future, so Snakemake would keep it."
+            " Set this machine's clock right, or delete that file."
+        )
+
+    def _is_newer_than(self, output: Path) -> bool:
+        return self.path.stat().st_mtime > output.stat().st_mtime
+
+    def _renew(self) -> None:
+        with atomic(self.path) as temporary:
+            # Snakemake passes over a newer input whose checksum is the same as in the job's last run.
+            temporary.write_text(uuid.uuid4().hex, encoding="ascii")
+        self._renewed = True
+
+
+def _record_path(output: str) -> Path:
+    return Path(output).with_name(f".{Path(output).name}.recipe")
+
+
+def write_records(digests: Mapping[str, str]) -> None:
+    """Write beside each of the outputs the digest of the recipe that it is made by."""
+    for output, digest in digests.items():
+        with atomic(_record_path(output)) as temporary:
+            temporary.write_text(digest, encoding="ascii")
+
+
+def has_record(output: str, digest: str) -> bool:
+    """Return whether the record beside an output holds this digest."""
+    return _record_path(output).is_file() and _record_path(output).read_bytes() == digest.encode()
 
 
 def is_stale(recipe: Recipe, output: str) -> bool:
-    """Tell whether an output exists and was made in another way. One that fits but has no record is given one."""
-    if not Path(output).is_file():
-        return False
-    if record_path(output).is_file():
-        return record_path(output).read_bytes() != recipe.digest().encode()
+    """Return whether an output that exists was made by another recipe. One that fits but has no record gets one."""
+    if _record_path(output).is_file():
+        return not has_record(output, recipe.digest())
     if not _fits_header(recipe, Path(output)):
         return True
     with suppress(HProfileError):  # the results may be read-only
-        record(recipe, output)
+        write_records({output: recipe.digest()})
     return False
 
 
@@ -43,7 +96,8 @@ def _fits_header(recipe: Recipe, output: Path) -> bool:
 
 def _fits_dataset(wanted: dict[str, Any], found: dict[str, Any]) -> bool:
     """Compare a dataset's header, which names the source of each sample, with the settings that ask for it."""
-    sampling, sources = wanted["sampling"], found.get("sources", [])
+    sampling = wanted["sampling"]
+    sources = found.get("sources", [])
     agents = {source.partition(" at step ")[0] for source in sources}
     return (
         len(sources) == sampling["samples"]

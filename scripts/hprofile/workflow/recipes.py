@@ -28,7 +28,7 @@ from hprofile.workflow.library import source_digest
 VERSIONS = {
     "checkpoints": 1,  # our networks, as they are loaded from the store
     "imports": 2,  # users' agents, as they are loaded from their files
-    "play": 1,  # environments, their labels, games and datasets
+    "play": 1,  # environments, their labels, episodes and datasets
     "pooling": 1,  # from maps to profiles
     "continuous_actions": 2,  # what the methods that explain an action do where actions are continuous
 }
@@ -53,13 +53,8 @@ class Recipe:
         return hashlib.sha256(json.dumps([self.settings, self.raised_versions, contents]).encode()).hexdigest()
 
 
-def record_path(output: str) -> Path:
-    """Give the file that holds the digest of the recipe by which an output was made."""
-    return Path(output).with_name(f".{Path(output).name}.recipe")
-
-
 def recipe_of(config: Config, job: Job) -> Recipe:
-    """Give a job's recipe. Its settings have the keys under which the output's header holds them."""
+    """Return a job's recipe. Its settings have the keys under which the output's header holds them."""
     match job.rule:
         case "train" if job.agent:
             return Recipe(config.training(job.agent).plain(), {})
@@ -72,7 +67,7 @@ def recipe_of(config: Config, job: Job) -> Recipe:
             environment = config.environments[job.environment]
             return Recipe(environment.plain(), _versions(["play"]), environment.files)
         case "collect":
-            return _collecting(config, job)
+            return _of_dataset(config, job)
         case "score" | "profile" | "check" | "experiment" if job.agent:
             return _of_agent(config, job, job.agent)
     return _from_result_files(config, job)
@@ -92,7 +87,7 @@ def _method_versions(method: Method, environment: Environment) -> dict[str, int 
     return _versions(stages) | {method.type: METHODS[method.type].version}
 
 
-def _collecting(config: Config, job: Job) -> Recipe:
+def _of_dataset(config: Config, job: Job) -> Recipe:
     study = config.studies[job.study]
     environments = [config.environments[name] for name in config.datasets(study)[job.dataset]]
     settings = {
@@ -105,18 +100,21 @@ def _collecting(config: Config, job: Job) -> Recipe:
 
 
 def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
-    """Give the recipe of a job that loads one agent's checkpoints."""
+    """Return the recipe of a job that loads one agent's checkpoints."""
     environment = config.environments[agent.environment]
     settings: dict[str, Any] = {"training": config.origin(agent).plain()}
     versions = _loading_versions(config, job)
-    methods, code, plays = [], [], True
+    methods: list[Method] = []
+    code: list[str] = []  # names that may stand for a file of the user's
+    plays = True
     if agent.algorithm in config.algorithms:
         code.append(config.algorithms[agent.algorithm].network)
     if job.rule == "score":
         settings["evaluation"] = config.evaluation.plain()
     elif job.rule == "profile":
         method = config.method(job.method)
-        methods, plays = [method], method.dataset == "online"
+        methods = [method]
+        plays = method.dataset == "online"
         settings["method"] = method.plain()
         if plays:
             settings["dataset"] = config.studies[job.study].dataset.plain()
@@ -126,7 +124,8 @@ def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
         measurement = measurement_of(config, job)
         options = options_of(config, job)
         settings |= {key: value for key, value in options.items() if key not in measurement.outside_recipe}
-        methods, plays = list(map(parse_method, measurement.methods(settings))), measurement.plays
+        methods = [parse_method(method) for method in measurement.methods(settings)]
+        plays = measurement.plays
         versions[measurement.name] = measurement.version
         code.append(analysis_of(config, job))
     for method in methods:
@@ -138,7 +137,7 @@ def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
 
 
 def _from_result_files(config: Config, job: Job) -> Recipe:
-    """Give the recipe of a table, a figure or the report. These are cheap, so any change of the library redoes them."""
+    """Return the recipe of tables, figures or the report. These are cheap, so any change of the library redoes them."""
     studies = [job.study] if job.study else list(config.studies)
     settings: dict[str, Any] = {name: config.for_study(name) for name in studies}
     if not job.study:

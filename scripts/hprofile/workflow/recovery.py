@@ -1,33 +1,34 @@
 """Going on after a run was killed, with nothing for the user to unlock or to delete."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from hprofile.errors import HProfileError
 from hprofile.storage.files import remove_partial
 
-_SNAKEMAKES_LOCKS = Path(".snakemake/locks")
-_ALIVE = Path(".snakemake/hprofile/alive")
 
+def take_over(results: Path) -> None:
+    """Lock a results folder until this process ends, however it ends, and remove what a killed run left unfinished.
 
-def clear_after_a_kill(results: Path) -> None:
-    """Remove the locks and the unfinished files that a killed Snakemake left, unless another one is alive here.
-
-    Snakemake's locks are files, which outlive it. So each run also holds a shared lock of the operating system's,
-    which ends with the process. Where the system offers none, Snakemake asks for `--unlock` as it always does.
+    Some network file systems have no locks. There, nothing keeps two runs apart, so nothing is removed either.
     """
     with suppress(ImportError, OSError):
-        import fcntl
+        _lock(results)
+        _remove_partial_files(results)
 
-        _ALIVE.parent.mkdir(parents=True, exist_ok=True)
-        held_until_exit = os.open(_ALIVE, os.O_RDWR | os.O_CREAT, 0o666)
-        with suppress(BlockingIOError):
-            fcntl.flock(held_until_exit, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if any(_SNAKEMAKES_LOCKS.glob("*.lock")):
-                _remove_partial_files(results)
-                shutil.rmtree(_SNAKEMAKES_LOCKS)
-        fcntl.flock(held_until_exit, fcntl.LOCK_SH)
+
+def _lock(results: Path) -> None:
+    import fcntl
+
+    results.mkdir(parents=True, exist_ok=True)
+    held_until_exit = os.open(results / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        fcntl.flock(held_until_exit, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise HProfileError(
+            f"{results} cannot be locked, because another run is writing to it. Wait for that run, or stop it."
+        ) from None
 
 
 def _remove_partial_files(results: Path) -> None:

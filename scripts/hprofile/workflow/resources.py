@@ -6,7 +6,7 @@ from hprofile.analyses.descriptor import steps_played
 from hprofile.config.algorithms import Algorithm
 from hprofile.config.root import Config
 from hprofile.config.study import Study
-from hprofile.workflow.jobs import Job, work_of
+from hprofile.workflow.jobs import Job, files_made, work_of
 
 TORCH_MB = 1500  # with the emulator or MuJoCo, once imported
 SLOWEST_PLAY = 300  # steps a second
@@ -21,7 +21,8 @@ class Request(NamedTuple):
 
 def request(config: Config, job: Job) -> Request:
     """Work out a job's request from its rule and its size."""
-    study, checkpoints = config.studies.get(job.study), len(config.steps(job.agent)) if job.agent else 0
+    study = config.studies.get(job.study)
+    checkpoints = len(config.steps(job.agent)) if job.agent else 0
     match job.rule:
         case "train" if job.agent:
             return _training(config.algorithms[job.agent.algorithm])
@@ -34,7 +35,8 @@ def request(config: Config, job: Job) -> Request:
             sources = len(config.sources(study, job.dataset))
             return Request(TORCH_MB + 500 + 20 * sources + study.dataset.samples / 2, 20 + sources)
         case "profile" if study:
-            method, samples = config.method(job.method), study.dataset.samples
+            method = config.method(job.method)
+            samples = study.dataset.samples
             per_checkpoint = samples / 200 + (method.dataset == "online")
             return Request(
                 TORCH_MB + 700 + (method.maps or checkpoints) * samples / 2, 10 + checkpoints * per_checkpoint
@@ -48,7 +50,7 @@ def request(config: Config, job: Job) -> Request:
         case "import_agent" | "thin":
             return Request(500, 10)
     cells = max(_cells(config, one) for one in ([study] if study else config.studies.values()))
-    return Request(1200 + cells / 1000, 10 + cells / 50_000)
+    return Request(1200 + cells / 1000, 10 + files_made(config, job) / 2 + cells / 50_000)
 
 
 def _playing_minutes(steps: float) -> float:
@@ -56,9 +58,10 @@ def _playing_minutes(steps: float) -> float:
 
 
 def _training(algorithm: Algorithm) -> Request:
-    replay, rollout = 0.008 * getattr(algorithm, "buffer_size", 0), min(0.04 * algorithm.steps_per_update, 1500)
+    replay = 0.008 * getattr(algorithm, "buffer_size", 0)
+    rollout = min(0.04 * algorithm.steps_per_update, 1500)
     batch = 0.5 * getattr(algorithm, "batch_size", algorithm.steps_per_update)  # A2C's is its whole rollout
-    replay += 0.08 * algorithm.steps * (algorithm.type == "dagger")  # its dataset, twice while they grow
+    replay += 0.08 * algorithm.steps * (algorithm.type == "dagger")  # its dataset, twice while it grows
     slowest = 40 if algorithm.network == "visuomotor" else 100  # steps a second
     return Request(TORCH_MB + replay + rollout + batch + 8 * algorithm.n_envs, 10 + algorithm.steps / slowest / 60)
 

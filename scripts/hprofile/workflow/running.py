@@ -6,17 +6,22 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from hprofile.allocator import keep_freed_memory
 from hprofile.errors import HProfileError
 from hprofile.notices import save_warnings, shown_warnings
+from hprofile.workflow.freshness import write_records
+
+if TYPE_CHECKING:
+    from snakemake.script import Snakemake
 
 
 class _Tee(io.StringIO):
     def __init__(self, terminal: TextIO, log: io.RawIOBase) -> None:
         super().__init__()
-        self._terminal, self._log = terminal, log
+        self._terminal = terminal
+        self._log = log
 
     def write(self, text: str) -> int:
         print(text, end="", file=self._terminal, flush=True)
@@ -26,8 +31,8 @@ class _Tee(io.StringIO):
 
 
 @contextmanager
-def job(snakemake: Any, threads: int | None = None) -> Iterator[None]:
-    """Keep to the job's threads, log its messages, save its warnings, and show a user's error without a traceback.
+def job(snakemake: "Snakemake", threads: int | None = None) -> Iterator[None]:
+    """Keep to the job's threads, record its recipe, log its messages, and show a user's error without a traceback.
 
     `snakemake` is the object that a rule's script is given.
     """
@@ -36,16 +41,25 @@ def job(snakemake: Any, threads: int | None = None) -> Iterator[None]:
         torch.set_num_threads(threads or snakemake.threads)
     if cv2 := sys.modules.get("cv2"):
         cv2.setNumThreads(1)
-    log = Path(snakemake.log[0])
-    name = "/".join(log.with_suffix("").parts[-5:])
-    with log.open("wb", buffering=0) as file, redirect_stderr(_Tee(sys.stderr, file)):
+    with Path(snakemake.log[0]).open("wb", buffering=0) as log, redirect_stderr(_Tee(sys.stderr, log)):
         try:
-            with shown_warnings(f"warning in {name}") as messages:
+            # Snakemake has deleted the old outputs. Recording first leaves no moment with new ones and an old record.
+            write_records(snakemake.params.records)
+            with warnings_beside(snakemake.output[0]):
                 yield
-            save_warnings(snakemake.output[0], messages)
         except HProfileError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(1)
         except Exception:
-            file.write(traceback.format_exc().encode(errors="backslashreplace"))
+            log.write(traceback.format_exc().encode(errors="backslashreplace"))
             raise
+
+
+@contextmanager
+def warnings_beside(output: str) -> Iterator[None]:
+    """Show the block's warnings as those of one output, and save them for the report. Blocks can be nested."""
+    save_warnings(output, [])  # removes those of an earlier run
+    with shown_warnings(f"warning in {output}") as messages:
+        yield
+    if messages:
+        save_warnings(output, messages)

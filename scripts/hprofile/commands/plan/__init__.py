@@ -17,11 +17,11 @@ from hprofile.config.study import AgentName
 from hprofile.layout import Layout
 from hprofile.progress import progress
 from hprofile.storage.store import RunFolder
-from hprofile.workflow.jobs import Job, agents_read, jobs, work_of
+from hprofile.workflow.jobs import Job, agents_read, files_made, jobs, work_of
 from hprofile.workflow.resources import request
 
 Cell = tuple[str, str]  # an environment and an algorithm
-_ANALYSIS = ("trajectories", "table", "figure", "ledger", "index", "thin", "import_agent")
+_WITHOUT_TORCH = ("trajectories", "tables", "figures", "ledger", "index", "thin", "import_agent")
 _SMALL_FILE = 100_000
 
 
@@ -29,7 +29,7 @@ class Cost(NamedTuple):
     """What one job takes, in seconds and in bytes of disk."""
 
     seconds: float
-    playing: float = 0  # more, if every game lasts as long as it may
+    playing: float = 0  # more, if every episode lasts as long as it may
     size: float = _SMALL_FILE
 
 
@@ -39,15 +39,18 @@ def _cost(config: Config, job: Job, rates: Mapping[Cell, Rates]) -> Cost:
     if job.rule == "collect" and study:
         seconds = sum(rates[agent[:2]].dataset for agent in agents_read(config, job))
         return Cost(2 * seconds * study.dataset.span / 1000, size=5000 * study.dataset.samples)
-    if not job.agent or job.rule in _ANALYSIS:
-        return Cost(1 + len(study.agents()) / 10 if study else 0, size=3 * _SMALL_FILE)
-    rate, steps = rates[job.agent[:2]], config.steps(job.agent)
+    if not job.agent or job.rule in _WITHOUT_TORCH:
+        files = files_made(config, job)
+        seconds = 1 + len(study.agents()) / 10 if study else 0
+        return Cost(files * seconds, size=files * 3 * _SMALL_FILE)
+    rate = rates[job.agent[:2]]
+    steps = config.steps(job.agent)
     if job.rule == "train":
         size = len(steps) * rate.checkpoint_size + rate.resume_size
         return Cost(steps[-1] * rate.training_step * config.threads, size=size)
     if job.rule == "score":
-        games = min(config.evaluation.checkpoints or len(steps), len(steps)) * config.evaluation.episodes
-        return Cost(0, games * config.evaluation.max_steps * rate.playing_step)
+        episodes = min(config.evaluation.checkpoints or len(steps), len(steps)) * config.evaluation.episodes
+        return Cost(0, episodes * config.evaluation.max_steps * rate.playing_step)
     assert study is not None
     samples = study.dataset.samples
     if job.rule == "profile":
@@ -78,30 +81,32 @@ def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:
 
 
 def estimate(config: Config, work: list[Job], done: Collection[AgentName] = ()) -> pd.DataFrame:
-    """Give each job's seconds at least and at most, and its bytes of memory and disk. `done` need no training."""
+    """Return each job's least and most seconds, and its bytes of memory and disk. `done` need no training."""
     rates = _measure_all(config, work)
-    light, heavy = start_up("hprofile.plots"), start_up("hprofile.training.train")
+    without_torch = start_up("hprofile.plots")
+    with_torch = start_up("hprofile.training.train")
     rows = []
     for job in work:
         cost = Cost(0, size=0) if job.rule == "train" and job.agent in done else _cost(config, job, rates)
-        least = cost.seconds + (light if job.rule in _ANALYSIS else heavy)
+        least = cost.seconds + (without_torch if job.rule in _WITHOUT_TORCH else with_torch)
         rows.append((job.rule, least, least + cost.playing, request(config, job).mem_mb * 1e6, cost.size))
     return pd.DataFrame(rows, columns=["rule", "least", "most", "memory", "size"])
 
 
 def hours(least: float, most: float) -> str:
-    """Word a range of seconds as hours, to two digits."""
+    """Format a range of seconds as hours, to two digits."""
     low, high = (f"{float(f'{seconds / 3600:.2g}'):,.10g}" for seconds in (least, most))
     return low if low == high else f"{low} to {high}"
 
 
-def _size(size: float) -> str:
+def _format_size(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 
 
 def plan(config: Config, cores: int | None = None) -> str:
-    """Word the cost of a run from nothing, less the training that the store already holds."""
-    results, cores = f"results/{config.name}", cores or os.cpu_count() or 1
+    """Describe the cost of a run from nothing, less the training that the store already holds."""
+    results = f"results/{config.name}"
+    cores = cores or os.cpu_count() or 1
     work = list(jobs(Layout(config, results)))
     trained = [job.agent for job in work if job.rule == "train" and job.agent]
     done = {
@@ -111,7 +116,9 @@ def plan(config: Config, cores: int | None = None) -> str:
     lines = [("rule", "jobs", "core-hours", "memory a job", "disk")]
     for rule, of in [*sorted(costs.groupby("rule"), key=lambda item: -item[1]["most"].sum()), ("total", costs)]:
         time = hours(of["least"].sum(), of["most"].sum())
-        lines.append((str(rule), f"{len(of):,}", time, _size(of["memory"].max()), _size(of["size"].sum())))
+        lines.append(
+            (str(rule), f"{len(of):,}", time, _format_size(of["memory"].max()), _format_size(of["size"].sum()))
+        )
     imported = sum(job.rule == "import_agent" for job in work)
     return "\n".join(
         [
@@ -119,8 +126,8 @@ def plan(config: Config, cores: int | None = None) -> str:
             f" {len(done):,} already trained, {imported:,} imported.\n",
             *("{:<13}{:>7}{:>18}{:>14}{:>11}".format(*line) for line in lines),
             f"\nOn {cores} cores: {hours(costs['least'].sum() / cores, costs['most'].sum() / cores)} hours, and at"
-            f" most {_size(costs['memory'].nlargest(cores).sum())} of memory at the peak.",
-            "Times are scaled up from a few seconds of work on this machine. The upper ones have every game last"
+            f" most {_format_size(costs['memory'].nlargest(cores).sum())} of memory at the peak.",
+            "Times are scaled up from a few seconds of work on this machine. The upper ones have every episode last"
             " until it is cut off." + " The disk is that before any thinning." * (config.keep_checkpoints is not None),
         ]
     )

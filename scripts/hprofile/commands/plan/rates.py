@@ -31,7 +31,10 @@ from hprofile.training import models as sb3
 from hprofile.training import resume
 from hprofile.training.vectorised import vectorised
 
-SECONDS, SAMPLES, ENVIRONMENTS, GAME_STEPS = 1.0, 8, 8, 50
+SECONDS = 1.0
+SAMPLES = 8
+ENVIRONMENTS = 8
+EPISODE_STEPS = 50
 
 
 class Rates(NamedTuple):
@@ -59,7 +62,7 @@ def start_up(module: str) -> float:
 
 
 def _shortened(algorithm: algorithms.Algorithm) -> algorithms.Algorithm:
-    """Give fewer environments and a shorter rollout, with the same batch and as many passes over each step."""
+    """Use fewer environments and a shorter rollout, with the same batch and as many passes over each step."""
     if isinstance(algorithm, algorithms.DQN):
         return algorithm.model_copy(update={"learning_starts": 0, "buffer_size": 1000})
     if algorithm.type == "dagger":
@@ -71,15 +74,16 @@ def _shortened(algorithm: algorithms.Algorithm) -> algorithms.Algorithm:
 
 
 def _train(training: Training, folder: Path, device: str) -> tuple[Run, float]:
-    """Train for a moment. Give a run of one checkpoint, and the time of a step."""
-    algorithm, run = _shortened(training.algorithm), Run(folder, [0], training.plain())
+    """Train for a moment. Return a run of one checkpoint, and the time of a step."""
+    algorithm = _shortened(training.algorithm)
+    run = Run(folder, [0], training.plain())
     env = vectorised(training.environment, algorithm.n_envs)
     model = sb3.build_model(algorithm, env, training.generator_seed, device)
     model.set_logger(Logger(None, []))
     save_checkpoint(run.checkpoint(0), policies.as_agent(model), training, 0, shape_of(env.observation_space))
     times: list[float] = []
     steps = algorithm.steps_per_update * math.ceil(64 / algorithm.steps_per_update)
-    while len(times) < 2 or sum(times[1:]) < SECONDS:  # the first resets the games, and warms up
+    while len(times) < 2 or sum(times[1:]) < SECONDS:  # the first resets the environments, and warms up
         times.append(_timed(lambda: model.learn(steps, reset_num_timesteps=False)))
     resume.save_state(run.resume_state, model, training, resume.History([], device, [], 0))
     env.close()
@@ -88,7 +92,9 @@ def _train(training: Training, folder: Path, device: str) -> tuple[Run, float]:
 
 def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], folder: Path) -> Rates:
     """Time a little of each kind of work for one agent. Its files go to `folder`."""
-    environment, training_step, playing_step, sizes = config.environments[agent.environment], 0.0, 0.0, (0, 0)
+    environment = config.environments[agent.environment]
+    training_step = playing_step = 0.0
+    sizes = (0, 0)
     if agent.algorithm in config.imported:
         settings = config.imported_run(agent).plain()
         run = Run.of_files(settings | {key: settings[key][-1:] for key in ("steps", "paths")})
@@ -97,15 +103,18 @@ def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], fol
         sizes = run.checkpoint(0).stat().st_size, run.resume_state.stat().st_size
     if environment.playable:
         episodes, player = min(config.evaluation.episodes, ENVIRONMENTS), agent_at(run, run.steps[0])
-        condition = Condition(lambda: player, seeded_episodes(0, range(episodes), GAME_STEPS))
+        condition = Condition(lambda: player, seeded_episodes(0, range(episodes), EPISODE_STEPS))
         with EnvPool(environment) as envs:
             rollout(envs, [condition])  # which makes the environments
-            playing_step = _timed(lambda: rollout(envs, [condition])) / episodes / GAME_STEPS
+            playing_step = _timed(lambda: rollout(envs, [condition])) / episodes / EPISODE_STEPS
 
     start = time.perf_counter()
     sampling = DatasetSettings(samples=min(SAMPLES, environment.samples or SAMPLES), span=200)
     data = constant_dataset({str(agent): run}, sampling, environment)
-    dataset, sample, maps, previews = time.perf_counter() - start, {}, {}, {}
+    dataset = time.perf_counter() - start
+    sample: dict[str, float] = {}
+    maps: dict[str, float] = {}
+    previews: dict[str, float] = {}
     files = ProfileFiles(*(folder / f"{kind}.nc" for kind in ProfileFiles._fields))
     for name, method in methods.items():
         start = time.perf_counter()

@@ -5,6 +5,7 @@ local-cores: 1
 retries: 2 # each with more memory and time. Training goes on from its last checkpoint
 keep-going: true
 latency-wait: 60
+max-jobs-per-timespan: 500/5s # Snakemake's own rate. It polls once in that span for each job that has ended
 
 # Jobs of a few seconds share an allocation.
 groups:

@@ -113,8 +113,7 @@ def recorded_outputs(layout: Layout, job: Job) -> list[str]:
         case "paper_figure":
             return [f"{layout.folder}/replication/{job.target}.png"]
         case "check" | "experiment" if job.agent:
-            names = {"check": job.measurement, "experiment": job.measurement, "part": job.part}
-            return [layout.path("experiment" if job.part else "check", job.agent, study=job.study, **names)]
+            return [layout.measurement_path(job.study, job.measurement, job.agent, job.part)]
         case "screenshot":
             return [layout.path("screenshot", study=job.study, environment=job.environment)]
     wildcards = {"study": job.study, "method": job.method, "purpose": job.purpose, "dataset": job.dataset}

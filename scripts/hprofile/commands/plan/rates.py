@@ -102,7 +102,8 @@ def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], fol
         run, training_step = _train(config.training(agent), folder, config.device)
         sizes = run.checkpoint(0).stat().st_size, run.resume_state.stat().st_size
     if environment.playable:
-        episodes, player = min(config.evaluation.episodes, ENVIRONMENTS), agent_at(run, run.steps[0])
+        episodes = min(config.evaluation.episodes, ENVIRONMENTS)
+        player = agent_at(run, run.steps[0])
         condition = Condition(lambda: player, seeded_episodes(0, range(episodes), EPISODE_STEPS))
         with EnvPool(environment) as envs:
             rollout(envs, [condition])  # which makes the environments

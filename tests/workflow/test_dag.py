@@ -1,6 +1,7 @@
 """What Snakemake plans, without running it."""
 
 import re
+import sys
 from collections import Counter
 
 import pytest
@@ -9,7 +10,7 @@ import yaml
 from hprofile.layout import Layout
 from hprofile.studies.loading import load_config
 from hprofile.workflow import jobs as work
-from workflows import ROOT, cart, copy_workflow, jobs, snakemake
+from workflows import ROOT, cart, copy_workflow, jobs, run, snakemake
 
 
 @pytest.mark.parametrize("name", ["quick", "paper"])
@@ -26,3 +27,10 @@ def test_only_training_asks_for_a_gpu(device, asking, tmp_path):
     output = snakemake(copy_workflow(tmp_path), cart() | {"device": device}, "-n")
     blocks = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.MULTILINE)
     assert len(blocks) > 5 and [rule for rule, block in blocks if "gpu=1" in block] == asking
+
+
+def test_the_config_is_read_as_it_was_typed(tmp_path):
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(cart()).replace("name: test", "name: 010"))
+    dry_run = sys.executable, "-m", "snakemake", "-n", "--snakefile", ROOT / "Snakefile"
+    assert "results/010/index.html" in run(tmp_path, *dry_run)
+    assert "results/007/index.html" in run(tmp_path, *dry_run, "--config", "name=007")

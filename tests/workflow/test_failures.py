@@ -151,6 +151,20 @@ def test_a_job_that_was_killed_after_writing_its_output_runs_again(finished):
     assert jobs(snakemake(finished, with_episodes(3), SCORES)) == {"score": 1}
 
 
+def test_an_interrupted_job_plays_no_episode_twice(finished):
+    script = finished / "scripts/score.py"
+    whole = script.read_text()
+    script.write_text(f"{whole}    raise KeyboardInterrupt\n")
+    kept = []
+    for _ in range(2):
+        snakemake(finished, with_episodes(3), SCORES, succeeds=False)
+        kept.append({path: path.stat().st_mtime_ns for path in finished.glob("results/**/.scores.nc.episodes-*/*")})
+    assert kept[0] and kept[0] == kept[1]
+    script.write_text(whole)
+    snakemake(finished, with_episodes(3), SCORES)
+    assert not list(finished.glob("results/**/*.episodes-*"))
+
+
 def test_hprofile_run_with_a_space_in_pythons_path_a_long_tmpdir_and_a_default_profile_of_ones_own(finished):
     environment = finished.parent / "my env (1)"
     environment.symlink_to(sys.prefix)

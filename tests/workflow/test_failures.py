@@ -199,7 +199,9 @@ def test_results_of_the_first_release_are_picked_up_as_they_are(tmp_path):
             os.utime(path, (1e9 + age, 1e9 + age))  # git keeps no times
     config = yaml.safe_load((old / "config.yaml").read_text())
     config["studies"]["s"]["checks"].pop("sensitivity")  # whose pool of samples is not among the files
-    assert jobs(snakemake(folder, config)).keys() == {"trajectories", "tables", "figures", "index", "thin", "all"}
+    output = snakemake(folder, config)
+    assert jobs(output).keys() == {"experiment", "trajectories", "tables", "figures", "index", "thin", "all"}
+    assert jobs(output)["experiment"] == 1 and "experiment=reliance" in output  # whose version has been raised
     assert (results / "s/stats/learning.csv").read_text() == (old / "s/stats/learning.csv").read_text()
 
 

@@ -15,7 +15,7 @@ NamedInputs = dict[Any, T]
 Arrays = NamedInputs[np.ndarray]
 
 
-def as_dict(value: Any) -> NamedInputs:
+def as_dict(value: object) -> NamedInputs:
     """Return the inputs by name. A lone array gets the name None."""
     return dict(value) if isinstance(value, Mapping) else {None: value}
 
@@ -30,7 +30,7 @@ def map_values(function: Callable[[T], U], inputs: NamedInputs[T]) -> NamedInput
     return {name: function(part) for name, part in inputs.items()}
 
 
-def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
+def map_inputs(function: Callable[[Any], Any], value: object) -> Any:
     """Apply `function` to the array, or to every array of the dict."""
     return from_dict(map_values(function, as_dict(value)))
 

@@ -87,14 +87,14 @@ class ProfileCallback(BaseCallback):
         self.path = Path(self._path or Path(self.logger.get_dir() or ".") / "attention.nc")
         resumes = bool(self.num_timesteps and not self._rows and self.path.exists())
         if not isinstance(self._source, LabeledDataset):
-            self._source = self._collected(resumes)
+            self._source = self._collect(self._source, resumes)
         self.data = self._source
         self._method = resolved(self._asked, [(as_agent(self.model), self.data)])
         if resumes:
             self._resume()
         self._profile()  # a mistake stops the run now, when nothing is lost
 
-    def _collected(self, resumes: bool) -> LabeledDataset:
+    def _collect(self, env: EnvLike, resumes: bool) -> LabeledDataset:
         """Collect a dataset and keep it beside the profiles, since one curve has to come from one dataset."""
         kept = self.path.with_name(f"{self.path.stem}_dataset.nc")
         if resumes and kept.exists():
@@ -103,7 +103,7 @@ class ProfileCallback(BaseCallback):
             message = f"{kept} is missing, so the profiles from step {self.num_timesteps:,} on have another dataset."
             warnings.warn(message, HProfileWarning, stacklevel=2)
         with _random_streams_kept():
-            data = collect(self._source, [as_agent(self.model)])
+            data = collect(env, [as_agent(self.model)])
         data.save(kept)
         return data
 

@@ -154,7 +154,7 @@ class LabeledDataset:
         """The objects' names, in the order of their labels."""
         return list(self._objects)
 
-    def object_coordinates(self) -> dict[str, Any]:
+    def object_coordinates(self) -> dict[str, object]:
         """Return the coordinates `object` and `object_group` of a profile on this dataset."""
         group_of = {name: group for group, members in self.groups.items() for name in members}
         return {"object": self.objects, "object_group": ("object", [group_of.get(name, name) for name in self.objects])}

@@ -40,18 +40,21 @@ class Cues(gym.Env):
     """Each step is a trial, which pays 1 for the right side. The objects are features of a vector, or bright boxes."""
 
     def __init__(self, things: Sequence[Sequence[Any]], pixels: bool) -> None:
-        self.things, self.pixels = [TaskObject(*thing) for thing in things], pixels
+        self.things = [TaskObject(*thing) for thing in things]
+        self.pixels = pixels
         self.action_space = gym.spaces.Discrete(2)
         width = sum(_FEATURES[thing.size] for thing in self.things)
         picture = gym.spaces.Box(0, 255, (SIDE, SIDE, 1), np.uint8)
         self.observation_space = picture if pixels else gym.spaces.Box(-np.inf, np.inf, (width,))
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._trials = 0
         return self._new_trial(), {}
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         reward = float(action == self._answer)
         self._trials += 1
         return self._new_trial(), reward, self._trials == TRIALS, False, {}

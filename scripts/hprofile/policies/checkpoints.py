@@ -1,7 +1,5 @@
 """A checkpoint: the `Agent` view's weights, and JSON that says how to rebuild it. It loads without SB3."""
 
-from typing import Any
-
 import torch
 from torch import nn
 
@@ -14,7 +12,7 @@ from hprofile.storage.files import PathLike
 from hprofile.storage.tensors import read_tensors, write_tensors
 
 
-def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: Any) -> None:
+def save_checkpoint(path: PathLike, agent: Agent, training: Training, step: int, shape: networks.Shape) -> None:
     """Write an agent that hprofile has trained. `shape` is that of one observation."""
     tensors = agent.modules().state_dict()
     if isinstance(agent.head, networks.MeanOverQuantiles):

@@ -39,7 +39,7 @@ def for_analysis(modules: nn.ModuleDict) -> nn.ModuleDict:
 
 
 def without_softmax(head: nn.Module) -> nn.Module:
-    """Leave out the softmax that a copied head ends in, so that it gives logits like any other."""
+    """Leave out the softmax that a copied head ends in, so that it returns logits like any other."""
     if isinstance(head, nn.Softmax):
         return nn.Identity()
     if type(head) is nn.Sequential and len(head):

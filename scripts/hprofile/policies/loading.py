@@ -149,4 +149,4 @@ def _load_zip(path: Path, allow_pickle: bool, file: Statistics) -> Agent:
 
     from hprofile.policies.sb3 import policies, unpickling
 
-    return policies.view(unpickling.unpickle_policy(path, data, weights), normalization)
+    return policies.policy_as_agent(unpickling.unpickle_policy(path, data, weights), normalization)

@@ -1,13 +1,16 @@
 """The networks that hprofile trains, from an observation, with images in [0, 1], to F_c."""
 
 import math
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import nn
 
 from hprofile.arrays import map_inputs
 from hprofile.registry import NETWORKS
+
+# Of one observation, or of each of its inputs.
+Shape = Sequence[int] | Mapping[str, Sequence[int]]
 
 
 class Gain(nn.Module):
@@ -33,11 +36,12 @@ class Constant(nn.Module):
 
 
 class MeanOverQuantiles(nn.Module):
-    """The head that gives QR-DQN's Q-values. SB3 lays its layer's outputs out as quantiles × actions."""
+    """The head that returns QR-DQN's Q-values. SB3 lays its layer's outputs out as quantiles × actions."""
 
     def __init__(self, layer: nn.Module, quantiles: int) -> None:
         super().__init__()
-        self.layer, self.quantiles = layer, quantiles
+        self.layer = layer
+        self.quantiles = quantiles
 
     def merged(self) -> dict[str, torch.Tensor]:
         """Return the weight and the bias of the one linear layer that the mean of linear outputs amounts to."""
@@ -47,7 +51,7 @@ class MeanOverQuantiles(nn.Module):
         return nn.functional.linear(x, **self.merged())
 
 
-def build(name: str, shape: Any, input_gain: float) -> nn.Module:
+def build(name: str, shape: Shape, input_gain: float) -> nn.Module:
     """Build a registered network. `shape` is that of one observation, or a dict of such shapes."""
     layers = NETWORKS.load(name)(shape)
     return layers if input_gain == 1 else nn.Sequential(Gain(input_gain), *unchained(layers))
@@ -58,7 +62,7 @@ def unchained(network: nn.Module) -> list[nn.Module]:
     return list(network) if isinstance(network, nn.Sequential) else [network]
 
 
-def width(layers: nn.Module, shape: Any) -> int:
+def width(layers: nn.Module, shape: Shape) -> int:
     """Count the outputs of these layers for an observation of that shape."""
     with torch.no_grad():
         return layers(map_inputs(lambda sizes: torch.zeros(1, *sizes), shape)).shape[1]

@@ -82,7 +82,9 @@ class Unrolled(nn.Module):
 
     def __init__(self, features: nn.Module, memory: nn.Module, prepare: Callable[[Any], Any]) -> None:
         super().__init__()
-        self.features, self.memory, self.prepare = features, memory, prepare
+        self.features = features
+        self.memory = memory
+        self.prepare = prepare
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         return self.run(inputs)[0]

@@ -16,37 +16,38 @@ class UpToLayer(nn.Module):
         layers = [name for name, _ in network.named_modules(remove_duplicate=False) if name]
         if hidden not in layers:
             raise HProfileError(unknown("hidden layer", hidden, layers))
-        self.network, self.hidden = network, hidden
-        self.outputs: list[Any] = []
+        self.network = network
+        self.hidden = hidden
+        self.outputs: list[object] = []
 
-    def forward(self, x: Any) -> torch.Tensor:
+    def forward(self, x: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
         seen = []
 
-        def note(_: Any, __: Any, output: torch.Tensor) -> torch.Tensor:
+        def record(_: nn.Module, __: object, output: torch.Tensor) -> torch.Tensor:
             seen.append(output)
             return output.clone()  # the next layer may work in place
 
-        with self.network.get_submodule(self.hidden).register_forward_hook(note):
+        with self.network.get_submodule(self.hidden).register_forward_hook(record):
             self.outputs[:] = [self.network(x)]
         if len(seen) != 1:
             raise HProfileError(f"the layer {self.hidden!r} runs {len(seen)} times in a forward pass, not once.")
         return seen[0]
 
 
-class _Kept(list[Any]):
+class _LastOutputs(list[object]):
     """The last outputs, which a copy of the agent does not take with it."""
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Kept":
-        return memo.setdefault(id(self), _Kept())
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_LastOutputs":
+        return memo.setdefault(id(self), _LastOutputs())
 
 
 class AfterLayer(nn.Module):
-    """A head that gives what the network computed in the pass that made its input. Of a tuple, that is the first."""
+    """A head that returns what the network computed in the pass that made its input. Of a tuple, that is the first."""
 
     def __init__(self, features: UpToLayer) -> None:
         super().__init__()
-        self.outputs = features.outputs = _Kept()
+        self.outputs = features.outputs = _LastOutputs()
 
-    def forward(self, hidden: torch.Tensor) -> Any:
+    def forward(self, hidden: torch.Tensor) -> object:
         outputs = self.outputs.pop()
         return outputs[0] if isinstance(outputs, tuple | list) else outputs

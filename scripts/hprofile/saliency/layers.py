@@ -25,7 +25,8 @@ class Affine(nn.Module):
 
     def __init__(self, operation: Callable[..., Tensor], weight: Tensor, bias: Tensor | None, **options: Any) -> None:
         super().__init__()
-        self.operation, self.options = operation, options
+        self.operation = operation
+        self.options = options
         self.weight = nn.Parameter(weight, requires_grad=False)
         self.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
 
@@ -105,7 +106,7 @@ class Route(Function):
 
 
 class Reshape(Route):
-    """A route that only gives the features another shape."""
+    """A route that only reshapes the features."""
 
     def __init__(self, shape: torch.Size) -> None:
         super().__init__(lambda x: x.reshape(len(x), *shape))

@@ -24,7 +24,8 @@ class Network:
     """The nodes between `inputs` and `output`, in an order in which they can be computed."""
 
     def __init__(self, inputs: NamedInputs[Node], output: Node) -> None:
-        self.inputs, self.output = inputs, output
+        self.inputs = inputs
+        self.output = output
         self.nodes = list(self._visit(output, set(inputs.values())))
 
     def _visit(self, node: Node, seen: set[Node]) -> Iterator[Node]:

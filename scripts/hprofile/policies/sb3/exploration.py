@@ -13,7 +13,8 @@ class StateDependent(nn.Module):
 
     def __init__(self, log_std: nn.Parameter, expln: bool) -> None:
         super().__init__()
-        self.values, self.expln = log_std, expln
+        self.values = log_std
+        self.expln = expln
 
     def forward(self, x: Tensor) -> Tensor:
         std = self.values.exp()

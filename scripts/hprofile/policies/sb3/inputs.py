@@ -20,11 +20,11 @@ class Normalization(NamedTuple):
     statistics: NamedInputs  # by input, something with a `mean` and a `var`. Those of a live model go on changing
     epsilon: float
     clip: float
-    are_bytes: dict[Any, bool]  # by input, whether it was uint8 before it was normalised, if that is known
+    are_bytes: NamedInputs[bool]  # by input, whether it was uint8 before it was normalised, if that is known
 
 
 def normalization_of(wrapper: Any) -> Normalization | None:
-    """Read a VecNormalize, live or unpickled. One that touches only rewards gives None."""
+    """Read a VecNormalize, live or unpickled. One that touches only rewards yields None."""
     if wrapper is None or not wrapper.norm_obs:
         return None
     # Only a live one has the environment. A saved one has the last observations, if there were any.
@@ -38,25 +38,29 @@ def normalization_of(wrapper: Any) -> Normalization | None:
 class Inputs(nn.Module):
     """The step from hprofile's inputs, with images channel-first and in 0–1, to those of the policy's extractor."""
 
-    def __init__(self, spaces: NamedInputs, normalize_images: bool, normalization: Normalization | None = None) -> None:
+    def __init__(
+        self, spaces: NamedInputs[Space], normalize_images: bool, normalization: Normalization | None = None
+    ) -> None:
         super().__init__()
-        self.spaces, self.normalize_images, self.normalization = spaces, normalize_images, normalization
+        self.spaces = spaces
+        self.normalize_images = normalize_images
+        self.normalization = normalization
         for name, space in spaces.items():
             if (found := self._statistics(name)) and _stacking_axis(found[0].shape, space.shape) is None:
-                raise self._misfit()
+                raise self._mismatch_error()
         if normalization and not any(map(self._statistics, spaces)):
-            raise self._misfit()
+            raise self._mismatch_error()
 
-    def _misfit(self) -> HProfileError:
+    def _mismatch_error(self) -> HProfileError:
         assert self.normalization is not None
         shapes = {name: statistics.mean.shape for name, statistics in self.normalization.statistics.items()}
         return HProfileError(
-            f"VecNormalize's statistics have the shape {_named(shapes)}, but the policy takes {self._expected()}."
+            f"VecNormalize's statistics have the shape {_named(shapes)}, but the policy takes {self._expected_shapes()}."
             " They are another agent's, or a wrapper changed the observations after them; in that case, wrap the"
             " network in hprofile.Agent and normalise in preprocess=."
         )
 
-    def _statistics(self, name: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    def _statistics(self, name: str | None) -> tuple[np.ndarray, np.ndarray] | None:
         """Return the mean and the variance of an input, if it is normalised."""
         known = self.normalization.statistics if self.normalization else {}
         if name is None and known.keys() >= {*GOAL_INPUTS}:
@@ -64,15 +68,15 @@ class Inputs(nn.Module):
             return np.concatenate(means), np.concatenate(variances)
         return (known[name].mean, known[name].var) if name in known else None
 
-    def _expected(self) -> Any:
+    def _expected_shapes(self) -> object:
         return _named({name: space.shape for name, space in self.spaces.items()})
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Tensor | NamedInputs[Tensor]) -> Tensor | NamedInputs[Tensor]:
         given = as_dict(x)
         if None in self.spaces and given.keys() >= {*GOAL_INPUTS}:
             given = {None: torch.cat([given[name] for name in GOAL_INPUTS], dim=1)}
         if given.keys() != self.spaces.keys():
-            raise ValueError(f"each must be {self._expected()}.")
+            raise ValueError(f"each must be {self._expected_shapes()}.")
         return from_dict(
             {name: self._scaled(name, self._shaped(given[name], space)) for name, space in self.spaces.items()}
         )
@@ -89,9 +93,9 @@ class Inputs(nn.Module):
             return x[:, 0] * 255 if space.dtype == "uint8" else x[:, 0]
         if len(shape) == 1 and len(space.shape) != 3 and width == space.width:
             return x.reshape(len(x), *space.shape)
-        raise ValueError(f"each must be {self._expected()}.")
+        raise ValueError(f"each must be {self._expected_shapes()}.")
 
-    def _scaled(self, name: Any, x: Tensor) -> Tensor:
+    def _scaled(self, name: str | None, x: Tensor) -> Tensor:
         space, normalization = self.spaces[name], self.normalization
         divided = self.normalize_images and space.is_image
         if space.is_bytes and x.detach().max() > BRIGHTEST:
@@ -134,7 +138,7 @@ def _normalized(x: Tensor, mean: np.ndarray, variance: np.ndarray, normalization
     return result.masked_fill(mask.movedim(1, 1 + axis), 0)
 
 
-def _named(shapes: NamedInputs) -> Any:
+def _named(shapes: NamedInputs[tuple[int, ...]]) -> object:
     return from_dict({name: tuple(shape) for name, shape in shapes.items()})
 
 

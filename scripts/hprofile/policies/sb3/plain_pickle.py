@@ -10,10 +10,10 @@ _PLAIN = (("collections", "OrderedDict"), ("collections", "deque"), ("_codecs", 
 class _Fields:
     """A stand-in for any class in the pickle, which only keeps its attributes."""
 
-    def __init__(self, *_: Any) -> None:
+    def __init__(self, *_: object) -> None:
         pass
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: object) -> None:
         self.__dict__.update(state if isinstance(state, dict) else {})
 
 

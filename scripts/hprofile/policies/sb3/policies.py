@@ -36,10 +36,10 @@ class _Actor(nn.Module):
 
 def as_agent(model: BaseAlgorithm) -> Agent:
     """View a live model as an `Agent`, with the statistics of its VecNormalize if it has one."""
-    return view(model.policy, normalization_of(model.get_vec_normalize_env()))
+    return policy_as_agent(model.policy, normalization_of(model.get_vec_normalize_env()))
 
 
-def view(policy: Any, normalization: Normalization | None) -> Agent:
+def policy_as_agent(policy: Any, normalization: Normalization | None) -> Agent:
     """Split the policy's own modules at the last hidden activation before the action outputs."""
     policy = uncompiled(policy)
     try:
@@ -47,7 +47,8 @@ def view(policy: Any, normalization: Normalization | None) -> Agent:
     except (AttributeError, TypeError) as error:
         layers = ", ".join(f"{name} ({type(module).__name__})" for name, module in policy.named_children())
         raise HProfileError(f"cannot read a {type(policy).__name__}, with the layers {layers}. {_WRAP}") from error
-    inputs, arguments["action_space"] = spaces.of_gymnasium(policy.observation_space), policy.action_space
+    inputs = spaces.of_gymnasium(policy.observation_space)
+    arguments["action_space"] = policy.action_space
     arguments["masked"] = "maskable" in str(type(getattr(policy, "action_dist", None))).lower()
     if hasattr(policy, "lstm_actor"):
         arguments |= {"memory": policy.lstm_actor, "head": chain(*hidden, arguments["head"]), "value": None}
@@ -69,7 +70,7 @@ def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
         if policy.share_features_extractor and not hidden and policy.value_net is not None:
             value = chain(*uncompiled(middle.value_net), policy.value_net)
         arguments = {"head": policy.action_net, "value": value, "bound": "tanh" if policy.squash_output else "clip"}
-        return [policy.pi_features_extractor, *hidden], arguments | _noise(policy)
+        return [policy.pi_features_extractor, *hidden], arguments | {"log_std": _log_std(policy)}
     if hasattr(policy, "q_net"):
         *hidden, last = uncompiled(policy.q_net.q_net)
         return [policy.q_net.features_extractor, *hidden], {"head": last, "act": "greedy"}
@@ -82,15 +83,14 @@ def _split(policy: Any) -> tuple[list[nn.Module], dict[str, Any]]:
         return [policy.features_extractor, *hidden], arguments
     actor = policy.actor
     if hasattr(actor, "latent_pi"):
-        return [actor.features_extractor, *uncompiled(actor.latent_pi)], {"head": actor.mu, "bound": "tanh"} | _noise(
-            actor
-        )
+        arguments = {"head": actor.mu, "bound": "tanh", "log_std": _log_std(actor)}
+        return [actor.features_extractor, *uncompiled(actor.latent_pi)], arguments
     *hidden, last, tanh = uncompiled(actor.mu)
     return [actor.features_extractor, *hidden], {"head": chain(last, tanh), "act": "greedy", "bound": "scale"}
 
 
-def _noise(actor: Any) -> dict[str, Any]:
-    return {"log_std": log_std_of(getattr(actor, "log_std", None), getattr(actor.action_dist, "use_expln", False))}
+def _log_std(actor: Any) -> nn.Module | None:
+    return log_std_of(getattr(actor, "log_std", None), getattr(actor.action_dist, "use_expln", False))
 
 
 def _verify(agent: Agent, policy: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.arrays import NamedInputs
 
@@ -49,28 +50,28 @@ class Space:
         return gym.spaces.Box(self.low, self.high, self.shape, np.dtype(self.dtype).type)
 
 
-def _box(shape: tuple[int, ...], dtype: str, low: Any, high: Any) -> Space:
+def _box(shape: tuple[int, ...], dtype: str, low: ArrayLike, high: ArrayLike) -> Space:
     lows, highs = (float(np.min(low)), float(np.max(low))), (float(np.min(high)), float(np.max(high)))
     return Space(shape, dtype, lows[0], highs[1], lows[0] == lows[1] and highs[0] == highs[1])
 
 
-def of_gymnasium(space: Any) -> NamedInputs:
+def of_gymnasium(space: Any) -> NamedInputs[Space]:
     """Describe a space's inputs by name, in the order in which SB3 joins them."""
     if isinstance(space, gym.spaces.Dict):
         return {name: of_gymnasium(part)[None] for name, part in space.spaces.items()}
     if isinstance(space, gym.spaces.Box):
         return {None: _box(space.shape, space.dtype.name, space.low, space.high)}
     sizes = space.nvec if isinstance(space, gym.spaces.MultiDiscrete) else space.n
-    return {None: _counted(type(space).__name__, tuple(np.ravel(sizes).tolist()))}
+    return {None: _discrete(type(space).__name__, tuple(np.ravel(sizes).tolist()))}
 
 
-def _counted(kind: str, sizes: tuple[int, ...]) -> Space:
+def _discrete(kind: str, sizes: tuple[int, ...]) -> Space:
     if kind == "MultiBinary":
         return Space(sizes, "int8", 0, 1)
     return Space(() if kind == "Discrete" else (len(sizes),), "int64", categories=sizes)
 
 
-def _integers(value: Any) -> tuple[int, ...]:
+def _integers(value: object) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\b\d+\b", str(value))))
 
 
@@ -80,26 +81,26 @@ def _numbers(text: str) -> list[float]:
     return [float(number) for number in re.findall(r"-?inf|-?\d+\.?\d*(?:e[-+]?\d+)?", text)]
 
 
-def of_description(fields: dict[str, Any]) -> NamedInputs:
+def of_description(fields: dict[str, Any]) -> NamedInputs[Space]:
     """Describe the inputs of a zip's gym or Gymnasium space. One that cannot be read raises ValueError or KeyError."""
     kind = fields[":type:"].rstrip("'>").rpartition(".")[2]
     if kind == "Dict":
         pieces = re.split(rf"""('[^']*'|"[^"]*")[,:] ({_KINDS})\(""", fields["spaces"])
-        found = {ast.literal_eval(key): _printed(*rest) for key, *rest in zip(*[iter(pieces[1:])] * 3, strict=True)}
+        found = {ast.literal_eval(key): _parse_repr(*rest) for key, *rest in zip(*[iter(pieces[1:])] * 3, strict=True)}
         if found:
             return found
     if kind == "Box":
         shape = _integers(fields.get("_shape") or fields["shape"])
         return {None: _box(shape, fields["dtype"], _numbers(str(fields["low"])), _numbers(str(fields["high"])))}
     if kind in _KINDS.split("|"):
-        return {None: _counted(kind, _integers(fields["nvec" if kind == "MultiDiscrete" else "n"]))}
+        return {None: _discrete(kind, _integers(fields["nvec" if kind == "MultiDiscrete" else "n"]))}
     raise ValueError(f"it is a {kind}")
 
 
-def _printed(kind: str, text: str) -> Space:
+def _parse_repr(kind: str, text: str) -> Space:
     """Read a space within a Dict, from what follows `kind(` in its repr."""
     if kind != "Box":
-        return _counted(kind, _integers(re.split(r", \w+=", text)[0]))
+        return _discrete(kind, _integers(re.split(r", \w+=", text)[0]))
     if match := re.match(r"(\d+),\)", text):  # before gym 0.18 a vector showed only its length
         return Space((int(match[1]),))
     if not (match := re.match(r"([^,]+), ([^,]+), (\(.*?\)), (\w+)\)", text, re.DOTALL)):

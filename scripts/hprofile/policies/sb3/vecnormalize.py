@@ -72,7 +72,7 @@ def warn_of_missing(agent: object) -> None:
     """Warn that an agent was trained under VecNormalize, and that its statistics were not found."""
     message = (
         f"{agent} was trained under VecNormalize, and its statistics are not to be found. Unless it normalised only"
-        " rewards, every result is wrong. Give them with load_agent(path, allow_pickle=True, vecnormalize=file), or"
+        " rewards, every result is wrong. Pass them with load_agent(path, allow_pickle=True, vecnormalize=file), or"
         " pass a model that has its environment. For rewards only, pass vecnormalize=False."
     )
     warnings.warn(message, HProfileWarning, stacklevel=4)

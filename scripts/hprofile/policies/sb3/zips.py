@@ -89,27 +89,30 @@ def rebuild(path: Path, data: dict[str, Any], weights: dict[str, Tensor], normal
 
 class _Builder:
     def __init__(self, path: Path, data: dict[str, Any], weights: dict[str, Tensor]) -> None:
-        self.path, self.data, self.weights, self.unread = path, data, weights, dict.fromkeys(weights)
+        self.path = path
+        self.data = data
+        self.weights = weights
+        self.unread = dict.fromkeys(weights)
         self.options = data.get("policy_kwargs") or {}
         if not re.fullmatch(_POLICIES, module := data["policy_class"]["__module__"]):
             raise NeedsCode(path, f"a policy class from `{module}`")
         if not re.fullmatch(_EXTRACTORS, extractor := self.options.get("features_extractor_class", "")) and extractor:
             raise NeedsCode(path, f"the custom features extractor {extractor}")
         try:
-            self.spaces: NamedInputs = spaces.of_description(data["observation_space"])
+            self.spaces = spaces.of_description(data["observation_space"])
         except ValueError as error:
             raise NeedsCode(path, f"an observation space of which the text does not suffice ({error})") from error
         self.width = 0  # of the last layer built on the way to the actions
 
     def agent(self, normalization: Normalization | None) -> Agent:
         if is_ars(self.data):
-            arguments = self._searched()
+            arguments = self._ars()
         elif "action_net.weight" in self.weights:
             arguments = self._actor_critic()
         elif any(name.startswith("actor.log_std") for name in self.weights):
-            arguments = self._soft_actor()
+            arguments = self._sac_actor()
         elif "actor.mu.0.weight" in self.weights:
-            arguments = self._deterministic_actor()
+            arguments = self._td3_actor()
         else:
             arguments = self._q_network()
         if unknown := [name for name in self.unread if not re.match(_UNUSED, name)]:
@@ -123,7 +126,7 @@ class _Builder:
             return spaces.of_description(self.data["action_space"])[None].rebuilt()
         return None
 
-    def _searched(self) -> dict[str, Any]:
+    def _ars(self) -> dict[str, Any]:
         """Rebuild an ARS policy. Unless told otherwise, a linear one clips its actions, and any other squashes them."""
         extractor, layers = self._extractor("features_extractor"), self._mlp("action_net")[:-1]
         is_linear = "ARSLinearPolicy" in str(self.data["policy_class"].get("__init__"))
@@ -137,34 +140,36 @@ class _Builder:
         extractor = self._extractor("pi_features_extractor" if renamed else "features_extractor")
         memory = self._lstm("lstm_actor")
         shared, actor = (self._mlp(f"mlp_extractor.{name}", "Tanh") for name in ("shared_net", "policy_net"))
-        width, head, value = self.width, self._linear("action_net"), None
+        width = self.width
+        head = self._linear("action_net")
+        value = None
         if memory is not None:
             recurrent = {"features": extractor, "memory": memory, "head": chain(*shared, *actor, head)}
-            return recurrent | {"log_std": self._noise("log_std")}
+            return recurrent | {"log_std": self._log_std("log_std")}
         if not actor and self.options.get("share_features_extractor", True):
             self.width = width
             value = chain(*self._mlp("mlp_extractor.value_net", "Tanh"), self._linear("value_net"))
         bound = "tanh" if self.options.get("squash_output") else "clip"
         features = chain(extractor, *shared, *actor)
-        return {"features": features, "head": head, "value": value, "log_std": self._noise("log_std"), "bound": bound}
+        return {"features": features, "head": head, "value": value, "log_std": self._log_std("log_std"), "bound": bound}
 
     def _lstm(self, prefix: str) -> nn.Module | None:
         layers = sum(name.startswith(f"{prefix}.weight_hh_l") for name in self.weights)
         if not layers:
             return None
         inputs, self.width = self.width, self.weights[f"{prefix}.weight_hh_l0"].shape[1]
-        return self._filled(nn.LSTM(inputs, self.width, layers, f"{prefix}.bias_hh_l0" in self.weights), prefix)
+        return self._with_weights(nn.LSTM(inputs, self.width, layers, f"{prefix}.bias_hh_l0" in self.weights), prefix)
 
-    def _soft_actor(self) -> dict[str, Any]:
+    def _sac_actor(self) -> dict[str, Any]:
         features = chain(self._extractor("actor.features_extractor"), *self._mlp("actor.latent_pi"))
         if "actor.mu.0.weight" in self.weights:  # gSDE
             limit = self.options.get("clip_mean", 2.0)
             head: nn.Module = nn.Sequential(self._linear("actor.mu.0"), nn.Hardtanh(-limit, limit))
         else:
             head = self._linear("actor.mu")
-        return {"features": features, "head": head, "log_std": self._noise("actor.log_std"), "bound": "tanh"}
+        return {"features": features, "head": head, "log_std": self._log_std("actor.log_std"), "bound": "tanh"}
 
-    def _deterministic_actor(self) -> dict[str, Any]:
+    def _td3_actor(self) -> dict[str, Any]:
         features, last = self._split("actor", "mu")
         return {"features": features, "head": nn.Sequential(last, nn.Tanh()), "act": "greedy", "bound": "scale"}
 
@@ -181,7 +186,7 @@ class _Builder:
         return chain(extractor, *hidden), last
 
     def _extractor(self, prefix: str) -> nn.Module:
-        branches: dict[Any, nn.Module] = {}
+        branches: NamedInputs[nn.Module] = {}
         total = 0
         for name, space in self.spaces.items():
             branch = prefix if name is None else f"{prefix}.extractors.{name}"
@@ -196,7 +201,7 @@ class _Builder:
         for stride in (4, 2, 1):
             filters, channels, *kernel = self.weights[f"{prefix}.cnn.{len(cnn)}.weight"].shape
             convolution = nn.Conv2d(channels, filters, (kernel[0], kernel[1]), stride)
-            cnn.extend([self._filled(convolution, f"{prefix}.cnn.{len(cnn)}"), nn.ReLU()])
+            cnn.extend([self._with_weights(convolution, f"{prefix}.cnn.{len(cnn)}"), nn.ReLU()])
         self.width = self.weights[f"{prefix}.linear.0.weight"].shape[1]
         linear = nn.Sequential(self._linear(f"{prefix}.linear.0"), nn.ReLU())
         return nn.Sequential(OrderedDict(cnn=cnn.append(nn.Flatten()), linear=linear))
@@ -207,7 +212,9 @@ class _Builder:
         while f"{prefix}.{len(layers)}.weight" in self.weights:
             layers.append(self._linear(f"{prefix}.{len(layers)}"))
             activation, name = self._activation(default), f"{prefix}.{len(layers)}"
-            layers.append(self._filled(activation, name) if f"{name}.weight" in self.weights else activation)  # PReLU
+            layers.append(
+                self._with_weights(activation, name) if f"{name}.weight" in self.weights else activation
+            )  # PReLU
         return layers
 
     def _activation(self, default: str) -> nn.Module:
@@ -220,16 +227,16 @@ class _Builder:
         """Build a linear layer. It must fit the layer before it, or the inputs were misread."""
         layer = nn.Linear(self.width, len(self.weights[f"{name}.weight"]), bias=f"{name}.bias" in self.weights)
         self.width = layer.out_features
-        return self._filled(layer, name)
+        return self._with_weights(layer, name)
 
-    def _noise(self, name: str) -> nn.Module | None:
-        source: Any = self._parameter(name) if name in self.weights else None
+    def _log_std(self, name: str) -> nn.Module | None:
+        source: nn.Module | nn.Parameter | None = self._parameter(name) if name in self.weights else None
         if f"{name}.weight" in self.weights:
             self.width = self.weights[f"{name}.weight"].shape[1]
             source = self._linear(name)
         return log_std_of(source, self.options.get("use_expln", False))
 
-    def _filled(self, layer: nn.Module, prefix: str) -> nn.Module:
+    def _with_weights(self, layer: nn.Module, prefix: str) -> nn.Module:
         for name, empty in list(layer.named_parameters()):
             if (found := self._parameter(f"{prefix}.{name}")).shape != empty.shape:
                 raise ValueError(f"{prefix}.{name} is {tuple(found.shape)}, not {tuple(empty.shape)}")

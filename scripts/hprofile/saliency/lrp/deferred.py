@@ -35,7 +35,9 @@ class DeferredMaps(LazyMaps):
     """The maps that `relevance`, at the convolution's output, stands for. `np.asarray` draws them."""
 
     def __init__(self, layer: layers.Affine, x: Tensor, relevance: Tensor) -> None:
-        self.layer, self.x, self.squares = layer, x, layer.weight.square()
+        self.layer = layer
+        self.x = x
+        self.squares = layer.weight.square()
         self.denominator = layer.with_weights(torch.ones_like(x[:1]), self.squares)
         self.ratio = relevance / (self.denominator + STABILIZER)
 

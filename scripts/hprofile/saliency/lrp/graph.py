@@ -56,7 +56,10 @@ class Relevance(TorchFunctionMode):
     def __init__(self, squared: Sequence[Tensor], where: Callable[[], str]) -> None:
         """The first affine layers after the `squared` inputs get the ω² rule. `where` names the running module."""
         super().__init__()
-        self.alpha, self.used, self.is_rectified, self._where = 1.0, set[str](), True, where
+        self.alpha = 1.0
+        self.used = set[str]()
+        self.is_rectified = True
+        self._where = where
         self._raw, self._gates, self._affine, self._symbols = (WeakTensorKeyDictionary() for _ in range(4))
         self._raw.update(dict.fromkeys(squared, True))
 

@@ -32,7 +32,8 @@ class Stages(ABC):
     outputs: Tensor
 
     def __init__(self, agent: Agent, settings: LRP) -> None:
-        self.agent, self.settings = agent, settings
+        self.agent = agent
+        self.settings = settings
         self.last_layer = _last_layer(settings)
 
     @abstractmethod
@@ -77,7 +78,8 @@ def stages_of(agent: Agent, x: Tensors, settings: LRP) -> Stages:
 class _Traced(Stages):
     def __init__(self, agent: Agent, x: Tensors, settings: LRP, features: Network, head: Network) -> None:
         super().__init__(agent, settings)
-        self.features, self.head = features, head
+        self.features = features
+        self.head = head
         if not head.nodes and settings.layer != "features":
             raise HProfileError(f"LRP needs an F_c before the outputs, which layer={settings.layer!r} is not.")
         first = rules.first_layers(features, x)

@@ -36,7 +36,8 @@ class LocalResponse:
     """
 
     def __init__(self, network: Network, x: Tensor) -> None:
-        self.network, self.values = network, network.run({None: x})
+        self.network = network
+        self.values = network.run({None: x})
         self._columns = functools.lru_cache(maxsize=8)(self._weight_columns)  # a row of the grid repeats a few
         self._channels_last: dict[Node, Tensor] = {}
 

@@ -46,7 +46,8 @@ def test_a_discrete_space_that_does_not_start_at_zero():
         return gym.wrappers.TransformAction(Signs(start=-1), lambda action: sent.append(action) or action, None)
 
     score(hprofile.load_agent(sb3_reader(Signs(start=-1))), noting)
-    assert set(sent) == {0, 1}  # as SB3 itself sends them
+    # Its four episodes of ten steps come after the random ones that try out the environment.
+    assert set(sent[-40:]) == {0, 1}  # as SB3 itself sends them
 
 
 class Probabilities(nn.Module):
@@ -85,7 +86,7 @@ def test_running_normalisation_is_refused_or_frozen():
 
 
 def test_scaled_rewards_are_no_scores():
-    with pytest.warns(HProfileWarning, match="NormalizeReward, so its scores are not the game's"):
+    with pytest.warns(HProfileWarning, match="NormalizeReward, so its returns are not the task's"):
         parse_environment({"factory": lambda: gym.wrappers.NormalizeReward(Signs())})
 
 

@@ -55,7 +55,7 @@ class Inputs(nn.Module):
         assert self.normalization is not None
         shapes = {name: statistics.mean.shape for name, statistics in self.normalization.statistics.items()}
         return HProfileError(
-            f"VecNormalize's statistics have the shape {_named(shapes)}, but the policy takes {self._expected_shapes()}."
+            f"VecNormalize's statistics have the shape {_named(shapes)}, but the policy takes {self._input_shapes()}."
             " They are another agent's, or a wrapper changed the observations after them; in that case, wrap the"
             " network in hprofile.Agent and normalise in preprocess=."
         )
@@ -68,7 +68,7 @@ class Inputs(nn.Module):
             return np.concatenate(means), np.concatenate(variances)
         return (known[name].mean, known[name].var) if name in known else None
 
-    def _expected_shapes(self) -> object:
+    def _input_shapes(self) -> object:
         return _named({name: space.shape for name, space in self.spaces.items()})
 
     def forward(self, x: Tensor | NamedInputs[Tensor]) -> Tensor | NamedInputs[Tensor]:
@@ -76,7 +76,7 @@ class Inputs(nn.Module):
         if None in self.spaces and given.keys() >= {*GOAL_INPUTS}:
             given = {None: torch.cat([given[name] for name in GOAL_INPUTS], dim=1)}
         if given.keys() != self.spaces.keys():
-            raise ValueError(f"each must be {self._expected_shapes()}.")
+            raise ValueError(f"each must be {self._input_shapes()}.")
         return from_dict(
             {name: self._scaled(name, self._shaped(given[name], space)) for name, space in self.spaces.items()}
         )
@@ -93,7 +93,7 @@ class Inputs(nn.Module):
             return x[:, 0] * 255 if space.dtype == "uint8" else x[:, 0]
         if len(shape) == 1 and len(space.shape) != 3 and width == space.width:
             return x.reshape(len(x), *space.shape)
-        raise ValueError(f"each must be {self._expected_shapes()}.")
+        raise ValueError(f"each must be {self._input_shapes()}.")
 
     def _scaled(self, name: str | None, x: Tensor) -> Tensor:
         space, normalization = self.spaces[name], self.normalization

@@ -14,7 +14,7 @@ from hprofile.errors import HProfileError
 from hprofile.shipped import installed
 
 _SETS_CORES = re.compile(r"-[a-zA-Z]*[cj]\w*|--(cores|jobs|profile|workflow-profile|executor)(=.*)?")
-_SPECIAL_TO_A_SHELL = re.compile(r"[^\w@%+=:,./-]")
+_SPECIAL_TO_A_SHELL = re.compile(r"[^\w@%+=:,.~/-]")
 # As in profiles/default, which Snakemake does not read if the working directory has a profile of that name.
 _DEFAULTS = ("--rerun-triggers", "mtime", "--rerun-incomplete", "--nolock")
 
@@ -40,7 +40,7 @@ def _prepared(arguments: Sequence[str]) -> Iterator[str]:
 def _python() -> Iterator[str]:
     """Yield a path of this Python that needs no quotes, since Snakemake hands it to a shell without any."""
     executable = Path(sys.executable)
-    if not _SPECIAL_TO_A_SHELL.search(sys.executable) or not executable.is_relative_to(sys.prefix):
+    if not _SPECIAL_TO_A_SHELL.search(executable.as_posix()) or not executable.is_relative_to(sys.prefix):
         yield sys.executable
         return
     temporary = tempfile.gettempdir()

@@ -34,7 +34,7 @@ algorithms: # to train here. The keys are Stable-Baselines3's
 #   ablations: {sheet: runs.csv} # with the columns path, group, seed and step
 #   cleanrl: {checkpoints: "runs/*/*.pt", loader: "my_agent.py:load"} # any torch network
 
-evaluation: {episodes: 5} # games that score each checkpoint
+evaluation: {episodes: 5} # episodes that score each checkpoint
 
 studies:
   first:

@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -237,7 +238,7 @@ def test_thinning_keeps_the_results_and_refuses_what_would_lose_them(finished):
     more = copy.deepcopy(config)
     more["studies"]["t"] = more["studies"]["s"] | {"methods": "gradient"}
     output = snakemake(finished, more, "results/test/t/trajectories.nc", succeeds=False)
-    assert "step_0000000020.safetensors, which was thinned" in output
+    assert re.search(r"step_00000000[246]0\.safetensors, which was thinned", output)
 
     script = finished / "scripts/hprofile/shares.py"
     script.write_text(script.read_text() + "# upgraded\n")

@@ -55,7 +55,9 @@ def as_floats(batch: np.ndarray) -> np.ndarray:
 
 def stacked(values: Sequence[Any]) -> Any:
     """Stack single observations into one batch."""
-    return from_dict({name: np.stack([as_dict(value)[name] for value in values]) for name in as_dict(values[0])})
+    if isinstance(values[0], dict):
+        return {name: np.array([value[name] for value in values]) for name in values[0]}
+    return np.array(values)  # several times faster than np.stack on short vectors
 
 
 def joined(chunks: Sequence[NamedInputs]) -> Arrays:

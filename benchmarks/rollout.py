@@ -24,6 +24,7 @@ from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.scores import seeded_episodes
 
 ROUNDS = 5
+ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
 def engine(agent, envs, episodes, max_steps, intervention=UNALTERED):

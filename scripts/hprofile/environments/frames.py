@@ -11,7 +11,7 @@ import numpy as np
 from hprofile.environments.labels import BLACK, CHEQUERED, Probe, affected_features, check_local
 from hprofile.environments.stacking import Frame, Input
 from hprofile.errors import HProfileError
-from hprofile.interventions.screen import Masks, Screen
+from hprofile.interventions.screen import IndexedScreen, Masks, Screen
 from hprofile.user_code import name_of, reporting_errors_of, resolve
 
 SIZE, DEPTH, SKIP = 84, 4, 4  # of SB3's Atari preprocessing
@@ -82,7 +82,7 @@ class PooledScreens(Input):
 
     def draw(self, screens: Sequence[Screen]) -> np.ndarray:
         """Return the frame, as (channels, y, x)."""
-        return self._preprocess(functools.reduce(np.maximum, [screen.pixels for screen in screens]))
+        return self._preprocess(functools.reduce(np.maximum, [screen.in_colour().pixels for screen in screens]))
 
     def label(self, screens: Sequence[Screen]) -> np.ndarray:
         """Return the frame's masks, as (object, channels, y, x)."""
@@ -103,26 +103,30 @@ class WarpedScreens(PooledScreens):
         self.objects = objects
         self.space = gym.spaces.Box(0, 255, shape.frame, np.uint8)
         self._shape = shape
-        self._last_bands = np.zeros((ATARI_SCREEN[0] // _BAND, _BAND * ATARI_SCREEN[1]), np.uint8)
+        self._last_bands = np.zeros((ATARI_SCREEN[0] // _BAND, _BAND * ATARI_SCREEN[1]), np.uint16) - 1  # no colour's
         self._last_frame = np.zeros(ATARI.frame, np.uint8)
+
+    def draw(self, screens: Sequence[Screen]) -> np.ndarray:
+        first, second = screens[0], screens[-1]
+        if isinstance(first, IndexedScreen) and self._shape.frame == ATARI.frame:
+            return self._draw_changed_bands(first, second)
+        return super().draw(screens)
+
+    def _draw_changed_bands(self, first: IndexedScreen, second: Screen) -> np.ndarray:
+        """Pool, grey and resize only the rows that differ from the last step's, which in most games are few."""
+        bands = cv2.merge([first.pixels, second.pixels]).view(np.uint16).reshape(self._last_bands.shape)
+        (changed,) = (bands.view(np.uint64) != self._last_bands.view(np.uint64)).any(axis=1).nonzero()
+        if len(changed):
+            grey = first.palette.pooled_grey.take(bands[changed]).reshape(-1, ATARI_SCREEN[1])
+            strip = resized(grey, (2 * len(changed), SIZE))
+            self._last_frame.reshape(-1, 2 * SIZE)[changed] = strip.reshape(len(changed), -1)
+        self._last_bands = bands
+        return self._last_frame.copy()
 
     def _preprocess(self, pixels: np.ndarray) -> np.ndarray:
         if self._shape.channels == 1:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        if pixels.shape == ATARI_SCREEN and self._shape.size == SIZE:
-            return self._resize_changed_bands(pixels)
         return np.atleast_3d(resized(pixels, self._shape.frame[1:])).transpose(2, 0, 1).copy()
-
-    def _resize_changed_bands(self, grey: np.ndarray) -> np.ndarray:
-        """Resize only the rows that differ from the last screen's, which in most games are few."""
-        bands = grey.reshape(self._last_bands.shape)
-        changed = np.flatnonzero((bands.view(np.uint64) != self._last_bands.view(np.uint64)).any(axis=1))
-        frame = self._last_frame.copy()
-        if len(changed):
-            strip = resized(bands[changed].reshape(-1, ATARI_SCREEN[1]), (2 * len(changed), SIZE))
-            frame.reshape(-1, 2 * SIZE)[changed] = strip.reshape(len(changed), -1)
-        self._last_bands, self._last_frame = bands, frame
-        return frame.copy()
 
     def _affected(self, masks: Masks) -> np.ndarray:
         return resized_masks(masks, self.objects, self._shape.frame[1:])[:, None].repeat(self._shape.channels, axis=1)

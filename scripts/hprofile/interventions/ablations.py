@@ -39,9 +39,9 @@ class Recolour(Intervention):
     colour: Colour
 
     def on_screen(self, screen: Screen) -> Screen:
-        value = screen.value_of(self.colour)
         shown = _shown(screen, self.objects)
-        edited = screen.copy()
+        edited = screen.in_colour().copy()
+        value = edited.value_of(self.colour)
         for name in shown:
             edited.paint(screen.masks[name], value)
         return edited

@@ -1,5 +1,7 @@
 """What lies behind an object, for every intervention and saliency method that hides one."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -23,20 +25,33 @@ def _around(image: np.ndarray, mask: np.ndarray, labeled: np.ndarray) -> np.ndar
     return image[box][cv2.dilate(marked[box], _SQUARE).view(bool) & ~labeled[box]]
 
 
-def surrounding_colour(image: np.ndarray, mask: np.ndarray, labeled: np.ndarray) -> np.ndarray:
+def surrounding_colour(
+    image: np.ndarray,
+    mask: np.ndarray,
+    labeled: np.ndarray,
+    commonest: Callable[[np.ndarray], np.ndarray] = _commonest,
+) -> np.ndarray:
     """Find the background at `mask` in a (y, x) or (y, x, channel) image, from the unlabeled pixels within 3 of it.
 
     That is the image's main background if it makes up a fifth of them, as for a ball in a corner of the walls.
     Otherwise it is their commonest colour: Ms. Pac-Man's maze is blue, but its status bar is black.
     """
     near = _around(image, mask, labeled)
-    # Where nearly all have one colour, both rules give that one, and the whole image need not be searched.
-    if near.size and np.count_nonzero(near != near[-1]) < MAIN_SHARE * len(near) - 1:
-        return near[-1]
-    unlabeled = np.flatnonzero(~labeled)
+    local = commonest(near) if near.size else None
+    # In these two cases both rules give the same colour, which saves the search for the main one.
+    if local is not None and np.count_nonzero(near != local) < MAIN_SHARE * len(near) - 1:
+        return local
+    free = ~labeled
+    if (
+        local is not None
+        and image.ndim == 2
+        and np.count_nonzero((image == local) & free) > 0.8 * np.count_nonzero(free)
+    ):
+        return local
+    unlabeled = np.flatnonzero(free)
     if not unlabeled.size:
         return np.zeros_like(image[0, 0])
-    main = _commonest(image.reshape(-1, *image.shape[2:])[unlabeled[:: unlabeled.size // 500 + 1]])
-    if not near.size or (near == main).reshape(len(near), -1).all(axis=1).mean() >= MAIN_SHARE:
+    main = commonest(image.reshape(-1, *image.shape[2:])[unlabeled[:: unlabeled.size // 500 + 1]])
+    if local is None or (near == main).reshape(len(near), -1).all(axis=1).mean() >= MAIN_SHARE:
         return main
-    return _commonest(near)
+    return local

@@ -1,7 +1,7 @@
 """A picture before any preprocessing, with the pixels of each object in it."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -37,8 +37,11 @@ class Screen:
 
     def covered(self, except_by: Collection[str] = ()) -> np.ndarray:
         """Return the pixels that belong to any object but these."""
-        masks = [mask for name, mask in self.masks.items() if name not in except_by]
-        return functools.reduce(np.logical_or, masks, np.zeros_like(next(iter(self.masks.values()))))
+        covered = np.zeros(next(iter(self.masks.values())).shape, bool)
+        for name, mask in self.masks.items():
+            if name not in except_by:
+                covered |= mask
+        return covered
 
     def background(self, name: str) -> np.ndarray | float:
         """Return the value that an object's pixels would have without it."""
@@ -48,6 +51,10 @@ class Screen:
         """Return an RGB colour of bytes as one of this picture's pixels."""
         return shade(colour, self.pixels) * self.white / 255
 
+    def in_colour(self) -> "Screen":
+        """Return it with pixels that hold their colours themselves."""
+        return self
+
     def copy(self) -> "Screen":
         """Return a screen with the same masks, whose pixels may be painted."""
         screen = object.__new__(type(self))
@@ -56,7 +63,7 @@ class Screen:
 
     def paint(self, mask: np.ndarray, values: np.ndarray | float) -> None:
         """Give the mask's pixels one value, or one value each. Every edit of a picture goes through here."""
-        self.pixels.reshape(mask.size, *self.pixels.shape[mask.ndim :])[np.flatnonzero(mask)] = values
+        self.pixels.reshape(mask.size, *self.pixels.shape[mask.ndim :])[mask.ravel().nonzero()[0]] = values
 
     def picture(self) -> np.ndarray:
         """Return it as (y, x, RGB) bytes, for people."""
@@ -66,3 +73,39 @@ class Screen:
     def picture_masks(self) -> Masks:
         """Return the (y, x) masks of `picture`."""
         return self.masks
+
+
+class Palette:
+    """Up to 256 RGB colours, which pixels name by their index."""
+
+    def __init__(self, colours: Sequence[Sequence[int]]) -> None:
+        self.colours = np.array(colours, np.uint8)
+        self._in_order = np.lexsort(self.colours.T[::-1])
+
+    def commonest(self, indices: np.ndarray) -> np.ndarray:
+        """Return the commonest of some indices. Of equals it is the one that would win among RGB pixels."""
+        counts = np.bincount(indices, minlength=len(self.colours))
+        return self._in_order[counts[self._in_order].argmax()].astype(np.uint8)
+
+    @functools.cached_property
+    def pooled_grey(self) -> np.ndarray:
+        """At 256 i + j, the grey of the channel-wise maximum of the colours i and j."""
+        colours = np.resize(self.colours, (256, 3))
+        return cv2.cvtColor(np.maximum(colours[:, None], colours[None]), cv2.COLOR_RGB2GRAY).ravel()
+
+
+class IndexedScreen(Screen):
+    """A (y, x) picture of indices into a palette. It is several times faster to fetch, to edit and to pool than RGB."""
+
+    def __init__(self, pixels: np.ndarray, snapshot: Snapshot, palette: Palette) -> None:
+        super().__init__(pixels, snapshot)
+        self.palette = palette
+
+    def background(self, name: str) -> np.ndarray:
+        return surrounding_colour(self.pixels, self.masks[name], self.covered(), self.palette.commonest)
+
+    def in_colour(self) -> Screen:
+        return Screen(self.palette.colours.take(self.pixels, axis=0), lambda: self.masks)
+
+    def picture(self) -> np.ndarray:
+        return self.in_colour().pixels

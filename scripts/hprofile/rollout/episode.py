@@ -45,7 +45,6 @@ class RunningEpisode:
         memory: The policy's state before it sees `env.observation`. None stands for its initial state.
         choice: The action that the policy chose at the last step.
         steps: How many have been played.
-        steps_since_reset: The same since the last lost life, after which memory starts anew as it did in training.
     """
 
     choice: Action
@@ -54,7 +53,7 @@ class RunningEpisode:
         self.env = env
         self.episode = episode
         self.rng = np.random.default_rng(episode.seed)
-        self.steps = self.steps_since_reset = 0
+        self.steps = self._last_reset = 0
         self.done = episode.max_steps == 0
         self.memory = episode.start.memory if episode.start else None
         if episode.start:
@@ -64,17 +63,23 @@ class RunningEpisode:
 
     def step(self, choice: Action) -> None:
         """Play one step, and go on after a lost life."""
-        env, episode = self.env, self.episode
         self.choice = choice
-        action = episode.actions[self.steps] if self.steps < len(episode.actions) else choice
-        _, _, terminated, truncated, _ = env.step(action)
+        scripted = self.episode.actions
+        _, _, terminated, truncated, _ = self.env.step(scripted[self.steps] if self.steps < len(scripted) else choice)
         self.steps += 1
-        self.steps_since_reset += 1
-        if (terminated or truncated) and not self._has_ended():
-            env.reset()
+        if self.env.raw.finished and self.episode.max_steps is not None:
+            self.done = True
+            return
+        if terminated or truncated:
+            self.env.reset()
             self.memory = None
-            self.steps_since_reset = 0
-        self.done = self.steps == episode.max_steps or self._has_ended()
+            self._last_reset = self.steps
+        self.done = self.steps == self.episode.max_steps
+
+    @property
+    def steps_since_reset(self) -> int:
+        """The steps since the last lost life, after which memory starts anew as it did in training."""
+        return self.steps - self._last_reset
 
     def action_mask(self) -> np.ndarray:
         """Ask the environment which choices it allows now."""
@@ -83,9 +88,6 @@ class RunningEpisode:
                 "this agent was trained with action masks, but its environment has no `action_masks()`."
             )
         return np.hstack(self.env.get_wrapper_attr("action_masks")()).astype(bool)
-
-    def _has_ended(self) -> bool:
-        return bool(self.env.raw.finished) and self.episode.max_steps is not None
 
 
 Recording = Mapping[str, np.ndarray]

@@ -19,7 +19,7 @@ def make(settings: Environment, raw: RawEpisode, staged: bool) -> StackedEnv:
     game = make_game(settings.id, obs_type="ram").unwrapped  # a screen is fetched only where it is pooled
     emulator = game.get_wrapper_attr("ale")
     emulator.use_built_in_labels(settings.id, staged)
-    screens = atari_wrapper(game, raw, lambda ram: emulator.screen())
+    screens = atari_wrapper(game, raw, lambda ram: emulator.indexed_screen())
     env = StackedEnv(screens, raw, {None: WarpedScreens(settings.objects)}, Stacking(DEPTH), settings.objects)
     env.staging = emulator.staging
     return env

@@ -12,7 +12,9 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.environments.atari.games import ConsoleFrame
+from hprofile.environments.atari.palette import NTSC
 from hprofile.interventions import Screen, Snapshot
+from hprofile.interventions.screen import IndexedScreen
 
 STICKY = "repeat_action_probability"
 _ALE_DEFAULT_STICKY = 0.25
@@ -74,6 +76,7 @@ class Emulator:
     def use_built_in_labels(self, game: str, staged: bool) -> None:
         """Label the screen by a shipped game's rules. `staged` lets those bring a rare object on screen."""
         module = rules(game)
+        self._masks = module.masks
         self.label = lambda pixels: functools.partial(module.masks, self.console_frame())
         if staged and hasattr(module, "stage"):
             self._stage, self.staging = module.stage, module.STAGING
@@ -81,6 +84,11 @@ class Emulator:
     def console_frame(self) -> ConsoleFrame:
         """Return what the rules of a game read to label the present frame."""
         return ConsoleFrame(self._ale.getScreen(), self._ale.getRAM(), self._previous_ram)
+
+    def indexed_screen(self) -> IndexedScreen:
+        """Return the present frame of a game with built-in labels, without drawing it in RGB."""
+        frame = self.console_frame()
+        return IndexedScreen(frame.screen, functools.partial(self._masks, frame), NTSC)
 
     def screen(self) -> Screen:
         """Return the present frame."""

@@ -34,7 +34,7 @@ def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:
     """Find the one deepest gap in the wall, with a brick to either side. The ball must be in play below it."""
     ram = shot.frame.ram
     below = _CLEAR_OF_WALL <= int(ram[breakout.BALL_Y]) + 8 < 200
-    return _tunnel_in(ram[: breakout.BRICK_ADDRESS.max() + 1].tobytes(), options.depth) if below else {}
+    return _tunnel_in(ram[: breakout.WALL_BYTES].tobytes(), options.depth) if below else {}
 
 
 def score_field(shot: Shot, options: settings.Region) -> dict[str, Region]:

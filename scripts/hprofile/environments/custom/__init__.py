@@ -7,8 +7,9 @@ import gymnasium as gym
 from hprofile.config.atari_view import AtariView
 from hprofile.config.custom import CustomEnvironment
 from hprofile.environments.custom.image import Image
-from hprofile.environments.custom.inputs import inputs_of
+from hprofile.environments.custom.inputs import Vector, inputs_of
 from hprofile.environments.custom.making import make_bare, make_unwrapped
+from hprofile.environments.custom.plain_vector import PlainVectorEnv
 from hprofile.environments.custom.tap import label_emulator
 from hprofile.environments.custom.wrapped import make_wrapped
 from hprofile.environments.frames import FunctionOfScreens, WarpedScreens, sb3_frame
@@ -33,6 +34,8 @@ def with_inputs(env: gym.Env, settings: CustomEnvironment, raw: RawEpisode) -> S
     """Label an environment whose objects are described in its own observations."""
     inputs, objects = inputs_of(env, settings, raw)
     raw.ends_by_time = True
+    if settings.depth == 1 and isinstance(inputs.get(None), Vector):
+        return PlainVectorEnv(env, raw, inputs, objects)
     stacked = StackedEnv(CountReturn(env, raw), raw, inputs, Stacking(settings.depth), objects, settings.strict)
     stacked.unscaled = [name or "" for name, view in inputs.items() if isinstance(view, Image) and view.has_codes]
     return stacked
@@ -45,6 +48,8 @@ def _under_atari_wrapper(settings: CustomEnvironment, raw: RawEpisode, staged: b
     emulator = label_emulator(game, settings, staged)
 
     def look(observation: Any) -> Screen:
+        if settings.found.game and not settings.factory:
+            return emulator.indexed_screen()
         screen = emulator.screen()
         if settings.factory:  # whose wrappers may have changed the picture
             screen.pixels = observation.copy()

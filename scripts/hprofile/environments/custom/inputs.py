@@ -40,10 +40,14 @@ class Vector(Input):
             raise HProfileError(f"objects: feature {feature} is in {names}. List each object's own features.")
 
     def frame(self, observation: Any) -> Frame:
+        return Frame(self.flattened(observation), self._masks.view)
+
+    def flattened(self, observation: Any) -> np.ndarray:
+        """Return one step as float32."""
         values = np.array(observation if self._is_flat else gym.spaces.flatten(self._space, observation), np.float32)
         if not math.isfinite(sum(values.tolist())):  # several times faster than NumPy on a short vector
             raise not_finite(self._title)
-        return Frame(values, self._masks.view)
+        return values
 
     def faults(self, masks: np.ndarray) -> Iterator[str]:
         if not masks[:, : self.space.shape[0]].any():

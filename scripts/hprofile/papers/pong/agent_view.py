@@ -12,7 +12,7 @@ from hprofile.environments.frames import SKIP, StackShape, WarpedScreens
 from hprofile.environments.object_env import Info, RawEpisode, Step
 from hprofile.environments.skipping import skip_frames
 from hprofile.environments.stacking import StackedEnv, Stacking
-from hprofile.interventions import Screen
+from hprofile.interventions.screen import IndexedScreen, Palette, Screen
 from hprofile.papers.pong import scene
 from hprofile.papers.pong.game import ACTIONS, OPENING_PAUSE, Game
 from hprofile.papers.pong.painter import Painter
@@ -49,23 +49,21 @@ class Match:
         return game, game.tick(action), game.over, game.frame >= game.options.max_frames, {}
 
 
-class _SceneScreen(Screen):
-    """A scene, whose RGB pixels are drawn only for an intervention or for people."""
+class _SceneScreen(IndexedScreen):
+    """A scene, whose pixels are drawn only for an intervention or for people."""
 
-    white = 255
-
-    def __init__(self, shown: scene.Scene, palette: np.ndarray) -> None:
+    def __init__(self, shown: scene.Scene, palette: Palette) -> None:
         self.scene = shown
-        self._palette = palette
+        self.palette = palette
         self._snapshot = functools.partial(scene.masks, shown)
         self._masks = None
 
     @functools.cached_property
     def pixels(self) -> np.ndarray:  # type: ignore[override]
-        return self._palette.take(scene.label_image(self.scene), axis=0)
+        return scene.label_image(self.scene)
 
     def copy(self) -> Screen:
-        return Screen(self.pixels.copy(), lambda: self.masks)
+        return IndexedScreen(self.pixels.copy(), lambda: self.masks, self.palette)
 
 
 class _Matches(gym.Env):
@@ -75,7 +73,7 @@ class _Matches(gym.Env):
         self.action_space = gym.spaces.Discrete(len(ACTIONS))
         self._settings = settings
         self._raw = raw
-        self._palette = np.array(scene.palette(settings), np.uint8)
+        self._palette = Palette(scene.palette(settings))
         raw.metrics = lambda: self.game.metrics()
         raw.ends_by_time = not settings.opponent_misses  # no other end is open to an agent that plays well
 

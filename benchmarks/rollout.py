@@ -3,6 +3,7 @@
 The argument is the public Breakout agent's model.npz, as for public_agent.py.
 """
 
+import functools
 import gc
 import sys
 import tracemalloc
@@ -17,18 +18,19 @@ from stable_baselines3 import PPO
 import hprofile
 import public_agent
 from common import race
+from hprofile.analyses.reliance.replays import ChoiceRecorder
 from hprofile.config.arguments import as_environment
-from hprofile.interventions import UNALTERED, Hide
+from hprofile.interventions import Hide
 from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.scores import seeded_episodes
 
-ROUNDS = 5
+ROUNDS = 3
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
-def engine(agent, envs, episodes, max_steps, intervention=UNALTERED):
-    (played,) = rollout(envs, [Condition(lambda: agent, seeded_episodes(0, range(episodes), max_steps, intervention))])
+def engine(agent, envs, episodes):
+    (played,) = rollout(envs, [Condition(lambda: agent, episodes)])
     return played["steps"].sum().item()
 
 
@@ -68,14 +70,18 @@ def breakout(weights, episodes=16, max_steps=500):
     for ale in emulators:
         ale.setFloat("repeat_action_probability", 0)
         ale.loadROM(ale_py.roms.get_rom_path("breakout"))
+    unaltered = seeded_episodes(0, range(episodes), max_steps)
     with EnvPool(as_environment(public_agent.BREAKOUT)) as envs:
-        found = speeds(
-            plain=lambda: plain_atari(network, emulators, max_steps),
-            unaltered=lambda: engine(agent, envs, episodes, max_steps),
-            ball=lambda: engine(agent, envs, episodes, max_steps, Hide(["ball"])),
-            paddle=lambda: engine(agent, envs, episodes, max_steps, Hide(["paddle"])),
-            bricks=lambda: engine(agent, envs, episodes, max_steps, Hide(["bricks"])),
-        )
+        record = functools.partial(ChoiceRecorder, steps=max_steps)
+        (played,) = rollout(envs, [Condition(lambda: agent, unaltered, record)])
+        scripts = [recording["choices"].tolist() for recording in played["recording"].values]
+        contenders = {"unaltered": functools.partial(engine, agent, envs, unaltered)}
+        for name in envs.settings.objects:
+            # The agent still chooses, but its unaltered actions are played. A blinded agent's time goes on lost lives.
+            pairs = zip(unaltered, scripts, strict=True)
+            hidden = [episode._replace(intervention=Hide([name]), actions=script) for episode, script in pairs]
+            contenders[name] = functools.partial(engine, agent, envs, hidden)
+        found = speeds(plain=lambda: plain_atari(network, emulators, max_steps), **contenders)
     print(f"Breakout: a plain loop plays {found['plain']:,.0f} steps a second")
     for name in list(found)[1:]:
         print(f"  {name if name == 'unaltered' else f'{name} hidden'}: {found[name] / found['plain']:.0%} of that")
@@ -112,7 +118,7 @@ def gymnasium(name, training_steps, episodes):
 
     def ours():
         with EnvPool(as_environment(name)) as envs:
-            return engine(hprofile.load_agent(model), envs, episodes, 1000)
+            return engine(hprofile.load_agent(model), envs, seeded_episodes(0, range(episodes), 1000))
 
     found = speeds(plain=lambda: plain_gymnasium(model.policy, name, episodes), ours=ours)
     cost = found["plain"] / found["ours"]
@@ -126,7 +132,7 @@ def memory():
         gc.collect()
         tracemalloc.start()
         with EnvPool(as_environment(settings)) as envs:
-            engine(agent, envs, episodes, 10)
+            engine(agent, envs, seeded_episodes(0, range(episodes), 10))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         print(f"Breakout, {episodes} episodes: Python and NumPy allocate {peak / 1e6:.1f} MB at the peak")

@@ -109,5 +109,7 @@ class StackedEnv(ObjectEnv):
 
 
 def _repeated(space: gym.spaces.Box, count: int) -> gym.spaces.Box:
+    if count == 1:
+        return space
     low, high = (np.concatenate([bound] * count) for bound in (space.low, space.high))
     return gym.spaces.Box(low, high, dtype=low.dtype.type)

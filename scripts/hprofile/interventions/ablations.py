@@ -1,6 +1,6 @@
 """The ways to take objects away from a policy. The simulator itself is untouched."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,6 +9,8 @@ import numpy as np
 from hprofile.arrays import NamedInputs
 from hprofile.interventions.base import Intervention
 from hprofile.interventions.screen import Colour, Screen
+
+MOST_KNOWN_BACKGROUNDS = 64
 
 
 def _shown(screen: Screen, objects: Sequence[str]) -> list[str]:
@@ -22,13 +24,28 @@ class Hide(Intervention):
 
     objects: Sequence[str]
     fill: float | None = None
+    # An episode's backgrounds, by their surroundings. Most recur, and finding one takes as long as a frame of Atari.
+    _known: dict[Hashable, np.ndarray | float] | None = field(default=None, repr=False, compare=False, kw_only=True)
+
+    def for_episode(self) -> Self:
+        return replace(self, _known={})
 
     def on_screen(self, screen: Screen) -> Screen:
         shown = _shown(screen, self.objects)
         edited = screen.copy()
         for name in shown:
-            edited.paint(screen.masks[name], screen.background(name) if self.fill is None else self.fill)
+            edited.paint(screen.masks[name], self._background(screen, name) if self.fill is None else self.fill)
         return edited
+
+    def _background(self, screen: Screen, name: str) -> np.ndarray | float:
+        if self._known is None:
+            return screen.background(name)
+        key = screen.surroundings(name)
+        if key not in self._known:
+            if len(self._known) == MOST_KNOWN_BACKGROUNDS:
+                self._known.clear()
+            self._known[key] = np.copy(screen.background(name))
+        return self._known[key]
 
 
 @dataclass(frozen=True)
@@ -52,9 +69,6 @@ class Freeze(Hide):
     """Objects are hidden, and drawn where and as they first showed in the episode."""
 
     _first_seen: dict[str, Screen] = field(default_factory=dict, init=False, repr=False, compare=False)
-
-    def for_episode(self) -> Self:
-        return replace(self)
 
     def on_screen(self, screen: Screen) -> Screen:
         for name in _shown(screen, self.objects):

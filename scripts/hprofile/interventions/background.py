@@ -17,12 +17,10 @@ def _commonest(colours: np.ndarray) -> np.ndarray:
     return colours[first[counts.argmax()]]
 
 
-def _around(image: np.ndarray, mask: np.ndarray, labeled: np.ndarray) -> np.ndarray:
-    """Return the colours of the unlabeled pixels near a mask. Only its bounding box is looked at, for speed."""
-    marked = np.ascontiguousarray(mask).view(np.uint8)
-    x, y, width, height = cv2.boundingRect(marked)
-    box = np.s_[max(y - REACH, 0) : y + height + REACH, max(x - REACH, 0) : x + width + REACH]
-    return image[box][cv2.dilate(marked[box], _SQUARE).view(bool) & ~labeled[box]]
+def box_around(mask: np.ndarray) -> tuple[slice, slice]:
+    """Return the rows and the columns that hold a (y, x) mask and all pixels near it."""
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
+    return np.s_[max(y - REACH, 0) : y + height + REACH, max(x - REACH, 0) : x + width + REACH]
 
 
 def surrounding_colour(
@@ -36,7 +34,8 @@ def surrounding_colour(
     That is the image's main background if it makes up a fifth of them, as for a ball in a corner of the walls.
     Otherwise it is their commonest colour: Ms. Pac-Man's maze is blue, but its status bar is black.
     """
-    near = _around(image, mask, labeled)
+    box = box_around(mask)
+    near = image[box][cv2.dilate(mask[box].astype(np.uint8), _SQUARE).view(bool) & ~labeled[box]]
     local = commonest(near) if near.size else None
     # In these two cases both rules give the same colour, which saves the search for the main one.
     if local is not None and np.count_nonzero(near != local) < MAIN_SHARE * len(near) - 1:

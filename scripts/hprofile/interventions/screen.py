@@ -1,12 +1,12 @@
 """A picture before any preprocessing, with the pixels of each object in it."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 
 import cv2
 import numpy as np
 
-from hprofile.interventions.background import surrounding_colour
+from hprofile.interventions.background import box_around, surrounding_colour
 
 Masks = Mapping[str, np.ndarray]  # booleans, by object
 Snapshot = Callable[[], Masks]  # labels one picture. It is called late or never, since training needs no labels
@@ -47,6 +47,12 @@ class Screen:
         """Return the value that an object's pixels would have without it."""
         return surrounding_colour(self.pixels, self.masks[name], self.covered())
 
+    def surroundings(self, name: str) -> Hashable:
+        """Return a value that is equal wherever an object has the same shape, with the same pixels around it."""
+        box = box_around(self.masks[name])
+        mask = self.masks[name][box]
+        return name, mask.shape, mask.tobytes(), self.pixels[box].tobytes()
+
     def value_of(self, colour: Colour) -> np.ndarray:
         """Return an RGB colour of bytes as one of this picture's pixels."""
         return shade(colour, self.pixels) * self.white / 255
@@ -63,7 +69,10 @@ class Screen:
 
     def paint(self, mask: np.ndarray, values: np.ndarray | float) -> None:
         """Give the mask's pixels one value, or one value each. Every edit of a picture goes through here."""
-        self.pixels.reshape(mask.size, *self.pixels.shape[mask.ndim :])[mask.ravel().nonzero()[0]] = values
+        if self.pixels.shape == mask.shape:
+            self.pixels[mask] = values
+        else:  # with channels, NumPy is several times faster by indices than by booleans
+            self.pixels.reshape(mask.size, -1)[np.flatnonzero(mask)] = values
 
     def picture(self) -> np.ndarray:
         """Return it as (y, x, RGB) bytes, for people."""

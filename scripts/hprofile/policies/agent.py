@@ -28,7 +28,7 @@ from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.policies import action_spaces, checks, copies, recurrence
 from hprofile.policies.digest import digest
 from hprofile.policies.distributions import ActionDistribution, Categorical, Gaussian, as_logits
-from hprofile.policies.invariance import RowInvariance
+from hprofile.policies.invariance import RowInvariance, align_linear_layers
 from hprofile.policies.networks import Constant
 from hprofile.policies.sb3.inputs import Inputs
 from hprofile.policies.whole import AfterLayer, UpToLayer
@@ -203,6 +203,9 @@ class Agent:
         """Return a frozen copy that is ready to play, having checked it on a few of the environment's observations."""
         agent = self.frozen().with_unscaled_inputs(unscaled).with_action_space(action_space)
         checks.check_network(agent, as_dict(observations))
+        if isinstance(agent.preprocess, Inputs) and agent.preprocess.changes_nothing(as_dict(observations)):
+            agent.preprocess = None  # it would add a tenth to the time of a small network
+        align_linear_layers(agent.modules())
         invariance = agent._play_mode = RowInvariance()
         width = agent.forward(take(as_dict(observations), [0]))[0].shape[1]
         if width != (size := gym.spaces.flatdim(action_space)):

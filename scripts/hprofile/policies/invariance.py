@@ -4,10 +4,11 @@ On the CPU, a matrix product rounds differently for rows that are not aligned in
 another formula for the last few numbers of a tensor. One such bit would change the rest of an episode.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
@@ -41,6 +42,18 @@ class RowInvariance(TorchFunctionMode):
             unpadded = result[: x.numel()].view(x.shape)
             return x.copy_(unpadded) if result is padded else unpadded  # it may work in place
         return function(*args, **kwargs)
+
+
+def align_linear_layers(network: nn.Module) -> None:
+    """Let a copied network's dense layers pad their own inputs, which spares most networks the slower mode."""
+    for layer in network.modules():
+        if type(layer) is nn.Linear and (missing := -layer.in_features % ROW_ALIGNMENT):
+            weight = F.pad(layer.weight, (0, missing))
+            layer.forward = functools.partial(_padded_linear, missing, weight, layer.bias)  # type: ignore[method-assign]
+
+
+def _padded_linear(missing: int, weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+    return F.linear(F.pad(x, (0, missing)), weight, bias)
 
 
 def _aligned_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

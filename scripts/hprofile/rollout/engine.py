@@ -85,7 +85,8 @@ def _play(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore | None) -> li
     policy = jobs[0].load_policy()
     digest = policy.digest() if store else ""
     started, recorders, results = 0, {}, {}
-    for run in envs.play(policy, [job.episode for job in jobs]):
+    every_step = any(job.record is not Recorder for job in jobs)
+    for run in envs.play(policy, [job.episode for job in jobs], every_step):
         if not run.steps:
             recorders[run] = started, jobs[started].record(run)
             started += 1

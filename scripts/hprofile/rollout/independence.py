@@ -1,7 +1,6 @@
 """Finding out how an environment has to be played for its episodes to be independent, and decided by their seeds."""
 
 import enum
-import itertools
 import random
 import sys
 import zlib
@@ -13,8 +12,7 @@ import numpy as np
 from hprofile.arrays import as_bytes
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.policies.policy import RandomPolicy
-from hprofile.rollout.episode import Episode
-from hprofile.rollout.loop import play_one
+from hprofile.rollout.episode import Episode, RunningEpisode
 
 TRIAL_STEPS = 50
 
@@ -42,11 +40,15 @@ def find_reuse(first: ObjectEnv, second: ObjectEnv, make: Callable[[], ObjectEnv
 
 def _trial(env: ObjectEnv, seed: int) -> Iterator[tuple[int, float]]:
     """Yield a checksum of each observation, with the return so far. The actions are the same for every seed."""
-    policy = RandomPolicy(masked=env.has_wrapper_attr("action_masks"))
-    for run in itertools.islice(play_one(policy, env, Episode((seed,), max_steps=None)), TRIAL_STEPS):
-        if not run.steps:
-            run.rng = np.random.default_rng(0)
+    run = RunningEpisode(env, Episode((seed,), max_steps=None))
+    is_masked = env.has_wrapper_attr("action_masks")
+    policy = RandomPolicy(is_masked, env.action_space)
+    rng = np.random.default_rng(0)
+    for action in policy.distribution(np.zeros(TRIAL_STEPS))[0].sample([rng] * TRIAL_STEPS):
         yield zlib.crc32(as_bytes(env.observation)), env.raw.episode_return
+        if is_masked:  # the environment may fail on any other
+            (action,) = policy.distribution(np.zeros(1), action_mask=run.action_mask()[None])[0].sample([rng])
+        run.step(action)
 
 
 def seed_global_random_state(seed: tuple[int, ...]) -> None:

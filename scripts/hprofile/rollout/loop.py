@@ -5,14 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hprofile.arrays import stacked
+from hprofile.arrays import Observation, as_dict, stacked
 from hprofile.environments.object_env import ObjectEnv
+from hprofile.errors import HProfileError
 from hprofile.policies.policy import Policy
 from hprofile.rollout.episode import Episode, RunningEpisode
 
 
-def play(policy: Policy, envs: Sequence[ObjectEnv], episodes: Iterable[Episode], rows: int) -> Iterator[RunningEpisode]:
+def play(
+    policy: Policy, envs: Sequence[ObjectEnv], episodes: Iterable[Episode], rows: int, every_step: bool = True
+) -> Iterator[RunningEpisode]:
     """Play episodes side by side, one in each environment. Yield each after its reset and after each of its steps.
+
+    Without `every_step`, an episode is yielded only after its reset and at its end.
 
     The policy always gets a batch of `rows` observations, which is padded if fewer episodes are under way. Its rounding
     depends on the size of a batch, and in continuous control rounding soon changes the return.
@@ -36,9 +41,11 @@ def play(policy: Policy, envs: Sequence[ObjectEnv], episodes: Iterable[Episode],
             ready = policy.for_env(env.action_space, stacked([env.observation]), env.unscaled)
         for run, choice in zip(running, _choose(ready, running, rows), strict=True):
             run.step(choice)
-            yield run
             if run.done:
+                yield run
                 idle.append(run.env)
+            elif every_step:
+                yield run
         if idle:
             running = [run for run in running if not run.done]
 
@@ -52,6 +59,7 @@ def _choose(policy: Policy, running: list[RunningEpisode], rows: int) -> Sequenc
     """Let the policy choose an action in each episode, and move its memory on."""
     batch = running + running[:1] * (rows - len(running))
     observations = stacked([run.env.observation for run in batch])
+    _refuse_non_numbers(observations)
     initial = policy.initial_state
     memory = None if initial is None else np.stack([initial if run.memory is None else run.memory for run in batch])
     masks = None
@@ -63,3 +71,9 @@ def _choose(policy: Policy, running: list[RunningEpisode], rows: int) -> Sequenc
         for run, state in zip(running, memory, strict=False):
             run.memory = state
     return distribution.sample([run.rng for run in running])
+
+
+def _refuse_non_numbers(observations: Observation) -> None:
+    for name, values in as_dict(observations).items():
+        if values.dtype.kind == "f" and not np.isfinite(values).all():
+            raise HProfileError(f"the environment gave an observation with NaN or infinity in {name or 'it'}.")

@@ -46,19 +46,19 @@ class EnvPool:
         """The environment's."""
         return self._instances(1)[0].action_space
 
-    def play(self, policy: Policy, episodes: Sequence[Episode]) -> Iterator[RunningEpisode]:
+    def play(self, policy: Policy, episodes: Sequence[Episode], every_step: bool) -> Iterator[RunningEpisode]:
         """Play episodes as `loop.play` does, with as many side by side as the environment allows."""
         if self.reuse is Reuse.FREELY:
-            yield from play(policy, self._instances(min(self.rows, len(episodes))), episodes, self.rows)
+            yield from play(policy, self._instances(min(self.rows, len(episodes))), episodes, self.rows, every_step)
             return
         for episode in episodes:
             if self.reuse is Reuse.NEVER:
                 with closing(self._make()) as env:
-                    yield from play(policy, [env], [episode], rows=1)
+                    yield from play(policy, [env], [episode], 1, every_step)
             else:
                 with keeping_global_random_state():
                     seed_global_random_state(episode.seed)
-                    yield from play(policy, self._instances(1), [episode], rows=1)
+                    yield from play(policy, self._instances(1), [episode], 1, every_step)
 
     def close(self) -> None:
         """Close every instance."""

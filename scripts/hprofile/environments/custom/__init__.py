@@ -7,7 +7,7 @@ import gymnasium as gym
 from hprofile.config.atari_view import AtariView
 from hprofile.config.custom import CustomEnvironment
 from hprofile.environments.custom.image import Image
-from hprofile.environments.custom.inputs import Vector, inputs_of
+from hprofile.environments.custom.inputs import inputs_of
 from hprofile.environments.custom.making import make_bare, make_unwrapped
 from hprofile.environments.custom.plain_vector import PlainVectorEnv
 from hprofile.environments.custom.tap import label_emulator
@@ -34,7 +34,8 @@ def with_inputs(env: gym.Env, settings: CustomEnvironment, raw: RawEpisode) -> S
     """Label an environment whose objects are described in its own observations."""
     inputs, objects = inputs_of(env, settings, raw)
     raw.ends_by_time = True
-    if settings.depth == 1 and isinstance(inputs.get(None), Vector):
+    space = env.observation_space
+    if settings.depth == 1 and isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
         return PlainVectorEnv(env, raw, inputs, objects)
     stacked = StackedEnv(CountReturn(env, raw), raw, inputs, Stacking(settings.depth), objects, settings.strict)
     stacked.unscaled = [name or "" for name, view in inputs.items() if isinstance(view, Image) and view.has_codes]

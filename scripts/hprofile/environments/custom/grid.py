@@ -19,6 +19,9 @@ class GridScreen(Screen):
     def background(self, name: str) -> float:
         return 0  # "absent" in MinAtar, and "unseen" in MiniGrid
 
+    def surroundings(self, name: str) -> None:
+        return None
+
     def value_of(self, colour: Colour) -> np.ndarray:
         raise HProfileError("channels and symbols have no colour to change. They can be hidden or frozen.")
 

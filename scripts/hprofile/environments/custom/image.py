@@ -26,11 +26,6 @@ def is_image(space: gym.Space) -> bool:
     return isinstance(space, gym.spaces.Box) and (len(shape) > 2 or (len(shape) == 2 and space.dtype == np.uint8))
 
 
-def not_finite(title: str) -> HProfileError:
-    """Make the error for an observation that holds no number."""
-    return HProfileError(f"{title} gave an observation with NaN or infinity in it.")
-
-
 class Image(Input):
     """An input that is a picture. Three channels are one RGB frame, and any other number are that many grey frames."""
 
@@ -153,10 +148,7 @@ class Image(Input):
             screens = [self._raw.intervention.on_screen(screen) for screen in screens]
         if self._is_first:
             self._raw.screens = screens[-1:]
-        values = self._values(screens)
-        if values.dtype != np.uint8 and not np.isfinite(values).all():
-            raise not_finite(self._settings.title)
-        return Frame(values, functools.partial(self._label, screens))
+        return Frame(self._values(screens), functools.partial(self._label, screens))
 
     def _screens(self, observation: Any) -> list[Screen]:
         return [Screen(frame, self.snapshot(frame), self._white) for frame in self._frames(observation)]

@@ -1,6 +1,6 @@
 """The inputs of a user's environment, and which of the user's objects each one shows."""
 
-import math
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.selections import ONLY_INPUT, Selection
 from hprofile.environments.custom.grid import Grid
-from hprofile.environments.custom.image import Image, is_image, not_finite
+from hprofile.environments.custom.image import Image, is_image
 from hprofile.environments.custom.making import input_spaces, needs_objects
 from hprofile.environments.object_env import RawEpisode
 from hprofile.environments.stacking import Frame, Input
@@ -18,15 +18,18 @@ from hprofile.errors import HProfileError, unknown
 from hprofile.sentences import listed
 
 
+@functools.cache
+def _unbounded(size: int) -> gym.spaces.Box:
+    return gym.spaces.Box(-np.inf, np.inf, (size,), np.float32)
+
+
 class Vector(Input):
     """An input that is flattened as SB3 does it, so that a discrete value is one-hot."""
 
-    def __init__(self, space: gym.Space, objects: Mapping[str, Selection], title: str) -> None:
+    def __init__(self, space: gym.Space, objects: Mapping[str, Selection]) -> None:
         self.objects = list(objects)
         self._space = space
-        self._title = title
-        self._is_flat = isinstance(space, gym.spaces.Box) and len(space.shape) == 1
-        self.space = gym.spaces.Box(-np.inf, np.inf, (gym.spaces.flatdim(space),), np.float32)
+        self.space = _unbounded(gym.spaces.flatdim(space))
         self._masks = np.zeros((len(objects), *self.space.shape), bool)
         size = self.space.shape[0]
         for mask, (name, selection) in zip(self._masks, objects.items(), strict=True):
@@ -40,14 +43,7 @@ class Vector(Input):
             raise HProfileError(f"objects: feature {feature} is in {names}. List each object's own features.")
 
     def frame(self, observation: Any) -> Frame:
-        return Frame(self.flattened(observation), self._masks.view)
-
-    def flattened(self, observation: Any) -> np.ndarray:
-        """Return one step as float32."""
-        values = np.array(observation if self._is_flat else gym.spaces.flatten(self._space, observation), np.float32)
-        if not math.isfinite(sum(values.tolist())):  # several times faster than NumPy on a short vector
-            raise not_finite(self._title)
-        return values
+        return Frame(np.array(gym.spaces.flatten(self._space, observation), np.float32), self._masks.view)
 
     def faults(self, masks: np.ndarray) -> Iterator[str]:
         if not masks[:, : self.space.shape[0]].any():
@@ -62,7 +58,9 @@ def _selections(settings: CustomEnvironment, spaces: Mapping[str, gym.Space]) ->
     for key, space in spaces.items():
         if not is_image(space):
             size = gym.spaces.flatdim(space)
-            found |= {f"{key or 'feature'}_{i}": Selection(input=key, features=[i]) for i in range(size)}
+            found |= {
+                f"{key or 'feature'}_{i}": Selection.model_construct(input=key, features=[i]) for i in range(size)
+            }
         elif len(spaces) > 1:
             found[key] = Selection(input=key)
         else:
@@ -95,5 +93,5 @@ def inputs_of(env: gym.Env, settings: CustomEnvironment, raw: RawEpisode) -> tup
             kind = Grid if is_grid else Image
             inputs[key or None] = kind(space, objects[key], settings, env if key == image else None, raw)
         else:
-            inputs[key or None] = Vector(space, objects[key], settings.title)
+            inputs[key or None] = Vector(space, objects[key])
     return inputs, list(selections)

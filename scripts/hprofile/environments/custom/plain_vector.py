@@ -1,19 +1,18 @@
 """The commonest kind of environment, with a step as short as it can be."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from hprofile.environments.custom.inputs import Vector
 from hprofile.environments.object_env import CountReturn, RawEpisode, Step
 from hprofile.environments.stacking import Input, StackedEnv, Stacking
 from hprofile.interventions import UNALTERED
 
 
 class PlainVectorEnv(StackedEnv):
-    """One vector without a stack. Its labels never change, so the frame of the reset serves for every step.
+    """One flat Box without a stack. Its labels never change, so the frame of the reset serves for every step.
 
     A step of CartPole takes microseconds, to which the general layers would add half.
     """
@@ -21,12 +20,11 @@ class PlainVectorEnv(StackedEnv):
     def __init__(self, env: gym.Env, raw: RawEpisode, inputs: Mapping[Any, Input], objects: Sequence[str]) -> None:
         super().__init__(CountReturn(env, raw), raw, inputs, Stacking(), objects)
         self._step = env.step
-        self._flattened = cast(Vector, inputs[None]).flattened
 
     def step(self, action: int | np.ndarray) -> Step:
         observation, reward, terminated, truncated, info = self._step(action)
         self.raw.add(float(reward), terminated, truncated)
-        self.observation = self._flattened(observation)
+        self.observation = np.array(observation, np.float32)
         if self.raw.intervention is not UNALTERED:
             self._show(self.observation)
         return self.observation, reward, terminated, truncated, info

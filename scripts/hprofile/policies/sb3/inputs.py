@@ -51,6 +51,13 @@ class Inputs(nn.Module):
         if normalization and not any(map(self._statistics, spaces)):
             raise self._mismatch_error()
 
+    def changes_nothing(self, observations: NamedInputs[np.ndarray]) -> bool:
+        """Return whether the extractor takes such a batch as it is, as it does one flat Box that is not normalised."""
+        space, batch = self.spaces.get(None), observations.get(None)
+        if space is None or batch is None or self.normalization or space.categories or space.is_bytes:
+            return False
+        return batch.ndim == 2 and batch.shape[1:] == space.shape
+
     def _mismatch_error(self) -> HProfileError:
         assert self.normalization is not None
         shapes = {name: statistics.mean.shape for name, statistics in self.normalization.statistics.items()}

@@ -29,11 +29,11 @@ def main():
         model = PPO("CnnPolicy", VecFrameStack(make_atari_env(f"ale_py:{GAME}"), 4), seed=0, device="cpu")
         for step in range(CHECKPOINTS):
             model.save(f"{folder}/logs/rl_model_{step * 100_000}_steps")
-        for title, goal, (seconds, cpu) in (
-            ("--help", 0.5, min(timed(folder, "--help") for _ in range(5))),
-            (f"profile, {CHECKPOINTS} checkpoints", 30, timed(folder, "profile", "logs", "--env", GAME)),
+        for title, (seconds, cpu) in (
+            ("--help", min(timed(folder, "--help") for _ in range(5))),
+            (f"profile, {CHECKPOINTS} checkpoints", timed(folder, "profile", "logs", "--env", GAME)),
         ):
-            print(f"hprofile {title}: {seconds:.2f} s, {cpu:.2f} s of CPU (goal: under {goal} s)")
+            print(f"hprofile {title}: {seconds:.2f} s, {cpu:.2f} s of CPU")
 
 
 if __name__ == "__main__":

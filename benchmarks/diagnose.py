@@ -1,17 +1,26 @@
-"""The time of `hprofile diagnose` on all cores, for ten checkpoints of a small agent and twenty of an Atari agent.
+"""The time of `hprofile diagnose` on one core and on two, for ten checkpoints of a small agent and one of Breakout's.
 
-Games last longer the better an agent plays, so the Atari case needs the weights of benchmarks/public_agent.py as its
-argument. Its checkpoints are made up: they go in equal steps from random weights to those.
+The argument is the public Breakout agent's model.npz, as for public_agent.py. A plain loop on both cores shows how much
+this machine's second core can give at most.
 """
 
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-import numpy as np
 from stable_baselines3 import PPO
 
 from command import GAME, timed
+
+EMULATING = """
+import ale_py
+ale = ale_py.ALEInterface()
+ale.loadROM(ale_py.roms.get_rom_path("breakout"))
+for _ in range(60_000):
+    ale.act(0)
+"""
 
 
 def small(folder):
@@ -23,19 +32,24 @@ def small(folder):
     return "small", "--env", "CartPole-v1"
 
 
-def atari(folder, weights):
-    trained, rng = dict(np.load(weights)), np.random.default_rng(0)
-    start = {key: rng.normal(0, values.std(), values.shape).astype(np.float32) for key, values in trained.items()}
-    (folder / "atari").mkdir()
-    for step in range(20):
-        between = {key: start[key] + step / 19 * (trained[key] - start[key]) for key in trained}
-        np.savez(folder / f"atari/step_{step}.npz", **between)
-    return "atari", "--env", GAME, "--loader", f"{Path(__file__).resolve().with_name('public_agent.py')}:load"
+def atari(weights):
+    loader = f"{Path(__file__).resolve().with_name('public_agent.py')}:load"
+    return str(Path(weights).resolve()), "--env", GAME, "--loader", loader, "--step", "1"
+
+
+def emulating(processes):
+    start = time.perf_counter()
+    for process in [
+        subprocess.Popen([sys.executable, "-c", EMULATING], stderr=subprocess.PIPE) for _ in range(processes)
+    ]:
+        process.communicate()
+    return time.perf_counter() - start
 
 
 if __name__ == "__main__":
+    print(f"two bare emulators: {2 * emulating(1) / emulating(2):.2f} times one")
     with tempfile.TemporaryDirectory() as name:
-        cases = [small(Path(name)), *(atari(Path(name), weights) for weights in sys.argv[1:])]
-        for arguments in cases:
-            seconds, cpu = timed(name, "diagnose", *arguments)
-            print(f"hprofile diagnose {arguments[0]}: {seconds:.0f} s, {cpu:.0f} s of CPU", flush=True)
+        cases = {"CartPole": small(Path(name))} | {"Breakout": atari(weights) for weights in sys.argv[1:]}
+        for title, arguments in cases.items():
+            one, two = (timed(name, "diagnose", *arguments, "--cores", cores, "--out", cores)[0] for cores in "12")
+            print(f"{title}: {one:.0f} s on one core and {two:.0f} s on two, which is {one / two:.2f} times as fast")

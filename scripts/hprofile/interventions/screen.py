@@ -64,7 +64,8 @@ class Screen:
     def copy(self) -> "Screen":
         """Return a screen with the same masks, whose pixels may be painted."""
         screen = object.__new__(type(self))
-        vars(screen).update(vars(self), pixels=self.pixels.copy())
+        # A stack of screens that all kept their masks would not fit the processor's cache. Few are asked for again.
+        vars(screen).update(vars(self), pixels=self.pixels.copy(), _masks=None)
         return screen
 
     def paint(self, mask: np.ndarray, values: np.ndarray | float) -> None:
@@ -114,7 +115,7 @@ class IndexedScreen(Screen):
         return surrounding_colour(self.pixels, self.masks[name], self.covered(), self.palette.commonest)
 
     def in_colour(self) -> Screen:
-        return Screen(self.palette.colours.take(self.pixels, axis=0), lambda: self.masks)
+        return Screen(self.palette.colours.take(self.pixels, axis=0), self._snapshot)
 
     def picture(self) -> np.ndarray:
         return self.in_colour().pixels

@@ -100,7 +100,7 @@ def collect(
     lengths = {"max_steps": max_steps, "span": span, "window": window, "burn_in": burn_in}
     sampling = validate(Sampling, {"samples": samples, "seed": seed, **lengths}, "arguments")
     settings = as_environment(environment, objects, **env_options).for_seed(0)
-    listed = agents if isinstance(agents, list | tuple) else [agents]
+    listed = agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]
     if not listed:
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
     return collect_from([Source(f"agent {i}", settings, load_agent(one)) for i, one in enumerate(listed)], sampling)

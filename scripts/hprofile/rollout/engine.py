@@ -10,7 +10,7 @@ import xarray as xr
 
 from hprofile.parallel import cores_in_use, in_parallel, single_threaded
 from hprofile.policies.policy import Policy
-from hprofile.rollout.episode import Episode, MakeRecorder, Recorder, Recording
+from hprofile.rollout.episode import Episode, MakeRecorder, Recorder, Recording, RunningEpisode
 from hprofile.rollout.independence import Reuse
 from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.resume import EpisodeStore
@@ -84,7 +84,9 @@ def _play(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore | None) -> li
     """Play some episodes of one policy, and keep each in the store as soon as it has ended."""
     policy = jobs[0].load_policy()
     digest = policy.digest() if store else ""
-    started, recorders, results = 0, {}, {}
+    started = 0
+    recorders: dict[RunningEpisode, tuple[int, Recorder]] = {}
+    results: dict[int, Recording] = {}
     every_step = any(job.record is not Recorder for job in jobs)
     for run in envs.play(policy, [job.episode for job in jobs], every_step):
         if not run.steps:
@@ -96,7 +98,8 @@ def _play(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore | None) -> li
             continue
         episode_return, cut_off, metrics = run.env.raw.outcome()
         outcome = {"score": episode_return, "cut_off": cut_off, "steps": run.steps, **metrics}
-        results[index] = outcome | {_RECORDED + name: values for name, values in recorder.result().items()}
+        recorded = {_RECORDED + name: values for name, values in recorder.result().items()}
+        results[index] = {name: np.array(value) for name, value in outcome.items()} | recorded
         del recorders[run]
         if store:
             store.save((digest, *jobs[index][1:]), results[index])
@@ -112,7 +115,7 @@ def _take_up(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore) -> dict[i
         return {}
     digest = functools.cache(lambda load_policy: load_policy().digest())
     loaded = {index: store.load((digest(job.load_policy), *job[1:])) for index, job in enumerate(jobs)}
-    kept = {index: result for index, result in loaded.items() if result is not None}
+    kept: dict[int, Recording] = {index: result for index, result in loaded.items() if result is not None}
     if kept:
         index = max(kept, key=lambda index: kept[index]["score"])  # which has seen most of the environment
         with single_threaded():

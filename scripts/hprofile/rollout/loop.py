@@ -61,7 +61,9 @@ def _choose(policy: Policy, running: list[RunningEpisode], rows: int) -> Sequenc
     observations = stacked([run.env.observation for run in batch])
     _refuse_non_numbers(observations)
     initial = policy.initial_state
-    memory = None if initial is None else np.stack([initial if run.memory is None else run.memory for run in batch])
+    memory = None
+    if initial is not None:
+        memory = np.array([initial if run.memory is None else run.memory for run in batch])
     masks = None
     if policy.masked:
         allowed = [run.action_mask() for run in running]

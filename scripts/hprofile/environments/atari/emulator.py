@@ -106,7 +106,8 @@ def _repeats(seed: int, sticky: float) -> Iterator[bool]:
 def make_game(name: str, **options: Any) -> gym.Env:
     """Make an ALE game by its id, with an `Emulator` under it."""
     sticky = (gym.spec(name).kwargs | options).get(STICKY, _ALE_DEFAULT_STICKY)
-    env = gym.make(name, disable_env_checker=True, **options | {STICKY: 0.0})
+    options[STICKY] = 0.0
+    env = gym.make(name, disable_env_checker=True, **options)
     game: Any = env.unwrapped
     game.ale = Emulator(game.ale, sticky)
     return env

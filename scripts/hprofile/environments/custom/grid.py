@@ -31,7 +31,7 @@ class GridScreen(Screen):
         return Screen((self.pixels / brightest).mean(axis=0) ** 0.5, dict, white=1).picture()
 
     def picture_masks(self) -> Masks:
-        return {name: mask.any(axis=0) for name, mask in self.masks.items()}
+        return {name: mask.max(axis=0) for name, mask in self.masks.items()}
 
 
 class Grid(Image):

@@ -63,7 +63,7 @@ class _SceneScreen(IndexedScreen):
         return scene.label_image(self.scene)
 
     def copy(self) -> Screen:
-        return IndexedScreen(self.pixels.copy(), lambda: self.masks, self.palette)
+        return IndexedScreen(self.pixels.copy(), self._snapshot, self.palette)
 
 
 class _Matches(gym.Env):

@@ -49,7 +49,9 @@ def emulating(processes):
 if __name__ == "__main__":
     print(f"two bare emulators: {2 * emulating(1) / emulating(2):.2f} times one")
     with tempfile.TemporaryDirectory() as name:
-        cases = {"CartPole": small(Path(name))} | {"Breakout": atari(weights) for weights in sys.argv[1:]}
+        cases = {"CartPole": small(Path(name))}
+        if sys.argv[1:]:
+            cases["Breakout"] = atari(sys.argv[1])
         for title, arguments in cases.items():
             one, two = (timed(name, "diagnose", *arguments, "--cores", cores, "--out", cores)[0] for cores in "12")
             print(f"{title}: {one:.0f} s on one core and {two:.0f} s on two, which is {one / two:.2f} times as fast")

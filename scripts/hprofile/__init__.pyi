@@ -4,6 +4,7 @@ from .datasets import LabeledDataset as LabeledDataset
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.playing import reliance as reliance
 from .diagnosis.playing import score as score
+from .diagnosis.playing import sufficient_objects as sufficient_objects
 from .errors import HProfileError as HProfileError
 from .errors import HProfileWarning as HProfileWarning
 from .policies.agent import Agent as Agent

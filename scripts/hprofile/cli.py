@@ -96,10 +96,11 @@ def _add_agent_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="the seed of the episodes (default: 0)")
 
 
-def _add_study(parser: argparse.ArgumentParser, out: str, episodes: int, max_steps: str, methods: str) -> None:
-    """Add the arguments that `profile` and `diagnose` share. The last two are defaults, as the help shows them."""
+def _add_study(parser: argparse.ArgumentParser, out: str, is_diagnosis: bool) -> None:
+    """Add the arguments that `profile` and `diagnose` share."""
     add = parser.add_argument
-    groups = "; NAME=PATH for each group" * bool(episodes)
+    groups = "; NAME=PATH for each group" * is_diagnosis
+    methods = "swap and lrp" if is_diagnosis else "lrp"
     add("checkpoints", nargs="+", metavar="CHECKPOINTS", help=f"files, folders, globs, or one sample sheet{groups}")
     add(
         "--out",
@@ -111,11 +112,11 @@ def _add_study(parser: argparse.ArgumentParser, out: str, episodes: int, max_ste
     add(
         "--episodes",
         type=int,
-        default=episodes,
+        default=None if is_diagnosis else 0,
         metavar="N",
-        help="for each checkpoint (default: %(default)s)",
+        help=f"for each checkpoint (default: {10 if is_diagnosis else 0})",
     )
-    add("--max-steps", type=int, metavar="N", help=f"the step at which an episode is truncated (default: {max_steps})")
+    add("--max-steps", type=int, metavar="N", help="the step at which an episode is truncated (default: 27,000)")
     add("--step", metavar="N", help="the training step of a single checkpoint that does not tell its own")
     add("--cores", type=_cores, metavar="N", help="cores to use (default: all)")
     add("--method", action="append", metavar="NAME", help=f"a saliency method; can be repeated (default: {methods})")
@@ -131,21 +132,21 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
 
     diagnose = command("diagnose", "find out what your agents depend on: a few sentences and a report")
-    _add_study(
-        diagnose, "results/diagnosis", episodes=10, max_steps="1,000 with pixels, else 2,000", methods="swap and lrp"
-    )
+    _add_study(diagnose, "results/diagnosis", is_diagnosis=True)
     _add_environment(diagnose, required=False)
     add = diagnose.add_argument
+    add("--budget", type=int, metavar="N", help="steps for each agent's test (default: 400,000 with images, else 2M)")
+    add("--max-episodes", type=int, metavar="N", help="the most for each ablation (default: 32 times its first round)")
     add(
-        "--max-episodes",
-        type=int,
-        metavar="N",
-        help="the most episodes for each ablation (default: twice --episodes with pixels, else eight times)",
+        "--sufficient",
+        action=argparse.BooleanOptionalAction,
+        help="find a smallest set of objects that keeps the skill (default: where that is cheap)",
     )
+    add("--keep", type=float, default=0.9, metavar="PART", help="of the skill, for that set (default: %(default)s)")
     add("--window", type=int, metavar="N", help="steps in a sample, for agents with memory (default: 8)")
 
     profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")
-    _add_study(profile, "results/profile", episodes=0, max_steps="27,000", methods="lrp")
+    _add_study(profile, "results/profile", is_diagnosis=False)
     _add_environment(profile, required=True)
 
     add = command("benchmark", "score saliency methods on small tasks whose answer is known").add_argument

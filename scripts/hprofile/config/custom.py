@@ -72,6 +72,10 @@ class InspectedEnvironment(Environment):
         return self.found.paintable
 
     @property
+    def cropped(self) -> tuple[str, ...]:
+        return self.found.cropped
+
+    @property
     def has_colours(self) -> bool:
         return not self.found.symbols
 

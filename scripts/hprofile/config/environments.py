@@ -74,6 +74,11 @@ class Environment(Settings):
         return self.objects + ENVIRONMENTS[self.id].scenery
 
     @property
+    def cropped(self) -> tuple[str, ...]:
+        """The objects that show on its screen, but never reach the agent."""
+        return ()
+
+    @property
     def has_colours(self) -> bool:
         """Whether its objects can be recoloured, which symbols cannot."""
         return True

@@ -53,6 +53,8 @@ class Evaluation(Settings):
         checkpoints: How many checkpoints are evaluated. The default is all.
         seed: The seed of the episodes and of the actions.
         act: How agents choose actions in every episode. By default each acts as it did in training.
+        end_stalls: Whether an Atari episode is truncated after 500 steps without a reward, in most of which the screen
+            repeated itself. The test of reliance always does that.
     """
 
     episodes: Annotated[Count, Field(ge=2, le=10_000)] = 10
@@ -60,3 +62,4 @@ class Evaluation(Settings):
     checkpoints: CountOrAll = None
     seed: Natural = 0
     act: Act = omit_if_default(None)
+    end_stalls: bool = omit_if_default(False)

@@ -34,9 +34,7 @@ from hprofile.user_code import name_of, resolve
 DEFAULT_METHODS = ("swap", "lrp")
 FIGURES = ("finding", "reliance", "trajectories", "saliency", "labels")  # that the saved report shows
 MAX_SCORED_CHECKPOINTS = 10  # of each run
-BUDGET_WITH_PIXELS = 2  # times the episodes of reliance's first round, which keeps an Atari diagnosis to minutes
-MAX_STEPS_WITH_PIXELS = 1000  # of an episode, by default
-MAX_STEPS_WITHOUT_PIXELS = 2000
+SCORED_EPISODES = 10  # of each, by default
 
 
 class Diagnosis:
@@ -95,10 +93,13 @@ def diagnose(
     method_options: Mapping[str, object] | None = None,
     samples: int | None = None,
     window: int | None = None,
-    episodes: int = 10,
+    budget: int | None = None,
+    episodes: int | None = None,
     max_episodes: int | None = None,
     max_steps: int | None = None,
-    interventions: str | Sequence[str] | None = None,
+    interventions: str | Sequence[str] = (),
+    sufficient: bool | None = None,
+    keep: float = 0.9,
     smallest_loss: float = 0.2,
     confidence: float = 0.95,
     seed: int = 0,
@@ -113,8 +114,9 @@ def diagnose(
 ) -> Diagnosis:
     """Find out what agents depend on, since when, where groups differ, and where saliency would mislead.
 
-    The checkpoints are scored and profiled, the last of each run is tested for what it needs, and the groups are
-    compared. The numbers are those that the workflow gives for the same settings.
+    The checkpoints are scored and profiled, the last of each run is tested for what it needs and a few earlier ones for
+    since when, and the groups are compared.
+    The numbers are those that the workflow gives for the same settings.
 
     Args:
         groups: A dict from names to groups, or one bare group. A group is a file, a folder, a glob or a sample sheet,
@@ -126,12 +128,15 @@ def diagnose(
         method_options: Options, each of which goes to the methods that have it.
         samples: The dataset's size. The default is 50.
         window: The steps in a sample, for agents with memory. The default is 8.
-        episodes: The episodes that score a checkpoint, and that the test of reliance starts with. 0 plays none.
-        max_episodes: Episodes are doubled up to this while a verdict is unclear. The default is twice `episodes` with
-            pixels, and eight times without.
-        max_steps: The step at which an episode is truncated. The default is 1,000 with pixels, and 2,000 without.
-        interventions: What is done to an object in a picture, as for `reliance`.
-        smallest_loss: The least loss that matters, as a part of what the agent gains over playing without skill.
+        budget: The steps that the test of one agent may take, as for `reliance`.
+        episodes: Those that score a checkpoint, by default 10, and those of the test's first round. 0 plays none.
+        max_episodes: The most of a condition, as for `reliance`.
+        max_steps: The step at which an episode is truncated. By default episodes are whole, up to 27,000 steps.
+        interventions: Further ones, which decide no verdict, as for `reliance`. A function is named as `file.py:name`.
+        sufficient: Whether to find a smallest sufficient set, as `sufficient_objects` does. The default is to where
+            that is cheap.
+        keep: The part of the skill that such a set keeps.
+        smallest_loss: The least loss that matters, as a part of the skill.
         confidence: The level of the losses' intervals.
         seed: The seed of the episodes and of the dataset.
         act: "greedy" or "sample", in place of the way in which the agents acted in training.
@@ -169,16 +174,24 @@ def diagnose(
         if env is None:
             env = environment_in(first_file(groups), trusted=allow_pickle)
         environment = as_environment(env, objects, **env_options)
-        plays = bool(episodes) and environment.playable
-        if max_steps is None:
-            max_steps = MAX_STEPS_WITH_PIXELS if environment.has_images else MAX_STEPS_WITHOUT_PIXELS
-        if max_episodes is None and environment.has_images:
-            max_episodes = BUDGET_WITH_PIXELS * episodes
+        plays = episodes != 0 and environment.playable
         reliance = without_none(
-            max_episodes=max_episodes, interventions=interventions, smallest_loss=smallest_loss, confidence=confidence
+            budget=budget,
+            episodes=episodes or None,
+            max_episodes=max_episodes,
+            interventions=interventions,
+            sufficient=sufficient,
+            keep=keep,
+            smallest_loss=smallest_loss,
+            confidence=confidence,
         )
         evaluation = without_none(
-            episodes=episodes or None, max_steps=max_steps, checkpoints=MAX_SCORED_CHECKPOINTS, seed=seed, act=act
+            episodes=episodes or SCORED_EPISODES,
+            max_steps=max_steps,
+            checkpoints=MAX_SCORED_CHECKPOINTS,
+            seed=seed,
+            act=act,
+            end_stalls=True,
         )
         loading = without_none(loader=loader, allow_pickle=allow_pickle, vecnormalize=vecnormalize, step=step)
         runs = groups_of(groups, folder_name(environment), loading)

@@ -1,4 +1,4 @@
-"""`score` and `reliance`: one agent in an environment."""
+"""`score`, `reliance` and `sufficient_objects`: one agent in an environment."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,26 +9,28 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hprofile.analyses.reliance import verdicts
+from hprofile.analyses.reliance.ablations import Ablations
 from hprofile.analyses.reliance.figures import draw_losses
-from hprofile.analyses.reliance.measure import play_ablations
-from hprofile.analyses.reliance.objects import ablations_of, chosen_objects
+from hprofile.analyses.reliance.measure import measure_reliance
+from hprofile.analyses.reliance.objects import Members, chosen_objects
+from hprofile.analyses.reliance.search import establish_skill
 from hprofile.analyses.reliance.settings import Reliance
+from hprofile.analyses.reliance.sufficient import find_sufficient_set
+from hprofile.arrays import from_dict
 from hprofile.config.arguments import EnvLike, Objects, as_environment
 from hprofile.config.base import validate
 from hprofile.config.environments import Environment
-from hprofile.config.sampling import Evaluation, Sampling
+from hprofile.config.sampling import Evaluation
 from hprofile.environments.custom.making import NEEDS_OBJECTS
 from hprofile.errors import HProfileError
+from hprofile.interventions.ablations import Transformation
 from hprofile.parallel import using_cores
 from hprofile.plots import style
 from hprofile.policies.loading import AgentLike, load_agent
-from hprofile.rollout.collection import Source, collect_from
 from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.episode import ALE_STEP_LIMIT
 from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.scores import seeded_episodes
-
-_COLUMNS = "verdict loss loss_low loss_high sensitive_to_look intervention episodes unaltered altered unskilled"
 
 
 class DrawableFrame(pd.DataFrame):
@@ -128,18 +130,19 @@ def reliance(
     cores: int | None = None,
     *,
     objects: Objects | None = None,
-    episodes: int = 10,
+    budget: int | None = None,
+    episodes: int | None = None,
     max_episodes: int | None = None,
     max_steps: int = ALE_STEP_LIMIT,
-    interventions: str | Sequence[str] = ("hide", "recolour", "freeze"),
+    interventions: str | Transformation | Sequence[str | Transformation] = (),
     smallest_loss: float = 0.2,
     confidence: float = 0.95,
     **env_options: object,
 ) -> pd.DataFrame:
-    """Find out which objects an agent needs, by playing the same episodes with each one ablated in turn.
+    """Find out what an agent does with each object, by playing the same whole episodes with its view of that changed.
 
-    An object in a picture is hidden, frozen and recoloured. The features of a vector are held at their means.
-    Episodes are added, from 10 up to 80, until each verdict is clear.
+    An object is *resampled*, so that it comes from another episode and tells nothing about this one. And it is *blank*:
+    hidden in a picture, or held at its mean in a vector. Episodes are added where a verdict is open.
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
@@ -147,20 +150,23 @@ def reliance(
         seed: The seed of the episodes and of the agent's actions.
         act: "greedy" or "sample", in place of the way in which the agent acted in training.
         cores: How many cores play. The default is all.
-        objects: As for `collect`.
-        episodes: Those of the first round.
-        max_episodes: Episodes are doubled up to this while a verdict is unclear. The default is eight times `episodes`.
-        max_steps: The step at which an episode is cut off.
-        interventions: What is done to an object in a picture.
-        smallest_loss: The least that matters, as a part of what the agent gains over random play.
+        objects: As for `collect`. Unlabeled features are the object "background".
+        budget: The steps after which no further rounds are played. The default is 400,000 with images, and 2 million
+            without.
+        episodes: Those of a condition's first round. The default is what fits a 400th of the budget, from 8 to 500.
+        max_episodes: The most of a condition. The default is 32 times the first round.
+        max_steps: The step at which an episode is truncated.
+        interventions: Further ones, which decide no verdict: "freeze", "recolour", "zero", "noise", or a function
+            `(values, mask, rng) -> values` of a picture or a vector. Each adds `<name>_loss` with its bounds.
+        smallest_loss: The least that matters, as a part of the skill.
         confidence: The level of the intervals.
         **env_options: As for `collect`.
 
     Returns:
-        A DataFrame with a row for each object. `verdict` is "needed", "not needed", "inconclusive" or "not learned".
-        `loss` is the part of the agent's gain over random play that it loses without the object, between `loss_low`
-        and `loss_high`. `sensitive_to_look` says whether recolouring it costs as much as counts for needed. Its method
-        `figure()` draws the losses.
+        A DataFrame with a row for each object. `verdict` is "needed", "followed", "expected", "needed jointly", "not
+        needed", "harmful", "untested", "inconclusive" or "not learned". `loss` is the part of the skill that resampling
+        costs, between `loss_low` and `loss_high`, and `blank_loss` is that of blanking. The skill is the mean return
+        over the better of random play and the agent's own blind play. Its method `figure()` draws the losses.
 
     Raises:
         HProfileError: If the agent cannot play the environment.
@@ -176,21 +182,94 @@ def reliance(
         >>> table["verdict"].to_dict()
         {'cart': 'not needed', 'pole': 'needed'}
     """
+    lengths = {"budget": budget, "episodes": episodes, "max_episodes": max_episodes, "max_steps": max_steps}
     thresholds = {"smallest_loss": smallest_loss, "confidence": confidence}
     settings = validate(
-        Reliance, {"max_episodes": max_episodes, "interventions": interventions, **thresholds}, "arguments"
+        Reliance, {**lengths, **thresholds, "interventions": interventions, "sufficient": False}, "arguments"
     )
-    playing = {"episodes": episodes, "max_steps": max_steps, "seed": seed, "act": act}
-    evaluation = validate(Evaluation, playing, "arguments")
+    evaluation = validate(Evaluation, {"seed": seed, "act": act}, "arguments")
     environment = _playable(env, objects, **env_options)
-    loaded = load_agent(agent)
-    group_of = {name: group for group, members in environment.default_groups.items() for name in members}
-    ablations = ablations_of(environment, chosen_objects(environment, group_of, None), settings.interventions)
-    data = functools.cache(lambda: collect_from([Source("agent", environment, loaded)], Sampling(seed=seed)))
+    policy = load_agent(agent).acting(act)
     with using_cores(cores):
-        played = play_ablations(lambda step: loaded, [1], environment, ablations, data, evaluation, settings)
-    by_object = verdicts.of_conditions(played, settings).groupby("object", sort=False)
-    rows = pd.DataFrame([verdicts.of_object(conditions) for _, conditions in by_object])
-    rows["sensitive_to_look"] = rows.get("sensitive_to_look", pd.Series(False, rows.index)).eq(True)
-    draw = functools.partial(draw_losses, rows=rows, smallest=settings.smallest_loss)
-    return _drawable(rows.set_index("object")[[*_COLUMNS.split(), "action_change", "note"]], draw)
+        measured = measure_reliance(
+            lambda step: policy, [1], environment, _all_objects(environment), settings, evaluation.seed
+        )
+    rows = verdicts.rows_of(measured).drop(columns=["step", "untrained", "kept", "kept_skill", "kept_skill_low"])
+    table = rows.set_index("object")
+    conditions = verdicts.conditions_of(measured)
+    for kind in settings.extras:
+        own = conditions[conditions["intervention"] == kind].set_index("object")
+        for column in ("loss", "loss_low", "loss_high"):
+            table[f"{kind.rpartition(':')[2]}_{column}"] = own[column]
+    return _drawable(table, functools.partial(draw_losses, rows=rows, smallest=settings.smallest_loss))
+
+
+def sufficient_objects(
+    agent: AgentLike,
+    env: EnvLike,
+    *,
+    objects: Objects | None = None,
+    keep: float = 0.9,
+    seed: int = 0,
+    act: Literal["greedy", "sample"] | None = None,
+    cores: int | None = None,
+    episodes: int | None = None,
+    max_steps: int = ALE_STEP_LIMIT,
+    confidence: float = 0.95,
+    **env_options: object,
+) -> pd.DataFrame:
+    """Find a smallest set of objects that keeps an agent's skill while all others are blank. There may be several.
+
+    Args:
+        agent: An `Agent`, or anything that `load_agent` takes.
+        env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        objects: As for `reliance`.
+        keep: The part of the skill that the set has to keep.
+        seed: The seed of the episodes and of the agent's actions.
+        act: "greedy" or "sample", in place of the way in which the agent acted in training.
+        cores: How many cores play. The default is all.
+        episodes: As for `reliance`. A set is judged on at least 16.
+        max_steps: The step at which an episode is truncated.
+        confidence: The level of the interval.
+        **env_options: As for `collect`.
+
+    Returns:
+        A DataFrame with a row for each object, whose `kept` says whether it is in the set. Its `attrs` hold the `skill`
+        that the set keeps in episodes that did not choose it, between `skill_low` and `skill_high`, and as `blanks` the
+        values at which a vector's features are held.
+
+    Raises:
+        HProfileError: If the agent cannot play the environment, or does not clearly beat random play.
+
+    Example:
+        >>> import torch
+        >>> from torch import nn
+        >>> import hprofile
+        >>> head = nn.Linear(4, 2, bias=False)
+        >>> head.weight.data = torch.tensor([[0.0, 0, 0, 0], [0, 0, 900, 200]])  # it pushes where the pole falls
+        >>> objects = {"cart": [0, 1], "pole": [2, 3]}
+        >>> found = hprofile.sufficient_objects(hprofile.Agent(nn.Identity(), head), "CartPole-v1", objects=objects)
+        >>> found["kept"].to_dict()
+        {'cart': False, 'pole': True}
+    """
+    arguments = {"keep": keep, "episodes": episodes, "max_steps": max_steps, "confidence": confidence}
+    settings = validate(Reliance, arguments, "arguments")
+    evaluation = validate(Evaluation, {"seed": seed, "act": act}, "arguments")
+    environment = _playable(env, objects, **env_options)
+    policy = load_agent(agent).acting(act)
+    with using_cores(cores), EnvPool(environment) as envs:
+        tested = _all_objects(environment)
+        ablations = Ablations(envs, lambda: policy, None, tested, settings, evaluation.seed, "the agent")
+        if not establish_skill(ablations).has_learned:
+            raise HProfileError("the agent does not clearly beat random play, so it has no skill for a set to keep.")
+        found = find_sufficient_set(ablations, settings.keep)
+    index = pd.Index(ablations.objects, name="object")
+    table = pd.DataFrame({"kept": index.isin(found.kept)}, index)
+    blanks = from_dict({name: values.tolist() for name, values in ablations.blanks.items()})
+    table.attrs = dict(zip(("skill", "skill_low", "skill_high"), found.skill, strict=True)) | {"blanks": blanks}
+    return table
+
+
+def _all_objects(environment: Environment) -> Members:
+    group_of = {name: group for group, members in environment.default_groups.items() for name in members}
+    return chosen_objects(environment, group_of, None)

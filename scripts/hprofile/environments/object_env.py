@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
 
-from hprofile.arrays import Observation, as_dict, from_dict
+from hprofile.arrays import NamedInputs, Observation, as_dict, from_dict
 from hprofile.errors import HProfileError
 from hprofile.interventions import UNALTERED, Intervention, Screen
 
@@ -103,12 +103,16 @@ class ObjectEnv(gym.Wrapper):
 
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self._show(self._observe(observation))
+        self.observation = self._observe(observation)
         return self.observation, reward, terminated, truncated, info
 
     def labels(self) -> Observation:
         """Return integers shaped like the latest observation: 0 is background, and i + 1 is `objects[i]`."""
         raise NotImplementedError
+
+    def vector_labels(self) -> NamedInputs:
+        """Return the labels of one step of each input that is a vector. They never change."""
+        return {name: labels for name, labels in as_dict(self.labels()).items() if labels.ndim == 1}
 
     def faults(self) -> Iterator[str]:
         """Yield each reason why the latest observation is no sample for a dataset (Appendix C)."""
@@ -116,14 +120,9 @@ class ObjectEnv(gym.Wrapper):
 
     def _start(self, seed: int | None, options: Info | None) -> Info:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._show(self._observe(observation, is_first=True))
+        self.observation = self._observe(observation, is_first=True)
         return info
 
     def _observe(self, observation: Any, is_first: bool = False) -> Observation:
         """Turn what the wrapped environment gives into what the policy takes."""
-        return observation
-
-    def _show(self, observation: Observation) -> None:
-        if self.raw.intervention is not UNALTERED:
-            observation = from_dict(self.raw.intervention.on_observation(as_dict(observation)))
-        self.observation = observation
+        return from_dict(self.raw.intervention.on_observation(as_dict(observation)))

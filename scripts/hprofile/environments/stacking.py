@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from hprofile.arrays import Observation, from_dict
+from hprofile.arrays import NamedInputs, Observation, from_dict
 from hprofile.environments.labels import labels_of, mask_faults
 from hprofile.environments.object_env import ObjectEnv, RawEpisode
 
@@ -80,11 +80,11 @@ class StackedEnv(ObjectEnv):
         return self._stacked([frame.masks for frame in self.frames[name]], axis=1)
 
     def labels(self) -> Observation:
-        labels = {}
-        for name, view in self.inputs.items():
-            numbers = [0, *(self.objects.index(own) + 1 for own in view.objects)]
-            labels[name] = np.array(numbers, np.min_scalar_type(len(self.objects)))[labels_of(self.masks(name))]
-        return from_dict(labels)
+        return from_dict({name: self._labels_of(name, self.masks(name)) for name in self.inputs})
+
+    def vector_labels(self) -> NamedInputs:
+        vectors = [name for name, view in self.inputs.items() if len(view.space.shape) == 1]
+        return {name: self._labels_of(name, self.frames[name][-1].masks) for name in vectors}
 
     def faults(self) -> Iterator[str]:
         for name, view in self.inputs.items():
@@ -92,15 +92,24 @@ class StackedEnv(ObjectEnv):
                 yield from view.faults(self.masks(name))
 
     def _observe(self, observation: Any, is_first: bool = False) -> Observation:
+        newest = {
+            name: view.frame(observation if name is None else observation[name]) for name, view in self.inputs.items()
+        }
+        shown = self.raw.intervention.on_observation({name: frame.values for name, frame in newest.items()})
         stacks = {}
         for name, frames in self.frames.items():
-            frame = self.inputs[name].frame(observation if name is None else observation[name])
+            frame = newest[name]
+            frame.values = shown[name]
             if is_first:
                 frames.clear()
                 frames.extend([frame] * (self.stacking.depth if self.stacking.padding == "first_frame" else 0))
             frames.append(frame)
             stacks[name] = frame.values if frames.maxlen == 1 else self._stacked([one.values for one in frames])
         return from_dict(stacks)
+
+    def _labels_of(self, name: Any, masks: np.ndarray) -> np.ndarray:
+        numbers = [0, *(self.objects.index(own) + 1 for own in self.inputs[name].objects)]
+        return np.array(numbers, np.min_scalar_type(len(self.objects)))[labels_of(masks)]
 
     def _stacked(self, arrays: list[np.ndarray], axis: int = 0) -> np.ndarray:
         if missing := self.stacking.depth - len(arrays):

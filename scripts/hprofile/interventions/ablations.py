@@ -1,6 +1,6 @@
 """The ways to take objects away from a policy. The simulator itself is untouched."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -8,17 +8,18 @@ import numpy as np
 
 from hprofile.arrays import NamedInputs
 from hprofile.interventions.base import Intervention
-from hprofile.interventions.screen import Colour, Screen
+from hprofile.interventions.screen import UNLABELED, Colour, Screen
+from hprofile.user_code import name_of, reporting_errors_of
 
 MOST_KNOWN_BACKGROUNDS = 64
 
 
 def _shown(screen: Screen, objects: Sequence[str]) -> list[str]:
     """List those of the objects that have pixels on this screen. The others may belong to another input."""
-    return [name for name in objects if name in screen.masks and screen.masks[name].any()]
+    return [name for name in objects if (name in screen.masks or name == UNLABELED) and screen.mask(name).any()]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hide(Intervention):
     """Objects are painted over with the background around them, or with `fill` if that is given."""
 
@@ -34,7 +35,7 @@ class Hide(Intervention):
         shown = _shown(screen, self.objects)
         edited = screen.copy()
         for name in shown:
-            edited.paint(screen.masks[name], self._background(screen, name) if self.fill is None else self.fill)
+            edited.paint(screen.mask(name), self._background(screen, name) if self.fill is None else self.fill)
         return edited
 
     def _background(self, screen: Screen, name: str) -> np.ndarray | float:
@@ -48,7 +49,7 @@ class Hide(Intervention):
         return self._known[key]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Recolour(Intervention):
     """Objects are painted in one colour."""
 
@@ -60,11 +61,11 @@ class Recolour(Intervention):
         edited = screen.in_colour().copy()
         value = edited.value_of(self.colour)
         for name in shown:
-            edited.paint(screen.masks[name], value)
+            edited.paint(screen.mask(name), value)
         return edited
 
 
-@dataclass(frozen=True)
+@dataclass
 class Freeze(Hide):
     """Objects are hidden, and drawn where and as they first showed in the episode."""
 
@@ -78,12 +79,11 @@ class Freeze(Hide):
         free = ~screen.covered(except_by=self.objects)
         for name in self.objects:
             if first := self._first_seen.get(name):
-                mask = first.masks[name] & free
-                edited.paint(mask, first.pixels[mask])
+                edited.take(first.mask(name) & free, first.pixels)
         return edited
 
 
-@dataclass(frozen=True)
+@dataclass
 class Hold(Intervention):
     """Features of vectors are held at fixed values, such as their means.
 
@@ -98,3 +98,54 @@ class Hold(Intervention):
     def on_observation(self, inputs: NamedInputs) -> NamedInputs:
         held = {name: np.where(mask, self.values[name], inputs[name]) for name, mask in self.features.items()}
         return inputs | held
+
+
+# Takes a picture or a vector, booleans that say which of its pixels or features to change, and a random generator.
+# Returns an array of the same shape, of which only those are used.
+Transformation = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+
+
+@dataclass
+class Transform(Intervention):
+    """Objects get the values that a function gives them. `features` are as for `Hold`."""
+
+    objects: Sequence[str]
+    features: NamedInputs
+    function: Transformation
+    seed: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        self._rng = np.random.default_rng(self.seed)
+
+    def for_episode(self) -> Self:
+        return replace(self)
+
+    def on_screen(self, screen: Screen) -> Screen:
+        if not (shown := _shown(screen, self.objects)):
+            return screen
+        mask = np.any([screen.mask(name) for name in shown], axis=0)
+        edited = screen.in_colour().copy()
+        edited.take(mask, self._values(edited.pixels, mask))
+        return edited
+
+    def on_observation(self, inputs: NamedInputs) -> NamedInputs:
+        changed = {name: mask for name, mask in self.features.items() if mask.any()}
+        return Hold(changed, {name: self._values(inputs[name], changed[name]) for name in changed}).on_observation(
+            inputs
+        )
+
+    def _values(self, values: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        with reporting_errors_of(name_of(self.function)):
+            return np.broadcast_to(self.function(values.copy(), mask, self._rng), values.shape).astype(values.dtype)
+
+
+def zero(values: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return zeros, which in a picture are black."""
+    return np.zeros_like(values)
+
+
+def noise(values: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return standard normal features, or pixels that are uniform from black to white."""
+    if values.ndim == 1:
+        return rng.standard_normal(values.shape)
+    return rng.integers(256, size=values.shape) if values.dtype == np.uint8 else rng.random(values.shape)

@@ -25,17 +25,20 @@ def box_around(mask: np.ndarray) -> tuple[slice, slice]:
 
 def surrounding_colour(
     image: np.ndarray,
-    mask: np.ndarray,
+    mask: np.ndarray | None,
     labeled: np.ndarray,
     commonest: Callable[[np.ndarray], np.ndarray] = _commonest,
 ) -> np.ndarray:
     """Find the background at `mask` in a (y, x) or (y, x, channel) image, from the unlabeled pixels within 3 of it.
 
     That is the image's main background if it makes up a fifth of them, as for a ball in a corner of the walls.
-    Otherwise it is their commonest colour: Ms. Pac-Man's maze is blue, but its status bar is black.
+    Otherwise it is their commonest colour: Ms. Pac-Man's maze is blue, but its status bar is black. Without a
+    mask it is the main background.
     """
-    box = box_around(mask)
-    near = image[box][cv2.dilate(mask[box].astype(np.uint8), _SQUARE).view(bool) & ~labeled[box]]
+    near = image[:0, 0]
+    if mask is not None:
+        box = box_around(mask)
+        near = image[box][cv2.dilate(mask[box].astype(np.uint8), _SQUARE).view(bool) & ~labeled[box]]
     local = commonest(near) if near.size else None
     # In these two cases both rules give the same colour, which saves the search for the main one.
     if local is not None and np.count_nonzero(near != local) < MAIN_SHARE * len(near) - 1:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from hprofile.environments.object_env import ObjectEnv
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Intervention:
     """A change to an episode. This one changes nothing, and a subclass overrides the levels at which it acts.
 
@@ -30,7 +30,10 @@ class Intervention:
         return screen
 
     def on_observation(self, inputs: NamedInputs) -> NamedInputs:
-        """Return what the policy gets in place of an observation, after all preprocessing."""
+        """Return what the policy gets in place of one step's inputs, after their preprocessing and before any stack.
+
+        It is called once for each step, after `on_screen` has been called for that step's screens.
+        """
         return inputs
 
     @property
@@ -42,7 +45,7 @@ class Intervention:
 UNALTERED = Intervention()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Combined(Intervention):
     """Several interventions, which are applied in order."""
 

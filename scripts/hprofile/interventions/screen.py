@@ -12,6 +12,8 @@ Masks = Mapping[str, np.ndarray]  # booleans, by object
 Snapshot = Callable[[], Masks]  # labels one picture. It is called late or never, since training needs no labels
 Colour = tuple[int, int, int]
 
+UNLABELED = ""  # stands for the pixels that are no object's, wherever an intervention takes the name of one
+
 
 def shade(colour: Colour, like: np.ndarray) -> np.ndarray:
     """Return an RGB colour from 0 to 255, as it is or in grey, as a picture has its pixels."""
@@ -21,6 +23,8 @@ def shade(colour: Colour, like: np.ndarray) -> np.ndarray:
 
 class Screen:
     """A (y, x, RGB) or grey (y, x) picture with (y, x) masks. `white` is the brightest value of its pixels."""
+
+    backdrops: Collection[str] = ()  # the objects that lie behind all others
 
     def __init__(self, pixels: np.ndarray, snapshot: Snapshot, white: float = 255) -> None:
         self.pixels = pixels
@@ -35,9 +39,18 @@ class Screen:
             self._masks = self._snapshot()
         return self._masks
 
+    @property
+    def mask_shape(self) -> tuple[int, ...]:
+        """The shape of each mask."""
+        return self.pixels.shape[:2]
+
+    def mask(self, name: str) -> np.ndarray:
+        """Return an object's pixels, or the `UNLABELED` ones."""
+        return ~self.covered() if name == UNLABELED else self.masks[name]
+
     def covered(self, except_by: Collection[str] = ()) -> np.ndarray:
         """Return the pixels that belong to any object but these."""
-        covered = np.zeros(next(iter(self.masks.values())).shape, bool)
+        covered = np.zeros(self.mask_shape, bool)
         for name, mask in self.masks.items():
             if name not in except_by:
                 covered |= mask
@@ -45,12 +58,13 @@ class Screen:
 
     def background(self, name: str) -> np.ndarray | float:
         """Return the value that an object's pixels would have without it."""
-        return surrounding_colour(self.pixels, self.masks[name], self.covered())
+        return surrounding_colour(self.pixels, self.masks.get(name), self.covered(except_by=self.backdrops))
 
     def surroundings(self, name: str) -> Hashable:
         """Return a value that is equal wherever an object has the same shape, with the same pixels around it."""
-        box = box_around(self.masks[name])
-        mask = self.masks[name][box]
+        whole = self.mask(name)
+        box = box_around(whole)
+        mask = whole[box]
         return name, mask.shape, mask.tobytes(), self.pixels[box].tobytes()
 
     def value_of(self, colour: Colour) -> np.ndarray:
@@ -69,11 +83,15 @@ class Screen:
         return screen
 
     def paint(self, mask: np.ndarray, values: np.ndarray | float) -> None:
-        """Give the mask's pixels one value, or one value each. Every edit of a picture goes through here."""
+        """Give the mask's pixels one value, or one value each."""
         if self.pixels.shape == mask.shape:
             self.pixels[mask] = values
         else:  # with channels, NumPy is several times faster by indices than by booleans
             self.pixels.reshape(mask.size, -1)[np.flatnonzero(mask)] = values
+
+    def take(self, mask: np.ndarray, pixels: np.ndarray) -> None:
+        """Give the mask's pixels the values that they have in another picture."""
+        np.copyto(self.pixels, pixels, where=mask if self.pixels.shape == mask.shape else mask[..., None])
 
     def picture(self) -> np.ndarray:
         """Return it as (y, x, RGB) bytes, for people."""
@@ -112,7 +130,7 @@ class IndexedScreen(Screen):
         self.palette = palette
 
     def background(self, name: str) -> np.ndarray:
-        return surrounding_colour(self.pixels, self.masks[name], self.covered(), self.palette.commonest)
+        return surrounding_colour(self.pixels, self.masks.get(name), self.covered(), self.palette.commonest)
 
     def in_colour(self) -> Screen:
         return Screen(self.palette.colours.take(self.pixels, axis=0), self._snapshot)

@@ -87,7 +87,7 @@ def _play(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore | None) -> li
     started = 0
     recorders: dict[RunningEpisode, tuple[int, Recorder]] = {}
     results: dict[int, Recording] = {}
-    every_step = any(job.record is not Recorder for job in jobs)
+    every_step = any(_watches_steps(job.record) for job in jobs)
     for run in envs.play(policy, [job.episode for job in jobs], every_step):
         if not run.steps:
             recorders[run] = started, jobs[started].record(run)
@@ -104,6 +104,11 @@ def _play(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore | None) -> li
         if store:
             store.save((digest, *jobs[index][1:]), results[index])
     return [results[index] for index in range(len(jobs))]
+
+
+def _watches_steps(record: MakeRecorder) -> bool:
+    """Return whether a recorder may look at steps. In a cheap environment, not stopping for each saves a tenth."""
+    return getattr(record, "observe", None) is not Recorder.observe
 
 
 def _take_up(envs: EnvPool, jobs: Sequence[_Job], store: EpisodeStore) -> dict[int, Recording]:

@@ -1,5 +1,6 @@
 """What defines an episode, and one that is under way."""
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from hprofile.interventions import UNALTERED, Intervention
 from hprofile.policies.distributions import Action
 
 ALE_STEP_LIMIT = 27_000  # its 108,000 frames
+STALL_STEPS = 500  # half a minute of the game
 
 
 class Start(NamedTuple):
@@ -29,6 +31,7 @@ class Episode(NamedTuple):
         max_steps: The step at which it is cut off. With None it goes on through one episode after another.
         actions: What is played at its first steps, in place of the policy's own choices.
         start: Where it begins, if not at a reset.
+        end_stalls: Whether an Atari episode is cut off once it has stalled, as `StallWatch` defines that.
     """
 
     seed: tuple[int, ...]
@@ -36,6 +39,31 @@ class Episode(NamedTuple):
     max_steps: int | None = ALE_STEP_LIMIT
     actions: Sequence[Action] = ()
     start: Start | None = None
+    end_stalls: bool = False
+
+
+class StallWatch:
+    """Notice that an Atari agent is stuck, as when it never fires, which would last until the limit of 27,000 steps.
+
+    An episode has stalled after `STALL_STEPS` without a reward, in most of which the console repeated a screen.
+    """
+
+    def __init__(self, env: ObjectEnv) -> None:
+        self._raw = env.raw
+        self._screen = env.get_wrapper_attr("ale").getScreen
+        self._return = np.nan
+        self._steps = 0
+        self._seen: set[int] = set()
+
+    def has_stalled(self) -> bool:
+        """Look at one more step."""
+        if self._raw.episode_return != self._return:
+            self._return = self._raw.episode_return
+            self._steps = 0
+            self._seen.clear()
+        self._steps += 1
+        self._seen.add(zlib.crc32(self._screen()))
+        return self._steps >= STALL_STEPS and len(self._seen) < self._steps / 2
 
 
 class RunningEpisode:
@@ -56,6 +84,8 @@ class RunningEpisode:
         self.steps = self._last_reset = 0
         self.done = episode.max_steps == 0
         self.memory = episode.start.memory if episode.start else None
+        is_atari = episode.end_stalls and hasattr(getattr(env.unwrapped, "ale", None), "getScreen")
+        self._watch = StallWatch(env) if is_atari else None
         if episode.start:
             env.reset(options={"intervention": episode.intervention, "state": episode.start.state})
         else:
@@ -74,7 +104,7 @@ class RunningEpisode:
             self.env.reset()
             self.memory = None
             self._last_reset = self.steps
-        self.done = self.steps == self.episode.max_steps
+        self.done = self.steps == self.episode.max_steps or (self._watch is not None and self._watch.has_stalled())
 
     @property
     def steps_since_reset(self) -> int:

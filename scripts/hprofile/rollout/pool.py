@@ -9,6 +9,7 @@ from typing import Any, Self
 import gymnasium as gym
 
 from hprofile import environments
+from hprofile.arrays import NamedInputs
 from hprofile.config.environments import Environment
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.policies.policy import Policy
@@ -45,6 +46,11 @@ class EnvPool:
     def action_space(self) -> gym.Space:
         """The environment's."""
         return self._instances(1)[0].action_space
+
+    @functools.cached_property
+    def vector_labels(self) -> NamedInputs:
+        """The environment's. Finding its `reuse` resets an instance, which can then tell."""
+        return self.reuse and self._instances(1)[0].vector_labels()
 
     def play(self, policy: Policy, episodes: Sequence[Episode], every_step: bool) -> Iterator[RunningEpisode]:
         """Play episodes as `loop.play` does, with as many side by side as the environment allows."""

@@ -22,9 +22,11 @@ from hprofile.storage.store import Run, evenly_spaced
 FAR_APART = 0.3  # of the larger of two mean returns
 
 
-def seeded_episodes(seed: int, numbers: range, max_steps: int, intervention: Intervention = UNALTERED) -> list[Episode]:
+def seeded_episodes(
+    seed: int, numbers: range, max_steps: int, intervention: Intervention = UNALTERED, end_stalls: bool = False
+) -> list[Episode]:
     """List the evaluation's episodes of these numbers. Every analysis plays the same ones, so they are paired."""
-    return [Episode((seed, number), intervention, max_steps) for number in numbers]
+    return [Episode((seed, number), intervention, max_steps, end_stalls=end_stalls) for number in numbers]
 
 
 def policy_at(run: Run, step: int, act: str | None) -> Policy:
@@ -38,8 +40,9 @@ def evaluate_checkpoints(
     """Return for each intervention `score`, `cut_off` and the task's own metrics, along step and episode."""
     steps = evenly_spaced(run.steps, evaluation.checkpoints)
     loaders = [functools.partial(policy_at, run, step, evaluation.act) for step in steps]
+    numbers = range(evaluation.episodes)
     conditions = [
-        Condition(load, seeded_episodes(evaluation.seed, range(evaluation.episodes), evaluation.max_steps, one))
+        Condition(load, seeded_episodes(evaluation.seed, numbers, evaluation.max_steps, one, evaluation.end_stalls))
         for one in interventions
         for load in loaders
     ]

@@ -1,52 +1,55 @@
 """Attention against reliance: what an agent loses without each object."""
 
+import math
 from collections.abc import Iterator
 
 from hprofile.analyses.descriptor import (
-    CONSTANT_DATASET,
     Analysis,
     Figure,
     Measurement,
     Options,
     Table,
     Work,
-    steps_played,
 )
-from hprofile.analyses.reliance.objects import ablations_of, chosen_objects, objects_and_groups
-from hprofile.analyses.reliance.settings import Reliance, rounds
+from hprofile.analyses.reliance.objects import chosen_objects, objects_and_groups
+from hprofile.analyses.reliance.settings import Reliance
 from hprofile.config.base import unknown_names
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
+from hprofile.storage.digests import file_digest
+from hprofile.user_code import local_files
 
 
 def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
-    """Give an agent one job, since all objects share the unaltered games.
-
-    The thresholds only say when to stop adding games. They are outside the recipe, so changing one plays nothing again.
-    """
+    """Return an agent's one job, since all objects share the unaltered episodes."""
     settings = study.options(Reliance)
     environment = config.environments[agent.environment]
     objects = chosen_objects(environment, config.object_groups(study), settings.objects)
     if not objects or (settings.seeds and agent.seed not in settings.seeds):
         return {}
-    conditions = [ablation._asdict() for ablation in ablations_of(environment, objects, settings.interventions)]
-    own_evaluation = settings.model_dump(include={"episodes", "max_steps"}, exclude_none=True)
+    own = settings.model_dump(mode="json", exclude={"objects", "seeds"})
+    own["max_steps"] = settings.max_steps or config.evaluation.max_steps
+    own["budget"] = settings.budget_in(environment)
     options = {
-        "evaluation": config.evaluation.plain() | own_evaluation | {"checkpoints": settings.checkpoints},
-        "conditions": conditions,
-        "colour": list(settings.colour),
-        "replays": settings.replays,
-        "span": study.dataset.span,
+        "reliance": own,
+        "objects": objects,
+        "seed": config.evaluation.seed,
+        "act": config.evaluation.act,
+        "examples": agent
+        == next(one for one in study.members(*agent[:2]) if one.seed in (settings.seeds or [one.seed])),
+        "code": [file_digest(path) for path in local_files(settings.interventions)],
     }
-    options["stopping"] = settings.model_dump(include={"episodes", "max_episodes", "smallest_loss", "confidence"})
-    return {"games": options | settings.model_dump(include={"max_episodes"})}
+    return {"games": options}
 
 
 def _work(options: Options, checkpoints: int) -> Work:
-    """Count the games of the conditions, the unaltered ones, and those of random and of untrained play."""
-    most = rounds(Reliance(**options["stopping"]), options["evaluation"]["episodes"])[-1]
-    games = options["evaluation"] | {"episodes": most + options["replays"]}
-    return Work(steps=steps_played(games, checkpoints) * (3 + len(options["conditions"])))
+    """Count the budget, or the first round of the longest episodes if that is more, and as much again for the rest."""
+    settings = Reliance(**options["reliance"])
+    conditions = 5 + (2 + len(settings.extras)) * min(len(options["objects"]), 32)
+    longest = conditions * (settings.episodes or 8) * settings.step_limit
+    most = longest / (settings.episodes or 8) * (settings.max_episodes or math.inf)
+    tested = min(settings.checkpoints or checkpoints, checkpoints)
+    return Work(steps=(tested + 1) * min(max(settings.budget or 0, longest), most))
 
 
 def _problems(config: Config, study: Study) -> Iterator[str]:
@@ -68,10 +71,8 @@ ANALYSIS = Analysis(
         f"{__name__}.measure:measure",
         _jobs,
         _work,
-        CONSTANT_DATASET,
         plays=True,
         version=2,
-        outside_recipe=("stopping",),
     ),
     tables={
         "reliance": Table(f"{__name__}.tables:table", needs=("trajectories", "reliance")),

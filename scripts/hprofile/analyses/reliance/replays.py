@@ -1,12 +1,18 @@
-"""Showing an agent the states of an earlier episode with some objects ablated, to see how often its actions change."""
+"""Showing an agent the states of an earlier episode with some objects resampled, to see if its actions change."""
 
+import functools
 import zlib
+from collections.abc import Sequence
 
 import gymnasium as gym
 import numpy as np
 
+from hprofile.analyses.reliance.ablations import Ablations
 from hprofile.arrays import as_bytes
+from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.episode import Recorder, Recording, RunningEpisode
+
+REPLAYED_STEPS = 300  # of an episode
 
 
 class ChoiceRecorder(Recorder):
@@ -37,3 +43,28 @@ def changes(original: Recording, replayed: Recording, space: gym.Space) -> tuple
         return input_change, float(np.mean((before != after).reshape(count, -1).any(axis=1)))
     width = space.high.astype(float) - space.low
     return input_change, float(np.mean(abs(before - after) / np.where((width > 0) & (width < 1e9), width, 1)))
+
+
+def compare_choices(ablations: Ablations, units: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], dict[str, object]]:
+    """Return each unit's mean `input_change` and `action_change`, or nothing if a seed does not repeat an episode."""
+    numbers = range(min(ablations.settings.replays, ablations.first))
+    if not numbers:
+        return {}
+    record = functools.partial(ChoiceRecorder, steps=REPLAYED_STEPS)
+    limit = min(REPLAYED_STEPS, ablations.settings.step_limit)
+    unaltered = [ablations.episode(number)._replace(max_steps=limit) for number in numbers]
+    (found,) = rollout(ablations.envs, [Condition(ablations.load_policy, unaltered, record)], "comparing actions")
+    originals = found["recording"].values
+    conditions = []
+    for unit in ((), *units):
+        scripts = enumerate(list(original["choices"]) for original in originals)
+        replays = [ablations.episode(i, unit)._replace(actions=script, max_steps=len(script)) for i, script in scripts]
+        conditions.append(Condition(ablations.load_policy, replays, record))
+    space = ablations.envs.action_space
+    control, *changed = (
+        np.mean([changes(*pair, space) for pair in zip(originals, replayed["recording"].values, strict=True)], axis=0)
+        for replayed in rollout(ablations.envs, conditions, "comparing actions")
+    )
+    if control.any():
+        return {}
+    return {unit: {"input_change": one[0], "action_change": one[1]} for unit, one in zip(units, changed, strict=True)}

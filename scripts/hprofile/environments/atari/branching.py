@@ -154,11 +154,11 @@ class BranchingEnv(StackedEnv):
 
     def _show_views(self, views: Sequence[Sequence[Screen]]) -> None:
         for index, screens in enumerate(views):
-            self._show(self._observe(screens, is_first=not index))
+            self.observation = self._observe(screens, is_first=not index)
         self.raw.screens = views[-1]
 
 
-@dataclass(frozen=True)
+@dataclass
 class EditState(Intervention):
     """An edit of a `BranchingEnv`'s state."""
 

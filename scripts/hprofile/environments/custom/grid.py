@@ -16,6 +16,10 @@ from hprofile.interventions.screen import Colour, Masks, Screen
 class GridScreen(Screen):
     """A (channels, y, x) grid, whose masks have that shape too."""
 
+    @property
+    def mask_shape(self) -> tuple[int, ...]:
+        return self.pixels.shape
+
     def background(self, name: str) -> float:
         return 0  # "absent" in MinAtar, and "unseen" in MiniGrid
 

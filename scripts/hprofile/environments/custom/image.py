@@ -143,9 +143,7 @@ class Image(Input):
         return functools.partial(self._masks, frame)
 
     def frame(self, observation: Any) -> Frame:
-        screens = self._screens(observation)
-        if self.objects:
-            screens = [self._raw.intervention.on_screen(screen) for screen in screens]
+        screens = [self._raw.intervention.on_screen(screen) for screen in self._screens(observation)]
         if self._is_first:
             self._raw.screens = screens[-1:]
         return Frame(self._values(screens), functools.partial(self._label, screens))

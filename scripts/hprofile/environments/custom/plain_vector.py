@@ -26,5 +26,5 @@ class PlainVectorEnv(StackedEnv):
         self.raw.add(float(reward), terminated, truncated)
         self.observation = np.array(observation, np.float32)
         if self.raw.intervention is not UNALTERED:
-            self._show(self.observation)
+            self.observation = self.raw.intervention.on_observation({None: self.observation})[None]
         return self.observation, reward, terminated, truncated, info

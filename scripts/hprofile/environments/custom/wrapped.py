@@ -59,7 +59,7 @@ class _Pipeline(gym.Wrapper):
         self.move_count += 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class _ShowProbe(Intervention):
     probe: Probe
 

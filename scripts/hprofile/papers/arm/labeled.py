@@ -8,7 +8,7 @@ import numpy as np
 from hprofile.arrays import Observation
 from hprofile.environments.object_env import CountReturn, Info, ObjectEnv, RawEpisode, Step
 from hprofile.errors import HProfileError
-from hprofile.interventions import Freeze, Hide, Recolour, Screen
+from hprofile.interventions import UNALTERED, Freeze, Hide, Hold, Recolour, Screen
 from hprofile.papers.arm.settings import ArmTask, ChoiceReaction
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class _WithMetrics(CountReturn):
 class ArmEnv(ObjectEnv):
     """A task with its labels. Any moment makes a sample, since being hidden behind something is part of the task.
 
-    The camera carries out interventions on the screen itself, since only it knows what lies behind an object.
+    The camera hides and recolours objects itself, since only it knows what lies behind an object.
     """
 
     def __init__(self, task: "Task", raw: RawEpisode, settings: ArmTask) -> None:
@@ -70,13 +70,25 @@ class ArmEnv(ObjectEnv):
     def _observe(self, observation: dict[str, np.ndarray], is_first: bool = False) -> Observation:
         camera = self._task.camera
         self.raw.screens = (Screen(camera.picture(), camera.masks),)
-        if self._frozen is None:
-            return observation
-        labels = self._task.labels()["vision"]
-        if is_first:
-            self._behind = labels
-        free = self._frozen & (labels == self._behind)  # whatever moves there later passes in front
-        return observation | {"vision": np.where(free, self._still, observation["vision"])}
+        vision = observation["vision"]
+        if self._frozen is not None:
+            labels = self._task.labels()["vision"]
+            if is_first:
+                self._behind = labels
+            free = self._frozen & (labels == self._behind)  # whatever moves there later passes in front
+            vision = np.where(free, self._still, vision)
+        for part in self.raw.intervention.parts:
+            if part is not UNALTERED and not isinstance(part, Hide | Recolour | Hold):
+                vision = part.on_screen(self._screen_of(vision)).pixels.transpose(2, 0, 1)
+        return super()._observe(observation | {"vision": np.ascontiguousarray(vision)})
+
+    def _screen_of(self, vision: np.ndarray) -> Screen:
+        """Return all channels as one picture. Where they show different objects, the one in front has the pixel."""
+        labels = self._task.labels()["vision"].min(axis=0)
+        masks = {name: labels == label for label, name in enumerate(self._task.camera.objects, 1)}
+        screen = Screen(np.ascontiguousarray(vision.transpose(1, 2, 0)), masks.copy)
+        screen.backdrops = ("scene",)
+        return screen
 
 
 def make(settings: ArmTask, raw: RawEpisode, staged: bool) -> ArmEnv:

@@ -29,7 +29,7 @@ NEITHER, B1, B2 = range(3)
 CLEAR_OF_THE_PADDLE = 15  # pixels, by which a ball at least misses a paddle that stays in the middle
 
 
-@dataclass(frozen=True)
+@dataclass
 class Serve(Intervention):
     """How B1 arrives at the paddle's column. B2 is its mirror image about the middle of the court."""
 

@@ -1,0 +1,303 @@
+"""One checkpoint's paired episodes: unaltered, by its baselines, and with any set of objects ablated."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+from scipy import stats
+
+from hprofile.analyses.reliance.intervals import Interval, loss_interval, skill_interval
+from hprofile.analyses.reliance.objects import Members
+from hprofile.analyses.reliance.settings import BLANK, RESAMPLE, Reliance
+from hprofile.arrays import NamedInputs
+from hprofile.interventions import (
+    UNALTERED,
+    UNLABELED,
+    Combined,
+    Freeze,
+    Hide,
+    Hold,
+    Intervention,
+    Recolour,
+    Resample,
+    Transform,
+    ablations,
+)
+from hprofile.interventions.resampling import Tape, Taping
+from hprofile.policies.policy import Policy, RandomPolicy
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.episode import Episode, Recorder, Recording
+from hprofile.rollout.pool import EnvPool
+from hprofile.user_code import resolve
+
+FEWEST_EPISODES, MOST_FIRST_EPISODES = 8, 500  # of a first round whose size is not given
+FIRST_ROUNDS_IN_BUDGET = 400  # so that a condition's first round is 5,000 steps with vectors
+MOST_GROWTH = 32  # times the first round, if no `max_episodes` is given
+_DONOR, _START, _ORDER, _NOISE, _NEW = range(1, 6)  # separate random streams
+
+
+class Shuffled(NamedTuple):
+    """The first `count` of some sets of objects, in an order that each episode draws for itself."""
+
+    sets: tuple[tuple[str, ...], ...]
+    count: int
+
+
+class Treatment(NamedTuple):
+    """What is done in a condition, and to which objects."""
+
+    kind: str
+    objects: tuple[str, ...] | Shuffled = ()
+
+
+UNTREATED, DONORS = Treatment("unaltered"), Treatment("donor")
+RANDOM, UNTRAINED, BLIND = Treatment("random"), Treatment("untrained"), Treatment("blind")
+
+
+class _KeepTape(Recorder):
+    def result(self) -> Recording:
+        taping = self.run.env.raw.intervention
+        assert isinstance(taping, Taping)
+        return taping.arrays()
+
+
+class _KeepWhetherChanged(Recorder):
+    def result(self) -> Recording:
+        resample = self.run.env.raw.intervention
+        return {"has_changed": np.array(not isinstance(resample, Resample) or resample.has_changed)}
+
+
+class Ablations:
+    """The episodes that one checkpoint has played. Episode i has one seed and one donor under every treatment.
+
+    Making it plays the first donors, which tell how long episodes are, and the means at which features are held.
+
+    Attributes:
+        objects: The members of each object or group that is tested. The background's include `UNLABELED`.
+        baselines: Those that the skill is measured from, and that play as many episodes as any treatment.
+        first: The episodes of a treatment's first round.
+        most: The episodes beyond which no treatment grows.
+        blanks: The value of each feature of each vector input when it is blank.
+    """
+
+    def __init__(
+        self,
+        envs: EnvPool,
+        load_policy: Callable[[], Policy],
+        load_untrained: Callable[[], Policy] | None,
+        objects: Members,
+        settings: Reliance,
+        seed: int,
+        name: str,
+    ) -> None:
+        self.envs = envs
+        self.load_policy = load_policy
+        self.settings = settings
+        self.budget = settings.budget_in(envs.settings)
+        self.baselines = [RANDOM, *[UNTRAINED] * (load_untrained is not None), BLIND]
+        self.played: dict[Treatment, dict[str, np.ndarray]] = {}
+        self._seed: tuple[int, ...] = (seed,)
+        self._name = name
+        self._tapes: list[Tape] = []
+        random = RandomPolicy(load_policy().masked)
+        self._players = {RANDOM: lambda: random, UNTRAINED: load_untrained}
+
+        self._play({DONORS: settings.episodes or min(FEWEST_EPISODES, settings.max_episodes or FEWEST_EPISODES)})
+        affordable = self.budget / FIRST_ROUNDS_IN_BUDGET / self.length(DONORS)
+        first = settings.episodes or int(np.clip(math.ceil(affordable), FEWEST_EPISODES, MOST_FIRST_EPISODES))
+        self.most = max(settings.max_episodes or MOST_GROWTH * first, settings.episodes or 0)
+        self.first = min(first, self.most)
+        self._play({DONORS: self.first})
+        self._background = self._members_of_background()
+        self.objects = {name: members or self._background for name, members in objects.items()}
+        self.objects = {name: members for name, members in self.objects.items() if members}
+        self.blanks = self._blanks()
+
+    def on_new_episodes(self, attempt: int) -> Self:
+        """Return the same experiment with other seeds, in which nothing has been played."""
+        fresh = copy.copy(self)
+        fresh.played = {}
+        fresh._tapes = []
+        fresh._seed = (*self._seed, _NEW, attempt)
+        return fresh
+
+    # Playing
+
+    def episode(self, number: int, objects: Sequence[str] = (), kind: str = RESAMPLE) -> Episode:
+        """Return an episode with some of the tested objects ablated. Its donor has to have been played."""
+        return self._episode(number, Treatment(kind, tuple(objects)) if objects else UNTREATED)
+
+    def play(self, wanted: Mapping[Treatment, int]) -> None:
+        """Bring each treatment up to so many episodes, with the unaltered ones and the baselines."""
+        counts = self._with_companions(wanted)
+        self._play({one: count for one, count in counts.items() if not _needs_donor(one)})
+        self._play(counts)
+
+    def grow(self, treatments: Iterable[Treatment], limit: float) -> bool:
+        """Double the episodes of some treatments, or add what a limit on all steps allows. Return whether any were."""
+        counts = {one: self.count(one) for one in treatments if self.count(one) < self.most}
+        for growth in (2, 1.5, 1.25):
+            wanted = {one: min(math.ceil(growth * count), self.most) for one, count in counts.items()}
+            if wanted and self.steps_played + self.cost(wanted) <= limit:
+                self.play(wanted)
+                return True
+        return False
+
+    def cost(self, wanted: Mapping[Treatment, int]) -> float:
+        """Estimate the steps that `play` would take."""
+        counts = self._with_companions(wanted).items()
+        return sum(max(count - self.count(one), 0) * self.length(one) for one, count in counts)
+
+    def drop_weak_baselines(self) -> None:
+        """Stop playing the baselines that are clearly worse than the best, since they cannot decide the skill."""
+        count = min(map(self.count, self.baselines))
+        best = max((self.returns(one, count) for one in self.baselines), key=np.mean)
+        self.baselines = [one for one in self.baselines if not is_clearly_positive(best - self.returns(one, count))]
+
+    # What was found
+
+    @property
+    def steps_played(self) -> int:
+        """Those of all episodes so far."""
+        return int(sum(found["steps"].sum() for found in self.played.values()))
+
+    def count(self, treatment: Treatment) -> int:
+        """Count a treatment's episodes."""
+        return len(self.played[treatment]["score"]) if treatment in self.played else 0
+
+    def length(self, treatment: Treatment) -> float:
+        """Return the mean steps of a treatment's episodes, or those of unaltered ones if it has none."""
+        return float(self.played.get(treatment, self.played[DONORS])["steps"].mean())
+
+    def returns(self, treatment: Treatment, count: int | None = None) -> np.ndarray:
+        """Return those of a treatment's first episodes, or of all."""
+        return self.played[treatment]["score"][:count]
+
+    def skill(self, baselines: Sequence[Treatment]) -> Interval:
+        """Return the mean return over that of the best of these baselines."""
+        count = min(map(self.count, baselines))
+        others = [self.returns(one, count) for one in baselines]
+        return skill_interval(self.returns(UNTREATED, count), others, self.settings.confidence)
+
+    def loss(self, treatment: Treatment, baselines: Sequence[Treatment] = ()) -> Interval:
+        """Return the part of the skill that a treatment costs."""
+        count = self.count(treatment)
+        others = [self.returns(one, count) for one in baselines or self.baselines]
+        return loss_interval(self.returns(UNTREATED, count), self.returns(treatment), others, self.settings.confidence)
+
+    def is_constant(self, name: str) -> bool:
+        """Return whether an object is in vectors alone, and has had one value in every donor."""
+        return not self._on_screen(self.objects[name]) and not self._varies(self.objects[name])
+
+    def order_in(self, number: int, sets: int) -> np.ndarray:
+        """Return the order in which an episode takes `Shuffled` sets."""
+        return np.random.default_rng([*self._seed, number, _ORDER]).permutation(sets)
+
+    # From treatments to episodes
+
+    def _with_companions(self, wanted: Mapping[Treatment, int]) -> dict[Treatment, int]:
+        counts = dict(wanted)
+        for one in (UNTREATED, *self.baselines):
+            counts[one] = max(wanted.values(), default=0)
+        return counts | {DONORS: max((count for one, count in counts.items() if _needs_donor(one)), default=0)}
+
+    def _play(self, wanted: Mapping[Treatment, int]) -> None:
+        conditions = {
+            one: Condition(
+                self._players.get(one) or self.load_policy,
+                [self._episode(number, one) for number in range(self.count(one), count)],
+                _KeepTape if one == DONORS else _KeepWhetherChanged,
+            )
+            for one, count in wanted.items()
+            if count > self.count(one)
+        }
+        results = rollout(self.envs, list(conditions.values()), f"ablating objects for {self._name}")
+        for treatment, found in zip(conditions, results, strict=True):
+            self._keep(treatment, found)
+
+    def _keep(self, treatment: Treatment, found: xr.Dataset) -> None:
+        new = {name: found[name].values for name in ("score", "steps", "cut_off")}
+        if treatment == DONORS:
+            self._tapes += map(Tape, found["recording"].values)
+        else:
+            new["has_changed"] = np.array([recording["has_changed"] for recording in found["recording"].values])
+        earlier = self.played.get(treatment)
+        self.played[treatment] = {name: np.concatenate([earlier[name], new[name]]) for name in new} if earlier else new
+
+    def _episode(self, number: int, treatment: Treatment) -> Episode:
+        seed = (*self._seed, number, _DONOR) if treatment == DONORS else (*self._seed, number)
+        return Episode(seed, self._intervention(number, treatment), self.settings.step_limit, end_stalls=True)
+
+    def _intervention(self, number: int, treatment: Treatment) -> Intervention:
+        kind, objects = treatment
+        if treatment == DONORS:
+            return Taping()
+        if treatment == BLIND:
+            kind, members = RESAMPLE, [*self.envs.settings.objects, *self._background]
+        else:
+            if isinstance(objects, Shuffled):
+                taken = self.order_in(number, len(objects.sets))[: objects.count]
+                objects = tuple(name for index in sorted(taken) for name in objects.sets[index])
+            members = [member for name in objects for member in self.objects[name]]
+        if not members:
+            return UNALTERED
+        on_screen, features = self._on_screen(members), self._features(members)
+        if kind == RESAMPLE:
+            donor = self._tapes[number]
+            start = np.random.default_rng([*self._seed, number, _START]).integers(1, max(len(donor), 2))
+            return Resample(on_screen, features, donor, int(start) % len(donor))
+        painters = {
+            BLANK: Hide(on_screen),
+            "freeze": Freeze(on_screen),
+            "recolour": Recolour(on_screen, self.settings.colour),
+        }
+        if kind not in painters:
+            function = getattr(ablations, kind) if kind in ("zero", "noise") else resolve(self.settings.extras[kind])
+            return Transform(on_screen, features, function, (*self._seed, number, _NOISE))
+        held = Hold({name: mask for name, mask in features.items() if mask.any()}, self.blanks)
+        parts = [painters[kind]] * bool(on_screen) + [held] * bool(held.features)
+        return parts[0] if len(parts) == 1 else Combined(tuple(parts))
+
+    def _on_screen(self, members: Sequence[str]) -> list[str]:
+        paintable = {*self.envs.settings.paintable, *[UNLABELED] * self._tapes[0].has_unlabeled_pixels}
+        return [name for name in members if name in paintable]
+
+    def _features(self, members: Sequence[str]) -> NamedInputs:
+        chosen = set(members)
+        is_member = np.array([name in chosen for name in (UNLABELED, *self.envs.settings.objects)])
+        return {name: is_member[labels] for name, labels in self.envs.vector_labels.items()}
+
+    def _members_of_background(self) -> list[str]:
+        """List the scenery, and `UNLABELED` if any feature is."""
+        environment = self.envs.settings
+        is_any = self._tapes[0].has_unlabeled_pixels or any(mask.any() for mask in self._features([UNLABELED]).values())
+        return [name for name in environment.paintable if name not in environment.objects] + [UNLABELED] * is_any
+
+    def _varies(self, members: Sequence[str]) -> bool:
+        for index, mask in enumerate(self._features(members).values()):
+            first = self._tapes[0].vectors[index][0, mask]
+            if any((tape.vectors[index][:, mask] != first).any() for tape in self._tapes):
+                return True
+        return False
+
+    def _blanks(self) -> NamedInputs:
+        """Return each feature's mean over the donors, or zero if its object never varies."""
+        blanks = {}
+        for index, (name, labels) in enumerate(self.envs.vector_labels.items()):
+            values = np.concatenate([tape.vectors[index] for tape in self._tapes])
+            varies = np.isin(labels, labels[np.ptp(values, axis=0) > 0])
+            blanks[name] = np.where(varies, values.mean(axis=0, dtype=float), 0).astype(values.dtype)
+        return blanks
+
+
+def _needs_donor(treatment: Treatment) -> bool:
+    return treatment == BLIND or treatment.kind == RESAMPLE
+
+
+def is_clearly_positive(differences: np.ndarray, alpha: float = 0.01) -> bool:
+    """Return whether a one-sided t-test finds the mean of paired differences to be above zero."""
+    error = differences.std(ddof=1) / math.sqrt(len(differences))
+    return bool(differences.mean() > stats.t.isf(alpha, len(differences) - 1) * error)

@@ -59,7 +59,8 @@ class Layout:
     def report_files(self, study: str) -> dict[str, list[ResultFile]]:
         """List the files that the study's section of the report is made from."""
         tables = [f"{name}.csv" for name in catalog.tables(self.config.studies[study])]
-        return self.files(study, ["trajectories", "datasets", "previews", "figures", *tables])
+        examples = ["reliance"] * ("reliance.csv" in tables)
+        return self.files(study, ["trajectories", "datasets", "previews", "figures", *tables, *examples])
 
     def _of_kind(self, name: str, kind: str, environments: tuple[str, ...]) -> list[ResultFile]:
         config = self.config

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 MOST_NAMED = 5
 
 
-def listed(names: Iterable[str], last_word: str = "and") -> str:
+def listed(names: Iterable[str], last_word: str = "and", most: int = MOST_NAMED) -> str:
     """Join names as in a sentence, and count those past the first few."""
     *others, last = names
-    if len(others) >= MOST_NAMED:
-        others, last = others[: MOST_NAMED - 1], f"{len(others) + 2 - MOST_NAMED} more"
+    if len(others) >= most:
+        others, last = others[: most - 1], f"{len(others) + 2 - most} more"
     return f"{', '.join(others)} {last_word} {last}" if others else last
 
 
@@ -21,6 +21,11 @@ def counted(count: int, noun: str) -> str:
 def three_digits(value: float) -> str:
     """Format a number to three significant digits, with a true minus sign."""
     return f"{value:.3g}".replace("-", "−")
+
+
+def mean_return(value: float) -> str:
+    """Format a return to three significant digits, or as a whole number if it is larger."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def metric_name(metric: str) -> str:

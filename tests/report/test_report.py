@@ -224,10 +224,10 @@ def test_one_checkpoint_of_one_agent_without_scores(show, studies):
         page.inner_text("#step-text") == "Step 120"
         and page.is_disabled("#step")
         and not page.is_visible("#score-panel")
+        and not page.is_visible("#share-plot")
     )
     assert bars(page) == expected_bars(Results(*study).trajectories["share"][0, 0, 0])
-    assert page.locator("#share-plot .point").count() == 6
-    assert page.locator("#share-plot .ytick text").first.text_content() == "0%"
+    assert "at step 120" in page.inner_text("#bars-text")
     text = page.inner_text(".study:visible")
     assert "There is no return for 1 of 1 agent" in text and "nan" not in text + page.inner_text(".lead:visible")
 

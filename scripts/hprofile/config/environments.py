@@ -22,6 +22,14 @@ class Goal(NamedTuple):
     above: float
 
 
+class Payoff(NamedTuple):
+    """Objects of one kind that an agent has to choose between, and the one that the rules pay most for following."""
+
+    kind: str
+    best: str
+    others: tuple[str, ...]
+
+
 class Observation(NamedTuple):
     """The kind of an environment's observations, which decides the networks that can be trained in it."""
 
@@ -96,6 +104,11 @@ class Environment(Settings):
     @property
     def goal(self) -> Goal | None:
         """What shows that an agent has learned the task, where a gain in score does not."""
+        return None
+
+    @property
+    def payoff(self) -> Payoff | None:
+        """What its rules pay an agent to follow, if they offer a choice and settle it."""
         return None
 
     @property

@@ -168,7 +168,7 @@ def patches(colours: Mapping[str, str]) -> list[Patch]:
     return [Patch(color=colour, label=name) for name, colour in colours.items()]
 
 
-def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D, title: str | None = None) -> None:
+def legend(figure: Figure, colours: Mapping[str, str], *extra: Line2D | Patch, title: str | None = None) -> None:
     """Put a legend under the figure, in as many columns as fit."""
     handles = [*patches(colours), *extra]
     if not handles:

@@ -15,20 +15,22 @@ import pandas as pd
 import yaml
 
 from hprofile.analyses import catalog
+from hprofile.analyses.overview import leading_figures
 from hprofile.analyses.overview.leading import leading_methods
 from hprofile.config.root import Config
 from hprofile.plots import images
-from hprofile.report import curves, figures, findings, frames, summary, terms, verdicts
+from hprofile.report import curves, examples, figures, findings, frames, summary, terms, verdicts
 from hprofile.report.embedding import attach, link, portions
 from hprofile.stats.results import Results
 from hprofile.storage.files import PathLike, atomic
 from hprofile.storage.records import Files
 from hprofile.version import __version__
 
-# In bytes. The static figures get what the curves, the frames, the text and plotly.js (5 MB) leave of the page.
+# In bytes. The static figures get what the curves, frames, examples, text and plotly.js (5 MB) leave of the page.
 PAGE = 24_500_000
 CURVES = 4_500_000
 FRAMES = 6_500_000
+EXAMPLES = 2_000_000
 ATTACHED = 8_000_000  # at most, of files that the page offers for download
 MOST_ROWS = 500
 MOST_TESTS = 300
@@ -58,24 +60,27 @@ def _table(results: Results, name: str) -> dict[str, Any]:
 
 def _figures(results: Results) -> list[dict[str, Any]]:
     drawings = catalog.figures(results.config, results.study)
+    leading = leading_figures(results.config, results.study)
     paths = (Path(file.path) for file in results.files.get("figures", ()))
     return [
         {
             "path": path,
             "drawing": drawings[path.stem],
+            "leads": drawings[path.stem].kind in leading,
             "files": [{"path": path.with_suffix(s)} for s in (".pdf", ".csv")],
         }
         for path in paths
     ]
 
 
-def _section(results: Results, description: str) -> dict[str, Any]:
+def _section(results: Results, description: str, example_bytes: float) -> dict[str, Any]:
     tables = [kind.removesuffix(".csv") for kind, listed in results.files.items() if kind.endswith(".csv") and listed]
     return {
         "description": description,
         "groups": list(terms.groups(results)),
         "summary": list(summary.sentences(results)),
-        "objects": verdicts.tables(results),
+        "objects": list(verdicts.tables(results)),
+        "galleries": list(examples.galleries(results, example_bytes)),
         "glossary": list(terms.glossary(results)),
         "learning": list(findings.learning(results)),
         "verdicts": list(findings.tests(results)),
@@ -111,7 +116,7 @@ def write_report(
     each warning of the run to the files whose jobs gave it.
     """
     every = {study: Results(config, files) for study, (_, config, files) in studies.items()}
-    sections = {study: _section(results, studies[study][0]) for study, results in every.items()}
+    sections = {study: _section(results, studies[study][0], EXAMPLES / len(every)) for study, results in every.items()}
 
     for_curves = portions([curves.size(results) for results in every.values()], CURVES)
     for_frames = portions([frames.size(results) for results in every.values()], FRAMES)
@@ -137,6 +142,8 @@ def write_report(
         "ledger": ledger.rows if ledger else [],
         "ledger_counts": ledger.summary if ledger else "",
         "ledger_rows": [list(row.values()) for row in ledger.rows] if ledger else [],
+        "views": examples.TITLES,
+        "trace_height": examples.TRACE_HEIGHT,
         "dimmed": images.DIMMED,
         "colour_bar": frames.colour_bar(),
         "most_tests": MOST_TESTS,

@@ -9,7 +9,7 @@ import xarray as xr
 
 from hprofile.analyses import catalog
 from hprofile.analyses.descriptor import Analysis
-from hprofile.sentences import counted, metric_name
+from hprofile.sentences import counted, mean_return, metric_name
 from hprofile.stats import learning as learning_table
 from hprofile.stats.background import object_part
 from hprofile.stats.contrasts import ALPHA
@@ -26,10 +26,6 @@ MOST_TESTS = 8
 _WHEN = {"final": "at the end", "matched": "at matched returns", "untrained": "before training"}
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
 def _steps(steps: pd.Series) -> str:
     return f"step {steps.min():,}" if steps.nunique() == 1 else f"steps {steps.min():,} to {steps.max():,}"
 
@@ -38,11 +34,11 @@ def _progress(data: xr.Dataset, measure: str) -> str:
     """Describe a metric's change from each agent's first measured checkpoint to its last."""
     agents = tidy(data, measure).groupby("agent")
     first, last = agents.first(), agents.last()
-    end = f"{_number(last[measure].mean())} at {_steps(last['step'])}"
+    end = f"{mean_return(last[measure].mean())} at {_steps(last['step'])}"
     if first["step"].equals(last["step"]):
         return f"the mean {metric_name(measure)} is {end}"
     start = f"at {_steps(first['step'])}" if first["step"].any() else "untrained"
-    return f"the mean {metric_name(measure)} went from {_number(first[measure].mean())} {start} to {end}"
+    return f"the mean {metric_name(measure)} went from {mean_return(first[measure].mean())} {start} to {end}"
 
 
 def _agents_with_baseline(results: Results) -> pd.DataFrame:

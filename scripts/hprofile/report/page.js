@@ -64,6 +64,8 @@ function choose() {
   shown = { study, group, view, method, measure, level, shares: view.shares[level], ...group.levels[level] };
   shown.isEffect = study.effects[method];
   shown.axis = stepAxis();
+  shown.isStill = study.groups.every((item) => item.agents.every((agent) => agent.steps.length < 2)); // no curves to draw
+  $("explorer").classList.toggle("still", shown.isStill);
   if (!shown.objects.includes(singled)) singled = null;
 
   $("step").max = view.steps.length - 1;
@@ -130,6 +132,7 @@ function plot(id, traces, height, yaxis) {
 }
 
 function drawCharts() {
+  if (shown.isStill) return;
   const { group, view, method, measure, shares, objects, colours } = shown;
   if (group.metrics.length) {
     const { steps, mean, sd } = view.metrics[measure];
@@ -231,6 +234,7 @@ function showShares(index) {
   const [background, count] = [view.background[method][index], shares.n?.[method][index]];
   const notes = [];
   if (count < group.agents.length) notes.push(`${count} of ${agents(group.agents.length)} had a profile here.`);
+  if (shown.isStill) notes.push(`${quantity()}, at step ${whole(view.steps[index])}.`);
   if (background !== null && !shown.isEffect) notes.push(`Shares leave out the background, which has ${percent(background)}% of all saliency.`);
   $("bars-text").textContent = notes.join(" ");
 }
@@ -335,4 +339,4 @@ $("explorer").hidden = false;
 choose();
 if (LINKED.has("group") || LINKED.has("step") || LINKED.has("method")) $("explorer").scrollIntoView();
 const chart = $("share-plot").parentElement;
-new ResizeObserver(() => $("share-plot").layout.width !== chart.clientWidth && drawCharts()).observe(chart);
+new ResizeObserver(() => $("share-plot").layout?.width !== chart.clientWidth && drawCharts()).observe(chart);

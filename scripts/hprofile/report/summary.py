@@ -1,66 +1,106 @@
-"""A study's findings in a few plain sentences, which open its report."""
+"""A study's findings in a few plain paragraphs, which open its report."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 import pandas as pd
 import xarray as xr
 
 from hprofile.analyses.overview.leading import leading_methods
-from hprofile.analyses.reliance.tables import IDLE, OVERLOOKED
-from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_LEARNED, NOT_NEEDED
-from hprofile.report import verdicts
+from hprofile.analyses.reliance.consensus import consensus, verdict_rows
+from hprofile.analyses.reliance.flags import IDLE
+from hprofile.analyses.reliance.verdicts import NEEDED, NOT_LEARNED
+from hprofile.report import differences, needs, verdicts
 from hprofile.sentences import listed
 from hprofile.stats import learning
-from hprofile.stats.contrasts import ALPHA
-from hprofile.stats.results import Results
+from hprofile.stats.results import Results, last_rows
 from hprofile.stats.trajectories import final
 
-MOST_GROUPS = 6
+MOST_APART = 3  # groups. Of more, those with equal verdicts share a paragraph
+MOST_PARAGRAPHS = 8  # about groups
 
 
 def sentences(results: Results) -> Iterator[str]:
-    """Say where the groups differ, what each depends on and since when, and where saliency would mislead."""
+    """Yield the paragraphs: what each group needs, where the groups differ, and what the words mean."""
     groups = results.each_group()
-    tables = {group: verdicts.of_objects(results, group, data) for group, data in groups.items()}
-    yield from _differences(results, tables)
-    for group, data in groups.items() if len(groups) <= MOST_GROUPS else ():
-        said = [*_dependence(results, group, tables[group], data), *_disagreements(results, group, tables[group])]
-        yield " ".join(said)
-    if results.trajectories["cut_off"].mean() > 0.1:
+    rows = verdict_rows(results)
+    profiles = {group: verdicts.profile_rows(results, data) for group, data in groups.items()}
+    yield from differences.by_payoff(results, rows)
+
+    merged = _merged(groups, rows, profiles, leading_methods(results)[0])
+    for names in merged[:MOST_PARAGRAPHS]:
+        yield " ".join(_paragraph(results, {name: groups[name] for name in names}, rows[rows["group"].isin(names)]))
+    if rest := [name for names in merged[MOST_PARAGRAPHS:] for name in names]:
+        yield f"The report's tables have the other groups: {listed(rest)}."
+
+    if compared := [*differences.by_loss(results, rows), *differences.by_profile(results, profiles)]:
+        yield " ".join(compared)
+    if rows.empty and results.trajectories["cut_off"].mean() > 0.1:
         max_steps = results.config.evaluation.max_steps
         yield f"Episodes were truncated after {max_steps:,} steps, so the returns are of their start."
+    yield " ".join(_definitions(results, rows))
 
 
-def _baselines(row: pd.Series, method: str) -> str:
-    untrained = row[f"untrained {method}"]
-    return f"{'' if pd.isna(untrained) else f'{untrained:.0%} untrained, '}{row['area']:.0%} by size alone"
+def _definitions(results: Results, rows: pd.DataFrame) -> Iterator[str]:
+    if rows["verdict"].ne(NOT_LEARNED).any():
+        yield needs.definitions(results, rows)
+    if verdicts.effect_method(results):
+        yield "To swap an object is to take it from another observation, and h is how far that moves the policy."
+    if not all(method.has_scale for method in results.methods.values()):
+        yield "An object's share of attention is its part of a saliency method's scores for all objects."
 
 
-def _losses(losses: pd.Series) -> str:
-    (first, loss), *others = losses.items()
-    if not others:
-        return f"{loss:.0%} of its skill without it"
-    return listed([f"{loss:.0%} of its skill without {first}", *(f"{x:.0%} without {name}" for name, x in others)])
+def _merged(
+    groups: Mapping[str, xr.Dataset], rows: pd.DataFrame, profiles: Mapping[str, pd.DataFrame], method: str
+) -> list[list[str]]:
+    """Divide the groups among paragraphs: by all of their verdicts, or else by their needs, or by their saliency."""
+    if len(groups) <= MOST_APART:
+        return [[name] for name in groups]
+    judged = {name: consensus(own)["verdict"] for name, own in rows.groupby("group")}
+
+    def divided(key: Callable[[pd.Series], Hashable]) -> list[list[str]]:
+        found: dict[Hashable, list[str]] = {}
+        for name, data in groups.items():
+            shares = profiles[name][f"share {method}"].dropna()
+            by_saliency = shares.idxmax() if len(shares) else None, _has_not_learned(data)
+            likeness = key(judged[name]) if name in judged else by_saliency
+            found.setdefault((tuple(profiles[name].index), likeness), []).append(name)
+        return sorted(found.values(), key=len, reverse=True)
+
+    by_verdicts = divided(lambda own: frozenset(own.items()))
+    if len(by_verdicts) <= MOST_PARAGRAPHS:
+        return by_verdicts
+    return divided(lambda own: frozenset(own[own.isin([NEEDED, NOT_LEARNED])].items()))
 
 
-def _dependence(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
-    """Describe what the ablations show of one group, or else what its saliency suggests."""
-    has_not_learned = learning.has_untrained_return(data).all() and not learning.learned(data).any()
-    if rows["verdict"].eq(NOT_LEARNED).any() or (has_not_learned and rows["verdict"].isna().all()):
-        yield f"{group} has not clearly learned, so its profile describes a network and not a strategy."
-    elif len(needed := rows[rows["verdict"] == NEEDED]):
-        yield f"{group} depends on {listed(needed.index)}: it loses {_losses(needed['loss'])}."
-    elif rows["verdict"].notna().any():
-        yield f"No single object is clearly needed by {group}."
-    if len(idle := rows.index[rows["verdict"] == NOT_NEEDED]):
-        yield f"It does not need {listed(idle, 'or')}."
-    if len(unclear := rows.index[rows["verdict"] == INCONCLUSIVE]):
-        yield f"The episodes leave open whether it needs {listed(unclear)}. A larger max_episodes may settle that."
-    if len(look_matters := rows.index[rows["look_matters"] & rows["verdict"].ne(NEEDED)]):
-        yield f"It plays worse with {listed(look_matters, 'or')} recoloured, which may then look like another object."
-    yield from _strongest(results, group, rows, data)
+def _has_not_learned(data: xr.Dataset) -> bool:
+    return bool(learning.has_untrained_return(data).all() and not learning.learned(data).any())
+
+
+def _subject(results: Results, names: Sequence[str]) -> str:
+    """Name one group, or several as a subject in the singular."""
+    if len(names) == 1:
+        return names[0]
+    which = "the " if len(names) == len(results.each_group()) else ""
+    return f"Each of {which}{len(names)} groups ({listed(names, most=needs.MOST_NAMES)})"
+
+
+def _paragraph(results: Results, groups: Mapping[str, xr.Dataset], rows: pd.DataFrame) -> Iterator[str]:
+    """Describe what the ablations show of some groups that are alike, and then what their saliency suggests."""
+    names = list(groups)
+    everyone = results.trajectories
+    data = everyone.isel(agent=everyone["group"].isin(names)).sel(object=groups[names[0]]["object"].values)
+    subject = _subject(results, names)
+    if len(rows):
+        yield from needs.sentences(results, subject, rows)
+        has_learned = last_rows(rows)["verdict"].ne(NOT_LEARNED).any()
+    elif not (has_learned := not _has_not_learned(data)):
+        yield f"{subject} has not clearly learned, so its profile describes a network and not a strategy."
+    if len(names) > 1:
+        subject = f"the average agent of {'these groups' if len(rows) else listed(names, most=needs.MOST_NAMES)}"
+    yield from _strongest(results, subject, data, has_learned)
     yield from _memory_use(results, data)
+    if len(rows):
+        yield from _contradictions(results, names)
 
 
 def _memory_use(results: Results, data: xr.Dataset) -> Iterator[str]:
@@ -69,7 +109,8 @@ def _memory_use(results: Results, data: xr.Dataset) -> Iterator[str]:
     if "h_by_lag" not in data or data["h_by_lag"].sel({"method": method}).isnull().all():
         return
     last = final(data).sel({"method": method}).mean("agent")
-    by_lag, left = abs(last["h_by_lag"]).sum("object").values, abs(last["starting_state"].item())
+    by_lag = abs(last["h_by_lag"]).sum("object").values
+    left = abs(last["starting_state"].item())
     if (total := by_lag.sum() + left) > 0:
         yield (
             f"By {method}, the present step counts for {by_lag[0] / total:.0%}, the {len(by_lag) - 1} before it for"
@@ -77,92 +118,51 @@ def _memory_use(results: Results, data: xr.Dataset) -> Iterator[str]:
         )
 
 
-def _strongest(results: Results, group: str, rows: pd.DataFrame, data: xr.Dataset) -> Iterator[str]:
-    method = leading_methods(results)[0]
-    if not verdicts.effect_method(results):
+def _strongest(results: Results, subject: str, data: xr.Dataset, has_learned: bool) -> Iterator[str]:
+    """Name the object that the leading method credits most."""
+    rows = verdicts.profile_rows(results, data)
+    if not (swap := verdicts.effect_method(results)):
+        method = leading_methods(results)[0]
         if (shares := rows[f"share {method}"]).notna().any():
             top = shares.idxmax()
-            baselines = _baselines(rows.loc[top], method)
-            yield f"By {method}, {group} attends most to {top}: {shares[top]:.0%} ({baselines})."
+            chance = verdicts.chance_levels(*rows.loc[top, [f"untrained {method}", "area"]])
+            yield f"By {method}, {subject} attends most to {top}: {shares[top]:.0%} ({chance})."
         return
-    if rows["since"].isna().all():
-        yield f"No object moves the policy of {group}."
+    if rows["effect"].isna().all():
         return
-    top, steps = rows["effect"].idxmax(), data["step"].values[data["profiled"].values.any(axis=0)]
-    since, effect = rows.loc[top, ["since", "effect"]]
-    date = f"step {since:,}" if since > steps[0] else "its first checkpoint"
-    when = f", and has had at least half of that effect since {date}"
-    has_a_date = len(steps) > 1 and not rows["verdict"].eq(NOT_LEARNED).any()
-    yield f"Swapping {top} moves the policy of {group} most (h = {effect:.2f}){when * has_a_date}."
+    top = rows["effect"].idxmax()
+    effect, since = rows.loc[top, ["effect", "since"]]
+    background = final(data)["background"].sel({"method": swap}).mean().item()
+    floor = getattr(results.methods[swap], "floor", 0)
+    if background > max(effect, floor):
+        yield f"Swapping the background moves the policy of {subject} most (h = {background:.2g})."
+    elif effect < floor or not effect:
+        yield f"Swapping one object at a time hardly moves the policy of {subject}."
+    else:
+        when = ""
+        if has_learned and pd.notna(since):
+            is_first = since == data["step"].values[data["profiled"].values.any(axis=0)][0]
+            when = f", and has had at least half of that effect since {'its first checkpoint' if is_first else f'step {since:,.0f}'}"
+            when += " in the median agent" * (data.sizes["agent"] > 1)
+        yield f"Swapping {top} moves the policy of {subject} most (h = {effect:.2g}){when}."
 
 
-def _disagreements(results: Results, group: str, rows: pd.DataFrame) -> Iterator[str]:
-    """Describe each flag that over half of the group's agents have."""
-    tested = verdicts.reliance_rows(results, group)
-    for (method, flag), flagged in tested.groupby(["method", "flag"], sort=False):
-        counts = flagged["object"].value_counts()
-        names = [name for name in counts.index[counts > tested["agent"].nunique() / 2] if name in rows.index]
-        shares = [
-            f"{name} (a share of {row[f'share {method}']:.0%}; {_baselines(row, method)})"
-            for name, row in rows.loc[names].iterrows()
-        ]
-        if names and flag == IDLE:
-            yield f"{method} misleads here: it dwells on {listed(shares)}, which the agent does not need."
-        elif names and flag == OVERLOOKED:
-            yield f"{method} misleads here: it gives little to {listed(shares)}, which the agent needs."
-
-
-def _differences(results: Results, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
-    """Describe the largest difference between groups that have the same objects, and then the leading test."""
-    method, alike = leading_methods(results)[0], dict[tuple[str, ...], list[str]]()
-    column = "effect" if results.methods[method].has_scale else f"share {method}"
-    for group, rows in tables.items():
-        alike.setdefault(tuple(rows.index), []).append(group)
-    for groups in alike.values():
-        values = pd.DataFrame({group: tables[group][column] for group in groups}).dropna(axis=1, how="all").dropna()
-        if values.shape[1] < 2 or values.empty:
-            continue
-        gaps = (values.max(axis=1) - values.min(axis=1)).nlargest(2)
-        if names := gaps.index[gaps > gaps.max() / 2].tolist():
-            sizes = [_sizes(name, values.loc[name], tables, None if column == "effect" else method) for name in names]
-            extremes = values.loc[names[0]].idxmax(), values.loc[names[0]].idxmin()
-            yield " ".join([f"The groups differ most in {listed(names)}.", *sizes, *_tests(results, method, *extremes)])
-
-
-def _sizes(name: str, values: pd.Series, tables: dict[str, pd.DataFrame], method: str | None) -> str:
-    """Describe an object's largest and smallest value among the groups: its shares by a method, or else its effects."""
-    (most, high), *_, (least, low) = values.sort_values(ascending=False).items()
-    if method is None:
-        return f"Swapping {name} moves the policy by {high:.2f} in {most}, and by {low:.2f} in {least}."
-    baselines = _baselines(
-        pd.DataFrame([tables[str(group)].loc[name] for group in (most, least)]).mean(numeric_only=True), method
-    )
-    return f"By {method}, {name} gets {high:.0%} of the attention in {most}, and {low:.0%} in {least} ({baselines})."
-
-
-def _tests(results: Results, method: str, *groups: str) -> Iterator[str]:
-    final, control = _test_and_control(results, "anosim", method, groups)
-    if final is None:
-        yield "No test says whether that is more than chance."
-        return
-    outcome = "Their profiles differ by more than chance" if final.p_holm <= ALPHA else "That could be chance"
-    numbers = f"ANOSIM R = {final.effect_size:.2f}, p = {final.p_holm:.2g}, {final.group_sizes} agents"
-    if final.smallest_p_holm > ALPHA:
-        numbers += ", which are too few to tell"
-    if control is not None:
-        numbers += f"; before training R = {control.effect_size:z.2f}, p = {control.p:.2g}"
-    yield f"{outcome} ({numbers})."
-    along, _ = _test_and_control(results, "trajectory", method, groups)
-    if along is not None and pd.notna(along.differing_steps):
-        yield f"They first differ at step {int(float(str(along.differing_steps).split()[0])):,}."
-
-
-def _test_and_control(results: Results, kind: str, method: str, groups: Iterable[str]) -> list[Any]:
-    """Find a test of the final profiles that takes in these groups, and its control. Either is None if not made."""
-    found: dict[str, Any] = {}
-    rows = results.table(kind).itertuples() if results.files.get(f"{kind}.csv") else ()
-    for contrast, row in zip(results.study.contrasts_of(kind), rows, strict=False):
-        covered = all({*group.split("/")} <= {contrast.within, *contrast.groups} for group in groups)
-        if covered and contrast.method == method and pd.notna(row.p):
-            found.setdefault(contrast.at, row)
-    return [found.get("final"), found.get("untrained")]
+def _contradictions(results: Results, groups: Sequence[str]) -> Iterator[str]:
+    """Describe each flag that over half of the groups' agents have."""
+    table = last_rows(results.table("reliance"))
+    table = table[table["group"].isin(groups)]
+    for method, own in table.groupby("method", sort=False):
+        clauses = []
+        for flag, flagged in own.groupby("flag"):
+            shares = [
+                f"{name} (a share of {rows['share'].mean():.0%};"
+                f" {verdicts.chance_levels(*rows[['untrained_share', 'area_share']].mean())})"
+                for name, rows in flagged.groupby("object", sort=False)
+                if len(rows) > table["agent"].nunique() / 2
+            ]
+            if shares and flag == IDLE:
+                clauses.append(f"dwells on {listed(shares)}, which the agent neither needs nor acts on")
+            elif shares:
+                clauses.append(f"gives little to {listed(shares)}, which the agent needs")
+        if clauses:
+            yield f"{method} misleads here: it {', and '.join(clauses)}."

@@ -1,7 +1,9 @@
 """What a reader who has only the page needs to know: the groups, the objects and the methods."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from hprofile.analyses.reliance import verdicts
+from hprofile.analyses.reliance.settings import Reliance
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.registry import METHODS
@@ -13,15 +15,39 @@ MEANINGS = {
     "untrained": "The share that the same network gives before training, or with new random weights.",
     "area": "The share that an object would get from its size alone.",
 }
-RELIANCE = (
-    "Episodes were run with one object ablated, or taken away. It is needed if the agent clearly loses over a fifth of"
-    " its skill, or whatever the settings ask for. Skill is its mean return above that of a random or an untrained"
-    " policy, so a loss of over 100% means that it then does worse than that."
-)
-LOOK = (
-    "The agent loses as much when the object is only recoloured, by default in white. That does not show that it needs"
-    " the object, because the new colour can make it look like another one."
-)
+
+# Headings in the table of verdicts.
+FALSE_VALUE = "Loss, false value"
+TAKEN_AWAY = "Loss, taken away"
+TOGETHER = "Loss, together"
+TESTED_WITH = "Tested with"
+NEED_BEGAN = "Began"
+
+
+def key(settings: Reliance, words: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Explain those of the verdicts and headings that are among the words of a table."""
+    much = f"clearly over {settings.smallest_loss:.0%}"
+    little = f"clearly under {settings.smallest_loss:.0%}"
+    meanings = {
+        verdicts.NEEDED: f"A false value costs {much} of the skill. The agent runs on this information.",
+        verdicts.FOLLOWED: f"A false value costs {much}, and its absence {little}. The agent has a fallback.",
+        verdicts.EXPECTED: f"A false value costs {little}, and its absence {much}. It only has to be there.",
+        verdicts.HARMFUL: f"A false value or its absence raises the return by {much} of the skill.",
+        verdicts.NEEDED_JOINTLY: "It is harmless alone, but one of several objects that back each other up.",
+        verdicts.NOT_NEEDED: f"All objects with this verdict, false or absent at once, cost {little} of the skill.",
+        verdicts.UNTESTED: "It never varies in what the agent sees, so there is no false value to test it with.",
+        verdicts.INCONCLUSIVE: "The episodes do not settle it. The intervals still bound its loss.",
+        verdicts.NOT_LEARNED: "The agent does not clearly beat random and untrained play, so it has no skill to lose.",
+        FALSE_VALUE: "The skill that is lost when the object is resampled: it is shown as in another episode. Skill is"
+        " the mean return above the best of random, untrained and blind play. In brackets is the"
+        f" {100 * settings.confidence:g}% confidence interval. With several agents, each number is their mean.",
+        TAKEN_AWAY: "The same when the object is blank: hidden in a picture, or held at its mean in a vector.",
+        TOGETHER: "The loss with all objects that are not needed altered at once. For any other verdict, with all that"
+        " are harmless alone.",
+        TESTED_WITH: "The losses are those of a group of objects, which was not split.",
+        NEED_BEGAN: "When the agent came to need or follow it, as far as the few tested checkpoints show.",
+    }
+    yield from ((word, meaning) for word, meaning in meanings.items() if word in words)
 
 
 def groups(results: Results) -> Iterator[tuple[str, str]]:
@@ -54,7 +80,3 @@ def glossary(results: Results) -> Iterator[tuple[str, str]]:
     if any(method.has_scale for method in results.methods.values()):
         yield "since", "The checkpoint from which an object's effect stays at half of its final size or more."
     yield from MEANINGS.items()
-    if results.files.get("reliance.csv"):
-        yield "needed", RELIANCE
-        if "sensitive_to_look" in results.table("reliance"):
-            yield "sensitive to the look", LOOK

@@ -23,7 +23,7 @@ Result: TypeAlias = xr.Dataset | pd.DataFrame | LabeledDataset
 AGENT_COLUMNS = ["agent", "environment", "algorithm", "seed", "group"]
 _NAME_COLUMNS = (
     "agent environment algorithm group method other object within groups comparison condition hypothesis intervention"
-    " saliency_method published"
+    " saliency_method published highest_group lowest_group"
 )
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # a name's own apostrophes are kept by adding one more
 

@@ -14,20 +14,33 @@ def _has_members(config: Config, study: Study, environment: str) -> bool:
     return _has_groups(config, study, environment) or len(config.environments[environment].objects) > 10
 
 
+def has_one_checkpoint(config: Config, study: Study) -> bool:
+    """Return whether no agent of a study has a course of training to show."""
+    return all(len(config.steps(agent)) == 1 for agent in study.agents())
+
+
+def leading_figures(config: Config, study: Study) -> list[str]:
+    """Name the kinds of figure that a report opens with. With one checkpoint the losses take the first place."""
+    if "reliance" not in study.analyses:
+        return ["finding"]
+    return ["reliance"] if has_one_checkpoint(config, study) else ["finding", "reliance"]
+
+
 ANALYSIS = Analysis(
     tables={"learning": Table("hprofile.stats.learning:table")},
     figures={
         "finding": Figure(
             f"{__name__}.figures.finding:finding",
-            "Attention as the agents learn",
-            "Each object's panel has all groups on the same axes. Lines are means over agents, and bands ±1 standard"
-            " deviation.",
+            "Attention to each object",
+            "Along training, each object's panel has all groups on the same axes. Lines or bars are means over agents,"
+            " ±1 standard deviation.",
         ),
         "trajectories": Figure(
             f"{__name__}.figures.curves:trajectories",
             "Each group along training",
             "A column for each group, with all objects on the same axes for each method. Lines are means over seeds,"
             " and any bands ±1 standard deviation.",
+            shows=lambda config, study, environment: not has_one_checkpoint(config, study),
         ),
         "groups": Figure(
             f"{__name__}.figures.curves:groups",

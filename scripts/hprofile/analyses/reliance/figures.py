@@ -1,65 +1,132 @@
-"""What each group loses without each object, beside the attention that the object gets."""
+"""A forest plot of what each group loses by each object, beside the attention that the object gets."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from hprofile.analyses.reliance.consensus import consensus
 from hprofile.analyses.reliance.settings import Reliance
-from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_LEARNED, NOT_NEEDED, of_group
 from hprofile.plots import style
-from hprofile.stats.background import with_baselines
 from hprofile.stats.results import Results, last_rows
 
-COLOURS = {NEEDED: "#D55E00", NOT_NEEDED: "#56B4E9", INCONCLUSIVE: style.GREY, NOT_LEARNED: style.GREY}
+MOST_OBJECTS = 20  # in one panel
+MOST_GROUPS = 8  # with more, all agents share a panel
+ROW_HEIGHT = 0.4  # in inches
+WIDEST = (-2, 3)  # of the axis of losses
+# The column, its label, its colour, its marker, and its place within an object's row.
+_KINDS = (("loss", "false value", "#D55E00", "o", -0.18), ("blank_loss", "taken away", "#0072B2", "s", 0.18))
 
 
-def draw_losses(panel: Axes, rows: pd.DataFrame, smallest: float) -> None:
-    """Draw a bar for each object of one group's rows, with its verdict beside its name."""
-    labels = []
-    for y, (name, agents) in enumerate(rows.groupby("object", sort=False)):
-        verdict, wording = of_group(agents["verdict"])
-        heights = y + np.linspace(-0.35, 0.35, len(agents) + 2)[1:-1]
-        panel.barh(y, np.nan_to_num(agents["loss"].mean()), 0.7, color=COLOURS[verdict])
-        panel.hlines(heights, agents["loss_low"], agents["loss_high"], style.INK, linewidth=0.7)
-        panel.plot(agents["loss"], heights, "o", color=style.INK, markersize=2.5)
-        labels.append(f"{name}\n{wording}")
-    panel.axvline(0, color=style.INK, linewidth=0.8)
-    panel.axvline(smallest, color="grey", linewidth=0.8, linestyle="--")
-    panel.set_yticks(range(len(labels)), labels)
-    limits = np.nanmin([0, *rows["loss"]]) - 0.15, np.nanmax([1, *rows["loss"]]) + 0.15
-    panel.set(xlim=limits, ylim=(len(labels) - 0.5, -0.5), xlabel="Skill lost without it")
+def _limits(rows: pd.DataFrame) -> tuple[float, float]:
+    """Return an axis from nothing to all of the skill, with every loss and as much of its interval as is near."""
+    losses = rows[["loss", "blank_loss"]].to_numpy(float)
+    ends = rows[["loss_low", "loss_high", "blank_loss_low", "blank_loss_high"]].to_numpy(float)
+    least = losses[np.isfinite(losses)].min(initial=0)
+    most = losses[np.isfinite(losses)].max(initial=1)
+    low = max(ends[np.isfinite(ends)].min(initial=least), least - 0.4, WIDEST[0])
+    high = min(ends[np.isfinite(ends)].max(initial=most), most + 0.4, WIDEST[1])
+    return low - 0.08, high + 0.08
+
+
+def _shown_objects(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the consensus of the objects with the largest effects of either sign, with the largest loss first."""
+    objects = consensus(rows)
+    size = objects[["loss", "blank_loss"]].abs().max(axis=1).fillna(0)
+    return objects[size.rank(method="first", ascending=False) <= MOST_OBJECTS]
+
+
+def _draw_losses(panel: Axes, rows: pd.DataFrame, smallest_loss: float, limits: tuple[float, float]) -> list[str]:
+    """Draw each agent's two losses by each object, and return the objects' order. An arrow marks a cut interval."""
+    objects = _shown_objects(rows)
+    for y, name in enumerate(objects.index):
+        agents = rows[(rows["object"] == name) & rows["loss"].notna()]
+        is_alone = len(agents) == 1
+        if y % 2 == 0:
+            panel.axhspan(y - 0.5, y + 0.5, color="#F4F4F4", linewidth=0, zorder=0)
+        for kind, _, colour, marker, offset in _KINDS:
+            heights = y + offset + np.linspace(-0.19, 0.19, len(agents) + 2)[1:-1]
+            low = agents[f"{kind}_low"].to_numpy(float)
+            high = agents[f"{kind}_high"].to_numpy(float)
+            panel.hlines(heights, low.clip(*limits), high.clip(*limits), colour, linewidth=1.3 if is_alone else 0.6)
+            inside = agents[kind].where(agents[kind].between(*limits))
+            panel.plot(inside, heights, marker, color=colour, markersize=4 if is_alone else 2)
+            for edge, arrow, is_cut in zip(limits, "<>", (low < limits[0], high > limits[1]), strict=True):
+                panel.plot(
+                    np.full(is_cut.sum(), edge), heights[is_cut], arrow, color=colour, markersize=4, clip_on=False
+                )
+    if rows["loss"].isna().all():
+        panel.text(0.6, 0.5, "no skill to lose", transform=panel.transAxes, ha="center", color="grey")
+    panel.axvline(0, color=style.INK, linewidth=0.8, zorder=1)
+    panel.axvline(smallest_loss, color="grey", linewidth=0.8, linestyle="--", zorder=1)
+    panel.set_yticks(range(len(objects)), [f"{name}\n{tally}" for name, tally in objects["tally"].items()])
+    label = "Skill lost"
+    if len(objects) < rows["object"].nunique():
+        label += f", for the {len(objects)} of {rows['object'].nunique()} objects with most effect"
+    panel.set(xlim=limits, ylim=(len(objects) - 0.5, -0.5), xlabel=label)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
+    return objects.index.tolist()
 
 
-def _draw_shares(panel: Axes, rows: pd.DataFrame, baselines: pd.DataFrame, colours: dict[str, str]) -> None:
+def _keys(smallest_loss: float) -> list[Line2D]:
+    keys = [
+        Line2D([], [], color=colour, marker=marker, markersize=4, label=label) for _, label, colour, marker, _ in _KINDS
+    ]
+    return [
+        *keys,
+        Line2D([], [], color="grey", linewidth=0.8, linestyle="--", label=f"matters from {smallest_loss:.0%}"),
+    ]
+
+
+def _height(rows: pd.DataFrame) -> float:
+    per_object = ROW_HEIGHT * (1 if rows["agent"].nunique() <= 3 else 1.3)
+    return 0.6 + per_object * min(rows["object"].nunique(), MOST_OBJECTS)
+
+
+def losses_figure(rows: pd.DataFrame, smallest_loss: float) -> Figure:
+    """Draw the forest plot of one agent, from the rows that `verdicts.rows_of` returns for one step."""
+    rows = rows.assign(agent="", step=0)
+    with style.theme(str(list(rows["object"]))):
+        page, ((panel,),) = style.grid(1, 1, 4.6, _height(rows))
+        _draw_losses(panel, rows, smallest_loss, _limits(rows))
+        style.legend(page, {}, *_keys(smallest_loss))
+    return page
+
+
+def _draw_shares(panel: Axes, rows: pd.DataFrame, objects: list[str], colours: dict[str, str]) -> None:
     """Draw a thin bar for each method, with a mark at the untrained network's share and one at the area's."""
-    names, height = rows["object"].unique(), 0.7 / len(colours)
+    height = 0.7 / len(colours)
     for index, (method, colour) in enumerate(colours.items()):
-        y = np.arange(len(names)) - 0.35 + height * (index + 0.5)
-        shares = rows[rows["method"] == method].groupby("object")["share"].mean().reindex(names)
-        before = baselines.loc[method].reindex(names)
-        panel.barh(y, shares.fillna(0), height, color=colour)
-        panel.plot(before["untrained_share"], y, "o", color=style.INK, markerfacecolor="white", markersize=3.5)
-        panel.vlines(before["area_share"], y - height / 2, y + height / 2, style.INK, linewidth=1.2)
+        y = np.arange(len(objects)) - 0.35 + height * (index + 0.5)
+        own = rows[rows["method"] == method].groupby("object")
+        means = own[["share", "untrained_share", "area_share"]].mean().reindex(objects)
+        panel.barh(y, means["share"].fillna(0), height, color=colour)
+        panel.plot(means["untrained_share"], y, "o", color=style.INK, markerfacecolor="white", markersize=3.5)
+        panel.vlines(means["area_share"], y - height / 2, y + height / 2, style.INK, linewidth=1.2)
     panel.set(xlim=(0, 1), xlabel="Share of attention")
     panel.tick_params(left=False)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def figure(results: Results) -> style.Drawn:
-    """Draw a row for each group: its losses on the left, and the same objects' shares on the right."""
-    table, colours = last_rows(results.table("reliance")), style.method_colours(results.methods)
-    groups = dict(list(table.groupby("group", sort=False)))
-    heights = [0.6 + 0.42 * rows["object"].nunique() for rows in groups.values()]
-    page, axes = style.grid(len(groups), 2, 3, sum(heights) / len(groups), sharey="row", height_ratios=heights)
-    for (losses, shares), (group, rows) in zip(axes, groups.items(), strict=True):
-        draw_losses(losses, rows.drop_duplicates(["agent", "object"]), results.study.options(Reliance).smallest_loss)
-        baselines = with_baselines(results, results.each_group()[str(group)])[["untrained_share", "area_share"]]
-        _draw_shares(shares, rows, baselines.mean("agent").to_dataframe(["method", "object"]), colours)
-        losses.set_title(style.group_label(results, str(group)), loc="left", fontweight="bold")
-    untrained = style.legend_entry("untrained", marker="o", markerfacecolor="white", markersize=3.5)
-    style.legend(
-        page, colours, untrained, style.legend_entry("area alone", marker="|", markersize=8, markeredgewidth=1.2)
-    )
+    """Draw a row for each group: its losses on the left, all on one scale, and the objects' shares on the right."""
+    table = last_rows(results.table("reliance"))
+    colours = style.method_colours(results.methods)
+    smallest_loss = results.study.options(Reliance).smallest_loss
+    groups = {style.group_label(results, str(name)): rows for name, rows in table.groupby("group", sort=False)}
+    if len(groups) > MOST_GROUPS:
+        groups = {f"All {len(groups)} groups": table}
+    heights = [_height(rows) for rows in groups.values()]
+    layout = {"sharey": "row", "height_ratios": heights, "width_ratios": [2, 1]}
+    page, axes = style.grid(len(groups), 2, 3.3, sum(heights) / len(groups), **layout)
+    for (losses, shares), (name, rows) in zip(axes, groups.items(), strict=True):
+        objects = _draw_losses(losses, rows.drop_duplicates(["agent", "object"]), smallest_loss, _limits(table))
+        _draw_shares(shares, rows, objects, colours)
+        losses.set_title(name, loc="left", fontweight="bold")
+    keys = [*_keys(smallest_loss), *style.patches(colours)]
+    keys.append(style.legend_entry("untrained", marker="o", markerfacecolor="white", markersize=3.5))
+    keys.append(style.legend_entry("area alone", marker="|", markersize=8, markeredgewidth=1.2))
+    style.legend(page, {}, *keys)
     return page, table

@@ -1,57 +1,76 @@
-"""Attention against reliance: which objects an agent needs, and whether its saliency says so."""
+"""The verdicts beside the saliency methods' shares, and the groups' losses beside each other."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy import stats
 
-from hprofile.analyses.reliance.objects import chosen_objects
+from hprofile.analyses.reliance.flags import flags
+from hprofile.analyses.reliance.objects import Members, chosen_objects
 from hprofile.analyses.reliance.settings import Reliance
-from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NEEDED, NOT_NEEDED, of_conditions, of_object
+from hprofile.analyses.reliance.verdicts import FOLLOWED, INCONCLUSIVE, NEEDED, conditions_of, rows_of
+from hprofile.stats.background import with_baselines
+from hprofile.stats.contrasts import ALPHA, holm, smallest_p
+from hprofile.stats.permutation import max_statistic_test
 from hprofile.stats.results import AGENT_COLUMNS, Results, last_rows, note, with_agent_columns
 
-IDLE, OVERLOOKED = "attended, not needed", "needed, not attended"
+PERMUTATIONS = 9999
+_PROFILE_COLUMNS = ["h", "share", "area_share", "untrained_share"]
+_COMPARISON_COLUMNS = (
+    "within groups object n group_sizes effect_size p p_holm smallest_p smallest_p_holm highest_group highest_loss"
+    " lowest_group lowest_loss note"
+)
 
 
 def interventions(results: Results) -> pd.DataFrame:
-    """Give one row for each agent, step, object and intervention."""
-    settings = results.study.options(Reliance)
-    judged = [(agent, of_conditions(games, settings)) for agent, games in results.per_agent("reliance")]
+    """Return a row for each agent, step, set of objects and intervention."""
+    played = [(agent, conditions_of(measured)) for agent, measured in results.per_agent("reliance")]
+    return with_agent_columns(played).reset_index(drop=True)
+
+
+def _verdicts(results: Results) -> pd.DataFrame:
+    judged = [(agent, rows_of(measured)) for agent, measured in results.per_agent("reliance")]
     return with_agent_columns(judged).reset_index(drop=True)
 
 
-def disagreement(verdict: str, share: float, even_share: float) -> str:
-    """Name the way in which saliency and intervention disagree about an object, if they do."""
-    if verdict == NOT_NEEDED and share >= even_share:
-        return IDLE
-    if verdict == NEEDED and share < even_share / 2:
-        return OVERLOOKED
-    return ""
+def _summed(profile: xr.Dataset, members: Members) -> pd.DataFrame:
+    """Return a row for each method and tested object of one checkpoint's profile. A group has its members' sum."""
+    pairs = pd.DataFrame([(name, one) for name in members for one in members[name]], columns=["object", "member"])
+    rows = profile[_PROFILE_COLUMNS].to_dataframe()[_PROFILE_COLUMNS].reset_index().rename(columns={"object": "member"})
+    return pairs.merge(rows).groupby(["object", "method"], as_index=False)[_PROFILE_COLUMNS].sum(min_count=1)
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give one row for each agent, step, object and saliency method."""
-    rows, first = [], [*AGENT_COLUMNS, "step", "object", "method", "share", "even_share", "verdict", "flag"]
-    for (agent, environment), of_agent in interventions(results).groupby(["agent", "environment"], sort=False):
-        settings, group_of = results.config.environments[environment], results.config.object_groups(results.study)
-        members = chosen_objects(settings, group_of, results.study.options(Reliance).objects)
-        even = 1 / max(len(members), len(chosen_objects(settings, group_of, None)))
-        shares = results.trajectories["share"].sel(agent=agent)
-        for (step, name), conditions in of_agent.groupby(["step", "object"], sort=False):
-            row, summed = of_object(conditions), shares.sel(step=step, object=members[name]).sum("object", min_count=1)
-            for method, share in summed.to_series().items():
-                flag = disagreement(row["verdict"], share, even)
-                rows.append(row | {"method": method, "share": share, "even_share": even, "flag": flag})
-    found = pd.DataFrame(rows)
-    return found[[*first, *found.columns.drop(first)]]
+    """Return a row for each agent, tested step, object and saliency method. The background has no share."""
+    baselines = with_baselines(results, results.trajectories)[["area_share", "untrained_share"]].drop_vars("step")
+    profiles = results.trajectories[["h", "share"]].assign(baselines)
+    group_of = results.config.object_groups(results.study)
+    methods = pd.DataFrame({"method": list(results.methods)})
+    found = []
+    for (agent, name, step), rows in _verdicts(results).groupby(["agent", "environment", "step"], sort=False):
+        environment = results.config.environments[str(name)]
+        members = chosen_objects(environment, group_of, results.study.options(Reliance).objects)
+        # The background is among the tested objects, but not among those that divide the shares.
+        counts = (sum(map(bool, each.values())) for each in (members, chosen_objects(environment, group_of, None)))
+        shares = _summed(profiles.sel(agent=agent, step=step), members).assign(even_share=1 / max(counts))
+        joined = rows.merge(methods, how="cross").merge(shares, how="left", on=["object", "method"])
+        by_method = [flags(own, results.methods[str(method)]) for method, own in joined.groupby("method")]
+        found.append(joined.assign(flag=pd.concat(by_method)))
+    every = pd.concat(found, ignore_index=True)
+    first = [*AGENT_COLUMNS, "step", "object", "method", "share", "even_share", "verdict", "flag"]
+    return every[[*first, *every.columns.drop(first)]]
 
 
 def across_agents(results: Results) -> pd.DataFrame:
     """Correlate each object's share with its loss over an environment's agents, at their last checkpoints.
 
-    That asks whether the agents that attend more to an object lose more without it. Agents that have not learned have
-    no loss, and are left out.
+    That asks whether the agents that attend more to an object lose more by a false value of it. Agents that have not
+    learned have no loss, and are left out.
     """
-    found, keys = [], ["environment", "object", "method"]
+    found = []
+    keys = ["environment", "object", "method"]
     for names, rows in last_rows(table(results)).groupby(keys, sort=False):
         share, loss = rows[["share", "loss"]].dropna().to_numpy(float).T
         row = dict(zip(keys, names, strict=True)) | {"agents": len(share)}
@@ -64,26 +83,29 @@ def across_agents(results: Results) -> pd.DataFrame:
 
 
 def _correlations(rows: pd.DataFrame) -> pd.Series:
-    """Correlate share and loss over one checkpoint's objects. Unless one is needed, there is nothing to predict."""
-    share, loss = rows["share"], rows["loss"]
-    defined = len(rows) > 2 and rows["verdict"].eq(NEEDED).any() and min(share.nunique(), loss.nunique()) > 1
+    """Correlate share and loss over one agent's objects. Unless a false value harms, there is nothing to predict."""
+    rows = rows.dropna()
+    share = rows["share"]
+    loss = rows["loss"]
+    harms = rows["verdict"].isin([NEEDED, FOLLOWED]).any()
+    defined = len(rows) > 2 and harms and min(share.nunique(), loss.nunique()) > 1
     return pd.Series({kind: share.corr(loss, kind) if defined else np.nan for kind in ("pearson", "spearman")})
 
 
 def methods(results: Results) -> pd.DataFrame:
-    """Rank the methods in each environment by the correlation of their shares with the objects' losses."""
+    """Rank the methods in each environment by the correlation of their final shares with the objects' losses."""
     found = []
-    for (environment, method), rows in table(results).groupby(["environment", "method"], sort=False):
-        by_checkpoint = rows.groupby(["agent", "step"])[["share", "loss", "verdict"]].apply(_correlations)
-        by_agent = by_checkpoint.groupby("agent").mean().dropna()  # the agent is the unit
-        head_start, objects = results.methods[method].type == "object", rows["object"].nunique()
+    for (environment, method), rows in last_rows(table(results)).groupby(["environment", "method"], sort=False):
+        by_agent = rows.groupby("agent")[["share", "loss", "verdict"]].apply(_correlations).dropna()
+        head_start = results.methods[method].type in ("object", "swap")
         notes = {
-            "It is itself the change in outputs when an object is hidden, so it has a head start.": head_start,
-            "There is nothing to predict: that takes three objects, one of them needed.": by_agent.empty,
+            "It is itself the effect of an ablation on the outputs, so it has a head start.": head_start,
+            "There is nothing to predict: that takes three objects, one of them needed or followed.": by_agent.empty,
             "One agent orders the methods, but does not show that they differ.": len(by_agent) == 1,
             "Some of the losses are inconclusive.": len(by_agent) and rows["verdict"].eq(INCONCLUSIVE).any(),
         }
-        row = {"environment": environment, "method": method, "agents": len(by_agent), "objects": objects}
+        row = {"environment": environment, "method": method, "agents": len(by_agent)}
+        row["objects"] = rows.dropna(subset="even_share")["object"].nunique()
         row |= by_agent.mean().to_dict() | {"pearson_error": by_agent["pearson"].sem()}
         row |= {"flags": rows["flag"].ne("").sum(), "head_start": head_start}
         found.append(row | {"note": note(notes)})
@@ -91,3 +113,67 @@ def methods(results: Results) -> pd.DataFrame:
     ranks = ranked["pearson"].round(9).groupby(ranked["environment"]).rank(method="min", ascending=False)
     ranked.insert(2, "rank", ranks.astype("Int64"))
     return ranked.sort_values(["environment", "rank"], kind="stable")
+
+
+def comparable(results: Results, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the rows of each set of groups that can be compared, after the name of what they have in common.
+
+    Those are an environment's algorithms, and an algorithm's environments that have the same objects and look.
+    """
+    dataset = rows["environment"].map(lambda name: results.config.dataset_of(results.study, name))
+    for keys in ([rows["environment"]], [rows["algorithm"], dataset]):
+        for (within, *_), alike in rows.groupby(keys, sort=False):
+            if alike["group"].nunique() > 1:
+                yield str(within), alike
+
+
+def _compare_losses(rows: pd.DataFrame) -> dict[str, object]:
+    """Test whether groups differ in one object's loss, by permuting their agents."""
+    learned = rows.dropna(subset="loss")
+    tested = learned[learned.groupby("group")["loss"].transform("size") > 1]
+    is_testable = tested["group"].nunique() > 1
+    losses = (tested if is_testable else learned).groupby("group", sort=False)["loss"]
+    sizes = losses.size()
+    means = losses.mean()
+    row: dict[str, object] = {"groups": " vs ".join(sizes.index), "n": sizes.sum()}
+    row["group_sizes"] = " + ".join(map(str, sizes))
+    if len(means):
+        row |= {"highest_group": means.idxmax(), "highest_loss": means.max()}
+        row |= {"lowest_group": means.idxmin(), "lowest_loss": means.min()}
+    if not is_testable:
+        return row | {"note": "The groups are too small: a test takes two groups with two agents that have learned."}
+    found = max_statistic_test(tested["loss"].to_numpy()[:, None, None], tested["group"].to_numpy(str), PERMUTATIONS, 0)
+    floor = smallest_p(sizes.tolist(), PERMUTATIONS)
+    notes = {
+        f"{len(rows) - len(learned)} of the agents have not learned, and are left out.": len(learned) < len(rows),
+        "Groups with one agent are left out.": len(tested) < len(learned),
+    }
+    return row | {
+        "effect_size": found.r_squared[0],
+        "p": max(found.p[0], floor),
+        "smallest_p": floor,
+        "note": note(notes),
+    }
+
+
+def comparisons(results: Results) -> pd.DataFrame:
+    """Return a row for each set of comparable groups and each object: whether they differ in its final loss.
+
+    The agent is the unit. `effect_size` is R², the part of the losses' variance that lies between the groups. Holm's
+    correction is over the objects of one set of groups.
+    """
+    columns = _COMPARISON_COLUMNS.split()
+    found = []
+    for within, alike in comparable(results, last_rows(_verdicts(results))):
+        tests = [{"object": name} | _compare_losses(rows) for name, rows in alike.groupby("object", sort=False)]
+        family = pd.DataFrame(tests, columns=columns).assign(within=within)
+        for column in ("p", "smallest_p"):
+            family[f"{column}_holm"] = holm(family[column].to_numpy(float))
+        too_small = [
+            f"The groups are too small: p_holm cannot fall below {floor:.2g}." if floor > ALPHA else ""
+            for floor in family["smallest_p_holm"]
+        ]
+        found.append(
+            family.assign(note=[" ".join(both).strip() for both in zip(too_small, family["note"], strict=True)])
+        )
+    return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=columns)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from hprofile.config.base import Colour, Count, Fraction, Settings, omit_if_default
-from hprofile.config.environments import Environment, Goal, Observation
+from hprofile.config.environments import Environment, Goal, Observation, Payoff
 from hprofile.errors import HProfileWarning
 
 VERSIONS = {"hprofile/BaselinePong-v0": 0, "hprofile/DistractorPong-v0": 1, "hprofile/DualPong-v0": 2}  # the paper's
@@ -118,6 +118,13 @@ class Pong(PongOptions, Environment):
     def goal(self) -> Goal:
         """The goal of returning the ball that it is paid for. In Dual Pong, playing B1 alone raises the score too."""
         return Goal("b2_returned" if self.version == 2 else "b1_returned", 2 / 3)
+
+    @property
+    def payoff(self) -> Payoff | None:
+        """B1 if B2 gives no reward. If it does, B2 is sure to pay more only where B1 cannot win points."""
+        if self.version == 1:
+            return Payoff("ball", "B1", ("B2",))
+        return Payoff("ball", "B2", ("B1",)) if self.version == 2 and not self.opponent_misses else None
 
     @property
     def shown_channels(self) -> tuple[int, ...]:

@@ -2,6 +2,8 @@
 
 from matplotlib.ticker import PercentFormatter
 
+from hprofile.analyses.overview import has_one_checkpoint
+from hprofile.analyses.overview.figures import profiles
 from hprofile.analyses.overview.leading import grouped_if_many, leading_methods
 from hprofile.plots import style
 from hprofile.stats.background import attention, with_baselines
@@ -12,6 +14,8 @@ MOST_METHODS, MOST_PANELS = 2, 5
 
 def finding(results: Results) -> style.Drawn:
     """Draw the return, and beside it the most prominent objects by the two leading methods."""
+    if has_one_checkpoint(results.config, results.study):
+        return profiles.final(results)
     data = grouped_if_many(results.trajectories)
     colours = style.category_colours(style.group_names(results))
     ordered = leading_methods(results)

@@ -232,7 +232,7 @@ def test_the_forest_plot_is_sorted_and_marks_a_cut_interval():
 
 
 class Sides(gym.Env):
-    """Each step pays for naming a side. The first two features tell it, or with `late` one before that step and one after."""
+    """Each step pays for naming a side. The first two features tell it: with `late`, one until then and one after."""
 
     observation_space = gym.spaces.Box(-9, 9, (3,), np.float32)
     action_space = gym.spaces.Discrete(2)

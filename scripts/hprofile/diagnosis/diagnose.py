@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from hprofile.analyses import catalog
+from hprofile.analyses.overview import leading_figures
 from hprofile.config.arguments import EnvLike, Objects, as_environment
 from hprofile.config.base import validate
 from hprofile.config.comparisons import Comparison, PrimaryTest
@@ -33,6 +34,7 @@ from hprofile.user_code import name_of, resolve
 
 DEFAULT_METHODS = ("swap", "lrp")
 FIGURES = ("finding", "reliance", "trajectories", "saliency", "labels")  # that the saved report shows
+COMPARISONS = {"anosim": "anosim", "trajectory": "trajectory", "losses": "reliance_comparisons"}  # each test's table
 MAX_SCORED_CHECKPOINTS = 10  # of each run
 SCORED_EPISODES = 10  # of each, by default
 
@@ -41,11 +43,11 @@ class Diagnosis:
     """What `diagnose` has found. A notebook shows it as its summary and its leading figure.
 
     Attributes:
-        summary: A few plain sentences.
+        summary: A few plain paragraphs.
         trajectories: Scores and profiles along training, as in the workflow's `trajectories.nc`.
-        reliance: A row for each agent, object and method, as in `reliance.csv`.
-        comparisons: The rows of `anosim.csv` and `trajectory.csv`, told apart by `test`. There are none unless two
-            groups have two agents each.
+        reliance: A row for each agent, tested step, object and method, as in `reliance.csv`.
+        comparisons: The rows of `anosim.csv`, `trajectory.csv` and `reliance_comparisons.csv`, whose `test` is
+            "anosim", "trajectory" and "losses". A test takes two groups with two agents each.
     """
 
     def __init__(self, study: LocalStudy, warned: Sequence[str]) -> None:
@@ -55,13 +57,14 @@ class Diagnosis:
         self.summary: str = "\n\n".join(summary.sentences(results))
         self.trajectories: xr.Dataset = results.trajectories
         self.reliance: pd.DataFrame = results.table("reliance") if "reliance.csv" in results.files else pd.DataFrame()
-        tests = {test: results.table(test) for test in ("anosim", "trajectory") if f"{test}.csv" in results.files}
+        tests = {test: results.table(name) for test, name in COMPARISONS.items() if f"{name}.csv" in results.files}
         tables = [table.assign(test=test)[["test", *table.columns]] for test, table in tests.items()]
         self.comparisons: pd.DataFrame = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
-    def plot(self, name: str = "finding") -> Figure:
+    def plot(self, name: str | None = None) -> Figure:
         """Draw the leading figure, or another by its name, such as "reliance", "trajectories" or "saliency"."""
         config = self._study.config
+        name = name or leading_figures(config, config.studies[STUDY])[0]
         kinds = {drawing.kind: drawing.figure for drawing in catalog.figures(config, config.studies[STUDY]).values()}
         kinds.pop("objects", None)  # which takes a screenshot
         if name not in kinds:

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hprofile.analyses.reliance import verdicts
 from hprofile.analyses.reliance.ablations import Ablations
-from hprofile.analyses.reliance.figures import draw_losses
+from hprofile.analyses.reliance.figures import losses_figure
 from hprofile.analyses.reliance.measure import measure_reliance
 from hprofile.analyses.reliance.objects import Members, chosen_objects
 from hprofile.analyses.reliance.search import establish_skill
@@ -40,13 +39,10 @@ class DrawableFrame(pd.DataFrame):
 
     def figure(self) -> Figure:
         """Draw hprofile's figure of this table."""
-        with style.theme(str(list(self.index))):
-            page, ((panel,),) = style.grid(1, 1, 3.4, max(0.42 * min(len(self), 12), 1.6))
-            self._draw(panel)
-        return page
+        return self._draw()
 
 
-def _drawable(rows: pd.DataFrame, draw: Callable[[Axes], None]) -> DrawableFrame:
+def _drawable(rows: pd.DataFrame, draw: Callable[[], Figure]) -> DrawableFrame:
     table = DrawableFrame(rows)
     table._draw = draw
     return table
@@ -114,10 +110,13 @@ def score(
         (played,) = rollout(envs, [condition], "scoring")
     rows = played.drop_vars(["steps", "recording"]).to_dataframe()
 
-    def draw(panel: Axes) -> None:
-        panel.bar(rows.index, rows["score"], color=style.GREY)
-        panel.axhline(rows["score"].mean(), color=style.INK, linewidth=1)
-        panel.set(xlabel="Episode", ylabel="Return")
+    def draw() -> Figure:
+        with style.theme():
+            page, ((panel,),) = style.grid(1, 1, 3.4, 2.4)
+            panel.bar(rows.index, rows["score"], color=style.GREY)
+            panel.axhline(rows["score"].mean(), color=style.INK, linewidth=1)
+            panel.set(xlabel="Episode", ylabel="Return")
+        return page
 
     return _drawable(rows, draw)
 
@@ -201,7 +200,7 @@ def reliance(
         own = conditions[conditions["intervention"] == kind].set_index("object")
         for column in ("loss", "loss_low", "loss_high"):
             table[f"{kind.rpartition(':')[2]}_{column}"] = own[column]
-    return _drawable(table, functools.partial(draw_losses, rows=rows, smallest=settings.smallest_loss))
+    return _drawable(table, functools.partial(losses_figure, rows, settings.smallest_loss))
 
 
 def sufficient_objects(

@@ -149,8 +149,9 @@ def _inconclusive(objects: pd.DataFrame, smallest_loss: float) -> Iterator[str]:
         )
     if len(only_jointly):
         yield (
-            f"It can do without {_names(only_jointly.index, 'or')} alone, but whether all objects that are harmless alone"
-            f" can go at once stays open: that costs {_at_most(only_jointly['most_joint_loss'].max())} of its skill."
+            f"It can do without {_names(only_jointly.index, 'or')} alone, but whether all objects that are harmless"
+            " alone can go at once stays open: that costs"
+            f" {_at_most(only_jointly['most_joint_loss'].max())} of its skill."
         )
 
 
@@ -175,9 +176,8 @@ def _needs_of_some(last: pd.DataFrame, objects: pd.DataFrame) -> list[str]:
     for rows in clusters[:MOST_LOSSES]:
         own = consensus(rows)
         verb = "needs" if rows["agent"].nunique() == 1 else "need"
-        clauses.append(
-            f"{_agents(rows, last)} {verb} {_names(own.index)}, where {FALSE} costs {_costs(own, 'loss', ' of the skill')}"
-        )
+        costs = _costs(own, "loss", " of the skill")
+        clauses.append(f"{_agents(rows, last)} {verb} {_names(own.index)}, where {FALSE} costs {costs}")
     if rest := [rows["object"].iloc[0] for rows in clusters[MOST_LOSSES:]]:
         clauses.append(f"some need {_names(rest, 'or')}")
     return clauses
@@ -195,7 +195,8 @@ def _habit(agents: pd.DataFrame) -> Iterator[str]:
         means = agents.loc[chosen, ["blind", "unaltered"]].mean()
         returns = (
             f"its mean return is {mean_return(means['blind'])} with every input false, against"
-            f" {mean_return(means['unaltered'])} unaltered and {mean_return(floor[chosen].mean())} for random or untrained play"
+            f" {mean_return(means['unaltered'])} unaltered and {mean_return(floor[chosen].mean())} for random or"
+            " untrained play"
         )
         if chosen is has_habit:
             yield f"{who} plays by habit: {returns}. Its skill here is its gain over such play."

@@ -142,7 +142,8 @@ def _strongest(results: Results, subject: str, data: xr.Dataset, has_learned: bo
         when = ""
         if has_learned and pd.notna(since):
             is_first = since == data["step"].values[data["profiled"].values.any(axis=0)][0]
-            when = f", and has had at least half of that effect since {'its first checkpoint' if is_first else f'step {since:,.0f}'}"
+            date = "its first checkpoint" if is_first else f"step {since:,.0f}"
+            when = f", and has had at least half of that effect since {date}"
             when += " in the median agent" * (data.sizes["agent"] > 1)
         yield f"Swapping {top} moves the policy of {subject} most (h = {effect:.2g}){when}."
 

@@ -77,6 +77,11 @@ ANALYSIS = Analysis(
     tables={
         "reliance": Table(f"{__name__}.tables:table", needs=("trajectories", "reliance")),
         "reliance_interventions": Table(f"{__name__}.tables:interventions", needs=("reliance",)),
+        "reliance_comparisons": Table(
+            f"{__name__}.tables:comparisons",
+            needs=("reliance",),
+            applies=lambda study: len({study.group(agent) for agent in study.agents()}) > 1,
+        ),
         "reliance_methods": Table(f"{__name__}.tables:methods", needs=("trajectories", "reliance")),
         "reliance_across_agents": Table(
             f"{__name__}.tables:across_agents",
@@ -87,11 +92,11 @@ ANALYSIS = Analysis(
     figures={
         "reliance": Figure(
             f"{__name__}.figures:figure",
-            "Attention against reliance",
-            "What the last checkpoint loses when one object is taken away, as a part of all that it gains over play"
-            " without skill. A bar is the mean over agents. Each agent has a dot, with its interval over paired games."
-            " The dashed line is the smallest loss that matters. Beside it are the object's shares of attention.",
-            needs=("trajectories", "reliance.csv"),
+            "What each object costs",
+            "The part of its skill that the last checkpoint loses when an object is given a false but realistic value,"
+            " and when it is taken away. Each agent has a mark with its confidence interval, and an arrow where that"
+            " goes beyond the axis. Beside the losses are the object's shares of attention.",
+            needs=("reliance.csv",),
             shows=_is_tested,
         ),
     },

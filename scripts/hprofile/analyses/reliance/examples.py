@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from PIL import Image
 
+from hprofile.analyses.reliance.ablations import Ablations
+from hprofile.analyses.reliance.settings import BLANK, RESAMPLE
 from hprofile.arrays import Arrays, as_dict
 from hprofile.parallel import single_threaded
 from hprofile.pictures import picture
@@ -16,10 +19,7 @@ from hprofile.policies.policy import Policy, RandomPolicy
 from hprofile.rollout.episode import Episode
 from hprofile.rollout.pool import EnvPool
 
-if TYPE_CHECKING:
-    from hprofile.analyses.reliance.ablations import Ablations
-
-VIEWS = ("normal", "resample", "blank")
+VIEWS = ("normal", RESAMPLE, BLANK)
 MOST_EXAMPLES = 20
 SEARCHED_STEPS = 150  # at the episode's start, for a moment at which the object differs
 MOST_BYTES = 40_000_000  # of one replay's observations
@@ -111,14 +111,14 @@ def _joined(examples: Sequence[xr.Dataset], objects: Sequence[str]) -> xr.Datase
     return joined.assign_coords(example=list(objects), example_view=list(VIEWS))
 
 
-def record_examples(ablations: "Ablations", objects: Sequence[str] | None = None) -> xr.Dataset:
+def record_examples(ablations: Ablations, rows: pd.DataFrame) -> xr.Dataset:
     """Replay the start of the first episode with each object resampled and blank, and keep a short stretch of each.
 
     The replays repeat the unaltered actions, so that all three views are of the same moments.
 
     Args:
         ablations: One checkpoint's episodes.
-        objects: Those to show, of which the first `MOST_EXAMPLES` are kept. The default is all.
+        rows: Its verdicts. Of many objects, those with the largest effects are shown.
 
     Returns:
         Along `example`, which names the objects: `example_kind`, which is "clip", "trace" or "unchanged";
@@ -126,9 +126,10 @@ def record_examples(ablations: "Ablations", objects: Sequence[str] | None = None
         and the step `example_moment` at which the views differ most. There is nothing if a seed does not repeat an
         episode.
     """
-    names = list(ablations.objects if objects is None else objects)[:MOST_EXAMPLES]
+    effects = rows.set_index("object")[["loss", "blank_loss"]].abs().max(axis=1).fillna(0)
+    names = effects.nlargest(MOST_EXAMPLES).index.tolist()
     envs = ablations.envs
-    unaltered = ablations.episode(0, (), "resample")
+    unaltered = ablations.episode(0)
     unaltered = unaltered._replace(max_steps=min(unaltered.max_steps or SEARCHED_STEPS, SEARCHED_STEPS))
     with single_threaded():
         normal = _play(envs, ablations.load_policy(), unaltered)
@@ -138,7 +139,7 @@ def record_examples(ablations: "Ablations", objects: Sequence[str] | None = None
         return _play(envs, RandomPolicy(masked=False), scripted)
 
     again = replay(unaltered).observations
-    if not names or not all(np.array_equal(values, again[name]) for name, values in normal.observations.items()):
+    if not all(np.array_equal(values, again[name]) for name, values in normal.observations.items()):
         return xr.Dataset()
     examples = []
     for name in names:

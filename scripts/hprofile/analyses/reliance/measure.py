@@ -68,7 +68,7 @@ def measure_reliance(
 
         *others, last = chosen = evenly_spaced(list(steps), settings.checkpoints)
         ablations = test(last, objects, settings)
-        shown = record_examples(ablations) if examples else xr.Dataset()
+        shown = record_examples(ablations, pd.DataFrame(rows)) if examples else xr.Dataset()
         del ablations  # and its donors
         used = {row["object"] for row in rows if row["verdict"] in (verdicts.NEEDED, verdicts.FOLLOWED)}
         for step in others:

@@ -43,14 +43,3 @@ def conditions_of(measured: xr.Dataset) -> pd.DataFrame:
     """Return a row for each step, set of objects and intervention that one agent has played."""
     columns = (item for item in measured.data_vars.items() if item[1].dims == ("condition",))
     return pd.DataFrame({str(name).removeprefix(CONDITION): values.values for name, values in columns})
-
-
-def of_group(verdicts: pd.Series) -> tuple[str, str]:
-    """Return the verdict of over half of a group's agents, or else `inconclusive`, and its wording with their count."""
-    counts = verdicts.value_counts()
-    verdict = counts.index[0] if counts.iloc[0] > len(verdicts) / 2 else INCONCLUSIVE
-    if len(verdicts) == 1:
-        return verdict, verdict
-    if verdict == INCONCLUSIVE and NEEDED in counts:
-        return verdict, f"needed by only {counts[NEEDED]} of {len(verdicts)}"
-    return verdict, f"{verdict} ({counts[verdict]} of {len(verdicts)})" if verdict == counts.index[0] else verdict

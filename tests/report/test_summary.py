@@ -155,10 +155,10 @@ def needing(name, loss=1.0):
 
 
 def test_groups_with_equal_verdicts_share_a_paragraph(tmp_path):
-    values = study_of([f"g{i}" for i in range(30)], checkpoints=2)
+    values = study_of([f"g{i}" for i in range(12)], checkpoints=2)
     results = judged(tmp_path, values, lambda agent: needing("b" if agent.algorithm == "g7" else "a"))
     many, one, compared, _ = text_of(results).split("\n")
-    assert many.startswith("Each of 29 groups (g0, g1,") and "20 more) depends on a:" in many
+    assert many.startswith("Each of 11 groups (g0, g1,") and "2 more) depends on a:" in many
     assert one.startswith("g7 depends on b:") and "too few agents" in compared
 
 
@@ -169,14 +169,14 @@ def test_groups_are_compared_by_their_losses(seeds, gap, differs, tmp_path):
     results = judged(
         tmp_path,
         values,
-        lambda agent: needing("a", 0.4 + agent.seed / 100 + gap * (agent.algorithm == "y")),
+        lambda agent: needing("a", 0.4 + agent.seed / 50 + gap * (agent.algorithm == "y")),
         lambda agent, method, progress: rng.uniform(1, 2, 4),
     )
     test = results.table("reliance_comparisons").set_index("object").loc["a"]
     assert (test["p_holm"] <= 0.05) == differs and ("too small" in str(test["note"])) == (seeds == 3)
     text = text_of(results)
     assert "no difference was found between the profiles" in text and "largest gap" not in text
-    assert ("a false value of a costs y 92% and x 42%" in text) == differs
+    assert ("a false value of a costs y 95% and x 45%" in text) == differs
     assert ("No difference between the losses of the groups was found" in text) != differs
     if differs:
         assert test["p"] == pytest.approx(2 / 924, abs=1e-3) and test["p_holm"] == pytest.approx(4 * test["p"])
@@ -185,7 +185,7 @@ def test_groups_are_compared_by_their_losses(seeds, gap, differs, tmp_path):
 @pytest.mark.parametrize(("dual_follows", "opponent_misses"), [("B2", False), ("B1", False), ("B2", True)])
 def test_the_ball_that_pays_is_named_only_if_the_rules_and_the_losses_show_it(dual_follows, opponent_misses, tmp_path):
     values = toys.config(reliance=True, comparisons={})
-    values["environments"]["v2"] |= {"opponent_misses": opponent_misses}
+    values["environments"]["v2"] = {"id": "hprofile/DualPong-v0", "opponent_misses": opponent_misses}
 
     def rows_of(agent):
         followed = dual_follows if agent.environment == "v2" else "B1"
@@ -264,7 +264,7 @@ def reading(*weights):
 def diagnosed(groups, env=Sides, **options):
     objects = {"a": [0], "b": [1], "noise": [2]}
     return hprofile.diagnose(
-        groups, env, objects=objects, **{"methods": "swap", "cores": 1, "budget": 40_000} | options
+        groups, env, objects=objects, **{"methods": "swap", "samples": 4, "cores": 1, "budget": 40_000} | options
     )
 
 
@@ -315,7 +315,8 @@ def test_an_object_in_a_picture_is_shown_at_one_moment_in_three_views(browser, t
     weights[0, 0, 2, 1] = weights[1, 0, 2, 6] = 40
     agent = hprofile.Agent(nn.Flatten(), layer(weights.flatten(1).tolist()))
     objects = {"cue": "#ff0000", "noise": "#0000ff"}
-    path = hprofile.diagnose({1: agent}, Lights, objects=objects, methods="swap", cores=1, budget=5000).save(tmp_path)
+    found = hprofile.diagnose({1: agent}, Lights, objects=objects, methods="swap", samples=4, cores=1, budget=5000)
+    path = found.save(tmp_path)
     cue = xr.load_dataset(next(tmp_path.glob("reliance/**/*.nc"))).sel(example="cue")
     normal, resampled, blank = clips = cue["example_clip"].values
     assert (clips[..., 2] == normal[..., 2]).all() and not blank[..., 0].any()

@@ -264,7 +264,10 @@ def reading(*weights):
 def diagnosed(groups, env=Sides, **options):
     objects = {"a": [0], "b": [1], "noise": [2]}
     return hprofile.diagnose(
-        groups, env, objects=objects, **{"methods": "swap", "samples": 4, "cores": 1, "budget": 40_000} | options
+        groups,
+        env,
+        objects=objects,
+        **{"methods": "swap", "samples": 4, "cores": 1, "budget": 40_000, "sufficient": False} | options,
     )
 
 

@@ -12,7 +12,7 @@ from hprofile.report.embedding import webp
 from hprofile.sentences import three_digits
 from hprofile.stats.results import Results
 
-TITLES = ("Normal", "False value (resampled)", "Taken away (blank)")  # in the order of `example_view`
+TITLES = ("Normal", "False value", "Taken away")  # in the order of `example_view`
 MOST_GROUPS = 8
 FRAME_MILLISECONDS = 150
 TRACE_HEIGHT = 30  # in the units of its SVG, which is 100 wide

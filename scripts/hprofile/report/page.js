@@ -65,6 +65,7 @@ function choose() {
   shown.isEffect = study.effects[method];
   shown.axis = stepAxis();
   shown.isStill = study.groups.every((item) => item.agents.every((agent) => agent.steps.length < 2)); // no curves to draw
+  if (shown.isStill) $("measure").parentElement.hidden = true;
   $("explorer").classList.toggle("still", shown.isStill);
   if (!shown.objects.includes(singled)) singled = null;
 

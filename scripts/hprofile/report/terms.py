@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from hprofile.analyses.reliance import verdicts
+from hprofile.analyses.reliance.consensus import FEWEST_TO_DATE
 from hprofile.analyses.reliance.settings import Reliance
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName
@@ -77,6 +78,7 @@ def glossary(results: Results) -> Iterator[tuple[str, str]]:
         options = method.model_dump(exclude_defaults=True, exclude={"type", "maps"})
         changed = " With " + ", ".join(f"{key}: {value}" for key, value in options.items()) + "." if options else ""
         yield name, (METHODS.entries[method.type].description if method.type in METHODS.entries else own) + changed
-    if any(method.has_scale for method in results.methods.values()):
+    can_date = results.trajectories["profiled"].sum("step").max() >= FEWEST_TO_DATE
+    if can_date and any(method.has_scale for method in results.methods.values()):
         yield "since", "The checkpoint from which an object's effect stays at half of its final size or more."
     yield from MEANINGS.items()

@@ -49,7 +49,8 @@ def _play(envs: EnvPool, policy: Policy, episode: Episode) -> _Replay:
 
 def _moment(views: np.ndarray) -> int:
     """Return the step of (view, step, ...) at which both altered views differ most from the normal one."""
-    changed = (views[1:] != views[0]).reshape(2, views.shape[1], -1).sum(axis=2)
+    normal = views[0].astype(np.float32)
+    changed = np.array([abs(view - normal).reshape(len(view), -1).sum(axis=1) for view in views[1:]])
     away_from_start = np.minimum(np.arange(views.shape[1]), CLIP_STEPS)
     return int(np.lexsort([away_from_start, changed.sum(axis=0), changed.min(axis=0)])[-1])
 

@@ -54,9 +54,9 @@ def _draw_losses(panel: Axes, rows: pd.DataFrame, smallest_loss: float, limits: 
             inside = agents[kind].where(agents[kind].between(*limits))
             panel.plot(inside, heights, marker, color=colour, markersize=4 if is_alone else 2)
             for edge, arrow, is_cut in zip(limits, "<>", (low < limits[0], high > limits[1]), strict=True):
-                panel.plot(
-                    np.full(is_cut.sum(), edge), heights[is_cut], arrow, color=colour, markersize=4, clip_on=False
-                )
+                if is_cut.any():
+                    tips = np.full(is_cut.sum(), edge)
+                    panel.plot(tips, heights[is_cut], arrow, color=colour, markersize=4, clip_on=False)
     if rows["loss"].isna().all():
         panel.text(0.6, 0.5, "no skill to lose", transform=panel.transAxes, ha="center", color="grey")
     panel.axvline(0, color=style.INK, linewidth=0.8, zorder=1)

@@ -61,5 +61,7 @@ studies:
       second_ball: {test: ttest, by: environment, object: B2}
       along: {test: trajectory, by: environment}
     primary: {comparison: profiles, method: lrp}
+    reliance: # which ball each agent needs. It is kept to about a minute, so the intervals are wide
+      {objects: [B1, B2], episodes: 8, max_steps: 250, budget: 20k, earlier_checkpoints: 0, replays: 0, sufficient: false}
     ball_test:
     checks: [payoff, baselines]

@@ -198,7 +198,7 @@ def test_the_ball_that_pays_is_named_only_if_the_rules_and_the_losses_show_it(du
 
 def test_the_table_has_intervals_and_explains_its_own_words(tmp_path):
     (table,) = verdicts.tables(judged(tmp_path, study_of(seeds=2), lambda agent: needing("c")))
-    assert table.rows[0][:4] == ["c", "needed (all 2)", "100% (95% to 105%)", "100% (95% to 105%)"]
+    assert table.rows[0][:4] == ["c", "needed (2 of 2)", "100% (95% to 105%)", "100% (95% to 105%)"]
     assert [word for word, _ in table.key] == ["needed", "not needed", *table.columns[2:5]]
 
 

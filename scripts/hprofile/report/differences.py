@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from hprofile.analyses.overview.leading import leading_methods
-from hprofile.analyses.reliance.consensus import DIFFERS, FEWEST_TO_DATE, consensus, estimate, percent
+from hprofile.analyses.reliance.consensus import DIFFERS, FEWEST_TO_DATE, consensus, percent
 from hprofile.analyses.reliance.settings import Reliance
 from hprofile.analyses.reliance.tables import comparable
 from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NOT_LEARNED
@@ -52,13 +52,13 @@ def by_payoff(results: Results, rows: pd.DataFrame) -> Iterator[str]:
     for name, (own, payoff) in groups.items():
         objects = consensus(own)
         choices.append(f"{name} follows {payoff.best}")
-        losses = [estimate(objects.loc[key], unit=f" for {key}") for key in (payoff.best, *payoff.others)]
-        costs.append(f"{name} loses {' against '.join(losses)}")
+        losses = [f"{percent(objects.loc[key, 'loss'])} for {key}" for key in (payoff.best, *payoff.others)]
+        costs.append(f"{listed(losses)} in {name}")
     kind = payoffs[0].kind
     who = "Each group" if len(groups) == len(results.each_group()) else f"Each group with a choice of {kind}s"
     yield (
-        f"{who} follows the {kind} that pays it most: {listed(choices)}. Of its skill, when one {kind} is shown in a"
-        f" false but realistic place, {'; '.join(costs[:MOST_COMPARISONS])}."
+        f"{who} follows the {kind} that pays it most: {listed(choices)}. When one {kind} is shown in a false but"
+        f" realistic place, the part of the skill that is lost is {', against '.join(costs[:MOST_COMPARISONS])}."
     )
 
 

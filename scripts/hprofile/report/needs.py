@@ -115,7 +115,7 @@ def _not_needed(objects: pd.DataFrame, is_all: bool) -> Iterator[str]:
     bound = objects["most_joint_loss"].max()
     if math.isnan(bound):
         bound = objects[["most_loss", "most_blank_loss"]].max().max()
-    them = objects.index[0] if len(objects) == 1 else "all of them"
+    them = {1: objects.index[0], 2: "both"}.get(len(objects), "all of them")
     together = " at once" * (len(objects) > 1) if is_all else ", along with all else that an agent does not need"
     yield (
         f"It does not need {_names(objects.index, 'or')}: with {them} false or taken away{together}, it loses"
@@ -245,11 +245,12 @@ def _not_learned(name: str, agents: pd.DataFrame) -> str:
 
 def _side_effects(last: pd.DataFrame, objects: pd.DataFrame) -> Iterator[str]:
     """Name what changes the agents' play although they do not need it."""
-    means = last.astype({"sensitive_to_look": float}).groupby("object")[["action_change", "sensitive_to_look"]].mean()
-    means = means.loc[objects.index]
-    if len(moving := objects.index[(objects["verdict"] == NOT_NEEDED) & (means["action_change"] >= MOVES_POLICY)]):
+    by_object = last.groupby("object")
+    least_change = by_object["action_change"].min()[objects.index]
+    sensitive = by_object["sensitive_to_look"].mean()[objects.index]
+    if len(moving := objects.index[(objects["verdict"] == NOT_NEEDED) & (least_change >= MOVES_POLICY)]):
         yield f"A false value of {_names(moving, 'or')} does change its actions, but at little or no cost in return."
-    if len(upset := objects.index[(objects["verdict"] != NEEDED) & (means["sensitive_to_look"] > 0.5)]):
+    if len(upset := objects.index[(objects["verdict"] != NEEDED) & (sensitive > 0.5)]):
         yield f"It plays worse with {_names(upset, 'or')} recoloured, which may then look like another object."
 
 
@@ -280,6 +281,7 @@ def sentences(results: Results, name: str, rows: pd.DataFrame) -> Iterator[str]:
     differ = objects.loc[needed_by_some, "verdict"].eq(DIFFERS).any()
     if len(needed):
         yield from _needed(name, needed)
+        yield from _dates(results, rows[rows["agent"].isin(last["agent"])], needed.index)
     elif of_some:
         yield f"{name} has no need that {'all of its agents share' if differ else 'is settled in most of its agents'}."
     elif objects["verdict"].isin([INCONCLUSIVE, UNTESTED]).any():
@@ -287,8 +289,8 @@ def sentences(results: Results, name: str, rows: pd.DataFrame) -> Iterator[str]:
     else:
         yield f"{name} needs no single object."
     if of_some:
-        yield f"{'Its agents differ:' if differ else 'Of its agents,'} {'; '.join(of_some)}."
-    yield from _dates(results, rows[rows["agent"].isin(last["agent"])], needed.index)
+        opening = f"Its agents differ in what{' else' * bool(len(needed))} they need:" if differ else "Of its agents,"
+        yield f"{opening} {'; '.join(of_some)}."
 
     for verdict, describe in _SETTLED.items():
         if len(chosen := judged(verdict)):

@@ -42,7 +42,7 @@ def tally(verdicts: pd.Series) -> str:
     if len(verdicts) == 1:
         return verdicts.iloc[0]
     if len(counts) == 1:
-        return f"{verdicts.iloc[0]} (all {len(verdicts)})"
+        return f"{verdicts.iloc[0]} ({len(verdicts)} of {len(verdicts)})"
     return ", ".join(f"{verdict} in {count}" for verdict, count in counts.items())
 
 
@@ -60,6 +60,7 @@ def consensus(rows: pd.DataFrame) -> pd.DataFrame:
         found[f"most_{kind}"] = objects[f"{kind}_high"].max()
     found["verdict"] = objects["verdict"].agg(common_verdict)
     found["tally"] = objects["verdict"].agg(tally)
+    found.loc[found["verdict"] == DIFFERS, found.columns.str.startswith("joint")] = math.nan  # of different sets
     found["agreeing"] = last["verdict"].eq(last["object"].map(found["verdict"])).groupby(last["object"]).sum()
     found["agents"] = last["verdict"].ne(NOT_LEARNED).groupby(last["object"]).sum()
     found["tested_with"] = objects["tested_with"].max()

@@ -52,13 +52,14 @@ def by_payoff(results: Results, rows: pd.DataFrame) -> Iterator[str]:
     for name, (own, payoff) in groups.items():
         objects = consensus(own)
         choices.append(f"{name} follows {payoff.best}")
-        losses = [f"{percent(objects.loc[key, 'loss'])} for {key}" for key in (payoff.best, *payoff.others)]
-        costs.append(f"{listed(losses)} in {name}")
+        others = [f"{percent(objects.loc[key, 'loss'])} for {key}" for key in payoff.others]
+        best = f"{percent(objects.loc[payoff.best, 'loss'])} of its skill for {payoff.best}"
+        costs.append(f"{name} loses {listed([best, *others])}")
     kind = payoffs[0].kind
     who = "Each group" if len(groups) == len(results.each_group()) else f"Each group with a choice of {kind}s"
     yield (
         f"{who} follows the {kind} that pays it most: {listed(choices)}. When one {kind} is shown in a false but"
-        f" realistic place, the part of the skill that is lost is {', against '.join(costs[:MOST_COMPARISONS])}."
+        f" realistic place, {', while '.join(costs[:MOST_COMPARISONS])}."
     )
 
 

@@ -30,4 +30,5 @@ studies:
       proprioception: {test: ttest, by: environment, object: proprioception}
     primary: {comparison: buttons, method: lrp}
     checks: baselines
-    reliance: {objects: [buttons, screen, arm, proprioception], interventions: hide, episodes: 10, max_steps: 200, replays: 1}
+    reliance: # of the shipped agents
+      {objects: [buttons, screen, arm, proprioception], seeds: 2, budget: 40k, episodes: 12, max_steps: 200, replays: 0}

@@ -68,5 +68,5 @@ studies:
       along: {<<: *two_balls, test: trajectory}
     primary: {comparison: profiles, method: lrp}
     ball_test: # in the colours of training, and with them swapped
-    reliance: {interventions: hide, replays: 1, max_episodes: 16}
+    reliance: {budget: 100k, replays: 1}
     checks: [payoff, order, baselines, background]

@@ -48,7 +48,7 @@ studies:
     algorithms: [a3c, a3c_grey, q_learning, dueling, gru]
     methods: [swap, lrp]
     checks: baselines
-    reliance: {objects: [ball, paddle, bricks, opponent, score], interventions: hide, episodes: 5, replays: 1}
+    reliance: {objects: [ball, paddle, bricks, opponent, score], earlier_checkpoints: 0, replays: 1}
     hypotheses:
       tunnel: # Atrey et al. 2020, case study 1
         environments: [breakout, breakout_grey] # the Q-learner digs no tunnels

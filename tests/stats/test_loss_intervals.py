@@ -62,12 +62,11 @@ def test_the_last_interval_of_a_sequential_test_covers_the_true_loss(draw):
                 break
         covered.append(loss.low <= 0.3 <= loss.high)
         called_harmless.append(loss.high < 0.2)
-    print(draw.__name__, np.mean(covered), np.mean(called_harmless))
     assert np.mean(covered) >= 0.92 and np.mean(called_harmless) <= 0.03
 
 
 def test_with_many_episodes_it_is_hardly_wider_than_the_t_interval():
-    unaltered, altered, _ = normal(np.random.default_rng(0), 1000)
+    _, altered, _ = normal(np.random.default_rng(0), 1000)
     loss = loss_interval(np.full(1000, 100.0), altered, [np.zeros(1000)], 0.95)
     low, high = stats.ttest_1samp(1 - altered / 100, 0).confidence_interval()
     assert (loss.low, loss.high) == pytest.approx((low, high), abs=0.15 * (high - low))

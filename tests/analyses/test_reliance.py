@@ -16,18 +16,18 @@ import hprofile
 import toys
 from hprofile.analyses.outputs import make_figure, make_table
 from hprofile.analyses.reliance import ANALYSIS, figures, findings, tables
-from hprofile.analyses.reliance.measure import intervention_for, measure
-from hprofile.analyses.reliance.objects import Ablation, chosen_objects
+from hprofile.analyses.reliance.measure import measure
+from hprofile.analyses.reliance.objects import chosen_objects
+from hprofile.analyses.reliance.verdicts import conditions_of
 from hprofile.config.environments import parse_environment
+from hprofile.interventions import Freeze, Hide
 from hprofile.rollout.collection import Source, collect_from
-from hprofile.stats import effects
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
 from hprofile.studies.loading import load_config
 
 CART = {"id": "CartPole-v1", "objects": {"position": [0], "speed": [1], "pole": [2, 3]}}
-WHITE = (255, 255, 255)
 
 
 class Catch(gym.Env):
@@ -89,7 +89,8 @@ def catcher():
 
 def config_of(environment, methods=("gradient",), **settings):
     algorithm = {"steps": 640, "checkpoints": {"count": 2}, "n_envs": 2, "network": "visuomotor"}
-    study = {"environments": "game", "algorithms": "ppo", "seeds": 1, "methods": list(methods), "reliance": settings}
+    study = {"environments": "game", "algorithms": "ppo", "seeds": 1, "methods": list(methods)}
+    study["reliance"] = {"budget": 30_000} | settings
     study["dataset"] = {"algorithm": "ppo", "seeds": 1, "samples": 20, "span": 100}
     return {
         "name": "test",
@@ -153,7 +154,7 @@ def test_a_method_that_is_right_raises_no_flag(tmp_path):
     assert set(column(results, "flag").values()) == {""}
     changes = column(results, "action_change")
     assert changes["position"] == changes["speed"] == 0 and 0.3 < changes["pole"] < 0.7
-    assert column(results, "score_change")["position"] == 0  # the same games, to the step
+    assert column(results, "loss")["position"] == 0  # the same episodes, to the step
     assert column(results, "pearson", "reliance_methods", "method") == {"gradient": pytest.approx(1)}
 
 
@@ -227,14 +228,6 @@ def test_no_flag_without_skill_or_evidence(sign, settings, verdict, tmp_path):
     assert len(figures.figure(results)[1]) == 3
 
 
-def test_the_interval_of_a_loss_is_where_the_paired_t_test_accepts():
-    rng = np.random.default_rng(0)
-    gained = rng.normal(10, 4, 8)
-    lost = 0.3 * gained + rng.normal(0, 2, 8)
-    for bound in effects.ratio_interval(lost, gained, 0.9):
-        assert stats.ttest_1samp(lost - bound * gained, 0).pvalue == pytest.approx(0.1)
-
-
 def test_shares_are_correlated_with_losses_over_the_agents_that_have_learned(monkeypatch):
     share, loss = [0.1, 0.2, 0.4, 0.3, 0.9, 0.5], [0.0, 0.3, 0.2, 0.5, 1.0, np.nan]
     rows = pd.DataFrame({"agent": list("abcdef"), "step": 9, "share": share, "loss": loss})
@@ -247,10 +240,9 @@ def test_shares_are_correlated_with_losses_over_the_agents_that_have_learned(mon
     assert [found[key] for key in ("agents", "r", "low", "high")] == pytest.approx([5, r, low, high])
 
 
-def side_by_side(environment, objects, intervention, steps):
+def side_by_side(environment, ablated, steps):
     """The unaltered game and the altered one after the same actions, in their second game."""
     settings = parse_environment(environment)
-    ablated = intervention_for(Ablation("", objects, intervention), settings, WHITE, None)
     envs = [toys.altered(settings, interventions) for interventions in ([], [ablated])]
     for env, seed in itertools.product(envs, (5, 0)):
         env.action_space.seed(1)
@@ -261,8 +253,8 @@ def side_by_side(environment, objects, intervention, steps):
 
 @pytest.mark.parametrize("game", ["BreakoutNoFrameskip-v4", "hprofile/DualPong-v0"])
 def test_a_frozen_paddle_stays_where_it_started_and_nothing_else_changes(game):
-    _, plain, frozen, env = side_by_side(game, ["paddle"], "freeze", 14)
-    _, _, hidden, _ = side_by_side(game, ["paddle"], "hide", 14)
+    _, plain, frozen, env = side_by_side(game, Freeze(["paddle"]), 14)
+    _, _, hidden, _ = side_by_side(game, Hide(["paddle"]), 14)
     drawn = frozen != hidden
     assert drawn.any() and (drawn == drawn[0]).all()
     assert (plain != frozen).any() and not ((plain != frozen) & ~drawn & ~env.masks()[1 + ("Dual" in game)]).any()
@@ -273,8 +265,8 @@ def test_the_arm():
     game = "hprofile/ChoiceReaction-v0"
     config = load_config(config_of(game))
     objects = chosen_objects(config.environments["game"], config.object_groups(config.studies["study"]), None)
-    assert list(objects) == ["buttons", "screen", "arm", "scene", "proprioception", "trial"]
-    first, plain, frozen, env = side_by_side(game, ["screen"], "freeze", 82)  # the second trial has begun
+    assert list(objects) == ["buttons", "screen", "arm", "scene", "proprioception", "trial", "background"]
+    first, plain, frozen, env = side_by_side(game, Freeze(["screen"]), 82)  # the second trial has begun
     screen = env.labels()["vision"] == 2
     assert (plain["vision"] != first["vision"])[screen].any()
     np.testing.assert_array_equal(frozen["vision"], np.where(screen, first["vision"], plain["vision"]))

@@ -5,7 +5,6 @@ import functools
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 from torch import nn
 
 import hprofile
@@ -188,14 +187,14 @@ PICTURE = gym.spaces.Box(0, 255, (8, 8, 3), np.uint8)
 COLOURS = {"cue": "#ff0000", "noise": "#00ff00"}
 KINDS = {
     "picture": (lamps, PICTURE, lambda x: x[:, 0, 0, 0] - x[:, 0, 0, 7], {"objects": COLOURS}),
-    "stack": (lamps, PICTURE, lambda x: x[:, -3, 0, 0] - x[:, -3, 0, 7], {"objects": COLOURS, "stack": 3}),
+    "stack": (lamps, PICTURE, lambda x: x[:, -3, 0, 0] - x[:, -3, 0, 7], {"objects": COLOURS, "frame_stack": 3}),
     "grid": (
         lambda *moment: lamps(*moment)[..., :2] > 0,
         gym.spaces.Box(0, 1, (8, 8, 2), bool),
         lambda x: x[:, 0, 0, 0].float() - x[:, 0, 0, 7].float(),
         {"objects": {"cue": {"channel": 0}, "noise": {"channel": 1}}},
     ),
-    "stacked vector": (cue_and_noise, box(2), lambda x: x[:, -2], {"objects": {"cue": [0], "noise": [1]}, "stack": 3}),
+    "stacked vector": (cue_and_noise, box(2), lambda x: x[:, -2], {"objects": {"cue": [0], "noise": [1]}, "frame_stack": 3}),
     "dict": (
         lambda rng, side, time: {"feel": np.float32([side]), "smell": np.float32([coin(rng)])},
         gym.spaces.Dict(feel=box(1), smell=box(1)),
@@ -216,15 +215,13 @@ def test_every_kind_of_observation(kind):
 def test_a_cue_that_an_agent_has_to_remember():
     """The side shows at an episode's first step alone."""
 
-    class Remembering(nn.Module):
-        def forward(self, x, state):
-            state = torch.where(state == 0, x[:, :1], state)
-            return state, state
-
     def show(rng, side, time):
         return [side * (time == 0), coin(rng)]
 
-    agent = hprofile.Agent(Remembering(), layer([[-500], [500]]), memory=torch.zeros(1))
+    memory = nn.GRUCell(2, 1, bias=False)  # with its gates half open, the state halves at each step
+    memory.weight_hh.data[:] = memory.weight_ih.data[:] = 0
+    memory.weight_ih.data[2, 0] = 9
+    agent = hprofile.Agent(nn.Identity(), layer([[-500], [500]]), memory=memory)
     assert verdicts(agent, show, ["cue", "noise"], keeps_side=True, steps=4) == ["needed", "not needed"]
 
 

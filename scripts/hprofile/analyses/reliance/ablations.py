@@ -111,6 +111,7 @@ class Ablations:
         self.most = max(settings.max_episodes or MOST_GROWTH * first, settings.episodes or 0)
         self.first = min(first, self.most)
         self._play({DONORS: self.first})
+        self._has_unlabeled_pixels = any(tape.has_unlabeled_pixels for tape in self._tapes)
         self._background = self._members_of_background()
         self.objects = {name: members or self._background for name, members in objects.items()}
         self.objects = {name: members for name, members in self.objects.items() if members}
@@ -262,7 +263,7 @@ class Ablations:
         return parts[0] if len(parts) == 1 else Combined(tuple(parts))
 
     def _on_screen(self, members: Sequence[str]) -> list[str]:
-        paintable = {*self.envs.settings.paintable, *[UNLABELED] * self._tapes[0].has_unlabeled_pixels}
+        paintable = {*self.envs.settings.paintable, *[UNLABELED] * self._has_unlabeled_pixels}
         return [name for name in members if name in paintable]
 
     def _features(self, members: Sequence[str]) -> NamedInputs:
@@ -273,7 +274,7 @@ class Ablations:
     def _members_of_background(self) -> list[str]:
         """List the scenery, and `UNLABELED` if any feature is."""
         environment = self.envs.settings
-        is_any = self._tapes[0].has_unlabeled_pixels or any(mask.any() for mask in self._features([UNLABELED]).values())
+        is_any = self._has_unlabeled_pixels or any(mask.any() for mask in self._features([UNLABELED]).values())
         return [name for name in environment.paintable if name not in environment.objects] + [UNLABELED] * is_any
 
     def _varies(self, members: Sequence[str]) -> bool:

@@ -182,7 +182,7 @@ def _condition_rows(ablations: Ablations) -> Iterator[Row]:
 
 def _as_dataset(rows: list[Row], conditions: list[Row]) -> xr.Dataset:
     table, played = (pd.DataFrame(part).sort_values("step", kind="stable") for part in (rows, conditions))
-    returns = pd.DataFrame(played.pop("returns").tolist()).to_numpy()  # NaN where an episode was not played
+    returns = pd.DataFrame(map(pd.Series, played.pop("returns"))).to_numpy()  # NaN where an episode was not played
     variables = {name: ("row", np.array(column.tolist())) for name, column in table.items()}
     variables |= {f"{verdicts.CONDITION}{name}": ("condition", np.array(one.tolist())) for name, one in played.items()}
     return xr.Dataset({**variables, "returns": (("condition", "episode"), returns)})

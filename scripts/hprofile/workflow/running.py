@@ -1,5 +1,6 @@
 """What every job of the workflow does around its call to the library."""
 
+import gc
 import io
 import sys
 import traceback
@@ -53,6 +54,7 @@ def job(snakemake: "Snakemake", threads: int | None = None) -> Iterator[None]:
         except Exception:
             log.write(traceback.format_exc().encode(errors="backslashreplace"))
             raise
+    gc.freeze()  # at its exit, Python would search all that torch has imported for garbage, for half a second
 
 
 @contextmanager

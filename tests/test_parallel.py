@@ -58,6 +58,26 @@ def test_an_error_in_a_worker_arises_here(tmp_path):
         in_a_worker(lambda: 1 / 0, tmp_path / "flag")
 
 
+class Unusual(Exception):
+    """It pickles, but cannot be loaded again."""
+
+    def __init__(self, first, second):
+        super().__init__(f"{first} and {second}")
+
+
+@pytest.mark.parametrize(("kind", "arguments"), [(SystemExit, [3]), (Unusual, ["one", "two"])])
+def test_an_exit_or_an_error_that_cannot_be_sent_back_arises_here_too(tmp_path, kind, arguments):
+    def task():
+        raise kind(*arguments)
+
+    with pytest.raises(kind):
+        in_a_worker(task, tmp_path / "flag")
+
+
+def test_a_result_that_cannot_be_sent_back_is_made_here(tmp_path):
+    assert str(in_a_worker(lambda: Unusual("one", "two"), tmp_path / "flag")) == "one and two"
+
+
 def test_a_worker_that_dies_gives_a_clear_error(tmp_path):
     with pytest.raises(HProfileError, match=r"a worker process died during the test.*cores=1"):
         in_a_worker(lambda: os.kill(os.getpid(), signal.SIGKILL), tmp_path / "flag")

@@ -4,8 +4,10 @@ Workers are new interpreters and not forks, so they are safe beside CUDA and on 
 imports, so none is started for short work, and none is given a task before it is ready.
 """
 
+import io
 import logging
 import os
+import pickle
 import queue
 import sys
 import threading
@@ -60,7 +62,7 @@ class _Workers:
             self._call(_import_for, tasks[waiting[0]])
         while (index := _take(waiting)) is not None:
             try:
-                replies.put(_Reply(index, *self._call(_run, tasks[index])))
+                replies.put(_Reply(index, *pickle.loads(self._call(_run, tasks[index]))))
             except Exception as error:
                 replies.put(_Reply(index, error=error))
                 return
@@ -181,7 +183,7 @@ def _result_of(reply: _Reply, task: Callable[[], T], description: str) -> T:
         ) from reply.error
     if reply.error is not None:
         result = task()
-        logging.getLogger(__name__).warning("%s runs on one core, since a worker failed: %r", description, reply.error)
+        logging.getLogger(__name__).warning("%s runs on one core, since a worker failed: %s", description, reply.error)
         return result
     for warning in reply.warnings:
         warnings.warn(warning, stacklevel=3)
@@ -198,7 +200,11 @@ def _pickled(task: Callable[[], Any]) -> bytes:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return cloudpickle.dumps((task, dict(gym.registry)))
+            stream = io.BytesIO()
+            pickler = cloudpickle.Pickler(stream)
+            pickler.dump(dict(gym.registry))  # first, since loading a task may make an environment
+            pickler.dump(task)
+            return stream.getvalue()
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
@@ -217,16 +223,27 @@ def _start_worker(parent: int) -> None:
 
 
 def _unpickled(payload: bytes) -> Callable[[], Any]:
-    task, registry = cloudpickle.loads(payload)
-    gym.registry.update(registry)
-    return task
+    unpickler = pickle.Unpickler(io.BytesIO(payload))
+    gym.registry.update(unpickler.load())
+    return unpickler.load()
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Raise only what can be sent back. To loky, a reply that it cannot load looks like a worker's death."""
+    try:
+        yield
+    except BaseException as error:  # an environment may also call sys.exit
+        raise RuntimeError(f"{type(error).__name__}: {error}") from None
 
 
 def _import_for(payload: bytes) -> None:
-    _unpickled(payload)
+    with _plain_errors():
+        _unpickled(payload)
 
 
-def _run(payload: bytes) -> tuple[Any, list[Any]]:
-    with warnings.catch_warnings(record=True) as caught:
+def _run(payload: bytes) -> bytes:
+    """Return a task's result and its warnings, pickled."""
+    with _plain_errors(), warnings.catch_warnings(record=True) as caught:
         result = _unpickled(payload)()
-    return result, [warning.message for warning in caught]
+        return cloudpickle.dumps((result, [warning.message for warning in caught]))

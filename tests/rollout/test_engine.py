@@ -9,11 +9,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium.envs.classic_control import pendulum
 from torch import nn
 
 import hprofile
 import toys
-from hprofile import parallel
+from hprofile import environments, parallel
 from hprofile.config.arguments import as_environment
 from hprofile.interventions import Freeze, Hide, Hold
 from hprofile.parallel import using_cores
@@ -24,6 +25,7 @@ from hprofile.rollout.independence import Reuse
 from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.resume import keeping_episodes
 from hprofile.rollout.scores import seeded_episodes
+from hprofile.user_code import module_of
 
 
 def swinger(memory=False):
@@ -108,7 +110,7 @@ class UntilAWorkerHelps(Seen):
 
 
 def test_two_cores_give_what_one_gives_in_an_environment_that_only_this_process_has_registered(tmp_path, monkeypatch):
-    class Heavy(gym.envs.classic_control.PendulumEnv):
+    class Heavy(pendulum.PendulumEnv):
         def __init__(self):
             super().__init__(g=14)
 
@@ -120,6 +122,49 @@ def test_two_cores_give_what_one_gives_in_an_environment_that_only_this_process_
         (found,) = rollout(envs, [Condition(lambda: agent, seeded_episodes(0, range(20), 60), record)])
     assert len({int(recording["process"]) for recording in found["recording"].values}) == 2
     assert found["score"].values.tolist() == returns(envs, agent, range(20))
+
+
+def on_two_cores(envs, flag):
+    """Return the returns of 20 episodes of 60 steps, and the number of processes that played them."""
+    agent = swinger()
+    record = functools.partial(UntilAWorkerHelps, parent=os.getpid(), flag=flag)
+    with using_cores(2):
+        (found,) = rollout(envs, [Condition(lambda: agent, seeded_episodes(0, range(20), 60), record)])
+    return found["score"].values.tolist(), len({int(one["process"]) for one in found["recording"].values})
+
+
+LIMITED = """
+import gymnasium as gym
+
+STEPS = 60
+
+def make():
+    return gym.make("Pendulum-v1", max_episode_steps=STEPS)
+"""
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_workers_have_what_was_set_in_a_file_that_the_environment_names(tmp_path, monkeypatch, by_id):
+    name = f"limited_{by_id}"
+    (tmp_path / f"{name}.py").write_text(LIMITED)
+    monkeypatch.setattr(parallel, "START_WORKERS_AFTER", 0)
+    monkeypatch.setitem(gym.registry, "Limited-v0", gym.envs.registration.EnvSpec("Limited-v0", f"{name}:make"))
+    factory = f"{tmp_path / name}.py:make"
+    module_of(factory).STEPS = 55
+    envs = EnvPool(as_environment("Limited-v0" if by_id else {"factory": factory}))
+    assert on_two_cores(envs, tmp_path / "flag") == (returns(envs, swinger(), range(20)), 2)
+
+
+def test_a_worker_whose_environment_differs_plays_nothing(tmp_path, monkeypatch, caplog):
+    def make(parent=os.getpid(), flag=tmp_path / "flag"):  # noqa: B008
+        if os.getpid() != parent:
+            flag.touch()
+        return gym.make("Pendulum-v1")
+
+    monkeypatch.setattr(parallel, "START_WORKERS_AFTER", 0)
+    monkeypatch.setattr(pendulum, "DEFAULT_X", 0.1)  # a worker imports it anew
+    envs = EnvPool(as_environment(make))
+    assert on_two_cores(envs, tmp_path / "flag") == (returns(envs, swinger(), range(20)), 1)
 
 
 class Draws(gym.Env):
@@ -149,8 +194,9 @@ class Draws(gym.Env):
         (lambda env: np.random.random(), Reuse.IN_TURN),
         (lambda env: random.random(), Reuse.IN_TURN),
         (lambda env: torch.rand(1).item(), Reuse.IN_TURN),
+        (lambda env: env.np_random.random() * (random.random() > 1e-6), Reuse.IN_TURN),
     ],
-    ids=["seeded", "counts its episodes", "seeds itself", "NumPy's", "Python's", "torch's"],
+    ids=["seeded", "counts its episodes", "seeds itself", "NumPy's", "Python's", "torch's", "seldom shows"],
 )
 def test_episodes_differ_and_repeat_wherever_an_environment_draws_from(draw, reuse):
     make = functools.partial(Draws, draw)
@@ -218,3 +264,49 @@ def test_an_interrupted_rollout_goes_on_where_it_stopped(resumed, tmp_path):
 def test_episodes_of_another_policy_intervention_or_environment_are_not_taken_up(resumed, change):
     found, played = resumed(**change)
     assert played >= 12 and found == resumed(folder=None, **change)[0]
+
+
+def test_a_change_that_leaves_the_best_episode_as_it_was_is_noticed(tmp_path):
+    physics = {"gravity": 9.8}
+
+    def make():
+        env = gym.make("CartPole-v1")
+        env.unwrapped.gravity = physics["gravity"]
+        return env
+
+    def played(limit):
+        Interrupted.ended, Interrupted.limit = 0, limit
+        with keeping_episodes(tmp_path / "episodes"):
+            rollout(EnvPool(as_environment(make)), [Condition(balancer, seeded_episodes(0, range(6), 20), Interrupted)])
+        return Interrupted.ended
+
+    with pytest.raises(KeyboardInterrupt):
+        played(limit=5)
+    physics["gravity"] = 12
+    assert played(limit=None) == 6
+
+
+class TwoCameras(gym.Env):
+    """A red square moves in one picture, and a green one in the other."""
+
+    observation_space = gym.spaces.Dict({name: gym.spaces.Box(0, 255, (12, 12, 3), np.uint8) for name in "ab"})
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.x = -1
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        self.x += 1
+        pictures = np.zeros((2, 12, 12, 3), np.uint8)
+        pictures[0, 2, self.x, 0] = pictures[1, 8, self.x, 1] = 255
+        return dict(zip("ab", pictures, strict=True)), 0.0, self.x == 9, False, {}
+
+
+def test_an_object_is_frozen_only_in_its_own_picture():
+    objects = {"red": {"input": "a", "colour": [255, 0, 0]}, "green": {"input": "b", "colour": [0, 255, 0]}}
+    env = environments.make(as_environment(TwoCameras, objects))
+    first, _ = env.reset(seed=0, options={"intervention": Freeze(["red"])})
+    second = env.step(0)[0]
+    assert np.argwhere(second["a"]).tolist() == np.argwhere(first["a"]).tolist() == [[0, 2, 0]]
+    assert np.argwhere(second["b"]).tolist() == [[1, 8, 1]]

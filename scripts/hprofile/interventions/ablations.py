@@ -77,7 +77,7 @@ class Freeze(Hide):
         # The other objects pass in front, or they would be hidden too.
         free = ~screen.covered(except_by=self.objects)
         for name in self.objects:
-            if first := self._first_seen.get(name):
+            if name in screen.masks and (first := self._first_seen.get(name)):  # or else it is another input's
                 mask = first.masks[name] & free
                 edited.paint(mask, first.pixels[mask])
         return edited

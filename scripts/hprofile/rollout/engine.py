@@ -53,7 +53,7 @@ def rollout(envs: EnvPool, conditions: Sequence[Condition], description: str = "
     """
     jobs = [_Job(one.load_policy, episode, one.record) for one in conditions for episode in one.episodes]
     in_turn = envs.reuse is Reuse.IN_TURN
-    store = None if in_turn else EpisodeStore.current(envs.settings)
+    store = None if in_turn else EpisodeStore.current(envs)
     results = _take_up(envs, jobs, store) if store else {}
     groups = list(_tasks([index for index in range(len(jobs)) if index not in results], jobs, envs.rows))
     tasks = [functools.partial(_play, envs, [jobs[index] for index in group], store) for group in groups]

@@ -1,11 +1,14 @@
 """Finding out how an environment has to be played for its episodes to be independent, and decided by their seeds."""
 
 import enum
+import hashlib
+import pickle
 import random
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,20 +25,40 @@ class Reuse(enum.Enum):
 
     FREELY = enum.auto()  # they share nothing, and a seeded reset forgets all that came before
     NEVER = enum.auto()  # they share nothing, but only a new one repeats an episode
-    IN_TURN = enum.auto()  # they share a state or ignore seeds, so one of them plays all episodes, in order
+    IN_TURN = enum.auto()  # they share a state or a random stream, or ignore seeds, so one plays all, in order
 
 
-def find_reuse(first: ObjectEnv, second: ObjectEnv, make: Callable[[], ObjectEnv]) -> Reuse:
+class Behaviour(NamedTuple):
+    """What a few random steps show of an environment."""
+
+    reuse: Reuse
+    fingerprint: str  # tells apart environments that have the same settings
+
+
+def find_behaviour(first: ObjectEnv, second: ObjectEnv, make: Callable[[], ObjectEnv]) -> Behaviour:
     """Play a few random steps in two new instances, alone and side by side."""
     with keeping_global_random_state():
-        alone = list(_trial(first, seed=0))
+        before = _global_random_state()
+        alone = fingerprint_of(first)
+        if _global_random_state() != before:  # what it draws from there may seldom show
+            return Behaviour(Reuse.IN_TURN, alone)
         side_by_side = zip(_trial(second, seed=0), _trial(first, seed=1), strict=True)
-        if [checksum for checksum, _ in side_by_side] != alone:
-            return Reuse.IN_TURN
-        if list(_trial(first, seed=0)) == alone:
-            return Reuse.FREELY
+        if _hash(step for step, _ in side_by_side) != alone:
+            return Behaviour(Reuse.IN_TURN, alone)
+        if fingerprint_of(first) == alone:
+            return Behaviour(Reuse.FREELY, alone)
         with closing(make()) as third:
-            return Reuse.IN_TURN if list(_trial(third, seed=1)) == alone else Reuse.NEVER
+            ignores_seeds = fingerprint_of(third, seed=1) == alone
+        return Behaviour(Reuse.IN_TURN if ignores_seeds else Reuse.NEVER, alone)
+
+
+def fingerprint_of(env: ObjectEnv, seed: int = 0) -> str:
+    """Hash the observations and the rewards of a few random steps."""
+    return _hash(_trial(env, seed))
+
+
+def _hash(steps: Iterable[tuple[int, float]]) -> str:
+    return hashlib.sha256(repr(list(steps)).encode()).hexdigest()
 
 
 def _trial(env: ObjectEnv, seed: int) -> Iterator[tuple[int, float]]:
@@ -49,6 +72,11 @@ def _trial(env: ObjectEnv, seed: int) -> Iterator[tuple[int, float]]:
         if is_masked:  # the environment may fail on any other
             (action,) = policy.distribution(np.zeros(1), action_mask=run.action_mask()[None])[0].sample([rng])
         run.step(action)
+
+
+def _global_random_state() -> tuple[object, ...]:
+    torch = sys.modules.get("torch")
+    return random.getstate(), pickle.dumps(np.random.get_state()), torch and torch.get_rng_state().tolist()
 
 
 def seed_global_random_state(seed: tuple[int, ...]) -> None:

@@ -1,20 +1,32 @@
 """The environments that episodes are played in. Each is made once, and serves every condition."""
 
 import functools
+import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, Self
+from pathlib import Path
+from types import ModuleType
+from typing import Self
 
 import gymnasium as gym
 
 from hprofile import environments
 from hprofile.config.environments import Environment
 from hprofile.environments.object_env import ObjectEnv
+from hprofile.errors import HProfileError
 from hprofile.policies.policy import Policy
 from hprofile.rollout.episode import Episode, RunningEpisode
-from hprofile.rollout.independence import Reuse, find_reuse, keeping_global_random_state, seed_global_random_state
+from hprofile.rollout.independence import (
+    Behaviour,
+    Reuse,
+    find_behaviour,
+    fingerprint_of,
+    keeping_global_random_state,
+    seed_global_random_state,
+)
 from hprofile.rollout.loop import play
+from hprofile.user_code import user_modules
 
 # The rows of a batch. A network for images costs much for each row, and any other mostly for each call.
 ROWS_WITH_IMAGES, ROWS_WITHOUT = 8, 32
@@ -36,10 +48,15 @@ class EnvPool:
         self._name = uuid.uuid4().hex
 
     @functools.cached_property
+    def behaviour(self) -> Behaviour:
+        """What a few random steps show of it."""
+        first, second = self._instances(2)
+        return find_behaviour(first, second, self._make)
+
+    @property
     def reuse(self) -> Reuse:
         """What can be done with its instances."""
-        first, second = self._instances(2)
-        return find_reuse(first, second, self._make)
+        return self.behaviour.reuse
 
     @property
     def action_space(self) -> gym.Space:
@@ -71,8 +88,9 @@ class EnvPool:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _pool_of_this_worker, (self._name, self.settings, self._make, self.reuse)
+    def __reduce__(self) -> tuple[Callable[..., "EnvPool"], tuple[object, ...]]:
+        modules = _named_modules(self.settings)
+        return _pool_of_this_worker, (self._name, self.settings, self._make, modules, self.behaviour)
 
     def _instances(self, count: int) -> list[ObjectEnv]:
         while len(self._envs) < count:
@@ -80,13 +98,32 @@ class EnvPool:
         return self._envs[:count]
 
 
+def _named_modules(settings: Environment) -> list[ModuleType]:
+    """List the user's modules that the settings or Gymnasium's registry name, and that a worker would import anew."""
+    files = {path.resolve() for path in settings.files}
+    entry_points = [spec.entry_point for spec in list(gym.registry.values())]
+    names = {entry.partition(":")[0] for entry in entry_points if isinstance(entry, str)}
+    modules = [module for module in user_modules() if module.__name__ != "__main__"]
+    return [module for module in modules if module.__name__ in names or Path(str(module.__file__)).resolve() in files]
+
+
 _IN_THIS_WORKER: dict[str, EnvPool] = {}  # only the latest, so that memory does not grow
 
 
-def _pool_of_this_worker(name: str, settings: Environment, make: Callable[[], ObjectEnv], reuse: Reuse) -> EnvPool:
+def _pool_of_this_worker(
+    name: str, settings: Environment, make: Callable[[], ObjectEnv], modules: list[ModuleType], behaviour: Behaviour
+) -> EnvPool:
     if name not in _IN_THIS_WORKER:
         while _IN_THIS_WORKER:
             _IN_THIS_WORKER.popitem()[1].close()
-        _IN_THIS_WORKER[name] = EnvPool(settings, make)
-        _IN_THIS_WORKER[name].reuse = reuse
+        sys.modules.update({module.__name__: module for module in modules})
+        pool = EnvPool(settings, make)
+        if fingerprint_of(pool._instances(1)[0]) != behaviour.fingerprint:
+            pool.close()
+            raise HProfileError(
+                f"{settings.title} gives other episodes in a new process. If it depends on something that is set after"
+                " an import, set that in its factory."
+            )
+        pool.behaviour = behaviour
+        _IN_THIS_WORKER[name] = pool
     return _IN_THIS_WORKER[name]

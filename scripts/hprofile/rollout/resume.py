@@ -13,8 +13,8 @@ from typing import Self
 
 import numpy as np
 
-from hprofile.config.environments import Environment
 from hprofile.errors import HProfileError
+from hprofile.rollout.pool import EnvPool
 from hprofile.storage.digests import file_digest
 from hprofile.user_code import user_modules
 from hprofile.version import __version__
@@ -40,19 +40,19 @@ def keeping_episodes(folder: Path | None) -> Iterator[None]:
 class EpisodeStore:
     """A file for each finished episode in one environment, named by a hash of all that decides the episode."""
 
-    def __init__(self, folder: Path, environment: Environment) -> None:
+    def __init__(self, folder: Path, envs: EnvPool) -> None:
         sources = {Path(str(module.__file__)).resolve() for module in user_modules()}
-        files = sorted(sources | {path.resolve() for path in environment.files})
+        files = sorted(sources | {path.resolve() for path in envs.settings.files})
         # A workflow's job is a script in that folder, which is written anew for each attempt.
         contents = [file_digest(path) for path in files if path.is_file() and ".snakemake" not in path.parts]
         self._folder = folder.resolve()
-        self._origin = json.dumps([__version__, environment.plain(), contents])
+        self._origin = json.dumps([__version__, envs.settings.plain(), envs.behaviour.fingerprint, contents])
 
     @classmethod
-    def current(cls, environment: Environment) -> Self | None:
+    def current(cls, envs: EnvPool) -> Self | None:
         """Return the store of the `keeping_episodes` block that this is called in, if any."""
         folder = _FOLDER.get()
-        return None if folder is None else cls(folder, environment)
+        return None if folder is None else cls(folder, envs)
 
     def is_empty(self) -> bool:
         """Return whether it holds no episode at all."""

@@ -141,7 +141,7 @@ class TrialRecorder(PairFinder):
         unread: dict[int, Sight] = {}
         for run in steps:
             time, stack = int(np.searchsorted(times, run.steps)), self.env.stack
-            reward[time:] = self.env.raw.episode_return
+            reward[time:] = self.env.raw.outcome().episode_return
             over[time:] = bool(self.env.raw.finished)
             if times[time] == run.steps and not over[time] and pair.instance in stack.instances:
                 distance[time] = stack.region(pair.instance).distance

@@ -14,7 +14,6 @@ import hprofile
 import toys
 from hprofile import HProfileError, environments
 from hprofile.commands.play import PONG, play
-from hprofile.commands.play.window import pygame
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import method_from_arguments
 from hprofile.config.study import AgentName
@@ -25,6 +24,7 @@ from hprofile.rollout.episode import Episode
 from hprofile.rollout.loop import play_one
 from hprofile.storage.tensors import write_tensors
 from hprofile.studies.loading import load_config
+from hprofile.window import pygame
 
 SHORT = {"id": PONG, "max_frames": 400}
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg") and os.environ.get("CI") != "true", reason="no ffmpeg")
@@ -45,7 +45,7 @@ def window(monkeypatch):
     return shown, events
 
 
-def test_held_keys_move_the_paddle_and_escape_ends_the_game(window):
+def test_held_keys_move_the_paddle_and_escape_ends_the_episode(window):
     shown, events = window
     down, up = pygame.KEYDOWN, pygame.KEYUP
     events |= {35: [(down, pygame.K_UP)], 45: [(down, pygame.K_s)], 48: [(up, pygame.K_s)], 50: [(up, pygame.K_UP)]}

@@ -93,7 +93,7 @@ def test_an_agent_that_has_not_learned_tests_nothing():
     table = verdicts(same, learned=False)
     assert set(table["verdict"]) == {"not tested"} and table["note"].str.contains("tests nothing").all()
     table = verdicts(same, learned=None)
-    assert set(table["verdict"]) == {"supported"} and table["note"].str.contains("no score at step 0").all()
+    assert set(table["verdict"]) == {"supported"} and table["note"].str.contains("no return at step 0").all()
 
 
 def test_an_episode_that_ends_early_does_not_count_as_a_loss_of_saliency():

@@ -23,7 +23,7 @@ class AtariView(CustomEnvironment):
         order: The order of the stack.
         sticky: The chance that the emulator repeats the previous action.
         full_actions: Whether the agent has all 18 actions, and not only those that the game uses.
-        noops: The most frames without an action at the start of a game.
+        noops: The most frames without an action at the start of an episode.
     """
 
     frame: Function | None = None
@@ -91,7 +91,7 @@ def atari(
 ) -> dict[str, Any]:
     """Describe an Atari game as your agent saw it in training. Labels, hiding and recolouring follow `frame`.
 
-    An episode is a whole game. Whatever the id says about skipping and sticky actions is replaced, never added to.
+    An episode covers all lives. Whatever the id says about skipping and sticky actions is replaced, never added to.
 
     Args:
         game: Any ALE id, such as "ALE/Pong-v5".
@@ -99,11 +99,11 @@ def atari(
             and floats as they are. The default is grey 84×84, as SB3 makes it.
         skip: The emulator frames in a step, or (low, high) for a random number with high left out, as in ALE.
         max_pool: Whether `frame` gets the maximum of the last two screens.
-        stack: The frames in an observation. A game's first frame fills it at the start.
+        stack: The frames in an observation. An episode's first frame fills it at the start.
         order: "oldest_first" or "newest_first".
         sticky: The chance that the emulator repeats the previous action, which is 0.25 in ALE's v5 games.
         full_actions: Whether the agent has all 18 actions.
-        noops: A game starts with a random number of frames without an action, up to this.
+        noops: An episode starts with a random number of frames without an action, up to this.
         **options: Further keys of an environment, such as `objects` for a game without built-in labels.
 
     Returns:

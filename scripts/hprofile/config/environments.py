@@ -85,12 +85,12 @@ class Environment(Settings):
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        """What a game yields beside its score."""
+        """What an episode yields beside its return."""
         return ()
 
     @property
     def goal(self) -> Goal | None:
-        """What shows that an agent has learned the task, where a gain in score does not."""
+        """What shows that an agent has learned the task, where a gain in return does not."""
         return None
 
     @property
@@ -129,7 +129,7 @@ class Environment(Settings):
 
     @property
     def can_branch(self) -> bool:
-        """Whether a moment of play can be saved, edited and played on from, as counterfactual tests need."""
+        """Whether a step of an episode can be saved, edited and played on from, as counterfactual tests need."""
         return ENVIRONMENTS[self.id].atari
 
     @property
@@ -158,20 +158,20 @@ class Environment(Settings):
         return self.objects
 
     def for_seed(self, seed: int) -> Self:
-        """Give the environment as the agent of that seed plays it. Odd seeds may have another look."""
+        """Return the environment as the agent of that seed plays it. Odd seeds may have another look."""
         return self
 
     def in_look_of(self, other: "Environment") -> Self:
-        """Give the same game, drawn as another with which it shares a dataset is drawn."""
+        """Return the same environment with the look of another, with which it shares a dataset."""
         return self
 
 
-def _is_users_entry(name: Any) -> bool:
-    """Tell whether a name is `module:ENTRY`, where a Gymnasium id would be `module:Name-v0`."""
+def _is_users_entry(name: object) -> bool:
+    """Return whether a name is `module:ENTRY`, where a Gymnasium id would be `module:Name-v0`."""
     return isinstance(name, str) and ":" in name and name.rpartition(":")[2].isidentifier()
 
 
-def _is_function(name: Any) -> bool:
+def _is_function(name: object) -> bool:
     try:
         return callable(resolve(name))
     except HProfileError as error:

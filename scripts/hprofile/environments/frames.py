@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.environments.labels import BLACK, CHEQUERED, Probe, affected_features, check_local
 from hprofile.environments.stacking import Frame, Input
@@ -59,7 +60,7 @@ def sb3_frame(screen: np.ndarray) -> np.ndarray:
     return resized(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY), (SIZE, SIZE))
 
 
-def as_frame(image: Any, what: str) -> np.ndarray:
+def as_frame(image: ArrayLike, what: str) -> np.ndarray:
     """Return a copy of an image or a stack of them as (channels, y, x), in bytes or float32."""
     values = np.asarray(image)
     if values.ndim not in (2, 3, 4) or values.dtype.kind not in "biuf":
@@ -135,7 +136,9 @@ class WarpedScreens(PooledScreens):
 class FunctionOfScreens(PooledScreens):
     """Screens under the user's own function, which may crop, flip or reshape them."""
 
-    def __init__(self, objects: Sequence[str], function: Callable[..., Any] | str, screen: tuple[int, ...]) -> None:
+    def __init__(
+        self, objects: Sequence[str], function: Callable[[np.ndarray], ArrayLike] | str, screen: tuple[int, ...]
+    ) -> None:
         self.objects = objects
         self._function = resolve(function)
         self._name = name_of(function)

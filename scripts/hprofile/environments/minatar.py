@@ -7,9 +7,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from hprofile.environments.object_env import Info
 from hprofile.errors import HProfileError
 
 try:
@@ -25,9 +27,9 @@ if "MinAtar/Breakout-v1" not in gym.registry:
 
 
 class Repeatable(gym.Wrapper):
-    """A game that a seed repeats. MinAtar's sticky actions would otherwise carry one over from the game before."""
+    """A game whose episodes a seed repeats. MinAtar's sticky actions would otherwise carry over a reset."""
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         if seed is not None:
             self.get_wrapper_attr("game").last_action = 0
         return self.env.reset(seed=seed, options=options)
@@ -40,7 +42,7 @@ def channel_names(env: gym.Env) -> list[str]:
 
 
 class BatchedMinAtar(DummyVecEnv):
-    """Games for training, which needs no labels. They give floats with the channels first."""
+    """Environments for training, which needs no labels. Observations are floats with the channels first."""
 
     def __init__(self, name: str, options: dict[str, Any], count: int) -> None:
         super().__init__([lambda: gym.make(name, disable_env_checker=True, **options).unwrapped] * count)
@@ -48,7 +50,7 @@ class BatchedMinAtar(DummyVecEnv):
         self.observation_space = gym.spaces.Box(0, 1, (channels, height, width), np.float32)
 
     def reset(self) -> np.ndarray:
-        return _as_seen(super().reset())
+        return _as_seen(np.asarray(super().reset()))
 
     def step_wait(self) -> VecEnvStepReturn:
         steps = [env.step(action) for env, action in zip(self.envs, self.actions.tolist(), strict=True)]
@@ -59,5 +61,5 @@ class BatchedMinAtar(DummyVecEnv):
         return _as_seen(grids), np.array(rewards, np.float32), np.array(ended), infos
 
 
-def _as_seen(grids: Any) -> np.ndarray:
+def _as_seen(grids: ArrayLike) -> np.ndarray:
     return np.moveaxis(np.array(grids, np.float32), -1, -3)

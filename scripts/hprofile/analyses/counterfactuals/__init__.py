@@ -16,7 +16,7 @@ _FIGURES_NEED = ("counterfactuals", "hypotheses.csv")
 
 
 def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
-    """Give an agent one job for each hypothesis. Editing the user's own region or intervention plays it again."""
+    """Return an agent's jobs, one for each hypothesis. Editing the user's own region or intervention reruns one."""
     jobs = {}
     for name, hypothesis in hypotheses_of(study).items():
         if hypothesis.covers(agent.environment):
@@ -134,8 +134,8 @@ ANALYSIS = Analysis(
             f"{__name__}.figures.play:over_time",
             "Reward and saliency under intervention",
             "Above, means over episodes for each group's first agent. Below, each step's difference from the control in"
-            " saliency against that in reward (Atrey et al. 2020, Fig. 4). As there, a game that has ended keeps its"
-            " reward and has a saliency of 0, which alone correlates the two: see reward_correlations.csv.",
+            " saliency against that in reward (Atrey et al. 2020, Fig. 4). As there, an episode that has ended keeps"
+            " its reward and has a saliency of 0, which alone correlates the two: see reward_correlations.csv.",
             needs=_FIGURES_NEED,
             one_per="study",
             shows=_with_a_hypothesis(_plays_on),

@@ -19,7 +19,7 @@ def _effect(row: Any) -> str:
 
 
 def _outcome(rows: pd.DataFrame) -> str:
-    """Word the outcome by one measure: one agent's effects, or a count of several agents' verdicts."""
+    """Describe the outcome by one measure: one agent's effects, or a count of several agents' verdicts."""
     verdicts, effects = (
         rows[rows["intervention"].isna()]["verdict"],
         rows[rows["intervention"].notna() & rows["dose"].isna()],
@@ -48,9 +48,9 @@ def sentences(results: Results) -> Iterator[str]:
             if untested := rows["agent"].nunique() - tested["agent"].nunique():
                 yield (
                     f"{name}, {group}: not tested on {untested} of {rows['agent'].nunique()} agents. They did not"
-                    " clearly beat their untrained score, so their trials test nothing."
+                    " clearly beat their untrained return, so their trials test nothing."
                 )
             for measure, some in tested.groupby(tested["saliency_method"].fillna(REWARD), sort=False):
                 yield f"{name}, {group}, by {measure}: {_outcome(some)}"
             if tested["note"].fillna("").str.contains(UNJUDGED, regex=False).any():
-                yield f"{name}, {group}: these verdicts assume that the agent has learned: it has no score at step 0."
+                yield f"{name}, {group}: these verdicts assume that the agent has learned: it has no return at step 0."

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from hprofile.analyses.counterfactuals.trials import Trials, all_trials
@@ -18,7 +19,7 @@ from hprofile.stats.results import AGENT_COLUMNS, Results
 ALL = "all"
 
 
-def fit(x: Any, y: Any) -> dict[str, float]:
+def fit(x: ArrayLike, y: ArrayLike) -> dict[str, float]:
     """Fit a line by least squares to the points that exist. r is undefined if y never varies."""
     x, y = np.array([x, y], float).reshape(2, -1)[:, np.isfinite(np.ravel(x)) & np.isfinite(np.ravel(y))]
     found = {"n": len(x)} | dict.fromkeys(["slope", "intercept", "r", "p"], np.nan)
@@ -29,8 +30,8 @@ def fit(x: Any, y: Any) -> dict[str, float]:
     return found | {"r": line.rvalue, "p": line.pvalue} if np.ptp(y) and len(x) > 2 else found
 
 
-def _r_interval(r: float, left_out: Iterable[tuple[Any, Any]], confidence: float) -> dict[str, float]:
-    """Give a pooled r's interval, by the jackknife on Fisher's z. `left_out` has the points less each episode."""
+def _r_interval(r: float, left_out: Iterable[tuple[ArrayLike, ArrayLike]], confidence: float) -> dict[str, float]:
+    """Return a pooled r's interval, by the jackknife on Fisher's z. `left_out` has the points less each episode."""
     with np.errstate(divide="ignore", invalid="ignore"):
         others = np.arctanh([fit(x, y)["r"] for x, y in left_out])
         low, high = np.tanh(jackknife_interval(np.arctanh(r), others, confidence))
@@ -38,7 +39,7 @@ def _r_interval(r: float, left_out: Iterable[tuple[Any, Any]], confidence: float
 
 
 def _beside(pooled: dict[str, float], episodes: Iterable[dict[str, float]], key: str, trials: Trials) -> dict[str, Any]:
-    """Give the pooled fit beside a t-test on the `key` of each episode's own fit."""
+    """Return the pooled fit beside a t-test on the `key` of each episode's own fit."""
     values, confidence = np.array([line[key] for line in episodes]), trials.hypothesis.confidence
     values = values[np.isfinite(values)]
     test = zip([key, "low", "high", "p"], mean_test(values, confidence), strict=True)
@@ -49,7 +50,7 @@ def _beside(pooled: dict[str, float], episodes: Iterable[dict[str, float]], key:
 
 
 def _mean_curves(reward: np.ndarray, arms: list[np.ndarray], kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give the mean differences in reward and in saliency over the kept trials. `arms` are treated and control."""
+    """Return the mean differences in reward and in saliency over the kept trials. `arms` are treated and control."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a step may have no reading
         treated, control = (np.nanmean(arm[kept], axis=0) for arm in arms)
         return reward[kept].mean(axis=0), treated - control
@@ -58,7 +59,7 @@ def _mean_curves(reward: np.ndarray, arms: list[np.ndarray], kept: np.ndarray) -
 def correlations(trials: Trials) -> Iterator[dict[str, Any]]:
     """Yield Pearson's r between the differences from the control in reward and in saliency (Appendix E.1).
 
-    The pooled r is over the steps of the mean curves. An episode's is over the steps at which both its games go on.
+    The pooled r is over the steps of the mean curves. An episode's is over the steps at which both its rollouts go on.
     """
     for name in trials.hypothesis.interventions:
         (control, treated), (padded_control, padded_treated) = trials.paired(name), trials.padded(name)
@@ -94,12 +95,12 @@ def _table(rows: Iterable[dict[str, Any]], names: str, key: str) -> pd.DataFrame
 
 
 def reward_correlations(results: Results) -> pd.DataFrame:
-    """Give the correlations of every hypothesis that plays on after its interventions."""
+    """Return the correlations of every hypothesis that plays on after its interventions."""
     found = all_trials(results, lambda hypothesis: hypothesis.steps)
     return _table((row for trials in found for row in correlations(trials)), "intervention saliency_method", "r")
 
 
 def distance_regressions(results: Results) -> pd.DataFrame:
-    """Give the regressions of every hypothesis whose region has a distance."""
+    """Return the regressions of every hypothesis whose region has a distance."""
     found = all_trials(results, lambda hypothesis: hypothesis.region.has_distance)
     return _table((row for trials in found for row in regressions(trials)), "saliency_method design instance", "slope")

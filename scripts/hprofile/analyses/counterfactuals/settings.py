@@ -58,13 +58,13 @@ class Protocol(Settings):
         region: The box over which saliency is read.
         interventions: A list of types, or names with their options.
         saliency: A list of methods, or names with their options. The default is the paper's four.
-        episodes: The games from which moments are drawn.
-        moments: How many are drawn from each game, or `start`.
-        max_steps: The part of a game from which they are drawn.
+        episodes: The episodes from which moments are drawn.
+        moments: How many are drawn from each episode, or `start`.
+        max_steps: The part of an episode from which they are drawn.
         steps: How long play goes on after a moment. `measure: reward` needs some.
         every: The steps between two readings of saliency.
-        observe: Whether saliency and distance are also read along the unaltered games.
-        seed: The seed of the games and of the draws.
+        observe: Whether saliency and distance are also read along the unaltered episodes.
+        seed: The seed of the episodes and of the draws.
     """
 
     region: AnyRegion
@@ -134,7 +134,7 @@ class Hypothesis(Protocol):
         )
 
     def protocol(self) -> dict[str, Any]:
-        """Give the settings that decide what is played.
+        """Return the settings that decide what is played.
 
         Rewording a hypothesis or its prediction plays nothing again.
         """
@@ -142,10 +142,10 @@ class Hypothesis(Protocol):
         return self.model_dump(mode="json", include=set(Protocol.model_fields), exclude=judged)
 
     def covers(self, environment: str) -> bool:
-        """Tell whether the hypothesis is about this environment."""
+        """Return whether the hypothesis is about this environment."""
         return self.environments is None or environment in self.environments
 
 
 def hypotheses_of(study: Study) -> Mapping[str, Hypothesis]:
-    """Give the study's hypotheses, by name."""
+    """Return the study's hypotheses, by name."""
     return cast(Mapping[str, Hypothesis], study.hypotheses)

@@ -13,8 +13,8 @@ from hprofile.stats.effects import FEWEST, Effect, joint_verdict, mean_test
 from hprofile.stats.results import AGENT_COLUMNS, Results, note
 
 NOT_TESTED = "not tested"
-UNLEARNED = "The agent did not clearly beat its untrained score, so this tests nothing."
-UNJUDGED = "The agent has no score at step 0, so whether it has learned is not tested."
+UNLEARNED = "The agent did not clearly beat its untrained return, so this tests nothing."
+UNJUDGED = "The agent has no return at step 0, so whether it has learned is not tested."
 COLUMNS = (
     "hypothesis measure saliency_method intervention kind dose episodes trials control treated effect low high"
     " confidence p prediction smallest_effect verdict note"
@@ -22,7 +22,7 @@ COLUMNS = (
 
 
 def _values(trials: Trials, intervention: str, measure: str) -> pd.DataFrame:
-    """Give each trial's last reward, or its mean saliency over the steps at which the control's was read too."""
+    """Return each trial's last reward, or its mean saliency over the steps at which the control's was read too."""
     control, treated = trials.paired(intervention)
     if measure == REWARD:
         values = np.array([arm["reward"].values[:, -1] for arm in (control, treated)])
@@ -80,7 +80,7 @@ def _rows(trials: Trials, measure: str) -> Iterator[dict[str, Any]]:
 
 
 def verdicts(trials: Trials, learned: bool | None) -> pd.DataFrame:
-    """Give the rows of one hypothesis and one agent. `learned` is None if that is unknown."""
+    """Return the rows of one hypothesis and one agent. `learned` is None if that is unknown."""
     rows = [
         trials.columns
         | row
@@ -97,7 +97,7 @@ def verdicts(trials: Trials, learned: bool | None) -> pd.DataFrame:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give the effects and verdicts of every hypothesis and agent."""
+    """Return the effects and verdicts of every hypothesis and agent."""
     learned = {
         row.agent: None if pd.isna(row.learned) else bool(row.learned) for row in learning.table(results).itertuples()
     }

@@ -19,25 +19,25 @@ class Trials(NamedTuple):
     data: xr.Dataset
 
     def paired(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
-        """Give the control of each of the intervention's trials, and those trials."""
+        """Return the control of each of the intervention's trials, and those trials."""
         data = self.data[["reward", "over", "distance", "saliency"]]
         controls, treated = (data.isel(trial=data["intervention"].values == name) for name in (CONTROL, intervention))
         return controls.isel(trial=np.searchsorted(controls["pair"], treated["pair"].values)), treated
 
     def padded(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
-        """Give what `paired` does, but as in Fig. 4 with a saliency of 0 in a game that is over."""
+        """Return the arms of `paired`, with a saliency of 0 once an episode is over, as in Fig. 4."""
         control, treated = (
             arm.assign(saliency=arm["saliency"].where(~arm["over"], 0)) for arm in self.paired(intervention)
         )
         return control, treated
 
     def means_over_time(self, intervention: str) -> tuple[xr.Dataset, xr.Dataset]:
-        """Give the mean curves of control and treatment."""
+        """Return the mean curves of control and treatment."""
         control, treated = (arm[["reward", "saliency"]].mean("trial") for arm in self.padded(intervention))
         return control, treated
 
     def by_distance(self, method: str) -> pd.DataFrame:
-        """Give saliency and distance as observed, and as changes from the control, which is itself a point at 0."""
+        """Return saliency and distance as observed, and as changes from the control, which is itself a point at 0."""
         data = self.data.sel({"method": method})
         observed = {
             key: data[f"observed_{key}"].values for key in ("episode", "step", "instance", "distance", "saliency")
@@ -56,7 +56,7 @@ class Trials(NamedTuple):
 
 
 def all_trials(
-    results: Results, suits: Callable[[Hypothesis], Any] = bool, first_only: bool = False
+    results: Results, suits: Callable[[Hypothesis], object] = bool, first_only: bool = False
 ) -> Iterator[Trials]:
     """Yield the trials of the hypotheses that suit. `first_only` keeps one agent of each group."""
     firsts = set(map(str, results.study.first_agents()))

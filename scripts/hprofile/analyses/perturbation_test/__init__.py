@@ -1,4 +1,4 @@
-"""The perturbation test (section 3.2.1): scores along training with objects repainted."""
+"""The perturbation test (section 3.2.1): returns along training with objects repainted."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from hprofile.config.study import AgentName, Study
 
 
 def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
-    """Give an agent one job, since its conditions share the unaltered games."""
+    """Return an agent's one job, since its conditions share the unaltered episodes."""
     test = study.options(PerturbationTest)
     conditions = {
         name: condition.plain() | {"environments": None}
@@ -42,8 +42,8 @@ ANALYSIS = Analysis(
         "perturbations": Figure(
             f"{__name__}.figures:perturbations",
             "The perturbation test",
-            "Δr, the relative change in score when objects are repainted: 0 is none, and −1 the loss of all of it."
-            " Lines are means over seeds, and bands ±1 standard deviation. Δr is undefined at a score of 0.",
+            "Δr, the relative change in return when objects are repainted: 0 is none, and −1 the loss of all of it."
+            " Lines are means over seeds, and bands ±1 standard deviation. Δr is undefined at a return of 0.",
             needs=("perturbations.csv",),
             one_per="study",
         ),

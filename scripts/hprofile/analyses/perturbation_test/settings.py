@@ -41,7 +41,7 @@ class PerturbationTest(Settings):
     checkpoints: CountOrAll = 11
 
     def conditions_of(self, environment: str) -> dict[str, Condition]:
-        """Give the conditions that apply to an environment."""
+        """Return the conditions that apply to an environment."""
         return {
             name: c for name, c in self.conditions.items() if c.environments is None or environment in c.environments
         }

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, SupportsInt, cast
 
 import gymnasium as gym
 import numpy as np
+from ale_py import ALEState
 
 from hprofile.environments.atari.emulator import make_game, rules
+from hprofile.environments.atari.games.amidar import Sprite
 from hprofile.environments.atari.stacks import Finder, FrameFunction, Shot, Stack, View, check_frame_function
 from hprofile.environments.frames import ATARI_SCREEN, DEPTH, FunctionOfScreens, sb3_frame
 from hprofile.environments.object_env import Info, ObjectEnv, RawEpisode, Step
@@ -23,7 +25,7 @@ Edit = Callable[["EditableGame", int], None]
 class SavedState(NamedTuple):
     """All that it takes to play on from one step of an episode."""
 
-    emulator: Any
+    emulator: ALEState
     stack: Stack
     lives: int
 
@@ -41,7 +43,7 @@ class EditableGame(gym.Wrapper):
         self._rules = rules(name)
         self.edit: Edit | None = None
         self.steps = 0
-        self.sprites: Any = None
+        self.sprites: list[Sprite] = []
 
     @property
     def ram(self) -> np.ndarray:
@@ -53,11 +55,12 @@ class EditableGame(gym.Wrapper):
         for address, value in values.items():
             self.ale.setRAM(int(address), int(value))
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        self.edit = self.sprites = None
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        self.edit = None
+        self.sprites = []
         return self.env.reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: SupportsInt) -> Step:
         self._before = self.ale.cloneState(), self.sprites
         self._asked = self.action = int(action)
         self.on_screen = UNALTERED
@@ -126,7 +129,7 @@ class BranchingEnv(StackedEnv):
         """Return the present state, to branch from later."""
         return SavedState(self.game.ale.cloneState(), self.stack, self.env.get_wrapper_attr("lives"))
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: SupportsInt) -> Step:
         self.game.steps += 1
         return super().step(action)
 

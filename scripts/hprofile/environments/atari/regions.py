@@ -38,7 +38,7 @@ def tunnel(shot: Shot, options: settings.Tunnel) -> dict[str, Region]:
 
 
 def score_field(shot: Shot, options: settings.Region) -> dict[str, Region]:
-    """Give the places of all six digits, so that the box is the same whatever the score."""
+    """Return the places of all six digits, so that the box is the same whatever the score."""
     return {"score": Region(Box(*amidar.SCORE_FIELD))}
 
 

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from ale_py import ALEState
 
 from hprofile.environments.atari.games import ConsoleFrame, region
+from hprofile.environments.atari.games.amidar import Sprite
 from hprofile.environments.frames import DEPTH, SIZE, PooledScreens, resized
 from hprofile.environments.stacking import Frame
 from hprofile.errors import HProfileError
@@ -45,9 +47,9 @@ class Shot(Screen):
     """A screen that the agent gets to see, and all that it takes to draw it again."""
 
     frame: ConsoleFrame
-    sprites: Any  # as the game's `track` follows them, if it has that
+    sprites: list[Sprite]  # as the game's `track` follows them. Only Amidar has any
     action: int
-    before: tuple[Any, Any]  # the emulator's state, and the sprites
+    before: tuple[ALEState, list[Sprite]]  # the emulator's state, and the sprites
 
 
 Finder = Callable[[Shot], Mapping[str, Region]]  # the instances that a frame shows, by name
@@ -56,7 +58,7 @@ FrameFunction = Callable[[np.ndarray], np.ndarray]  # from a pooled RGB screen t
 
 @functools.lru_cache(maxsize=1024)
 def coverage(boxes: frozenset[Box]) -> np.ndarray:
-    """Give how much of each resized pixel the boxes cover. With whole pixels a box's size would vary by place."""
+    """Return the part of each resized pixel that the boxes cover. In whole pixels, a box's size varies by place."""
     covered = np.any([region(*box) for box in boxes], axis=0).astype(np.float32)
     return resized(covered, (SIZE, SIZE))
 
@@ -126,14 +128,14 @@ class Stack(NamedTuple):
         return sorted(set.intersection(*({name for found in view.found for name in found} for view in self.views)))
 
     def region(self, instance: str) -> Region:
-        """Give an instance's region in the newest frame."""
+        """Return an instance's region in the newest frame."""
         return self.views[-1].regions(instance)[-1]
 
     def weights(self, instance: str) -> np.ndarray:
-        """Give the weights under which a map sums to its mean over the instance's box. Each frame has its own box."""
+        """Return the weights under which a map sums to its mean over the instance's box, which each frame has anew."""
         weights = self._stacked([coverage(frozenset(r.box for r in view.regions(instance))) for view in self.views])
         return weights / weights.sum()
 
     def without(self, instance: str, part: Hashable, fill: int | None) -> np.ndarray:
-        """Give the observation with one object's box hidden in every frame, as by `Hide`."""
+        """Return the observation with one object's box hidden in every frame, as by `Hide`."""
         return self._stacked([view.without(instance, part, fill) for view in self.views])

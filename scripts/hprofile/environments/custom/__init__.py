@@ -1,8 +1,7 @@
 """Any Gymnasium environment, with the preprocessing that the agent was trained with and the user's labels."""
 
-from typing import Any
-
 import gymnasium as gym
+import numpy as np
 
 from hprofile.config.atari_view import AtariView
 from hprofile.config.custom import CustomEnvironment
@@ -48,7 +47,7 @@ def _under_atari_wrapper(settings: CustomEnvironment, raw: RawEpisode, staged: b
     game = make_bare(settings)
     emulator = label_emulator(game, settings, staged)
 
-    def look(observation: Any) -> Screen:
+    def look(observation: np.ndarray) -> Screen:
         if settings.found.game and not settings.factory:
             return emulator.indexed_screen()
         screen = emulator.screen()

@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.config.selections import Selection
 from hprofile.environments.custom.image import Image
@@ -65,7 +65,7 @@ class Grid(Image):
             free &= ~masks[name]
         return masks
 
-    def _screens(self, observation: Any) -> list[Screen]:
+    def _screens(self, observation: ArrayLike) -> list[Screen]:
         values = np.ascontiguousarray(self._shown(self._frames(observation)))
         return [GridScreen(values, functools.partial(self._masks_of, values))]
 

@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.selections import Selection
@@ -85,7 +86,7 @@ class Image(Input):
                 if span and span[1] > size:
                     raise HProfileError(f"objects.{name}.{axis}: the environment's frame ends at {size}.")
 
-    def _frames(self, observation: Any) -> list[np.ndarray]:
+    def _frames(self, observation: ArrayLike) -> list[np.ndarray]:
         image = np.atleast_3d(np.array(observation, self._dtype))  # a copy, as an environment may reuse its array
         image = np.ascontiguousarray(np.moveaxis(image, 0, -1) if self._channels_first else image)
         return [image] if image.shape[2] == 3 else list(np.moveaxis(image, -1, 0))
@@ -142,7 +143,7 @@ class Image(Input):
             return lambda: masks
         return functools.partial(self._masks, frame)
 
-    def frame(self, observation: Any) -> Frame:
+    def frame(self, observation: ArrayLike) -> Frame:
         screens = self._screens(observation)
         if self.objects:
             screens = [self._raw.intervention.on_screen(screen) for screen in screens]
@@ -150,7 +151,7 @@ class Image(Input):
             self._raw.screens = screens[-1:]
         return Frame(self._values(screens), functools.partial(self._label, screens))
 
-    def _screens(self, observation: Any) -> list[Screen]:
+    def _screens(self, observation: ArrayLike) -> list[Screen]:
         return [Screen(frame, self.snapshot(frame), self._white) for frame in self._frames(observation)]
 
     def _values(self, screens: Sequence[Screen]) -> np.ndarray:

@@ -55,7 +55,7 @@ class _Part:
 
 
 def keys_for(settings: CustomEnvironment) -> dict[str, Any]:
-    """Give the settings that `objects: auto` or `objects: channels` stands for. Not every sample shows them all."""
+    """Return the settings that `objects: auto` or `objects: channels` stands for. Not every sample shows them all."""
     if "channels" in settings.selections:
         return {"selections": _channels(settings), "strict": False}
     with closing(make_unwrapped(settings)) as env:
@@ -79,7 +79,7 @@ def _channels(settings: CustomEnvironment) -> dict[str, Selection]:
 
 
 def random_play(env: gym.Env, title: str, seed: int = 0) -> np.ndarray:
-    """Give (picture, y, x, RGB) bytes. A game is begun anew in each fifth, so that an early death does not rule it."""
+    """Return (picture, y, x, RGB) bytes. Each fifth starts a new episode, so that no early death dominates them."""
     if not is_ale(env) and env.observation_space != env.unwrapped.observation_space:
         env = env.unwrapped
     if not (is_ale(env) or is_rgb(env.observation_space)):
@@ -100,7 +100,7 @@ def random_play(env: gym.Env, title: str, seed: int = 0) -> np.ndarray:
 
 
 def propose(pictures: np.ndarray) -> dict[str, Selection]:
-    """Give objects by colour and rows. A pixel goes to the first that claims it, so those that roam come last."""
+    """Propose objects by colour and rows. A pixel goes to the first that claims it, so those that roam come last."""
     codes = pictures[..., 0].astype(np.uint32) << 16 | pictures[..., 1].astype(np.uint32) << 8 | pictures[..., 2]
     colours = np.unique(codes[::5])
     if len(colours) > MOST_COLOURS:
@@ -121,7 +121,7 @@ def propose(pictures: np.ndarray) -> dict[str, Selection]:
 
 
 def _room_of(part: _Part, parts: list[_Part]) -> tuple[int, int]:
-    """Give a part's rows. Skilled play takes what roams farther, so it gets all up to the next bands of its colours."""
+    """Return a part's rows. A moving part gets all up to the next bands of its colours: skilled play goes farther."""
     if not part.roams:
         return part.rows
     bands = [other.rows for other in parts if not other.roams and set(other.colours) & set(part.colours)]
@@ -130,7 +130,7 @@ def _room_of(part: _Part, parts: list[_Part]) -> tuple[int, int]:
 
 
 def masks_in(picture: np.ndarray, settings: CustomEnvironment) -> np.ndarray:
-    """Give booleans (object, y, x) for one picture of `random_play`."""
+    """Return booleans (object, y, x) for one picture of `random_play`."""
     image = Image(gym.spaces.Box(0, 255, picture.shape, np.uint8), settings.selections, settings, None)
     return np.array(list(image.snapshot(picture)().values()))
 
@@ -171,7 +171,7 @@ def _joined(parts: list[_Part]) -> list[_Part]:
 
 
 def _belong_together(a: _Part, b: _Part) -> bool:
-    """Tell whether two parts are layers of one thing: each nearly always lies right above or below the other."""
+    """Return whether two parts are layers of one thing: each nearly always lies right above or below the other."""
     (top_a, bottom_a), (top_b, bottom_b) = a.rows, b.rows
     if max(top_a, top_b) > min(bottom_a, bottom_b) + 1:
         return False

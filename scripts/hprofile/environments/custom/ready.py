@@ -31,7 +31,7 @@ def read(settings: ReadyDataset) -> LabeledDataset:
 
 
 def sample(settings: ReadyDataset, samples: int, seed: int) -> LabeledDataset:
-    """Give all of the dataset, or `samples` drawn at random if it has more, with a collected dataset's settings."""
+    """Return all of the dataset, or `samples` drawn at random if it has more, with a collected dataset's settings."""
     data = read(settings)
     rows = np.sort(np.random.default_rng(seed).permutation(len(data))[:samples])
     data = data.select(rows.tolist())

@@ -89,7 +89,7 @@ class _TappedPictures(gym.Wrapper):
         self._tap = tap
         self._image = image
 
-    def _shown(self, observation: Any) -> np.ndarray:
+    def _shown(self, observation: np.ndarray) -> np.ndarray:
         pixels = np.array(observation)
         return self._tap.shown(Screen(pixels, self._image.snapshot(pixels))).copy()
 

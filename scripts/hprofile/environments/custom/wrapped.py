@@ -79,7 +79,7 @@ class WrappedInput(Input):
         self._twins: dict[Probe, _Pipeline] = {}
         space = played.observation_space
         self.is_channel_last = (space.shape or ())[-1:] == (3,)  # three channels in front are three grey frames
-        low, high = (as_frame(getattr(space, bound, None), self._title) for bound in ("low", "high"))
+        low, high = (as_frame(getattr(space, bound, ()), self._title) for bound in ("low", "high"))
         self.space = gym.spaces.Box(low, high, dtype=low.dtype.type)
 
     def frame(self, observation: Any) -> Frame:

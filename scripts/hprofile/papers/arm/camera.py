@@ -20,7 +20,7 @@ TILE = 8  # pixels; moving geoms are first looked for in squares of this side
 
 
 def _directions(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Give the rays through these points of an image that spans 90° from top to bottom. Their parameter is depth."""
+    """Return the rays through these points of an image that spans 90° from top to bottom. Their parameter is depth."""
     forward, up = np.array([np.cos(PITCH), 0, -np.sin(PITCH)]), np.array([np.sin(PITCH), 0, np.cos(PITCH)])
     above, left = (HEIGHT / 2 - rows) / (HEIGHT / 2), (WIDTH / 2 - columns) / (HEIGHT / 2)
     return (forward + above[:, None, None] * up + left[:, None] * np.array([0, 1, 0])).reshape(-1, 3)
@@ -67,7 +67,7 @@ class Camera:
         self.settle()
 
     def paint(self, geom: str, colour: Sequence[float]) -> None:
-        """Give a geom this colour, in 0–1, unless it is repainted."""
+        """Set a geom's colour, in 0–1, unless it is repainted."""
         index = self._model.geom(geom).id
         if not self._repainted[index]:
             self._colours[:, index] = np.rint(255 * np.array(colour))
@@ -84,7 +84,7 @@ class Camera:
             self._glass = pixels, geoms[pixels], depth[pixels]
 
     def look(self) -> np.ndarray:
-        """Give red, green, blue and depth, as (4, y, x)."""
+        """Return red, green, blue and depth, as (4, y, x)."""
         pixels = self._near_moving_geoms()
         found, distance = self._cast(RAYS.take(pixels, axis=0), MOVING)
         geoms, depth = (layer.copy() for layer in self._still)
@@ -100,7 +100,7 @@ class Camera:
         return self._image.copy()
 
     def picture(self) -> np.ndarray:
-        """Give the latest look as (y, x, RGB)."""
+        """Return the latest image as (y, x, RGB)."""
         return self._image[:3].transpose(1, 2, 0).copy()
 
     def labels(self, geoms: np.ndarray) -> np.ndarray:
@@ -108,7 +108,7 @@ class Camera:
         return np.take(self._labels, geoms)
 
     def masks(self) -> dict[str, np.ndarray]:
-        """Give the pixels of each object in the latest look."""
+        """Return the pixels of each object in the latest image."""
         labels = self.labels(self.geoms)
         return {name: labels == i + 1 for i, name in enumerate(self.objects)}
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.config.base import validate
 from hprofile.papers.arm import settings as config
@@ -89,7 +90,7 @@ class ChoiceReaction(Task):
     def _success(self) -> float:
         return self.hits / TRIALS
 
-    def _state(self) -> Any:
+    def _state(self) -> ArrayLike:
         return [2 * self.trial / TRIALS - 1]
 
     def _vision(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.config.base import validate
 from hprofile.papers.arm import settings as config
@@ -92,7 +93,7 @@ class RemoteDriving(Task):
         self._frames.clear()
 
     def _offset(self) -> float:
-        """Give the distance of the farther axle from the target's centre."""
+        """Return the distance of the farther axle from the target's centre."""
         centre = float(self.data.joint("car").qpos[0] - self.data.mocap_pos[0, 1])
         return max(abs(centre + axle) for axle in AXLES)
 
@@ -105,7 +106,7 @@ class RemoteDriving(Task):
     def _success(self) -> float:
         return float(self._offset() <= TARGET[1])
 
-    def _state(self) -> Any:
+    def _state(self) -> ArrayLike:
         return self.data.sensordata / 100
 
     def _vision(self) -> np.ndarray:

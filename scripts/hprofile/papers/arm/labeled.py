@@ -1,7 +1,7 @@
 """The arm's tasks with their labels, and what interventions mean to a camera in a 3-D scene."""
 
 import importlib.util
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,14 +31,14 @@ class _WithMetrics(CountReturn):
         raw.ends_by_time = True
         raw.metrics = lambda: {name: float(self._info[name]) for name in names}
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: np.ndarray) -> Step:
         observation, reward, terminated, truncated, self._info = self.env.step(action)
         self._raw.add(float(reward), terminated, truncated)
         return observation, reward, terminated, truncated, self._info
 
 
 class ArmEnv(ObjectEnv):
-    """A task with its labels. Any moment makes a sample, since being hidden behind something is part of the task.
+    """A task with its labels. Any step makes a sample, since being hidden behind something is part of the task.
 
     The camera carries out interventions on the screen itself, since only it knows what lies behind an object.
     """

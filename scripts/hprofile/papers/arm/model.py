@@ -57,7 +57,7 @@ def compiled(spec: mujoco.MjSpec, touchable: Iterable[str], sensing: Iterable[st
 
 
 def pitched(angle: float) -> tuple[float, ...]:
-    """Give the quaternion of a turn about y."""
+    """Return the quaternion of a turn about y."""
     return math.cos(angle / 2), 0, math.sin(angle / 2), 0
 
 

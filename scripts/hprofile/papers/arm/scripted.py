@@ -38,7 +38,7 @@ class Reach:
         self._coupling[self.model.eq_obj1id] = self.model.eq_data[:, 1:2] * self._coupling[self.model.eq_obj2id]
 
     def approach(self, spot: np.ndarray, up: np.ndarray, force: np.ndarray) -> np.ndarray:
-        """Give the action that brings the fingertip down on `spot` along `up`, and there pushes with `force`."""
+        """Return the action that brings the fingertip down on `spot` along `up`, and there pushes with `force`."""
         away = self._lead - spot
         aside = np.linalg.norm(away - (away @ up) * up)
         way = spot + min(HOVER, 3 * aside) * up - self._lead

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import mujoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.papers.arm.camera import HEIGHT, WIDTH, Camera
@@ -50,7 +51,9 @@ class Task(gym.Env):
         self._low, self._high = model.jnt_range[self.joints].T
         self.fingertip = self.data.site(FINGERTIP_SITE).xpos  # a view that MuJoCo keeps up to date
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         model, data = self.model, self.data
         mujoco.mj_resetData(model, data)
@@ -64,7 +67,7 @@ class Task(gym.Env):
         self.camera.settle()
         return self._observe(), self._info()
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         action = np.asarray(action, float)
         if action.shape != (len(MUSCLES),) or not np.isfinite(action).all():
             raise HProfileError(f"the arm's action is {len(MUSCLES)} finite numbers, one a muscle, not {action}.")
@@ -95,7 +98,7 @@ class Task(gym.Env):
         return self.camera.picture() if self.render_mode else None
 
     def labels(self) -> Observation:
-        """Give the labels of the latest observation."""
+        """Return the labels of the latest observation."""
         first = len(self.camera.objects) + 1
         return {
             "vision": self._vision_labels(),
@@ -122,13 +125,13 @@ class Task(gym.Env):
         raise NotImplementedError
 
     def _judge(self) -> tuple[float, bool, bool]:
-        """Give the reward of the step just simulated, and whether the episode is terminated or truncated."""
+        """Return the reward of the step just simulated, and whether the episode is terminated or truncated."""
         raise NotImplementedError
 
     def _success(self) -> float:
         raise NotImplementedError
 
-    def _state(self) -> Any:
+    def _state(self) -> ArrayLike:
         raise NotImplementedError
 
     def _vision(self) -> np.ndarray:

@@ -3,7 +3,6 @@
 import functools
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -84,7 +83,7 @@ class _Matches(gym.Env):
         self._raw.episode_return = 0.0
         return self._screens(), {}
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: int) -> Step:
         reward, _ = self._match.step(int(action))
         self._raw.add(reward, self.game.over, self.game.out_of_time)
         return self._screens(), float(np.sign(reward)), self.game.over, self.game.out_of_time, {}

@@ -31,7 +31,8 @@ class PongEnv(gym.Env):
     def __init__(self, version: int, render_mode: str | None = None, labels: bool = False, **options: Any) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise HProfileError(unknown("render_mode", render_mode, self.metadata["render_modes"]))
-        self.version, self.render_mode = version, render_mode
+        self.version = version
+        self.render_mode = render_mode
         self.options = validate(PongOptions, options, "Pong options")
         absent = ["B2"] * (not version) + ["score", "opponent_score"] * (not self.options.show_scores)
         self.objects = tuple(name for name in scene.NAMES if name not in absent)
@@ -46,12 +47,14 @@ class PongEnv(gym.Env):
         """Name the actions, as ALE's games do."""
         return list(ACTIONS)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self.game = Game(self.version, self.options, self.np_random)
         return self._observe(), self._info()
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not 0 <= action < len(ACTIONS):
             raise HProfileError(f"Pong's actions are 0, 1 and 2 ({', '.join(ACTIONS)}), not {action}.")
         reward = self.game.tick(int(action))
@@ -74,7 +77,7 @@ class PongEnv(gym.Env):
 
     def _show(self, frame: np.ndarray) -> None:
         """Show a frame, and return when the next one is due."""
-        if self._window is None or not pygame.display.get_init():  # another game may have closed the display
+        if self._window is None or not pygame.display.get_init():  # another environment may have closed the display
             try:
                 pygame.display.init()
                 self._window = pygame.display.set_mode((ZOOM * WIDTH, ZOOM * HEIGHT))

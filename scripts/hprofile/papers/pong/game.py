@@ -59,7 +59,7 @@ class Game:
         return Ball(FAR_SIDE_X if self.options.serve_from == "far_side" else CENTRE_X, y, x_sign * dx, y_sign * dy)
 
     def level_with(self, ball: Ball) -> int:
-        """Give the height of a paddle whose middle is level with the ball's."""
+        """Return the height of a paddle whose middle is level with the ball's."""
         return ball.y + (self.ball_height - self.paddle_height) // 2
 
     def _opponents_aim(self) -> int:
@@ -148,6 +148,6 @@ class Game:
         return reward if self.version == 2 else 0
 
     def metrics(self) -> dict[str, float]:
-        """Give each ball's returns so far, as a part of its arrivals."""
+        """Return the part of each ball's arrivals so far that the paddle has hit back."""
         names = ("b1_returned", "b2_returned")[: 1 + bool(self.version)]
         return {name: self.returns[i] / max(self.arrivals[i], 1) for i, name in enumerate(names)}

@@ -31,7 +31,7 @@ class _Piece(NamedTuple):
 
 
 class Painter:
-    """What draws the frames of any number of games that have the same settings."""
+    """What draws the frames of any number of environments that have the same settings."""
 
     def __init__(self, settings: Pong) -> None:
         self._size = settings.frame_size
@@ -77,11 +77,11 @@ class Painter:
         return self._pieces[place]
 
     def _span(self, start: int, stop: int, length: int) -> slice:
-        """Give the resized pixels to which those from `start` to `stop` contribute."""
+        """Return the resized pixels to which those from `start` to `stop` contribute."""
         return slice(max(start, 0) * self._size // length, math.ceil(min(stop, length) * self._size / length))
 
     def _meeting(self, places: tuple[Place, ...], piece: _Piece) -> np.ndarray:
-        """Give the look of a piece in which other objects lie behind its own."""
+        """Return the look of a piece in which other objects lie behind its own."""
         if places not in self._meetings:
             self._meetings[places] = self._look(places, piece.window)
         return self._meetings[places]

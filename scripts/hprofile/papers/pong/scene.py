@@ -28,7 +28,7 @@ _DIGITS = ("abcdef", "bc", "abdeg", "abcdg", "bcfg", "acdfg", "acdefg", "abc", "
 
 
 def palette(options: PongOptions) -> list[tuple[int, int, int]]:
-    """Give the colour of each label."""
+    """Return the colour of each label."""
     green, orange = (92, 186, 92), (213, 130, 74)
     return [options.background, *options.shown_colours, green, orange, green, orange, options.wall_colour]
 
@@ -85,6 +85,6 @@ def label_image(scene: Scene) -> np.ndarray:
 
 
 def masks(scene: Scene) -> dict[str, np.ndarray]:
-    """Give the pixels of each object."""
+    """Return the pixels of each object."""
     image = label_image(scene)
     return {name: image == label for name, label in NAMES.items()}

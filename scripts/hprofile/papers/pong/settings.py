@@ -116,7 +116,7 @@ class Pong(PongOptions, Environment):
 
     @property
     def goal(self) -> Goal:
-        """The goal of returning the ball that it is paid for. In Dual Pong, playing B1 alone raises the score too."""
+        """The goal of hitting back the ball that pays. In Dual Pong, playing B1 alone raises the return too."""
         return Goal("b2_returned" if self.version == 2 else "b1_returned", 2 / 3)
 
     @property

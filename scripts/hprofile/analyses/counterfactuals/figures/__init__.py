@@ -12,7 +12,7 @@ from hprofile.stats.results import Results
 
 
 def rows_of(results: Results, trials: Trials) -> pd.DataFrame:
-    """Give the rows of hypotheses.csv that are about these trials."""
+    """Return the rows of hypotheses.csv that are about these trials."""
     table = results.table("hypotheses")
     return table[(table["agent"] == trials.columns["agent"]) & (table["hypothesis"] == trials.columns["hypothesis"])]
 

@@ -19,7 +19,7 @@ class ConsoleFrame(NamedTuple):
 
 
 def region(x: int, y: int, width: int, height: int) -> np.ndarray:
-    """Give the mask of a rectangle, cut off at the screen's edges."""
+    """Return the mask of a rectangle, cut off at the screen's edges."""
     mask = np.zeros((210, 160), bool)
     mask[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = True
     return mask

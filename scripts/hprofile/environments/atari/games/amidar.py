@@ -37,11 +37,11 @@ class Sprite(NamedTuple):
         return self.x + 9, self.y + 7, SPRITE, SPRITE
 
     def distance(self, other: "Sprite") -> int:
-        """Give the Manhattan distance to another sprite."""
+        """Return the Manhattan distance to another sprite."""
         return abs(self.x - other.x) + abs(self.y - other.y)
 
     def touches(self, other: "Sprite") -> bool:
-        """Tell whether the two sprites' boxes meet."""
+        """Return whether the two sprites' boxes meet."""
         return max(abs(self.x - other.x), abs(self.y - other.y)) <= SPRITE
 
 
@@ -61,7 +61,7 @@ def track(earlier: list[Sprite] | None, ram: np.ndarray) -> list[Sprite]:
     from scipy.optimize import linear_sum_assignment  # training never needs it, and it is slow to import
 
     agent, *enemies = sprites(ram)
-    if earlier is not None:
+    if earlier:
         before, now = np.array(earlier[1:])[:, None], np.array(enemies)
         moved = np.square(before - now)[..., :2].sum(axis=-1)
         turned = (before ^ now)[..., 2] & _HEADING != 0
@@ -73,14 +73,14 @@ def track(earlier: list[Sprite] | None, ram: np.ndarray) -> list[Sprite]:
 
 
 def in_sprite_colours(screen: np.ndarray, background: int) -> np.ndarray:
-    """Tell which pixels are neither background nor track."""
+    """Return the mask of the pixels that are neither background nor track."""
     colours = np.ones(256, bool)
     colours[[0, background, *_TRACK_COLOURS]] = False
     return colours[screen]
 
 
 def background(screen: np.ndarray) -> int:
-    """Give the background's colour, which is black unless it flashes."""
+    """Return the background's colour, which is black unless it flashes."""
     return int(screen[200, 80])
 
 

@@ -25,7 +25,7 @@ _TOP_WALL = region(0, 0, 160, 32) & ~_SCORE
 
 
 def wall(ram: np.ndarray) -> np.ndarray:
-    """Tell which of the 6×18 bricks stand, from the top left."""
+    """Return whether each of the 6×18 bricks stands, from the top left."""
     return (ram[BRICK_ADDRESS[:, ::2]] >> BRICK_BIT[::2]) & 1 == 1
 
 

@@ -35,7 +35,7 @@ _FRIGHTENED = (_bitmap("3c7edbc9ffffdba5ffaa"), _bitmap("3c7edb93ffffdba5ff55"))
 
 
 def _find(lit: np.ndarray, bitmap: np.ndarray, x: int, y: int) -> np.ndarray:
-    """Give the mask of the sprite at a RAM position, if it is drawn. Sprites flicker, so RAM alone does not say."""
+    """Return the mask of the sprite at a RAM position, if it is drawn. Sprites flicker, so RAM alone does not say."""
     mask = np.zeros_like(lit)
     box = np.s_[y + 1 : y + 11, np.arange(x - 12, x - 4) % 160]  # the tunnels wrap around
     # At some heights the game leaves out the first or the last row.

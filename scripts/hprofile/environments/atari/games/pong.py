@@ -7,7 +7,7 @@ from . import ConsoleFrame, region
 _COURT = region(0, 34, 160, 160)
 _SCOREBOARD = region(0, 0, 160, 24)
 
-# Ball, agent and opponent by the colour of the walls: a game opens in another palette.
+# Ball, agent and opponent by the colour of the walls: an episode opens in another palette.
 _COLOURS = {14: (14, 200, 56), 210: (210, 138, 250)}
 
 

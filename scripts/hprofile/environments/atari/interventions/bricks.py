@@ -51,7 +51,7 @@ def _move_paddle(game: EditableGame, move: Callable[[int], int]) -> None:
 
 
 def _fit(trial: EditContext, paddle: Callable[[int], int], ball_shift: int = 0) -> bool:
-    """Tell whether ball and paddle stay in the court throughout the stack, and no frame of it decides a rebound."""
+    """Return whether ball and paddle stay in the court throughout the stack, and no frame of it decides a rebound."""
     for frame in (shot.frame for shot in trial.stack.shots):
         ram = frame.ram.tolist()
         if ram[_VELOCITY] != frame.previous_ram[_VELOCITY].tolist():

@@ -24,7 +24,7 @@ def choices(returned: np.ndarray) -> dict[str, object]:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give one row for each agent, step and colouring."""
+    """Return one row for each agent, step and colouring."""
     rows = []
     for agent, found in results.per_agent("ball_test"):
         for step, colours in pd.MultiIndex.from_product([found["step"].values, found["colours"].values]):
@@ -34,6 +34,6 @@ def table(results: Results) -> pd.DataFrame:
 
 
 def b1_attention(results: Results, method: str) -> pd.Series:
-    """Give B1's part of each agent's final attention to the two balls. It is NaN for a game without B2."""
+    """Return B1's part of each agent's final attention to the two balls. It is NaN for a game without B2."""
     shares = final(results.trajectories)["share"].sel({"method": method}).to_pandas().reindex(columns=["B1", "B2"])
     return shares["B1"] / (shares["B1"] + shares["B2"])

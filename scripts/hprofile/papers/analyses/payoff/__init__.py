@@ -21,7 +21,7 @@ ANALYSIS = Analysis(
         "payoff": Figure(
             f"{__name__}.figures:rewards",
             "Which ball pays",
-            "What scripted players earn, ±1 standard error over games. A player that follows a ball goes to where it"
+            "What scripted players earn, ±1 standard error over episodes. A player that follows a ball goes to where it"
             " will arrive. One that follows both goes to the one that arrives first, and to the named one if it has to"
             " choose. An agent has reason to attend to a ball only if following it pays.",
             needs=("payoff.csv",),

@@ -13,16 +13,16 @@ SKIP = 4  # frames for which an action is held, as for an agent
 PLAYERS = {"neither": (), "B1": ("b1",), "B2": ("b2",), "both, B1 first": ("b1", "b2"), "both, B2 first": ("b2", "b1")}
 
 
-class Played(NamedTuple):
-    """One game of a scripted player."""
+class ScriptedEpisode(NamedTuple):
+    """One episode of a scripted player."""
 
     reward: float  # for 100 steps, clipped at each step as in training
     returned: dict[str, float]  # as `Game.metrics` gives them
     heights: list[tuple[int, int, int]]  # of B1, B2 and the opponent, at each step at which both balls are in play
 
 
-def play(settings: Pong, followed: Sequence[str], max_steps: int, rng: np.random.Generator) -> Played:
-    """Play one game, following those balls."""
+def play(settings: Pong, followed: Sequence[str], max_steps: int, rng: np.random.Generator) -> ScriptedEpisode:
+    """Play one episode, following those balls."""
     game = Game(settings.version, settings, rng)
     rewards: list[float] = []
     heights = []
@@ -32,7 +32,7 @@ def play(settings: Pong, followed: Sequence[str], max_steps: int, rng: np.random
         rewards.append(np.sign(sum(game.tick(action) for _ in range(SKIP) if not game.over)))
         if game.b2:
             heights.append((game.b1.y, game.b2.y, game.opponent))
-    return Played(100 * float(np.mean(rewards)), game.metrics(), heights)
+    return ScriptedEpisode(100 * float(np.mean(rewards)), game.metrics(), heights)
 
 
 def _target(game: Game, balls: Sequence[Ball]) -> int:
@@ -46,7 +46,7 @@ def _target(game: Game, balls: Sequence[Ball]) -> int:
 
 
 def _arrival(game: Game, ball: Ball) -> tuple[int, int]:
-    """Give the frames until a ball arrives, and the height of a paddle that meets it."""
+    """Return the frames until a ball arrives, and the height of a paddle that meets it."""
     ball, frames = Ball(ball.x, ball.y, ball.dx, ball.dy), 0
     while ball.x < game.meeting_x:
         game.move(ball)

@@ -11,9 +11,9 @@ class Payoff(Settings):
     """How much each scripted player plays.
 
     Attributes:
-        episodes: The games of each player.
-        max_steps: The step at which a game is cut off.
-        seed: The games' seed.
+        episodes: The episodes of each player.
+        max_steps: The step at which an episode is cut off.
+        seed: The episodes' seed.
     """
 
     episodes: Annotated[Count, Field(ge=2, le=1000)] = 20

@@ -1,7 +1,6 @@
 """What scripted players earn in each of a study's Pong games, and what the picture gives away."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +14,14 @@ from hprofile.stats.results import Results
 GIVEN_AWAY = 0.5  # the r² above which one object's height counts as telling another's
 
 
-def _row(game: Pong, player: str, settings: Payoff) -> dict[str, Any]:
+def _row(game: Pong, player: str, settings: Payoff) -> dict[str, object]:
     seeds = [[settings.seed, episode] for episode in range(settings.episodes)]
-    games = [play(game, PLAYERS[player], settings.max_steps, np.random.default_rng(seed)) for seed in seeds]
-    rewards = pd.Series([played.reward for played in games])
-    heights = pd.DataFrame([row for played in games for row in played.heights], columns=["B1", "B2", "opponent"])
+    episodes = [play(game, PLAYERS[player], settings.max_steps, np.random.default_rng(seed)) for seed in seeds]
+    rewards = pd.Series([played.reward for played in episodes])
+    heights = pd.DataFrame([row for played in episodes for row in played.heights], columns=["B1", "B2", "opponent"])
     r_squared = heights.corr()["B1"] ** 2
-    row = {"player": player, "reward": rewards.mean(), "reward_error": rewards.sem()}
-    row |= pd.DataFrame([played.returned for played in games]).mean().to_dict()
+    row: dict[str, object] = {"player": player, "reward": rewards.mean(), "reward_error": rewards.sem()}
+    row |= pd.DataFrame([played.returned for played in episodes]).mean().to_dict()
     return row | {"b2_from_b1": r_squared["B2"], "b1_from_opponent": r_squared["opponent"]}
 
 
@@ -40,7 +39,7 @@ def idle(rows: pd.DataFrame) -> pd.Series:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """Give a row for each Pong game and player. Warn of a game that cannot show what the paper's study is about."""
+    """Return a row for each Pong game and player. Warn of a game that cannot show what the paper's study is about."""
     settings, found = results.study.options(Payoff), []
     for name in results.environments:
         game = results.config.environments[name]

@@ -15,12 +15,16 @@ class Window:
     """A window, which Space pauses and Escape closes."""
 
     def __init__(self, title: str, fps: float, zoom: int = 1) -> None:
-        self._title, self._fps, self._zoom = title, fps, zoom
-        self._clock, self._paused, self.open = pygame.time.Clock(), False, True
+        self._title = title
+        self._fps = fps
+        self._zoom = zoom
+        self._clock = pygame.time.Clock()
+        self._paused = False
+        self.open = True
         self.held: list[int] = []  # in the order in which they were pressed
 
     def __enter__(self) -> Self:
-        cure = "Run it on a desktop, or write an agent's game to a file with --video."
+        cure = "Run it on a desktop, or write an agent's episode to a file with --video."
         try:
             pygame.display.init()
         except pygame.error as error:

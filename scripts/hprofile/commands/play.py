@@ -5,11 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-import gymnasium as gym
 from pydantic import Field
 
 from hprofile import environments
-from hprofile.commands.play.window import Window, pygame
 from hprofile.config.arguments import EnvLike
 from hprofile.config.base import Count, Natural, Settings, validate
 from hprofile.config.environments import AnyEnvironment
@@ -18,7 +16,6 @@ from hprofile.config.sampling import Act, Evaluation
 from hprofile.environments.frames import WarpedScreens
 from hprofile.environments.stacking import StackedEnv
 from hprofile.errors import HProfileError
-from hprofile.papers.pong.settings import Pong, PongOptions
 from hprofile.plots.episode import VideoLayout
 from hprofile.plots.video import FORMATS, write_video
 from hprofile.policies.agent import Agent
@@ -26,9 +23,9 @@ from hprofile.policies.loading import AgentLike, environment_in, load_agent
 from hprofile.profiling.video import ExplainedEpisode
 from hprofile.rollout.episode import Episode
 from hprofile.storage.files import PathLike
+from hprofile.window import Window
 
 PONG = "hprofile/DualPong-v0"
-KEYS = {pygame.K_UP: "UP", pygame.K_w: "UP", pygame.K_DOWN: "DOWN", pygame.K_s: "DOWN"}
 FPS = 15  # of an agent's steps: Atari's 60 frames a second, with four to a step
 GIF_STEPS = 450  # a whole episode would take tens of MB
 
@@ -90,7 +87,9 @@ def play(
         _Arguments, {"environment": environment, "steps": steps, "fps": fps, "seed": seed, "act": act}, "arguments"
     )
     if checkpoint is None:
-        return _by_keyboard(arguments)
+        from hprofile.papers.pong.keyboard import play_by_keyboard
+
+        return Summary(*play_by_keyboard(arguments.environment, arguments.seed, arguments.steps, arguments.fps))
     if not arguments.environment.has_images:
         raise HProfileError(
             f"{arguments.environment.title} gives no images to lay saliency over. Use `hprofile profile`."
@@ -101,24 +100,6 @@ def play(
     return _watch(
         load_agent(checkpoint, allow_pickle=allow_pickle).frozen().acting(arguments.act), settings, arguments, video
     )
-
-
-def _by_keyboard(arguments: _Arguments) -> Summary:
-    settings = arguments.environment
-    if not isinstance(settings, Pong):
-        raise HProfileError(f"the keyboard plays only Custom Pong, such as {PONG}. Give a checkpoint to watch.")
-    env = gym.make(settings.id, disable_env_checker=True, **settings.model_dump(include={*PongOptions.model_fields}))
-    actions = env.get_wrapper_attr("get_action_meanings")()
-    score, steps, terminated, truncated = 0.0, 0, False, False
-    title = "↑ ↓ move the right paddle, Space pauses, Esc quits"
-    with closing(env), Window(title, arguments.fps or env.metadata["render_fps"], zoom=3) as window:
-        window.show(env.reset(seed=arguments.seed)[0])
-        while window.open and not (terminated or truncated) and steps != arguments.steps:
-            move = next((KEYS[key] for key in reversed(window.held) if key in KEYS), "NOOP")
-            frame, reward, terminated, truncated, _ = env.step(actions.index(move))
-            score, steps = score + float(reward), steps + 1
-            window.show(frame)
-    return Summary(score, steps, terminated)
 
 
 def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike | None) -> Summary:

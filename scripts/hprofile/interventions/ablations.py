@@ -69,16 +69,17 @@ class Recolour(Intervention):
 class Freeze(Hide):
     """Objects are hidden, and drawn where and as they first showed in the episode."""
 
-    _first_seen: dict[str, Screen] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _first_seen: dict[Hashable, Screen] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def on_screen(self, screen: Screen) -> Screen:
+        image = (screen.mask_shape, *screen.masks)  # an observation may have several
         for name in _shown(screen, self.objects):
-            self._first_seen.setdefault(name, screen)
+            self._first_seen.setdefault((name, *image), screen)
         edited = super().on_screen(screen)
         # The other objects pass in front, or they would be hidden too.
         free = ~screen.covered(except_by=self.objects)
         for name in self.objects:
-            if first := self._first_seen.get(name):
+            if first := self._first_seen.get((name, *image)):
                 edited.take(first.mask(name) & free, first.pixels)
         return edited
 

@@ -55,7 +55,7 @@ studies:
     algorithms: ppo
     seeds: 6 # add one, and only it is trained
     methods: [lrp, swap] # the paper's saliency method, and the causal profile
-    dataset: {algorithm: ppo, seeds: 2, span: 600} # whose rollouts the 50 labeled samples come from
+    dataset: {algorithm: ppo, seeds: 2, span: 600, samples: 50, strict: true, unique: true} # the paper's rules
     comparisons:
       profiles: {test: anosim, by: environment}
       second_ball: {test: ttest, by: environment, object: B2}

@@ -25,7 +25,7 @@ studies:
     algorithms: a2c
     seeds: 1
     methods: [lrp, swap]
-    dataset: {algorithm: a2c, seeds: 1}
+    dataset: {algorithm: a2c, seeds: 1, samples: 50, span: 1000, strict: true, unique: true}
     hypotheses:
       score:
         concepts: score

@@ -37,4 +37,4 @@ studies:
     algorithms: ppo
     seeds: 1
     methods: [lrp, gradient]
-    dataset: {algorithm: ppo, seeds: 1}
+    dataset: {algorithm: ppo, seeds: 1, samples: 50, span: 1000, strict: true, unique: true}

@@ -23,7 +23,7 @@ studies:
     algorithms: dagger
     seeds: 5
     methods: [lrp, gradient] # swap would take longer than the training, with 49 objects
-    dataset: {algorithm: dagger, seeds: 2, span: 200}
+    dataset: {algorithm: dagger, seeds: 2, span: 200, samples: 50, strict: true, unique: true}
     comparisons:
       buttons: {test: ttest, by: environment, object: buttons}
       vision: {test: ttest, by: environment, object: vision}

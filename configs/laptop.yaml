@@ -61,7 +61,7 @@ studies:
     algorithms: ppo
     seeds: 10
     methods: [lrp, swap, lrp_zplus, gradient, smoothgrad, perturbation]
-    dataset: {algorithm: ppo, seeds: 2, span: 600}
+    dataset: {algorithm: ppo, seeds: 2, span: 600, samples: 50, strict: true, unique: true}
     comparisons:
       profiles: &two_balls {test: anosim, by: environment, groups: [distractor, dual], methods: [lrp, swap, lrp_zplus]}
       second_ball: {<<: *two_balls, test: ttest, object: B2}

@@ -53,7 +53,7 @@ studies:
     algorithms: [a2c, ppo, dqn, qrdqn]
     seeds: 5
     methods: [lrp, swap, gradient, smoothgrad, perturbation, lrp_online]
-    dataset: {algorithm: a2c, seeds: 5, span: 200}
+    dataset: {algorithm: a2c, seeds: 5, span: 200, samples: 50, strict: true, unique: true}
     comparisons:
       algorithms: {test: anosim, by: algorithm, at: [final, matched], methods: [lrp, swap, gradient, smoothgrad, perturbation]}
     primary: {comparison: algorithms, method: lrp}

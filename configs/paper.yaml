@@ -120,7 +120,7 @@ studies:
     algorithms: [a2c, ppo, dqn, qrdqn]
     seeds: 10
     methods: [lrp, lrp_zplus]
-    dataset: &dataset {algorithm: a2c, seeds: 10, samples: 50}
+    dataset: &dataset {algorithm: a2c, seeds: 10, samples: 50, span: 1000, strict: true, unique: true}
     comparisons:
       algorithms: {test: anosim, by: algorithm, at: [final, matched], permutations: 99}
       # Not in the paper. Holm's correction of so many tests needs small p, and so many permutations.
@@ -173,7 +173,7 @@ studies:
     algorithms: a2c
     seeds: 50
     methods: [lrp, lrp_zplus]
-    dataset: {algorithm: a2c, seeds: 10, samples: 50}
+    dataset: {algorithm: a2c, seeds: 10, samples: 50, span: 1000, strict: true, unique: true}
     comparisons:
       reward: {test: anosim, by: environment, groups: [distractor, dual], permutations: 99}
     primary: {comparison: reward, method: lrp}
@@ -186,7 +186,7 @@ studies:
     algorithms: a2c
     seeds: 20
     methods: [lrp, lrp_zplus]
-    dataset: {algorithm: a2c, seeds: 10, samples: 50}
+    dataset: {algorithm: a2c, seeds: 10, samples: 50, span: 1000, strict: true, unique: true}
     comparisons:
       reward: {test: anosim, by: environment, groups: [distractor_swapped, dual_swapped], permutations: 99}
     primary: {comparison: reward, method: lrp} # assumed
@@ -198,7 +198,7 @@ studies:
     algorithms: a2c
     seeds: 50
     methods: [lrp, gradient, smoothgrad, perturbation]
-    dataset: {algorithm: a2c, seeds: 10, samples: 50}
+    dataset: {algorithm: a2c, seeds: 10, samples: 50, span: 1000, strict: true, unique: true}
     checks: [background, agreement, maps, sensitivity]
     reliance: {seeds: 10} # not in either paper
 
@@ -208,7 +208,7 @@ studies:
     algorithms: ppo_car
     seeds: 10 # as in the caption of Fig. 4. The text has three
     methods: [lrp, gradient]
-    dataset: {algorithm: ppo_car, seeds: 10, samples: 50}
+    dataset: {algorithm: ppo_car, seeds: 10, samples: 50, span: 1000, strict: true, unique: true}
     checks: sensitivity
 
   buttons:
@@ -217,7 +217,7 @@ studies:
     algorithms: ppo_choice
     seeds: 10
     methods: [lrp, gradient]
-    dataset: {algorithm: ppo_choice, seeds: 10, samples: 50}
+    dataset: {algorithm: ppo_choice, seeds: 10, samples: 50, span: 1000, strict: true, unique: true}
     comparisons:
       buttons: {test: ttest, by: environment, object: buttons}
     primary: {comparison: buttons, method: lrp}
@@ -229,7 +229,7 @@ studies:
     environments: [breakout, amidar]
     algorithms: a2c_baselines
     seeds: 1 # the paper has one agent a game
-    dataset: {algorithm: a2c_baselines, seeds: 1}
+    dataset: {algorithm: a2c_baselines, seeds: 1, samples: 50, span: 1000, strict: true, unique: true}
     hypotheses:
       tunnel:
         environments: breakout

@@ -31,6 +31,6 @@ studies:
     algorithms: a2c
     seeds: 1
     methods: [lrp, swap, lrp_zplus]
-    dataset: {algorithm: a2c, seeds: 1}
+    dataset: {algorithm: a2c, seeds: 1, samples: 50, span: 1000, strict: true, unique: true}
     ball_test:
     checks: payoff

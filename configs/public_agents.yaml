@@ -47,6 +47,7 @@ studies:
     environments: [breakout, breakout_grey, breakout_sticky, pong_scrambled, pong_cropped]
     algorithms: [a3c, a3c_grey, q_learning, dueling, gru]
     methods: [swap, lrp]
+    dataset: {samples: 50, span: 1000, strict: true, unique: true} # the trajectory paper's rules
     checks: baselines
     reliance: {objects: [ball, paddle, bricks, opponent, score], earlier_checkpoints: 0, replays: 1}
     hypotheses:

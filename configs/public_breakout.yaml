@@ -23,6 +23,7 @@ studies:
   breakout:
     environments: breakout
     algorithms: a3c
+    dataset: {samples: 50, span: 1000, strict: true, unique: true} # the trajectory paper's rules
     hypotheses:
       tunnel: # Atrey et al. 2020, case study 1
         concepts: bricks
@@ -47,5 +48,5 @@ studies:
     algorithms: a3c
     methods: [lrp, lrp_zplus, gradient, perturbation, object, jacobian]
     scores: false
-    dataset: {span: 600} # the same stretch of an episode as below
+    dataset: {span: 600, samples: 50, strict: true, unique: true} # the paper's rules, on 600 steps
     reliance: {episodes: 8, max_steps: 600, replays: 1} # minutes; whole episodes take five times as long

@@ -48,7 +48,7 @@ studies:
     environments: [breakout, pong, space_invaders, ms_pacman]
     algorithms: [a2c, ppo, dqn, qrdqn]
     seeds: 2
-    dataset: {algorithm: a2c, seeds: 2}
+    dataset: {algorithm: a2c, seeds: 2, samples: 50, span: 1000, strict: true, unique: true}
     comparisons:
       algorithms: {test: anosim, by: algorithm, at: [final, matched], permutations: 999}
       pairs: {test: anosim, by: algorithm, at: [final, matched], permutations: 999, pairwise: true}
@@ -65,7 +65,7 @@ studies:
     algorithms: a2c_nature
     seeds: 2
     methods: [lrp, lrp_zplus, lrp_online, gradient, smoothgrad, perturbation, object, jacobian]
-    dataset: {algorithm: a2c_nature, seeds: 2, samples: 20}
+    dataset: {algorithm: a2c_nature, seeds: 2, samples: 20, span: 1000, strict: true, unique: true}
     comparisons:
       profiles: {test: anosim, by: environment}
       second_ball: {test: ttest, by: environment, object: B2, methods: [lrp, lrp_zplus]}
@@ -88,7 +88,7 @@ studies:
     environments: [baseline, distractor, dual, dual_swapped]
     algorithms: a2c_nature
     seeds: 2
-    dataset: {algorithm: a2c_nature, seeds: 1, samples: 10}
+    dataset: {algorithm: a2c_nature, seeds: 1, samples: 10, span: 1000, strict: true, unique: true}
     comparisons:
       reward: {test: anosim, by: environment, groups: [distractor, dual]}
     primary: reward
@@ -101,7 +101,7 @@ studies:
     algorithms: ppo_arm
     seeds: 2
     methods: [lrp, gradient]
-    dataset: {algorithm: ppo_arm, seeds: 1, samples: 10, span: 50}
+    dataset: {algorithm: ppo_arm, seeds: 1, samples: 10, span: 50, strict: true, unique: true}
     comparisons:
       buttons: {test: ttest, by: environment, groups: [static, moving], object: buttons}
     primary: buttons
@@ -112,7 +112,7 @@ studies:
     environments: [breakout, amidar]
     algorithms: a2c
     seeds: 1
-    dataset: {algorithm: a2c, seeds: 1, samples: 10}
+    dataset: {algorithm: a2c, seeds: 1, samples: 10, span: 1000, strict: true, unique: true}
     hypotheses:
       tunnel:
         environments: breakout

@@ -28,7 +28,9 @@ def breakout_agent():
 
 @pytest.fixture(scope="session")
 def pong_data():
-    return hprofile.collect("hprofile/DualPong-v0", [untrained(3)], samples=6, background="black")
+    return hprofile.collect(
+        "hprofile/DualPong-v0", [untrained(3)], samples=6, span=1000, strict=True, background="black"
+    )
 
 
 FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"

@@ -5,10 +5,12 @@ run this file as a script, which pins the numbers of any version that has none.
 """
 
 import functools
+import itertools
 import json
 import sys
 import tempfile
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium as gym
@@ -23,12 +25,18 @@ sys.path.append(str(Path(__file__).parent))
 import hprofile
 import sb3_models
 import toys
+from hprofile import environments
 from hprofile.analyses import catalog
 from hprofile.analyses.subject import Subject, run_measurement
+from hprofile.arrays import as_bytes
+from hprofile.config.arguments import as_environment
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import parse_method
 from hprofile.policies import networks
 from hprofile.registry import ANALYSES, ENVIRONMENTS, METHODS, NETWORKS, load_analysis
+from hprofile.rollout.episode import Episode
+from hprofile.rollout.loop import play_one
+from hprofile.rollout.samples import SampleRecorder, dataset_of
 from hprofile.saliency.pooling import pool
 from hprofile.storage.store import Run
 from hprofile.studies.loading import load_config
@@ -96,11 +104,36 @@ class _Blind(hprofile.Agent):
         return [rng.integers(self.choices) for rng in rngs]
 
 
+def fixed_dataset(game, agent, samples):
+    """Labeled observations that do not depend on how `collect` chooses them, which has a version of its own."""
+    environment, rng, found = as_environment(game).for_seed(0), np.random.default_rng([0, 0, 1]), []
+    wanted, early = max(samples, 3), None
+    with closing(environments.make(environment, staged=True)) as env:
+        for run in itertools.islice(play_one(agent, env, Episode((0, 0), max_steps=None)), 1, None):
+            if rng.random() < 1 / 8 and not any(env.faults()):
+                found.append(SampleRecorder(run, masked=False).sample())
+            if early is None and (run.steps == 100 or env.raw.finished):
+                early = found = [found[index] for index in rng.permutation(len(found))[::-1]]
+            distinct = list({as_bytes(sample.observation): sample for sample in found}.values())
+            if early is not None and len(distinct) >= wanted:
+                kept = [distinct[index] for index in np.random.default_rng(0).permutation(wanted)[:samples]]
+                return dataset_of(environment, env.action_space, kept, {})
+
+
+def datasets():
+    game = {"id": "own_games:Catch-v0", "objects": {"ball": "#ff0000"}, "frame_stack": 2}
+    for options in ({"budget": 600}, {"span": 100, "strict": True, "unique": True}):
+        data = hprofile.collect(game, [_Blind(), _Blind()], 5, cores=1, **options)
+        yield from (data.observations, data.areas, data.settings["steps"])
+    data = hprofile.collect("FrozenLake-v1", _Blind(), cores=1)
+    yield from (data.observations, data.settings["episodes"])
+
+
 def play():
     # The arm's physics is left out, since its rounding differs between processors.
     games = [name for name in ENVIRONMENTS.entries if ENVIRONMENTS[name].objects]
     for game in [*games, {"id": "own_games:Catch-v0", "objects": {"ball": "#ff0000"}, "frame_stack": 2}]:
-        data = hprofile.collect(game, _Blind(), 2, span=100)
+        data = fixed_dataset(game, _Blind(), 2)
         yield from (data.observations, data.areas)
     yield toys.played(player("3"), parse_environment(games[2]), 2, 150)[0]
 
@@ -142,7 +175,7 @@ def measurement(name):
     (options,) = catalog.measurements(study)[name].jobs(config, study, study.agents()[0]).values()
     settings = {"environment": {"id": game}, "steps": [1], "paths": [str(actions)], "loader": f"{__file__}:player"}
     with tempfile.TemporaryDirectory() as folder:
-        hprofile.collect(game, player(str(actions)), 6, span=100).save(f"{folder}/data.nc")
+        fixed_dataset(game, player(str(actions)), 6).save(f"{folder}/data.nc")
         run = Run.of_files(settings | {"allow_pickle": False, "vecnormalize": None})
         found = run_measurement(MEASUREMENTS[name], Subject("a", run, f"{folder}/data.nc"), options)
     yield from (found[key] for key in sorted(found.data_vars) if found[key].dtype.kind in "fiub")

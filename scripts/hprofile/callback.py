@@ -13,12 +13,13 @@ import xarray as xr
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from hprofile.config.arguments import EnvLike
+from hprofile.config.arguments import EnvLike, as_environment
 from hprofile.config.methods import method_from_arguments
+from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.policies.sb3.policies import as_agent
-from hprofile.rollout.collection import collect
+from hprofile.rollout.collection import Source, collect_from
 from hprofile.saliency.pooling import UNMOVED
 from hprofile.saliency.profiles import MethodName, profile_of, resolved
 from hprofile.shares import by_group
@@ -103,7 +104,9 @@ class ProfileCallback(BaseCallback):
             message = f"{kept} is missing, so the profiles from step {self.num_timesteps:,} on have another dataset."
             warnings.warn(message, HProfileWarning, stacklevel=2)
         with _random_streams_kept():
-            data = collect(env, [as_agent(self.model)])
+            environment = as_environment(env).for_seed(0)
+            sampling = Sampling().for_environments([environment]).brief(environment)
+            data = collect_from([Source("agent 0", environment, as_agent(self.model))], sampling)
         data.save(kept)
         return data
 

@@ -72,7 +72,13 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: 
     add("--grey", action="store_const", const=True, help="turn frames grey")
     add("--resize", nargs=2, type=int, metavar=("HEIGHT", "WIDTH"), help="shrink frames")
     add("--frame-stack", type=int, metavar="N", help="as VecFrameStack (default: 4 for Atari, else 1)")
-    add("--no-strict", dest="strict", action="store_const", const=False, help="keep samples that lack an object")
+    add(
+        "--no-strict",
+        dest="strict",
+        action="store_const",
+        const=False,
+        help="let samples lack objects (default)",
+    )
 
 
 def _add_agent_options(parser: argparse.ArgumentParser) -> None:
@@ -108,7 +114,7 @@ def _add_study(parser: argparse.ArgumentParser, out: str, is_diagnosis: bool) ->
         metavar="FOLDER",
         help="for the results; an interrupted run goes on from the episodes there (default: %(default)s)",
     )
-    add("--samples", type=int, metavar="N", help="observations in the dataset (default: 50, or all of a ready one)")
+    add("--samples", type=int, metavar="N", help="in the dataset (default: 50 to 500, or all of a ready one)")
     add(
         "--episodes",
         type=int,

@@ -195,7 +195,7 @@ def test_a_factory_with_its_wrappers_inside_is_the_same_as_a_list_of_them():
     assert (played({"factory": shrunk_catch, "objects": "auto"}, 5)[0].labels()[labels > 0] > 0).all()
     for strict in (True, False):
         with pytest.raises(HProfileError, match="on_screen: true"):
-            hprofile.collect(shrunk_catch, idle((20, 24), 3), 3, objects={"ball": "#ff00ff"}, strict=strict)
+            hprofile.collect(shrunk_catch, idle((20, 24), 3), 3, objects={"ball": "#ff00ff"}, strict=strict, budget=500)
 
 
 def test_a_function_can_stand_as_the_id():

@@ -221,18 +221,11 @@ def test_a_score_far_from_that_of_training_is_pointed_out(source, in_training, t
     assert all(text.startswith(f"mine scores 10 here, but scored 90 in training, by {source}") for text in said)
 
 
-@pytest.mark.parametrize(
-    ("constant", "cause"), [(0.5, "the observation never changes"), (np.nan, "an observation with NaN")]
-)
-def test_observations_that_cannot_be_profiled_are_named(constant, cause):
-    with pytest.raises(HProfileError, match=cause):
-        hprofile.collect(Signs, reader(), options={"constant": constant})
-
-
-def test_an_object_that_never_shows_is_named():
-    agent = hprofile.Agent(nn.Flatten(), nn.Linear(3 * 40 * 48, 3))
-    with pytest.raises(HProfileError, match="since ghost never shows"):
-        hprofile.collect("own_games:Catch-v0", agent, objects={"ball": "#ff0000", "ghost": "#123456"})
+def test_observations_that_cannot_be_profiled_are_named():
+    with pytest.raises(HProfileError, match="an observation with NaN"):
+        hprofile.collect(Signs, reader(), options={"constant": np.nan})
+    with pytest.warns(hprofile.HProfileWarning, match="the observation never changes"):
+        hprofile.collect(Signs, reader(), options={"constant": 0.5}, budget=1000)
 
 
 def test_weights_that_are_no_numbers_are_named():

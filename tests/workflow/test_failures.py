@@ -192,7 +192,7 @@ def test_a_second_run_is_refused_while_the_first_is_alive(tmp_path):
             os.killpg(first.pid, signal.SIGKILL)
 
 
-def test_results_of_the_first_release_are_picked_up_as_they_are(tmp_path):
+def test_agents_and_scores_of_the_first_release_are_picked_up_as_they_are(tmp_path):
     folder, old = copy_workflow(tmp_path), ROOT / "tests/fixtures/format_1"
     results = shutil.copytree(old, folder / "results/old")
     for age, pattern in enumerate(["**/*", "s/datasets/*", "s/[!d]*/**/*", "s/*.nc", "**/thinned.json"]):
@@ -201,8 +201,8 @@ def test_results_of_the_first_release_are_picked_up_as_they_are(tmp_path):
     config = yaml.safe_load((old / "config.yaml").read_text())
     config["studies"]["s"]["checks"].pop("sensitivity")  # whose pool of samples is not among the files
     output = snakemake(folder, config)
-    assert jobs(output).keys() == {"experiment", "trajectories", "tables", "figures", "index", "thin", "all"}
-    assert jobs(output)["experiment"] == 1 and "experiment=reliance" in output  # whose version has been raised
+    assert not jobs(output).keys() & {"train", "score"}
+    assert jobs(output)["collect"] == 1 and "experiment=reliance" in output  # whose versions have been raised
     assert (results / "s/stats/learning.csv").read_text() == (old / "s/stats/learning.csv").read_text()
 
 

@@ -42,7 +42,7 @@ studies:
     algorithms: ppo # or [ppo, mine]
     seeds: 2 # to train; imported agents bring their own
     methods: lrp # also gradient, smoothgrad, perturbation, object, jacobian
-    dataset: {algorithm: ppo, seeds: 2} # whose play the 50 labeled samples come from
+    dataset: {algorithm: ppo, seeds: 2} # whose play the labeled samples come from
     checks: baselines
     # comparisons:
     #   profiles: {test: anosim, by: algorithm} # do the groups attend to different objects?

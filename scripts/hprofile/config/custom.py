@@ -133,7 +133,7 @@ class CustomEnvironment(InspectedEnvironment):
         selections: The objects by name, or `auto`, or `channels`. With `labels` it is a list of names.
         on_screen: Whether `objects` describe the game's own picture, and not what the factory's wrappers make of it.
         labels: A function from a frame to its objects' masks.
-        strict: Whether a sample has to show every object in every frame, with no two meeting.
+        strict: `false` exempts it from a dataset's `strict`. `true`, if it is written out, turns that on.
     """
 
     model_config = ConfigDict(serialize_by_alias=True)

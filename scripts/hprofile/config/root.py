@@ -129,6 +129,10 @@ class Config(Settings):
             alike.setdefault(self.environments[name].appearance, []).append(name)
         return {"+".join(names): names for names in alike.values()}
 
+    def samples(self, study: Study) -> int:
+        """Return the size of each of the study's datasets."""
+        return study.dataset.size(self.environments[name] for name in study.environments)
+
     def dataset_of(self, study: Study, environment: str) -> str:
         """Name the constant dataset of one of the study's environments."""
         return next(name for name, sharing in self.datasets(study).items() if environment in sharing)

@@ -129,7 +129,7 @@ def diagnose(
         objects: The objects to test, as for `collect`. By default they are the environment's own.
         methods: The saliency methods, as for `profile`. One that fails is left out with a warning.
         method_options: Options, each of which goes to the methods that have it.
-        samples: The dataset's size. The default is 50.
+        samples: The dataset's size. The default is from 50 for large pictures to 500 for short vectors.
         window: The steps in a sample, for agents with memory. The default is 8.
         budget: The steps that the test of one agent may take, as for `reliance`.
         episodes: Those that score a checkpoint, by default 10, and those of the test's first round. 0 plays none.

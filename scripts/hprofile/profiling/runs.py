@@ -169,7 +169,9 @@ class Profiling:
     def _load(self, step: int) -> tuple[Source, LabeledDataset]:
         """Load a checkpoint, with the dataset that it is profiled on."""
         source = source_at(self.name, self.run, step)
-        data = self.dataset if isinstance(self.dataset, LabeledDataset) else collect_from([source], self.dataset)
+        data = self.dataset
+        if not isinstance(data, LabeledDataset):
+            data = collect_from([source], data.brief(source.environment))
         return source, newest_step(data) if source.agent.memory is None and window_of(data) else data
 
     def _last_with_dataset(self) -> tuple[int, Source, LabeledDataset]:
@@ -228,7 +230,9 @@ def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | 
         source = source_at("", run, run.steps[-1])
         if data is None:
             is_plain = source.agent.memory is None
-            data = one_sample(source.environment) if is_plain else collect_from([source], Sampling(samples=2, span=50))
+            with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # only the samples' form matters
+                sampling = Sampling(samples=2, span=50)
+                data = one_sample(source.environment) if is_plain else collect_from([source], sampling)
         compared.append((source.agent, data))
     return resolved(method, compared)
 

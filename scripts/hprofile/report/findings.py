@@ -9,7 +9,7 @@ import xarray as xr
 
 from hprofile.analyses import catalog
 from hprofile.analyses.descriptor import Analysis
-from hprofile.sentences import counted, mean_return, metric_name
+from hprofile.sentences import counted, listed, mean_return, metric_name
 from hprofile.stats import learning as learning_table
 from hprofile.stats.background import object_part
 from hprofile.stats.contrasts import ALPHA
@@ -169,7 +169,7 @@ def _limits_of_evaluation(results: Results) -> Iterator[str]:
 
 
 def _limits_of_profiles(results: Results) -> Iterator[str]:
-    data, samples = results.trajectories, results.study.dataset.samples
+    data, samples = results.trajectories, results.config.samples(results.study)
     last = final(data)
     for name, method in results.methods.items():
         part = object_part(last.sel({"method": name})).to_series().mean()
@@ -188,6 +188,10 @@ def _limits_of_profiles(results: Results) -> Iterator[str]:
         settings = results.dataset(file).settings
         if staging := settings.get("staging"):
             yield f"The dataset of {file.dataset} departs from normal episodes. {staging}"
+        if added := settings.get("added_for"):
+            yield f"Samples of {file.dataset} were picked to show the rare {listed(added)}, which overstates their h."
+        if absent := [name for name, part in settings.get("shown", {}).items() if not part]:
+            yield f"No sample in the dataset of {file.dataset} shows {listed(absent)}."
         if exhausted := settings.get("exhausted_sources"):
             yield f"For the dataset of {file.dataset}, the rollouts gave too few samples for {', '.join(exhausted)}."
 

@@ -1,14 +1,20 @@
-"""Labeled datasets from play (Appendix C)."""
+"""Labeled datasets from rollouts. Each step that an agent plays has the same chance to be one of its samples.
 
+The trajectory paper's rules (Appendix C) are the options `span`, `strict` and `unique`.
+"""
+
+import functools
 import hashlib
 import itertools
 import math
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from hprofile import environments
 from hprofile.arrays import as_bytes
@@ -16,30 +22,34 @@ from hprofile.config.arguments import EnvLike, Objects, as_environment
 from hprofile.config.base import validate
 from hprofile.config.custom import CustomEnvironment, ReadyDataset
 from hprofile.config.environments import Environment
-from hprofile.config.sampling import DatasetSettings, Sampling
+from hprofile.config.sampling import STEPS_WITH_IMAGES, DatasetSettings, Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.custom import ready
 from hprofile.environments.labels import MISSING
-from hprofile.errors import HProfileError
-from hprofile.parallel import single_threaded
+from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.parallel import using_cores
 from hprofile.policies.agent import Agent
 from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.runs import agent_at, environment_of
-from hprofile.progress import progress
-from hprofile.rollout.episode import Episode, RunningEpisode
-from hprofile.rollout.loop import play_one
-from hprofile.rollout.samples import Sample, SampleRecorder, WindowRecorder, dataset_of
+from hprofile.rollout.engine import Condition, rollout
+from hprofile.rollout.episode import ALE_STEP_LIMIT, Episode
+from hprofile.rollout.looks import Look, Looking
+from hprofile.rollout.pool import EnvPool
+from hprofile.rollout.resume import keeping_episodes
+from hprofile.rollout.samples import Sample, dataset_of
+from hprofile.sentences import listed
 from hprofile.storage.store import Run
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
-GAP = 8  # the mean number of steps between two looks at the screen
+ENOUGH_EPISODES, LEAST_PART = 64, 0.25  # so many episodes need only fill this part of the budget
+STRICT_GAP, GAP = 8, 16  # the most steps between two looks on average, so that a rare object is seen
+STEPS_FOR_A_FIRST_EPISODE, MOST_FIRST_EPISODES = 2500, 4  # which are played before any episode's length is known
+MOST_GROWTH = 8  # of the number of episodes from one round to the next, since the first may all have been short
+RARE_PART = 0.1  # of a dataset, which is the most that is given up to rare objects
 GIVE_UP_AFTER_STEPS = 2000  # on an object that has never shown, unless `max_steps` was raised
 
-
-_CHECK_OBJECTS = (
-    " Check the `objects`, whose exact colours `hprofile objects` shows. If one is often absent, set `strict: false`"
-    " (--no-strict)."
-)
+_CHECK_OBJECTS = " Check the `objects`, whose exact colours `hprofile objects` shows."
+_NOT_STRICT = " If one is often absent, set `strict: false` (--no-strict)."
 _UNDER_WRAPPERS = " If the objects describe the picture before the factory's wrappers, set `on_screen: true`."
 
 
@@ -58,37 +68,50 @@ class Source(NamedTuple):
 def collect(
     environment: EnvLike,
     agents: AgentLike | Sequence[AgentLike],
-    samples: int = 50,
+    samples: int | None = None,
     seed: int = 0,
     max_steps: int = 20_000,
-    span: int = 1000,
+    span: int | None = None,
     window: int = 8,
     burn_in: int = 24,
     *,
     objects: Objects | None = None,
+    budget: int | None = None,
+    strict: bool | None = None,
+    unique: bool = False,
+    cores: int | None = None,
     **env_options: object,
 ) -> LabeledDataset:
-    """Let agents play, and keep labeled observations in which every object is present and no two overlap.
+    """Let agents play whole episodes, and keep labeled observations from random steps.
+
+    An object that is too rare to be in any of them is given one sample, if it was seen at all. That overstates its h,
+    so the dataset's `settings["added_for"]` names it. An object that was not seen is named in a warning.
 
     Args:
         environment: A Gymnasium id, a function that makes the environment, or an entry as in a config.
         agents: One or several agents, or anything that `load_agent` takes. They contribute equally.
-        samples: The dataset's size.
+        samples: The dataset's size. The default is from 50 for large pictures to 500 for short vectors.
         seed: The seed of the episodes, the actions and the choice of samples.
-        max_steps: How long one agent may play without finding a sample.
-        span: The samples come from all over this many steps at the start of each agent's first episode.
+        max_steps: How long one agent may play without finding a sample that `strict` and `unique` allow.
+        span: Draw only from so many steps at the start of an episode. Without a `budget`, each agent then plays one
+            episode, and more only if that gives too few samples.
         window: For agents with memory, the number of consecutive observations in a sample.
         burn_in: The steps before those, from which an agent with memory works out its state at the window's start.
         objects: The objects of an environment that has none built in: each one's features, colours or region by its
             name, or "auto", or "channels".
+        budget: The steps that the agents play in all. They finish each episode, and stop after a quarter of these
+            steps once they have played 64. The default is 64,000, or 10,000 with images.
+        strict: Whether a sample has to show every object in every frame, with no two meeting. By default it need not.
+        unique: Whether no two samples may be equal.
+        cores: How many cores to use. The default is all.
         **env_options: Further keys of the environment, such as `frame_stack`, `wrappers` or Pong's `background`.
 
     Returns:
-        A `LabeledDataset` of `samples` different observations, as the agents saw them.
+        A `LabeledDataset` of observations as the agents saw them.
 
     Raises:
-        HProfileError: If an agent cannot play the environment, or play gives too few samples. The message then says
-            which object was missing or overlapped, and how often.
+        HProfileError: If an agent cannot play the environment, if no object ever shows, or if `strict` or `unique`
+            leave too few samples. The message then says which object was missing or overlapped, and how often.
 
     Example:
         >>> from torch import nn
@@ -97,13 +120,18 @@ def collect(
         >>> hprofile.collect("CartPole-v1", agent, samples=20, objects={"cart": [0, 1], "pole": [2, 3]})
         LabeledDataset((20, 4), objects=['cart', 'pole'])
     """
-    lengths = {"max_steps": max_steps, "span": span, "window": window, "burn_in": burn_in}
-    sampling = validate(Sampling, {"samples": samples, "seed": seed, **lengths}, "arguments")
+    values = {"samples": samples, "seed": seed, "budget": budget, "span": span, "unique": unique}
+    values |= {"max_steps": max_steps, "window": window, "burn_in": burn_in}
+    sampling = validate(Sampling, values if strict is None else values | {"strict": strict}, "arguments")
     settings = as_environment(environment, objects, **env_options).for_seed(0)
-    listed = agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]
-    if not listed:
+    if sampling.strict and isinstance(settings, CustomEnvironment):
+        settings = settings.model_copy(update={"strict": True})
+    players = agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]
+    if not players:
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
-    return collect_from([Source(f"agent {i}", settings, load_agent(one)) for i, one in enumerate(listed)], sampling)
+    sources = [Source(f"agent {index}", settings, load_agent(one)) for index, one in enumerate(players)]
+    with using_cores(cores):
+        return collect_from(sources, sampling.for_environments([settings]))
 
 
 def collect_from(
@@ -115,45 +143,54 @@ def collect_from(
     Each plays its own environment, and its samples are drawn as in `look`, if that is given. They are windows of
     steps if that is asked for, or if any source has a memory.
     """
-    samples, seed = sampling.samples, sampling.seed
-    windows = windows or any(source.agent.initial_state is not None for source in sources)
-    masked = all(source.agent.masked for source in sources)
-    seen: set[bytes] = set()
-    players: list[_Player] = []
-    found: list[tuple[Sample, str]] = []
-    wanted = len(sources) * max(SOURCE_SAMPLES, math.ceil(samples / len(sources)))
-    with ExitStack() as opened, single_threaded():
-        for source in progress(sources, description="playing for the dataset", unit="agents"):
-            player = _Player(source, (seed, len(players)), seen, sampling, look or source.environment, windows, masked)
-            players.append(opened.enter_context(closing(player)))
-        bar = opened.enter_context(progress(description="collecting", unit="samples", total=wanted))
-        active = list(players)
-        while active and len(found) < wanted:
-            for player in list(active):
-                if sample := player.next_sample():
-                    found.append((sample, player.source.name))
-                    bar.update()
-                else:
-                    active.remove(player)
-    if len(found) < samples:
-        raise CollectionError(_failure(players, len(found), samples, sampling.max_steps))
-    kept = np.random.default_rng(seed).permutation(len(found))[:samples]
-    chosen, names = zip(*(found[index] for index in kept), strict=True)
-    settings = {
-        "environments": [environment.plain() for environment in dict.fromkeys(s.environment for s in sources)],
-        "seed": seed,
-        "span": sampling.span,
-        "max_steps": sampling.max_steps,
-        "sources": list(names),
-        "exhausted_sources": [player.source.name for player in players if player not in active],
-        "staging": players[0].env.staging,
-        **players[0].recorder.settings,
-    }
     environment = sources[0].environment
-    data = dataset_of(environment, players[0].env.action_space, chosen, settings)
-    if not data.areas[:, 1:].any():
-        cure = _UNDER_WRAPPERS * _may_be_wrapped(environment)
-        raise CollectionError(f"no sample of {environment.title} shows any object. Check the `objects`.{cure}")
+    samples = sampling.size([environment])
+    wanted = len(sources) * max(SOURCE_SAMPLES, math.ceil(samples / len(sources)))
+    budget = sampling.steps(environment, len(sources))
+    windows = windows or any(source.agent.initial_state is not None for source in sources)
+    rate = _look_rate(sampling, environment, wanted, budget, windows)
+    looking = Looking(rate, sampling, windows, masked=all(source.agent.masked for source in sources))
+    is_one_episode = bool(sampling.span and not sampling.budget)
+    first_episodes = min(math.ceil(budget / STEPS_FOR_A_FIRST_EPISODE), MOST_FIRST_EPISODES)
+    first_episodes = 1 if is_one_episode else math.ceil(first_episodes / len(sources))
+
+    with ExitStack() as opened, keeping_episodes(None):  # samples are too large to be kept for a later attempt
+        played = dict.fromkeys(source.environment for source in sources)
+        pools = {one: opened.enter_context(_staged_pool(one, first_episodes)) for one in played}
+        players = [
+            _Player(source, index, pools[source.environment], looking, look, budget)
+            for index, source in enumerate(sources)
+        ]
+        counts = dict.fromkeys(players, first_episodes)
+        while counts:
+            _play(counts)
+            counts = {} if is_one_episode else _further_episodes(players, budget)
+        found = _take_in_turn(players, wanted)
+        action_space, staging = pools[environment].action_space, pools[environment].staging
+    if len(found) < samples:
+        raise CollectionError(_failure(players, len(found), samples, sampling))
+
+    chosen = [found[index] for index in np.random.default_rng(sampling.seed).permutation(len(found))[:samples]]
+    seen = [_Found(player.source.name, one) for player in players for one in player.looks if one.sample]
+    chosen, added_for = _with_rare_objects(chosen, seen, environment.objects)
+    shown = np.mean([one.look.shown for one in seen], axis=0)
+    settings = {
+        "environments": [one.plain() for one in played],
+        **{key: getattr(sampling, key) for key in ("seed", "span", "max_steps", "strict", "unique")},
+        "budget": budget,
+        "played": {key: sum(getattr(one, key) for one in players) for key in ("episodes", "steps", "cut_off")},
+        "looks": len(seen),
+        "shown": dict(zip(environment.objects, shown.round(6).tolist(), strict=True)),
+        "added_for": added_for,
+        "sources": [one.source for one in chosen],
+        "episodes": [one.look.episode for one in chosen],
+        "steps": [one.look.step for one in chosen],
+        "exhausted_sources": [player.source.name for player in players if player.is_exhausted],
+        "staging": staging,
+        **looking.settings,
+    }
+    data = dataset_of(environment, action_space, [one.look.sample for one in chosen if one.look.sample], settings)
+    _check_shown(data, environment, seen)
     return data
 
 
@@ -166,102 +203,169 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return dataset_of(environment, env.action_space, [Sample(observation, env.labels(), {})], {})
 
 
+def _look_rate(sampling: Sampling, environment: Environment, wanted: int, budget: int, windows: bool) -> float:
+    """Return a chance for each step that gives enough looks in the fewest steps that may be played."""
+    rate = (math.sqrt(wanted) + 2) ** 2 / (LEAST_PART * budget)  # with four standard deviations to spare
+    if sampling.strict:
+        rate = max(rate, 1 / STRICT_GAP)
+    elif environment.has_images:  # a vector's objects always show
+        rate = max(rate, 1 / (GAP * sampling.window if windows else GAP))
+    return min(rate, 1)
+
+
+def _staged_pool(environment: Environment, episodes: int) -> EnvPool:
+    """Return instances that may bring a rare object on screen. Images are too costly to pad a batch with."""
+    make = functools.partial(environments.make, environment, staged=True)
+    return EnvPool(environment, make, rows=episodes if environment.has_images else 0)
+
+
+class _Found(NamedTuple):
+    """A look that makes a sample, and the name of its source."""
+
+    source: str
+    look: Look
+
+
 class _Player:
-    """A source's endless play, from which samples are taken as they are asked for."""
+    """A source, with all that it has played so far."""
 
     def __init__(
-        self,
-        source: Source,
-        seed: tuple[int, int],
-        seen: set[bytes],
-        sampling: Sampling,
-        look: Environment,
-        windows: bool,
-        masked: bool,
+        self, source: Source, index: int, envs: EnvPool, looking: Looking, look: Environment | None, budget: int
     ) -> None:
         self.source = source
-        self.env = environments.make(source.environment, staged=True)
-        self.looks = 0
+        self.envs = envs
+        self.episodes = self.steps = self.cut_off = 0
+        self.looks: list[Look] = []
         self.faults = Counter[str]()
-        self._seen = seen  # the hashes of all sources' samples
-        self._max_steps = sampling.max_steps
-        self._rng = np.random.default_rng([*seed, 1])
-        self._steps_without_sample = 0
-        self._usable_looks = 0
-        self._observation_hashes: set[bytes] = set()  # of the first two that differ
-        self._candidates: list[Sample] = []
+        self.is_exhausted = False
+        redrawn = source.environment.in_look_of(look or source.environment)
+        self._looking = looking if redrawn == source.environment else looking._replace(twin=redrawn)
+        self._sampling = sampling = looking.sampling
+        self._seed = sampling.seed, index
+        self._rng = np.random.default_rng([*self._seed, 0, 2])
+        self._longest = min(max(budget, STEPS_WITH_IMAGES), ALE_STEP_LIMIT)  # an episode may never end
+        if sampling.span:
+            self._longest = min(sampling.span, sampling.max_steps)
+        self._candidates: list[Look] = []
+        self._steps_at_last_sample = 0
 
-        episode = Episode(seed, max_steps=None)
-        self._steps = play_one(source.agent, self.env, episode)
-        shown = next(self._steps)
-        # In another look, a twin is given the same seed and the same actions.
-        self._twin: RunningEpisode | None = None
-        if (redrawn := source.environment.in_look_of(look)) != source.environment:
-            shown = self._twin = RunningEpisode(environments.make(redrawn, staged=True), episode)
-        self.recorder = WindowRecorder(shown, masked, sampling) if windows else SampleRecorder(shown, masked)
-        self.recorder.observe()
+    def condition(self, count: int) -> Condition:
+        """Return its next episodes."""
+        agent = self.source.agent
+        is_whole = not self._sampling.span
+        numbers = range(self.episodes, self.episodes + count)
+        episodes = [Episode((*self._seed, number), max_steps=self._longest, end_stalls=is_whole) for number in numbers]
+        return Condition(lambda: agent, episodes, self._looking)
 
-        # The first few samples of an episode would show no agent's later play, such as Breakout's tunnel.
-        for _ in range(min(sampling.span, sampling.max_steps)):
-            if self.env.raw.finished:
-                break
-            self._step()
-        self._candidates = [self._candidates[i] for i in self._rng.permutation(len(self._candidates))]
+    def add(self, played: xr.Dataset) -> None:
+        """Take in what `rollout` gave for those episodes."""
+        steps = played["steps"].values
+        self.episodes += len(steps)
+        self.steps += int(steps.sum())
+        self.cut_off += int(played["cut_off"].sum())
+        looks = [look for recording in played["recording"].values for look in recording["looks"]]
+        self.looks += looks
+        self.faults.update(fault for look in looks for fault in look.faults)
+        candidates = self._candidates + [look for look in looks if look.sample]
+        self._candidates = [candidates[index] for index in self._rng.permutation(len(candidates))]
 
-    def next_sample(self) -> Sample | None:
-        """Return a new sample from anywhere in the span, or else the next that play brings."""
+    def next_sample(self, taken: set[bytes]) -> Look | None:
+        """Return a look from anywhere in its episodes, and play more if none is left. `taken` has samples' hashes."""
+        sampling = self._sampling
         while True:
             while self._candidates:
-                sample = self._candidates.pop()
-                if (digest := _hash_of(sample)) not in self._seen:
-                    self._seen.add(digest)
-                    self._steps_without_sample = 0
-                    return sample
-                self.faults["it was a repeat"] += 1
-            if self._steps_without_sample >= self._max_steps or self.hopeless():
+                look = self._candidates.pop()
+                if sampling.unique:
+                    if (digest := _hash_of(look)) in taken:
+                        self.faults["it was a repeat"] += 1
+                        continue
+                    taken.add(digest)
+                self._steps_at_last_sample = self.steps
+                return look
+            steps_in_vain = self.steps - self._steps_at_last_sample
+            if self.faults and (steps_in_vain >= sampling.max_steps or self.never_shown()):
+                self.is_exhausted = True
                 return None
-            self._step()
+            if self.faults and steps_in_vain and sampling.span:  # the rules allow nothing so early in an episode
+                self._longest = min(2 * self._longest, sampling.max_steps)
+            _play({self: min(self.episodes, self.envs.rows)})
 
-    def hopeless(self) -> str:
-        """Say why more play would be in vain, once there has been enough of it to tell."""
-        if self._max_steps > Sampling().max_steps:
-            return ""
-        if self._usable_looks * GAP >= GIVE_UP_AFTER_STEPS / 2 and len(self._observation_hashes) == 1:
-            return "the observation never changes"
-        has_played_enough = self.looks * GAP >= GIVE_UP_AFTER_STEPS and len(self.env.raw.finished) >= 3
-        if isinstance(self.source.environment, CustomEnvironment) and has_played_enough:
-            for fault, count in self.faults.items():
-                if count == self.looks and fault.endswith(MISSING):
-                    return f"{fault.removesuffix(MISSING)} never shows"
-        return ""
-
-    def close(self) -> None:
-        """Close its environments."""
-        self.env.close()
-        if self._twin:
-            self._twin.env.close()
-
-    def _step(self) -> None:
-        """Play a step, and look at random ones. The next valid stack would favour the start of each valid spell."""
-        run = next(self._steps)
-        if self._twin:
-            self._twin.step(run.choice)
-        self.recorder.observe()
-        self._steps_without_sample += 1
-        if self._rng.random() >= 1 / GAP:
-            return
-        self.looks += 1
-        if faults := self.recorder.faults():
-            self.faults.update(faults)
-            return
-        self._usable_looks += 1
-        self._candidates.append(self.recorder.sample())
-        if len(self._observation_hashes) < 2:
-            self._observation_hashes.add(hashlib.sha256(as_bytes(self.env.observation)).digest())
+    def never_shown(self) -> list[str]:
+        """List the objects for which a strict dataset would wait in vain, once there has been enough play to tell."""
+        has_played_enough = self.steps >= GIVE_UP_AFTER_STEPS and self.episodes >= 3
+        is_patient = self._sampling.max_steps > Sampling().max_steps
+        if is_patient or not has_played_enough or not isinstance(self.source.environment, CustomEnvironment):
+            return []
+        return [name for name in self.source.environment.objects if self.faults[name + MISSING] == len(self.looks) > 0]
 
 
-def _hash_of(sample: Sample) -> bytes:
-    return hashlib.sha256(as_bytes(sample.observation)).digest()
+def _play(counts: Mapping[_Player, int]) -> None:
+    """Let each player play so many more episodes."""
+    for envs in dict.fromkeys(player.envs for player in counts):
+        players = [player for player in counts if player.envs is envs]
+        conditions = [player.condition(counts[player]) for player in players]
+        for player, played in zip(players, rollout(envs, conditions, "collecting samples"), strict=True):
+            player.add(played)
+
+
+def _further_episodes(players: Sequence[_Player], budget: int) -> dict[_Player, int]:
+    """Estimate how many more episodes each player needs for its part of the budget, where it needs any."""
+    counts = {}
+    for player in players:
+        filling = budget / len(players) * player.episodes / player.steps
+        needed = min(max(ENOUGH_EPISODES / len(players), LEAST_PART * filling), filling)
+        if needed > player.episodes:
+            counts[player] = min(math.ceil(needed - player.episodes), MOST_GROWTH * player.episodes)
+    return counts
+
+
+def _take_in_turn(players: Sequence[_Player], wanted: int) -> list[_Found]:
+    found: list[_Found] = []
+    taken: set[bytes] = set()
+    while len(found) < wanted and (active := [player for player in players if not player.is_exhausted]):
+        found += [_Found(player.source.name, look) for player in active if (look := player.next_sample(taken))]
+    return found
+
+
+def _with_rare_objects(
+    chosen: Sequence[_Found], seen: Sequence[_Found], objects: Sequence[str]
+) -> tuple[list[_Found], list[str]]:
+    """Give each object that was seen but is in no sample one of them, in place of the last. Also name those objects."""
+    kept = list(chosen)
+    added: dict[str, _Found] = {}
+    for index, name in enumerate(objects):
+        samples = [*kept, *added.values()]
+        showing = [one for one in seen if one.look.shown[index]]
+        counts = np.sum([one.look.shown for one in samples], axis=0)
+        if counts[index] or not showing or len(added) + 1 > RARE_PART * len(samples):
+            continue
+        # The sample that makes room must not be the only one of another object.
+        if spare := [row for row, one in enumerate(kept) if not one.look.shown[counts == 1].any()]:
+            del kept[spare[-1]]
+            added[name] = showing[len(showing) // 2]
+    return [*kept, *added.values()], list(added)
+
+
+def _check_shown(data: LabeledDataset, environment: Environment, seen: Sequence[_Found]) -> None:
+    """Refuse a dataset without any object, and warn of one that lacks some or has only one observation."""
+    title = environment.title
+    is_custom = isinstance(environment, CustomEnvironment)
+    cure = _CHECK_OBJECTS * is_custom + _UNDER_WRAPPERS * _may_be_wrapped(environment)
+    is_shown = data.areas[:, 1:].any(axis=0)
+    if not is_shown.any():
+        raise CollectionError(f"no sample of {title} shows any object.{cure}")
+    cropped = environment.found.cropped if isinstance(environment, CustomEnvironment) else ()
+    if absent := [name for name in itertools.compress(data.objects, ~is_shown) if name not in cropped]:
+        message = f"no sample of {title} shows {listed(absent)}, so a profile says nothing about that."
+        warnings.warn(f"{message} If it is only rare, raise `budget` and `samples`.{cure}", HProfileWarning, 4)
+    first = _hash_of(seen[0].look)
+    if len(seen) > 1 and all(_hash_of(one.look) == first for one in seen):
+        warnings.warn(f"the observation never changes in these episodes of {title}.", HProfileWarning, 4)
+
+
+def _hash_of(look: Look) -> bytes:
+    assert look.sample is not None
+    return hashlib.sha256(as_bytes(look.sample.observation)).digest()
 
 
 def _may_be_wrapped(environment: Environment) -> bool:
@@ -269,21 +373,23 @@ def _may_be_wrapped(environment: Environment) -> bool:
     return bool(is_custom) and environment.has_images
 
 
-def _failure(players: Sequence[_Player], found: int, samples: int, max_steps: int) -> str:
-    looks, counts = sum(player.looks for player in players), sum((player.faults for player in players), Counter[str]())
+def _failure(players: Sequence[_Player], found: int, samples: int, sampling: Sampling) -> str:
+    looks = sum(len(player.looks) for player in players)
+    counts = sum((player.faults for player in players), Counter[str]())
     reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
     environment = players[0].source.environment
-    cure = _CHECK_OBJECTS if isinstance(environment, CustomEnvironment) else ""
+    cure = _CHECK_OBJECTS + _NOT_STRICT if sampling.strict and isinstance(environment, CustomEnvironment) else ""
     cure += _UNDER_WRAPPERS if _may_be_wrapped(environment) else ""
-    if all(causes := [player.hopeless() for player in players]):
+    if all(absent := [player.never_shown() for player in players]):
+        causes = dict.fromkeys(f"{name} never shows" for name in itertools.chain(*absent))
         return (
-            f"found {found} of {samples} samples of {environment.title}, since {' and '.join(dict.fromkeys(causes))}."
+            f"found {found} of {samples} samples of {environment.title}, since {' and '.join(causes)}."
             f"{cure} Of {looks:,} stacks examined:{reasons} if it only takes longer, raise max_steps."
         )
     return (
         f"found {found} of {samples} samples of {environment.title} before every agent had played"
-        f" {max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons or ' none was refused;'} raise"
-        f" max_steps, ask for fewer samples, or add agents that play differently.{cure}"
+        f" {sampling.max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons} raise max_steps, ask for"
+        f" fewer samples, turn off `strict` or `unique`, or add agents that play differently.{cure}"
     )
 
 
@@ -295,7 +401,7 @@ def source_at(name: str, run: Run, step: int) -> Source:
 def constant_dataset(runs: Mapping[str, Run], settings: DatasetSettings, environment: Environment) -> LabeledDataset:
     """Collect from the runs' first and last checkpoints (Appendix C), unless the environment is a dataset."""
     if isinstance(environment, ReadyDataset):
-        return ready.sample(environment, settings.samples, settings.seed)
+        return ready.sample(environment, settings.samples or environment.samples, settings.seed)
     stages = itertools.product(settings.agents, runs.items())
     chosen = dict.fromkeys((name, run.steps[-1 if stage == "trained" else 0]) for stage, (name, run) in stages)
     return collect_from([source_at(name, runs[name], step) for name, step in chosen], settings, environment)

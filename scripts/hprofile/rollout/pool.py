@@ -39,11 +39,12 @@ class EnvPool:
     Args:
         settings: The environment.
         make: Builds an instance, in place of `environments.make`.
+        rows: The size of a batch, in place of the usual one.
     """
 
-    def __init__(self, settings: Environment, make: Callable[[], ObjectEnv] | None = None) -> None:
+    def __init__(self, settings: Environment, make: Callable[[], ObjectEnv] | None = None, rows: int = 0) -> None:
         self.settings = settings
-        self.rows = ROWS_WITH_IMAGES if settings.has_images else ROWS_WITHOUT
+        self.rows = rows or (ROWS_WITH_IMAGES if settings.has_images else ROWS_WITHOUT)
         self._make = make or functools.partial(environments.make, settings)
         self._envs: list[ObjectEnv] = []
         self._name = uuid.uuid4().hex
@@ -68,6 +69,11 @@ class EnvPool:
     def vector_labels(self) -> NamedInputs:
         """The environment's. Finding its `reuse` resets an instance, which can then tell."""
         return self.reuse and self._instances(1)[0].vector_labels()
+
+    @property
+    def staging(self) -> str:
+        """How its instances depart from normal play, if they do."""
+        return self._instances(1)[0].staging
 
     def play(self, policy: Policy, episodes: Sequence[Episode], every_step: bool) -> Iterator[RunningEpisode]:
         """Play episodes as `loop.play` does, with as many side by side as the environment allows."""
@@ -96,7 +102,7 @@ class EnvPool:
 
     def __reduce__(self) -> tuple[Callable[..., "EnvPool"], tuple[object, ...]]:
         modules = _named_modules(self.settings)
-        return _pool_of_this_worker, (self._name, self.settings, self._make, modules, self.behaviour)
+        return _pool_of_this_worker, (self._name, self.settings, self._make, self.rows, modules, self.behaviour)
 
     def _instances(self, count: int) -> list[ObjectEnv]:
         while len(self._envs) < count:
@@ -117,13 +123,18 @@ _IN_THIS_WORKER: dict[str, EnvPool] = {}  # only the latest, so that memory does
 
 
 def _pool_of_this_worker(
-    name: str, settings: Environment, make: Callable[[], ObjectEnv], modules: list[ModuleType], behaviour: Behaviour
+    name: str,
+    settings: Environment,
+    make: Callable[[], ObjectEnv],
+    rows: int,
+    modules: list[ModuleType],
+    behaviour: Behaviour,
 ) -> EnvPool:
     if name not in _IN_THIS_WORKER:
         while _IN_THIS_WORKER:
             _IN_THIS_WORKER.popitem()[1].close()
         sys.modules.update({module.__name__: module for module in modules})
-        pool = EnvPool(settings, make)
+        pool = EnvPool(settings, make, rows)
         if fingerprint_of(pool._instances(1)[0]) != behaviour.fingerprint:
             pool.close()
             raise HProfileError(

@@ -34,6 +34,9 @@ class SampleRecorder(Recorder):
         super().__init__(run)
         self._masked = masked
 
+    def pass_over(self) -> None:
+        """Stand in for `observe` at a step whose labels no sample will need."""
+
     def faults(self) -> list[str]:
         """List why the present step is no sample."""
         return list(self.run.env.faults())
@@ -64,6 +67,12 @@ class WindowRecorder(SampleRecorder):
             empty = Sample(map_inputs(np.zeros_like, now.observation), map_inputs(np.zeros_like, now.labels), {})
             self._steps.extend([empty] * (self._steps.maxlen or 0))
         self._steps.append(now)
+
+    def pass_over(self) -> None:
+        if not self.run.steps_since_reset:
+            self.observe()
+        else:  # before a window, only the observation is read
+            self._steps.append(self._steps[-1]._replace(observation=map_inputs(np.copy, self.run.env.observation)))
 
     def faults(self) -> list[str]:
         """List the newest step's faults, except that an object need only show somewhere in the window."""

@@ -66,11 +66,14 @@ def _with_imports_found(config: Config) -> Config:
     studies = {}
     for name, study in config.studies.items():
         dataset: dict[str, object] = {"algorithm": group_names(study.dataset.algorithm or []) or None}
-        sizes = [config.environments[key].samples for key in study.environments if key in config.environments]
+        environments = [config.environments[key] for key in study.environments if key in config.environments]
+        sizes = [environment.samples for environment in environments]
         if sizes and all(sizes):
-            asked = study.dataset.samples if "samples" in study.dataset.model_fields_set else max(sizes)
-            dataset["samples"] = min(asked, max(sizes))
-        update = {"algorithms": group_names(study.algorithms), "dataset": study.dataset.model_copy(update=dataset)}
+            dataset["samples"] = min(study.dataset.samples or max(sizes), max(sizes))
+        elif environments:
+            dataset["samples"] = study.dataset.size(environments)
+        sampling = study.dataset.for_environments(environments).model_copy(update=dataset)
+        update = {"algorithms": group_names(study.algorithms), "dataset": sampling}
         studies[name] = study.model_copy(update=update)
     return validate(Config, dict(config) | {"imported": imported, "studies": studies}, "config")
 

@@ -88,23 +88,8 @@ def _fits_header(recipe: Recipe, output: Path) -> bool:
     edited = any(path.stat().st_mtime_ns > output.stat().st_mtime_ns for path in recipe.files)
     if recipe.raised_versions or edited:
         return False
-    if "sampling" in recipe.settings:
-        return _fits_dataset(recipe.settings, _header_settings(output, "environments"))
     found = _header_settings(output, next(iter(recipe.settings)))
     return all(found.get(key) == value for key, value in recipe.settings.items())
-
-
-def _fits_dataset(wanted: dict[str, Any], found: dict[str, Any]) -> bool:
-    """Compare a dataset's header, which names the source of each sample, with the settings that ask for it."""
-    sampling = wanted["sampling"]
-    sources = found.get("sources", [])
-    agents = {source.partition(" at step ")[0] for source in sources}
-    return (
-        len(sources) == sampling["samples"]
-        and all(found.get(key, sampling[key]) == sampling[key] for key in ("seed", "span", "max_steps"))
-        and all(environment in wanted["environments"] for environment in found["environments"])
-        and (not wanted["sources"] or agents <= set(wanted["sources"]))
-    )
 
 
 def _header_settings(path: Path, first_key: str) -> dict[str, Any]:

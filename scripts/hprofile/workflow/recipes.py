@@ -28,7 +28,8 @@ from hprofile.workflow.library import source_digest
 VERSIONS = {
     "checkpoints": 1,  # our networks, as they are loaded from the store
     "imports": 2,  # users' agents, as they are loaded from their files
-    "play": 1,  # environments, their labels, episodes and datasets
+    "play": 1,  # environments, their labels and episodes
+    "datasets": 2,  # which steps of which episodes become samples
     "pooling": 1,  # from maps to profiles
     "continuous_actions": 2,  # what the methods that explain an action do where actions are continuous
 }
@@ -96,7 +97,7 @@ def _of_dataset(config: Config, job: Job) -> Recipe:
         "sources": [str(agent) for agent in config.sources(study, job.dataset)],
     }
     files = [path for environment in environments for path in environment.files]
-    return Recipe(settings, _versions(["play"]) | _loading_versions(config, job), files)
+    return Recipe(settings, _versions(["play", "datasets"]) | _loading_versions(config, job), files)
 
 
 def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
@@ -118,6 +119,7 @@ def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
         settings["method"] = method.plain()
         if plays:
             settings["dataset"] = config.studies[job.study].dataset.plain()
+            versions |= _versions(["datasets"])
         if others := agents_read(config, job)[1:]:
             settings["same_rule_as"] = [str(other) for other in others]
     else:

@@ -33,17 +33,17 @@ def request(config: Config, job: Job) -> Request:
             )
         case "collect" if study:
             sources = len(config.sources(study, job.dataset))
-            return Request(TORCH_MB + 500 + 20 * sources + study.dataset.samples / 2, 20 + sources)
+            return Request(TORCH_MB + 500 + 20 * sources + config.samples(study) / 2, 20 + sources)
         case "profile" if study:
             method = config.method(job.method)
-            samples = study.dataset.samples
+            samples = config.samples(study)
             per_checkpoint = samples / 200 + (method.dataset == "online")
             return Request(
                 TORCH_MB + 700 + (method.maps or checkpoints) * samples / 2, 10 + checkpoints * per_checkpoint
             )
         case "check" | "experiment" if study:
             work = work_of(config, job)
-            per_profile = 1 + len(study.methods) * study.dataset.samples / 200
+            per_profile = 1 + len(study.methods) * config.samples(study) / 200
             return Request(TORCH_MB + 1000, _playing_minutes(work.steps) + work.profiles * per_profile)
         case "screenshot":
             return Request(TORCH_MB, 5)

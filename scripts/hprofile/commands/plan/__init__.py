@@ -13,6 +13,7 @@ import torch
 from hprofile.allocator import keep_freed_memory
 from hprofile.commands.plan.rates import Rates, measure, start_up
 from hprofile.config.root import Config
+from hprofile.config.sampling import Sampling
 from hprofile.config.study import AgentName
 from hprofile.layout import Layout
 from hprofile.progress import progress
@@ -37,8 +38,9 @@ def _cost(config: Config, job: Job, rates: Mapping[Cell, Rates]) -> Cost:
     """Estimate a job's cost, without its start-up."""
     study = config.studies.get(job.study)
     if job.rule == "collect" and study:
-        seconds = sum(rates[agent[:2]].dataset for agent in agents_read(config, job))
-        return Cost(2 * seconds * study.dataset.span / 1000, size=5000 * study.dataset.samples)
+        sources = agents_read(config, job)
+        seconds = sum(_collecting(config, study.dataset, agent, rates, len(sources)) for agent in sources)
+        return Cost(seconds, size=5000 * config.samples(study))
     if not job.agent or job.rule in _WITHOUT_TORCH:
         files = files_made(config, job)
         seconds = 1 + len(study.agents()) / 10 if study else 0
@@ -52,16 +54,27 @@ def _cost(config: Config, job: Job, rates: Mapping[Cell, Rates]) -> Cost:
         episodes = min(config.evaluation.checkpoints or len(steps), len(steps)) * config.evaluation.episodes
         return Cost(0, episodes * config.evaluation.max_steps * rate.playing_step)
     assert study is not None
-    samples = study.dataset.samples
+    samples = config.samples(study)
     if job.rule == "profile":
         method = config.method(job.method)
-        seconds = samples * rate.sample[job.method] + (method.dataset == "online") * rate.dataset
+        seconds = samples * rate.sample[job.method]
+        if method.dataset == "online":
+            online = study.dataset.brief(config.environments[job.agent.environment])
+            seconds += _collecting(config, online, job.agent, rates, 1)
         maps = min(method.maps or len(steps), len(steps)) * samples * rate.map_size[job.method]
         return Cost(len(steps) * seconds, size=_SMALL_FILE + maps + len(steps) * rate.preview_size[job.method])
     work = work_of(config, job)
     return Cost(
         work.profiles * samples * sum(rate.sample[name] for name in study.methods), work.steps * rate.playing_step
     )
+
+
+def _collecting(
+    config: Config, sampling: Sampling, agent: AgentName, rates: Mapping[Cell, Rates], sources: int
+) -> float:
+    """Estimate the seconds that one of a dataset's sources takes."""
+    rate = rates[agent[:2]]
+    return rate.dataset + rate.playing_step * sampling.steps(config.environments[agent.environment], sources) / sources
 
 
 def _measure_all(config: Config, work: list[Job]) -> dict[Cell, Rates]:

@@ -12,7 +12,7 @@ from hprofile.training.train import train
 
 for game, actions in {"Breakout": 4, "Pong": 6, "SpaceInvaders": 6, "MsPacman": 9}.items():
     agent, start = nature_agent(actions), time.perf_counter()
-    hprofile.collect(f"{game}NoFrameskip-v4", [agent], samples=20)
+    hprofile.collect(f"{game}NoFrameskip-v4", [agent], samples=20, span=1000, strict=True, unique=True)
     print(f"{game}: 20 samples from an untrained agent in {time.perf_counter() - start:.1f} s")
 
 keep_freed_memory()

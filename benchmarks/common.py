@@ -30,7 +30,7 @@ def nature_agent(actions):
 def setting(game="Breakout"):
     name, actions = GAMES[game]
     agent = nature_agent(actions)
-    return agent, hprofile.collect(name, [agent], samples=50)
+    return agent, hprofile.collect(name, [agent], samples=50, span=1000, strict=True, unique=True)
 
 
 def pooled(maps, data):

@@ -37,7 +37,7 @@ def load(path):
 def main(path):
     torch.set_num_threads(1)
     agent = load(path)
-    data = hprofile.collect(BREAKOUT, [agent])
+    data = hprofile.collect(BREAKOUT, [agent], span=1000, strict=True, unique=True)
     print(data.objects, "area", shares(data.areas[:, 1:].mean(axis=0)).round(2))
     for first_layer in ("wsquare", "zplus"):
         result = hprofile.profile(agent, data, first_layer=first_layer)

@@ -80,7 +80,7 @@ def test_labels_follow_a_crop_a_flip_and_a_reshape_exactly():
 def test_a_frame_that_is_stretched_to_its_extremes_and_loses_the_scores():
     entry = hprofile.atari(PONG, stretched, stack=1)
     assert parse_environment(entry).found.cropped == ("score", "opponent_score")
-    data = hprofile.collect(entry, idle((80, 80), 6), samples=3, span=80)
+    data = hprofile.collect(entry, idle((80, 80), 6), samples=3, span=80, strict=True)
     assert data.observations.dtype == np.float32
     assert (data.areas[:, 1:4] > 0).all() and (data.areas[:, 1:4] < 80).all()
 

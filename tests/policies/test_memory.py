@@ -72,7 +72,7 @@ def remembering():
 
 
 def at_the_choice(agent, **options):
-    data = hprofile.collect(Delay, agent, 120, objects=OBJECTS, **options)
+    data = hprofile.collect(Delay, agent, 120, objects=OBJECTS, budget=2000, **options)
     return data.select(np.flatnonzero(data.context["elapsed"] == 3))
 
 
@@ -137,7 +137,7 @@ def test_masked_actions_are_never_played_and_do_not_count(tmp_path):
     model.policy.action_net.weight.data = torch.tensor([[-1e3, 0], [1e3, 0], [0, 1e5], [0, -1e5]])
     for source in (model, saved(model, tmp_path)):
         assert hprofile.reliance(source, Forbidding)["verdict"].tolist() == ["needed", "not needed"]
-        assert hprofile.profile(source, hprofile.collect(Forbidding, source), "swap")["share"][0] == 1
+        assert hprofile.profile(source, hprofile.collect(Forbidding, source, budget=2000), "swap")["share"][0] == 1
 
 
 class Several(Signs):

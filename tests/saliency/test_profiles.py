@@ -93,7 +93,9 @@ def test_a_model_as_training_leaves_it(method):
 
 
 def test_the_public_breakout_agent_has_its_known_profile(breakout_agent):
-    data = hprofile.collect("BreakoutNoFrameskip-v4", agents=[breakout_agent], samples=50, seed=0)
+    data = hprofile.collect(
+        "BreakoutNoFrameskip-v4", agents=[breakout_agent], span=1000, strict=True, unique=True, cores=1
+    )
     known = {"wsquare": ([0.09, 0.16, 0.69, 0.06], 0.84), "zplus": ([0.28, 0.26, 0.44, 0.03], 0.22)}
     for first_layer, (shares, background) in known.items():
         result = hprofile.profile(breakout_agent, data, first_layer=first_layer)

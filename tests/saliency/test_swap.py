@@ -104,9 +104,8 @@ def test_one_sample_is_refused():
 
 
 def test_the_public_breakout_agent_depends_on_ball_and_paddle(breakout_agent):
-    share = hprofile.profile(breakout_agent, hprofile.collect("BreakoutNoFrameskip-v4", breakout_agent), "swap")[
-        "share"
-    ]
+    data = hprofile.collect("BreakoutNoFrameskip-v4", breakout_agent, span=1000, strict=True, unique=True, cores=1)
+    share = hprofile.profile(breakout_agent, data, "swap")["share"]
     assert share.sel(object=["ball", "paddle"]).min() > 0.3
 
 

@@ -122,7 +122,7 @@ def config(**study):
                 "environments": ["v1", "v2"],
                 "algorithms": "a2c",
                 "seeds": 2,
-                "dataset": {"algorithm": "a2c", "seeds": 1, "samples": 6},
+                "dataset": {"algorithm": "a2c", "seeds": 1, "samples": 6, "span": 1000, "strict": True},
                 "comparisons": {"reward": {"test": "anosim", "by": "environment"}},
             }
             | study

@@ -101,6 +101,14 @@ def test_the_budget_and_the_span_limit_the_rollouts():
     assert set(first.settings["episodes"]) == {0} and len(set(many.settings["episodes"])) > 5
 
 
+def test_a_window_and_its_past_are_the_steps_before_the_sample():
+    agent = hprofile.Agent(nn.Identity(), nn.Linear(4, 2), memory=nn.GRU(3, 4))
+    data = hprofile.collect(Clock, agent, 30, window=2, burn_in=5, options={"lengths": [60]}, budget=4000, cores=1)
+    steps = np.array(data.settings["steps"])[:, None] + np.arange(-6, 1)
+    assert np.array_equal(np.hstack([data.context["past0"], data.observations])[:, 1::3], steps.clip(min=0))
+    assert np.array_equal(data.labels[:, 1::3], 2 * (steps[:, -2:] >= 0))
+
+
 def test_few_states_repeat_as_often_as_they_occur():
     data = hprofile.collect("FrozenLake-v1", hprofile.Agent(nn.Identity(), nn.Linear(16, 4)), budget=4000, cores=1)
     assert len(data) == 500 and data.observations[:, 0].mean() > 0.3 and len(np.unique(data.observations, axis=0)) > 6

@@ -3,6 +3,7 @@
 The trajectory paper's rules (Appendix C) are the options `span`, `strict` and `unique`.
 """
 
+import dataclasses
 import functools
 import hashlib
 import itertools
@@ -239,7 +240,7 @@ class _Player:
         self.faults = Counter[str]()
         self.is_exhausted = False
         redrawn = source.environment.in_look_of(look or source.environment)
-        self._looking = looking if redrawn == source.environment else looking._replace(twin=redrawn)
+        self._looking = looking if redrawn == source.environment else dataclasses.replace(looking, twin=redrawn)
         self._sampling = sampling = looking.sampling
         self._seed = sampling.seed, index
         self._rng = np.random.default_rng([*self._seed, 0, 2])
@@ -351,7 +352,7 @@ def _check_shown(data: LabeledDataset, environment: Environment, seen: Sequence[
     title = environment.title
     is_custom = isinstance(environment, CustomEnvironment)
     cure = _CHECK_OBJECTS * is_custom + _UNDER_WRAPPERS * _may_be_wrapped(environment)
-    is_shown = data.areas[:, 1:].any(axis=0)
+    is_shown = data.areas[:, 1:].sum(axis=0) > 0
     if not is_shown.any():
         raise CollectionError(f"no sample of {title} shows any object.{cure}")
     cropped = environment.found.cropped if isinstance(environment, CustomEnvironment) else ()

@@ -1,6 +1,7 @@
 """Looking at random steps of an episode. Only those are labeled, since labels cost more than steps."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ class Look(NamedTuple):
     faults: list[str]
 
 
-class Looking(NamedTuple):
+@dataclass(frozen=True)
+class Looking:
     """How episodes are looked at. Calling it makes the recorder of one.
 
     Attributes:

@@ -80,7 +80,7 @@ def test_a_dataset_is_collected_from_an_id(tmp_path):
     callback = ProfileCallback("CartPole-v1", path=tmp_path / "a.nc")
     model = model_of().learn(10, callback)
     np.testing.assert_array_equal(*(m.policy.parameters_to_vector() for m in (model, model_of().learn(10))))
-    assert callback.data.observations.shape == (50, 4)
+    assert callback.data.observations.shape == (500, 4)
     np.testing.assert_allclose(callback.profiles["share"].sum("object"), [1, 1])
 
 

@@ -230,9 +230,7 @@ def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | 
         source = source_at("", run, run.steps[-1])
         if data is None:
             is_plain = source.agent.memory is None
-            with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # only the samples' form matters
-                sampling = Sampling(samples=2, span=50)
-                data = one_sample(source.environment) if is_plain else collect_from([source], sampling)
+            data = one_sample(source.environment) if is_plain else collect_from([source], Sampling(samples=2, span=50))
         compared.append((source.agent, data))
     return resolved(method, compared)
 

@@ -50,7 +50,7 @@ RARE_PART = 0.1  # of a dataset, which is the most that is given up to rare obje
 GIVE_UP_AFTER_STEPS = 2000  # on an object that has never shown, unless `max_steps` was raised
 
 _CHECK_OBJECTS = " Check the `objects`, whose exact colours `hprofile objects` shows."
-_NOT_STRICT = " If one is often absent, set `strict: false` (--no-strict)."
+_NOT_STRICT = " If an object is often absent, set `strict: false`."
 _UNDER_WRAPPERS = " If the objects describe the picture before the factory's wrappers, set `on_screen: true`."
 
 
@@ -132,7 +132,9 @@ def collect(
         raise HProfileError("collect needs at least one agent to play. An untrained one will do.")
     sources = [Source(f"agent {index}", settings, load_agent(one)) for index, one in enumerate(players)]
     with using_cores(cores):
-        return collect_from(sources, sampling.for_environments([settings]))
+        data = collect_from(sources, sampling.for_environments([settings]))
+    _warn_of_gaps(data, settings)
+    return data
 
 
 def collect_from(
@@ -191,7 +193,8 @@ def collect_from(
         **looking.settings,
     }
     data = dataset_of(environment, action_space, [one.look.sample for one in chosen if one.look.sample], settings)
-    _check_shown(data, environment, seen)
+    if not data.areas[:, 1:].any():
+        raise CollectionError(f"no sample of {environment.title} shows any object.{_advice_on_objects(environment)}")
     return data
 
 
@@ -347,21 +350,20 @@ def _with_rare_objects(
     return [*kept, *added.values()], list(added)
 
 
-def _check_shown(data: LabeledDataset, environment: Environment, seen: Sequence[_Found]) -> None:
-    """Refuse a dataset without any object, and warn of one that lacks some or has only one observation."""
+def _warn_of_gaps(data: LabeledDataset, environment: Environment) -> None:
+    """Warn of a dataset that lacks an object, or that is one observation over and over."""
     title = environment.title
-    is_custom = isinstance(environment, CustomEnvironment)
-    cure = _CHECK_OBJECTS * is_custom + _UNDER_WRAPPERS * _may_be_wrapped(environment)
-    is_shown = data.areas[:, 1:].sum(axis=0) > 0
-    if not is_shown.any():
-        raise CollectionError(f"no sample of {title} shows any object.{cure}")
     cropped = environment.found.cropped if isinstance(environment, CustomEnvironment) else ()
-    if absent := [name for name in itertools.compress(data.objects, ~is_shown) if name not in cropped]:
-        message = f"no sample of {title} shows {listed(absent)}, so a profile says nothing about that."
-        warnings.warn(f"{message} If it is only rare, raise `budget` and `samples`.{cure}", HProfileWarning, 4)
-    first = _hash_of(seen[0].look)
-    if len(seen) > 1 and all(_hash_of(one.look) == first for one in seen):
-        warnings.warn(f"the observation never changes in these episodes of {title}.", HProfileWarning, 4)
+    areas = zip(data.objects, data.areas[:, 1:].sum(axis=0), strict=True)
+    if absent := [name for name, area in areas if not area and name not in cropped]:
+        message = f"no sample of {title} shows {listed(absent)}. If that is only rare, raise `budget` and `samples`."
+        warnings.warn(message + _advice_on_objects(environment), HProfileWarning, stacklevel=3)
+    if len(data) > 1 and all((values == values[0]).all() for values in data.inputs.values()):
+        warnings.warn(f"the observation never changes in the samples of {title}.", HProfileWarning, stacklevel=3)
+
+
+def _advice_on_objects(environment: Environment) -> str:
+    return _CHECK_OBJECTS * isinstance(environment, CustomEnvironment) + _UNDER_WRAPPERS * _may_be_wrapped(environment)
 
 
 def _hash_of(look: Look) -> bytes:
@@ -379,8 +381,7 @@ def _failure(players: Sequence[_Player], found: int, samples: int, sampling: Sam
     counts = sum((player.faults for player in players), Counter[str]())
     reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
     environment = players[0].source.environment
-    cure = _CHECK_OBJECTS + _NOT_STRICT if sampling.strict and isinstance(environment, CustomEnvironment) else ""
-    cure += _UNDER_WRAPPERS if _may_be_wrapped(environment) else ""
+    cure = _advice_on_objects(environment) + _NOT_STRICT * sampling.strict
     if all(absent := [player.never_shown() for player in players]):
         causes = dict.fromkeys(f"{name} never shows" for name in itertools.chain(*absent))
         return (

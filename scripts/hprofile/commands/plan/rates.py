@@ -4,7 +4,6 @@ import math
 import subprocess
 import sys
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,6 @@ from hprofile.config.root import Config
 from hprofile.config.sampling import DatasetSettings
 from hprofile.config.study import AgentName
 from hprofile.config.training import Training
-from hprofile.errors import HProfileWarning
 from hprofile.policies.checkpoints import save_checkpoint
 from hprofile.policies.runs import agent_at
 from hprofile.policies.sb3 import policies
@@ -113,8 +111,7 @@ def measure(config: Config, agent: AgentName, methods: Mapping[str, Method], fol
 
     start = time.perf_counter()
     sampling = DatasetSettings(samples=min(SAMPLES, environment.samples or SAMPLES), span=200)
-    with warnings.catch_warnings(action="ignore", category=HProfileWarning):  # so short a rollout may miss an object
-        data = constant_dataset({str(agent): run}, sampling, environment)
+    data = constant_dataset({str(agent): run}, sampling, environment)
     dataset = time.perf_counter() - start
     sample: dict[str, float] = {}
     maps: dict[str, float] = {}

@@ -80,6 +80,7 @@ def test_a_goal_that_is_drawn_once_an_episode_gets_its_h(seed):
     assert hprofile.profile(goal_seeker(), data, "swap")["h"].sel(object="goal") == pytest.approx(0.5, abs=0.07)
     episodes = np.array(data.settings["episodes"])
     assert (episodes[choose_donors(data, parse_method("swap"))] != episodes).mean() > 0.95
+    assert np.ptp(np.bincount(episodes)) <= 1
 
 
 def test_every_step_has_the_same_chance():

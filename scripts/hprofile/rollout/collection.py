@@ -151,8 +151,8 @@ def collect_from(
     wanted = len(sources) * max(SOURCE_SAMPLES, math.ceil(samples / len(sources)))
     budget = sampling.steps(environment, len(sources))
     windows = windows or any(source.agent.initial_state is not None for source in sources)
-    rate = _look_rate(sampling, environment, wanted, budget, windows)
-    looking = Looking(rate, sampling, windows, masked=all(source.agent.masked for source in sources))
+    gap = _gap_between_looks(sampling, environment, wanted, budget, windows)
+    looking = Looking(gap, sampling, windows, masked=all(source.agent.masked for source in sources))
     is_one_episode = bool(sampling.span and not sampling.budget)
     first_episodes = min(math.ceil(budget / STEPS_FOR_A_FIRST_EPISODE), MOST_FIRST_EPISODES)
     first_episodes = 1 if is_one_episode else math.ceil(first_episodes / len(sources))
@@ -207,14 +207,14 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return dataset_of(environment, env.action_space, [Sample(observation, env.labels(), {})], {})
 
 
-def _look_rate(sampling: Sampling, environment: Environment, wanted: int, budget: int, windows: bool) -> float:
-    """Return a chance for each step that gives enough looks in the fewest steps that may be played."""
-    rate = (math.sqrt(wanted) + 2) ** 2 / (LEAST_PART * budget)  # with four standard deviations to spare
+def _gap_between_looks(sampling: Sampling, environment: Environment, wanted: int, budget: int, windows: bool) -> int:
+    """Return a gap that gives enough looks in the fewest steps that may be played."""
+    gap = int(LEAST_PART * budget / (math.sqrt(wanted) + 2) ** 2)  # with four standard deviations to spare
     if sampling.strict:
-        rate = max(rate, 1 / STRICT_GAP)
+        gap = min(gap, STRICT_GAP)
     elif environment.has_images:  # a vector's objects always show
-        rate = max(rate, 1 / (GAP * sampling.window if windows else GAP))
-    return min(rate, 1)
+        gap = min(gap, GAP * sampling.window if windows else GAP)
+    return max(gap, 1)
 
 
 def _staged_pool(environment: Environment, episodes: int) -> EnvPool:
@@ -270,8 +270,7 @@ class _Player:
         looks = [look for recording in played["recording"].values for look in recording["looks"]]
         self.looks += looks
         self.faults.update(fault for look in looks for fault in look.faults)
-        candidates = self._candidates + [look for look in looks if look.sample]
-        self._candidates = [candidates[index] for index in self._rng.permutation(len(candidates))]
+        self._candidates = _shuffled_evenly(self._candidates + [look for look in looks if look.sample], self._rng)
 
     def next_sample(self, taken: set[bytes]) -> Look | None:
         """Return a look from anywhere in its episodes, and play more if none is left. `taken` has samples' hashes."""
@@ -301,6 +300,15 @@ class _Player:
         if is_patient or not has_played_enough or not isinstance(self.source.environment, CustomEnvironment):
             return []
         return [name for name in self.source.environment.objects if self.faults[name + MISSING] == len(self.looks) > 0]
+
+
+def _shuffled_evenly(looks: Sequence[Look], rng: np.random.Generator) -> list[Look]:
+    """Shuffle looks so that any stretch of them has each episode's fair part, which makes a profile less noisy."""
+    episodes = np.array([look.episode for look in looks])
+    places = np.empty(len(looks))
+    for episode, count in Counter(episodes).items():
+        places[episodes == episode] = (rng.permutation(count) + rng.random()) / count
+    return [looks[index] for index in np.argsort(places)]
 
 
 def _play(counts: Mapping[_Player, int]) -> None:

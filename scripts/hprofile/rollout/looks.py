@@ -37,14 +37,14 @@ class Looking:
     """How episodes are looked at. Calling it makes the recorder of one.
 
     Attributes:
-        rate: The chance of each step to be looked at.
+        gap: One step in each stretch of this many is looked at.
         sampling: The rules, and the length of a window.
         windows: Whether samples are windows of steps.
         masked: Whether they have action masks.
         twin: The environment in which they are drawn, if not in the one that is played.
     """
 
-    rate: float
+    gap: int
     sampling: Sampling
     windows: bool
     masked: bool
@@ -66,7 +66,7 @@ class _LookRecorder(Recorder):
         super().__init__(run)
         self._looking = looking
         self._rng = np.random.default_rng([*run.episode.seed, 1])
-        self._next_look = self._rng.geometric(looking.rate) - 1
+        self._next_look = int(self._rng.integers(looking.gap))
         self._looks: list[Look] = []
         self._shown = run
         if looking.twin:  # which is given the same seed and the same actions
@@ -87,7 +87,8 @@ class _LookRecorder(Recorder):
         self._samples.observe()
         if run.steps == self._next_look:
             self._looks.append(self._look())
-            self._next_look += self._rng.geometric(self._looking.rate)
+            gap = self._looking.gap
+            self._next_look = len(self._looks) * gap + int(self._rng.integers(gap))
 
     def result(self) -> Recording:
         if self._shown is not self.run:

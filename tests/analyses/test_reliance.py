@@ -18,9 +18,10 @@ from hprofile.analyses.outputs import make_figure, make_table
 from hprofile.analyses.reliance import ANALYSIS, figures, findings, tables
 from hprofile.analyses.reliance.measure import measure
 from hprofile.analyses.reliance.objects import chosen_objects
-from hprofile.analyses.reliance.verdicts import conditions_of
+from hprofile.analyses.reliance.verdicts import rows_of
 from hprofile.config.environments import parse_environment
 from hprofile.interventions import Freeze, Hide
+from hprofile.report import summary
 from hprofile.rollout.collection import Source, collect_from
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import with_header, write_netcdf
@@ -123,6 +124,7 @@ def studied(folder, environment, agent, methods=("gradient",), untrained=None, *
     coords = {"agent": [str(name)], "method": list(methods), "step": [9], "object": data.objects}
     trajectories = xr.Dataset({"share": (list(coords), np.array(shares)[None, :, None])}, coords)
     trajectories = trajectories.assign(
+        h=trajectories["share"],
         area=trajectories["share"] * 0 + data.areas[:, 1:].mean(axis=0),
         samples_used=trajectories["share"].count("object"),
         profiled=(("agent", "step"), [[True]]),
@@ -133,7 +135,7 @@ def studied(folder, environment, agent, methods=("gradient",), untrained=None, *
     }
     for kind, content in (("reliance", games), ("trajectories", trajectories)):
         write_netcdf(with_header(content.assign_coords(environment=("agent", ["game"])), kind, {}), files[kind][0].path)
-    of_one_agent = [table for table in ANALYSIS.tables if table != "reliance_across_agents"]
+    of_one_agent = ["reliance", "reliance_interventions", "reliance_methods"]
     files |= {f"{table}.csv": [ResultFile(folder / f"{table}.csv")] for table in of_one_agent}
     results = Results(config.for_study("study"), files)
     for table in of_one_agent:
@@ -186,45 +188,38 @@ def test_a_method_that_sees_through_the_decoy_ranks_first(tmp_path):
 
 
 def test_objects_in_a_picture(tmp_path):
-    results = studied(tmp_path, CATCH, catcher(), ["object"], colour=[255, 0, 255], replays=1)
-    verdicts = {"ball": "needed", "paddle": "needed", "lamp": "not needed", "ghost": "inconclusive"}
+    settings = {"colour": [255, 0, 255], "interventions": ["recolour", "freeze"], "budget": 10_000, "sufficient": False}
+    results = studied(tmp_path, CATCH, catcher(), ["object"], objects=list(CATCH["objects"]), **settings)
+    verdicts = {"ball": "needed", "paddle": "needed", "lamp": "not needed", "ghost": "untested"}
     assert column(results, "verdict") == verdicts
-    by = ["object", "intervention"]
-    verdicts, changes = (column(results, name, "reliance_interventions", by) for name in ("verdict", "action_change"))
+    losses = column(results, "loss", "reliance_interventions", ["object", "intervention"])
     # Magenta is as red as the ball was, and a frozen ball is in the right column for one fall of five.
-    assert [verdicts["ball", kind] for kind in ("hide", "recolour", "freeze")] == ["needed", "not needed", "needed"]
-    assert changes["ball", "recolour"] == changes["lamp", "hide"] == changes["lamp", "freeze"] == 0
-    assert 0 < changes["ball", "freeze"] != changes["ball", "hide"]
+    assert losses["ball", "recolour"] == losses["lamp", "blank"] == losses["lamp", "freeze"] == 0
+    assert 0.5 < losses["ball", "freeze"] < losses["ball", "blank"]
 
 
-def test_a_diagnosis_reports_a_loss_to_a_new_colour_and_dates_nothing_from_one_checkpoint(tmp_path):
+def test_a_loss_to_a_new_colour_is_reported_and_decides_no_verdict(tmp_path):
     """A white lamp has the ball's red in it, and this agent also reads red in the lamp's row."""
     agent = catcher()
     agent.features[1].weight.data[0, :7] = 3 * torch.arange(7)
-    objects = {name: CATCH["objects"][name] for name in ("ball", "paddle", "lamp")}
-    found = hprofile.diagnose({9: agent}, Catch, objects=objects, methods=["swap"], samples=20, cores=1)
-    assert "It does not need lamp. It plays worse with lamp recoloured" in found.summary
-    page = found.save(tmp_path).read_text(encoding="utf-8")
-    assert "lamp (recoloured: " in page and "Since step" not in page
+    results = studied(tmp_path, CATCH, agent, objects="lamp", interventions="recolour", budget=10_000, sufficient=False)
+    assert column(results, "verdict") == {"lamp": "not needed"}
+    assert "It plays worse with lamp recoloured" in " ".join(summary.sentences(results))
 
 
 def test_a_game_that_does_not_repeat_has_no_change_in_actions(tmp_path):
     game = CATCH | {"options": {"repeatable": False}}
-    table = studied(tmp_path, game, catcher(), objects="lamp", interventions="hide").table("reliance")
-    assert table["action_change"].isna().all() and "does not repeat" in table["note"][0]
+    table = studied(tmp_path, game, catcher(), objects="lamp", budget=5000).table("reliance")
+    assert table["action_change"].isna().all() and table["loss"].notna().all()
 
 
-@pytest.mark.parametrize(
-    ("sign", "settings", "verdict"),
-    [(-1, {}, "not learned"), (1, {"untrained": balancer()}, "not learned"), (1, {"episodes": 3}, "inconclusive")],
-)
-def test_no_flag_without_skill_or_evidence(sign, settings, verdict, tmp_path):
+@pytest.mark.parametrize(("sign", "settings"), [(-1, {}), (1, {"untrained": balancer()}), (1, {"max_episodes": 3})])
+def test_no_flag_without_skill_or_evidence(sign, settings, tmp_path):
     agent = balancer(decoy=2000)
     agent.head.weight.data[:, 0] *= sign
     results = studied(tmp_path, CART, agent, **settings)
-    assert set(column(results, "verdict").values()) == {verdict} and set(column(results, "flag").values()) == {""}
+    assert set(column(results, "verdict").values()) == {"not learned"} and set(column(results, "flag").values()) == {""}
     assert results.table("reliance_methods")["rank"].isna().all()
-    assert ("not judged" in " ".join(findings.findings(results))) == (verdict == "not learned")
     assert len(figures.figure(results)[1]) == 3
 
 
@@ -277,13 +272,12 @@ def test_the_arm():
             return x["proprioception"][:, 3:4]
 
     agent = hprofile.Agent(Elbow(), linear(*[[0.5]] * 26), log_std=torch.full((26,), -2.0))
-    config = load_config(config_of(game, objects=["elbow_angle", "trial", "vision"], episodes=2, max_steps=6))
+    config = load_config(config_of(game, objects=["elbow_angle", "trial", "vision"], episodes=3, max_steps=6, budget=10))
     study = config.studies["study"]
     data = hprofile.collect(game, agent, samples=3, span=30)
     options = ANALYSIS.measurement.jobs(config, study, study.agents()[0])["games"]
     games = measure(subject_of({1: agent}, config.environments["game"], data), options)
-    assert games["intervention"].values.tolist() == ["hold", "hold", "hide", "recolour", "freeze"]
-    assert (games["action_change"].max(["step", "replay"]) > 0).values.tolist() == [True, False, False, False, False]
+    assert (rows_of(games)["action_change"] > 0).tolist() == [True, False, False]
 
 
 @pytest.mark.parametrize(

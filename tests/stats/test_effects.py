@@ -9,7 +9,7 @@ from hprofile.analyses.counterfactuals import regressions
 from hprofile.analyses.counterfactuals.settings import Hypothesis
 from hprofile.analyses.counterfactuals.tables import verdicts
 from hprofile.analyses.counterfactuals.trials import Trials
-from hprofile.stats.effects import Effect, joint_verdict
+from hprofile.stats.effects import Effect, joint_verdict, ratio_interval
 
 
 def effect(size, noise=0.01, n=20):
@@ -122,3 +122,11 @@ def test_the_published_correlations(r, p):
     x, noise = np.linalg.qr(np.c_[np.ones(1000), np.random.default_rng(0).standard_normal((1000, 2))])[0].T[1:]
     found = regressions.fit(x, r * x + np.sqrt(1 - r**2) * noise)
     assert found["r"] == pytest.approx(r) and found["p"] == pytest.approx(p, rel=0.06, abs=0)
+
+
+def test_the_interval_of_a_ratio_is_where_the_paired_t_test_accepts():
+    rng = np.random.default_rng(0)
+    whole = rng.normal(10, 4, 8)
+    part = 0.3 * whole + rng.normal(0, 2, 8)
+    for bound in ratio_interval(part, whole, 0.9):
+        assert stats.ttest_1samp(part - bound * whole, 0).pvalue == pytest.approx(0.1)

@@ -39,7 +39,7 @@ def test_the_installed_command_runs_a_study(source, tmp_path):
     (trajectories,) = project.glob("results/*/*/trajectories.nc")
     assert xr.load_dataset(trajectories)["share"].notnull().all()
     assert "data:image/png" in (trajectories.parents[1] / "index.html").read_text()
-    assert "Score" in run(
+    assert "Return" in run(
         project, venv / "bin/hprofile", "play", "shipped:amidar", "--video=a.gif", "--steps=3", env=alone
     )
     shutil.rmtree(venv)  # 6 GB

@@ -5,10 +5,10 @@ A geom named `object/anything` belongs to that object, and its group says how of
 
 from collections.abc import Collection, Mapping, Sequence
 
-import mujoco
 import numpy as np
 
 from hprofile.interventions.screen import Colour
+from hprofile.papers.arm.physics import mujoco
 
 STILL, MOVING, TRANSLUCENT, UNSEEN = 0, 1, 2, 3  # all but MOVING geoms stay in place throughout an episode
 HEIGHT, WIDTH = 80, 120

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,6 +12,7 @@ from hprofile.config.base import validate
 from hprofile.papers.arm import settings as config
 from hprofile.papers.arm.camera import STILL
 from hprofile.papers.arm.model import BOX, SHOULDER, arm_spec, compiled, pitched
+from hprofile.papers.arm.physics import mujoco
 from hprofile.papers.arm.task import Task
 
 TRIALS, TRIAL_STEPS = 10, 80

@@ -5,7 +5,6 @@ import math
 from collections import deque
 from typing import Any
 
-import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,6 +12,7 @@ from hprofile.config.base import validate
 from hprofile.papers.arm import settings as config
 from hprofile.papers.arm.camera import MOVING, STILL, TRANSLUCENT
 from hprofile.papers.arm.model import BOX, arm_spec, compiled, pitched
+from hprofile.papers.arm.physics import mujoco
 from hprofile.papers.arm.task import Task
 
 STEPS = 200  # 10 s

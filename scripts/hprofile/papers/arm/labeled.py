@@ -1,31 +1,19 @@
 """The arm's tasks with their labels, and what interventions mean to a camera in a 3-D scene."""
 
-import importlib.util
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from hprofile.arrays import Observation
 from hprofile.environments.object_env import CountReturn, Info, ObjectEnv, RawEpisode, Step
-from hprofile.errors import HProfileError
 from hprofile.interventions import Freeze, Hide, Recolour, Screen
+from hprofile.papers.arm import choice, driving
 from hprofile.papers.arm.settings import ArmTask, ChoiceReaction
-
-if TYPE_CHECKING:
-    from hprofile.papers.arm.task import Task
-
-for _module in ("mujoco", "myo_sim"):
-    if importlib.util.find_spec(_module) is None:
-        raise HProfileError(
-            f"the arm's tasks need {_module}, which is not installed. It comes with hprofile's extra `arm`: run"
-            " `pip install '.[arm]'` in hprofile's folder, or run Snakemake with `--sdm conda`."
-        )
+from hprofile.papers.arm.task import Task
 
 
 class _WithMetrics(CountReturn):
     """Take the task's own metrics from each step's info."""
 
-    def __init__(self, task: "Task", raw: RawEpisode, names: tuple[str, ...]) -> None:
+    def __init__(self, task: Task, raw: RawEpisode, names: tuple[str, ...]) -> None:
         super().__init__(task, raw)
         self._info: Info = {}
         raw.ends_by_time = True
@@ -43,7 +31,7 @@ class ArmEnv(ObjectEnv):
     The camera carries out interventions on the screen itself, since only it knows what lies behind an object.
     """
 
-    def __init__(self, task: "Task", raw: RawEpisode, settings: ArmTask) -> None:
+    def __init__(self, task: Task, raw: RawEpisode, settings: ArmTask) -> None:
         super().__init__(_WithMetrics(task, raw, settings.metrics), raw, settings.objects)
         self._task = task
         self._is_altered = False
@@ -81,7 +69,5 @@ class ArmEnv(ObjectEnv):
 
 def make(settings: ArmTask, raw: RawEpisode, staged: bool) -> ArmEnv:
     """Build one of the two tasks with its labels."""
-    from hprofile.papers.arm import choice, driving
-
     kind = choice.ChoiceReaction if isinstance(settings, ChoiceReaction) else driving.RemoteDriving
     return ArmEnv(kind(**settings.model_dump(exclude={"id"})), raw, settings)

@@ -5,11 +5,10 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator
 
-import mujoco
-import myo_sim
 import numpy as np
 
 from hprofile.papers.arm import camera
+from hprofile.papers.arm.physics import mujoco, myo_sim
 from hprofile.papers.arm.settings import JOINTS, MUSCLES
 
 BOX = mujoco.mjtGeom.mjGEOM_BOX

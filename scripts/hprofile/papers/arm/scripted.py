@@ -3,12 +3,12 @@
 import copy
 from collections.abc import Callable, Iterator
 
-import mujoco
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from hprofile.papers.arm import choice, driving
 from hprofile.papers.arm.model import FINGERTIP_SITE
+from hprofile.papers.arm.physics import mujoco
 from hprofile.papers.arm.task import Task
 
 POSTURE = np.array([0.3, 1.2, 0.5, 1.5, 0.5])  # the joint angles to stay near, of the many that reach a point

@@ -5,13 +5,13 @@ import warnings
 from typing import Any
 
 import gymnasium as gym
-import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.papers.arm.camera import HEIGHT, WIDTH, Camera
 from hprofile.papers.arm.model import FINGERTIP_SITE, unlogged
+from hprofile.papers.arm.physics import mujoco
 from hprofile.papers.arm.settings import JOINTS, MUSCLES, PROPRIOCEPTION, ArmTask
 
 SUBSTEPS = 25  # of 2 ms

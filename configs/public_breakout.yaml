@@ -49,4 +49,4 @@ studies:
     methods: [lrp, lrp_zplus, gradient, perturbation, object, jacobian]
     scores: false
     dataset: {span: 600, samples: 50, strict: true, unique: true} # the paper's rules, on 600 steps
-    reliance: {episodes: 8, max_steps: 600, replays: 1} # minutes; whole episodes take five times as long
+    reliance: true

@@ -81,7 +81,7 @@ studies:
       maps:
       neurons:
       sensitivity:
-    reliance: {seeds: 1, objects: [B1, B2, paddle], checkpoints: 2, max_steps: 30, replays: 2}
+    reliance: {seeds: 1, objects: [B1, B2, paddle], checkpoints: 2, budget: 2000, max_steps: 30, replays: 2}
 
   pong:
     description: Case study II. Does the reward decide which ball an agent attends to, and which it returns?
@@ -105,7 +105,7 @@ studies:
     comparisons:
       buttons: {test: ttest, by: environment, groups: [static, moving], object: buttons}
     primary: buttons
-    reliance: {seeds: 1, objects: [arm, proprioception], max_steps: 10, replays: 1}
+    reliance: {seeds: 1, objects: [arm, proprioception], budget: 500, max_steps: 10, replays: 1}
 
   counterfactuals:
     description: The three case studies of Atrey et al. 2020. Any dent counts as a tunnel, and any corridor as the agent's.

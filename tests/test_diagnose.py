@@ -1,5 +1,6 @@
 """`score`, `reliance` and `diagnose`, on agents whose true dependence is known."""
 
+import functools
 import os
 import re
 import tempfile
@@ -18,7 +19,6 @@ import hprofile
 import own_games
 import workflows
 from hprofile import HProfileError, HProfileWarning
-from hprofile.analyses.reliance.settings import Reliance, rounds
 from hprofile.cli import main
 from hprofile.known_truth.scoring import benchmark
 from hprofile.parallel import in_parallel, using_cores
@@ -45,22 +45,17 @@ def test_scores():
     assert len(hprofile.score(hprofile.Agent(nn.Flatten(), nn.Linear(3 * 40 * 48, 3)), own_games.Catch)) == 10
 
 
-def test_games_are_added_only_while_a_verdict_is_unclear():
-    table = hprofile.reliance(reader(), Signs, objects=OBJECTS)
-    assert table["verdict"].tolist() == ["needed", "not needed"] and table.loc["noise", "episodes"] == 10
-    assert table.loc["cue", "loss_low"] < 1 < table.loc["cue", "loss_high"] and table.figure().axes
-    weak = hprofile.reliance(leaning(1.2), Signs, objects=OBJECTS, episodes=5, max_episodes=160)
-    assert weak.loc["cue", "verdict"] == "needed" and weak.loc["cue", "episodes"] > 5
-    assert hprofile.reliance(leaning(-9), Signs, objects=OBJECTS)["verdict"].tolist() == ["not learned"] * 2
-
-
-def test_the_budget():
-    assert rounds(Reliance(), 10) == [10, 20, 40, 80] and rounds(Reliance(episodes=7), 7) == [7]
-    assert rounds(Reliance(max_episodes=25), 10) == [10, 20, 25]
+def test_episodes_are_added_only_while_a_verdict_is_open_and_the_budget_lasts():
+    table = hprofile.reliance(reader(), Signs, objects=OBJECTS, episodes=100, cores=1)
+    assert table["verdict"].tolist() == ["needed", "not needed"] and table["episodes"].tolist() == [100, 100]
+    assert table.figure().axes
+    weak = functools.partial(hprofile.reliance, leaning(1.2), Signs, objects=OBJECTS, episodes=20, cores=1)
+    assert weak().loc["cue", "verdict"] == "needed" and weak().loc["cue", "episodes"] > 20
+    assert weak(budget=1)["episodes"].tolist() == weak(max_episodes=20)["episodes"].tolist() == [20, 20]
 
 
 def test_the_cores_change_nothing():
-    one, two = (hprofile.reliance(leaning(2, 1), Signs, objects=OBJECTS, cores=cores) for cores in (1, 2))
+    one, two = (hprofile.reliance(leaning(2, 1), Signs, objects=OBJECTS, cores=n, budget=50_000) for n in (1, 2))
     pd.testing.assert_frame_equal(one, two)
 
 
@@ -206,7 +201,10 @@ def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path):
         f"import sys\nsys.path.append({str(workflows.ROOT / 'tests')!r})\nfrom plain_agents import Signs, reader\n"
         "def load(path):\n    return reader(gain=float(open(path).read()))\n"
     )
-    assert main(["diagnose", "base", "tuned", "--factory", "mine.py:Signs", "--loader", "mine.py:load"]) == 0
+    assert (
+        main(["diagnose", "base", "tuned", "--factory", "mine.py:Signs", "--loader", "mine.py:load", "--budget=30000"])
+        == 0
+    )
     config = {
         "name": "test",
         "environments": {"Signs": {"factory": "mine.py:Signs"}},
@@ -216,7 +214,7 @@ def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path):
                 "environments": "Signs",
                 "algorithms": ["base", "tuned"],
                 "methods": ["swap", "lrp"],
-                "reliance": True,
+                "reliance": {"budget": 30_000},
             }
         },
     }

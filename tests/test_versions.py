@@ -41,6 +41,7 @@ from hprofile.saliency.pooling import pool
 from hprofile.storage.store import Run
 from hprofile.studies.loading import load_config
 from hprofile.workflow.recipes import VERSIONS
+from plain_agents import Signs, layer
 
 PINS = Path(__file__).parent / "fixtures/versions.json"
 MEASUREMENTS = {found.name: found for name in ANALYSES if (found := load_analysis(name).measurement)}
@@ -156,7 +157,16 @@ def method(name):
         yield hprofile.profile(fixed(agent()), data(), name)["h"]
 
 
+def reliance():
+    agent = hprofile.Agent(layer([[1, 0], [0, 1]]), layer([[0, 0], [9, 3]]))
+    table = hprofile.reliance(agent, Signs, cores=1, budget=10_000)
+    yield from (column for _, column in table.select_dtypes("number").items())
+
+
 def measurement(name):
+    if name == "reliance":  # which plays little unless the agent has a skill
+        yield from reliance()
+        return
     game, actions = ("BreakoutNoFrameskip-v4", 4) if name == "counterfactuals" else ("hprofile/DualPong-v0", 3)
     claim = dict.fromkeys(["concepts", "representation", "behavior"], "") | {"prediction": "changes"}
     claim |= {"region": {"type": "object", "name": "paddle"}, "interventions": "reflect_bricks", "smallest_effect": 1}
@@ -166,7 +176,6 @@ def measurement(name):
         "neurons": {"checks": "neurons"},
         "perturbations": {"perturbation_test": {"conditions": {"c": {"objects": "B1", "hide": True}}}},
         "randomization": {"checks": {"randomization": {"repeats": 3}}},
-        "reliance": {"reliance": {"objects": "paddle", "episodes": 2}},
         "sensitivity": {"checks": {"sensitivity": {"draws": 12, "pool": 6}}},
     }
     values = toys.config(environments="g", seeds=1, comparisons={}, **analyses[name]) | {"environments": {"g": game}}

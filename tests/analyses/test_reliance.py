@@ -170,8 +170,8 @@ def test_methods_that_a_decoy_fools_are_flagged_and_ranked_last(tmp_path):
     assert (ranked["pearson"] < 0).all() and ranked["pearson"].is_monotonic_decreasing
     assert ranked.loc[ranked["head_start"], "method"].tolist() == ["object"]
     text = " ".join(findings.findings(results))
-    assert "by gradient: attended to but not needed: position (100%, where 33% is even)" in text
-    assert "Needed: pole (held at the mean: " in text and "object has a head start" in text
+    assert "by gradient: attended to but not needed: position (100% in 1 of 1 agent)" in text
+    assert "object has a head start" in text
     make_figure("reliance", results, *(tmp_path / f"figure.{kind}" for kind in ("png", "pdf", "csv")))
     bars = figures.figure(results)[0].axes[1].patches
     shares = results.table("reliance")["share"]
@@ -213,8 +213,8 @@ def test_a_game_that_does_not_repeat_has_no_change_in_actions(tmp_path):
     assert table["action_change"].isna().all() and table["loss"].notna().all()
 
 
-@pytest.mark.parametrize(("sign", "settings"), [(-1, {}), (1, {"untrained": balancer()}), (1, {"max_episodes": 3})])
-def test_no_flag_without_skill_or_evidence(sign, settings, tmp_path):
+@pytest.mark.parametrize(("sign", "settings"), [(-1, {}), (1, {"untrained": balancer()})])
+def test_no_flag_without_skill(sign, settings, tmp_path):
     agent = balancer(decoy=2000)
     agent.head.weight.data[:, 0] *= sign
     results = studied(tmp_path, CART, agent, **settings)
@@ -272,7 +272,9 @@ def test_the_arm():
             return x["proprioception"][:, 3:4]
 
     agent = hprofile.Agent(Elbow(), linear(*[[0.5]] * 26), log_std=torch.full((26,), -2.0))
-    config = load_config(config_of(game, objects=["elbow_angle", "trial", "vision"], episodes=3, max_steps=6, budget=10))
+    config = load_config(
+        config_of(game, objects=["elbow_angle", "trial", "vision"], episodes=3, max_steps=6, budget=10)
+    )
     study = config.studies["study"]
     data = hprofile.collect(game, agent, samples=3, span=30)
     options = ANALYSIS.measurement.jobs(config, study, study.agents()[0])["games"]

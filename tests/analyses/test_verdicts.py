@@ -194,7 +194,12 @@ KINDS = {
         lambda x: x[:, 0, 0, 0].float() - x[:, 0, 0, 7].float(),
         {"objects": {"cue": {"channel": 0}, "noise": {"channel": 1}}},
     ),
-    "stacked vector": (cue_and_noise, box(2), lambda x: x[:, -2], {"objects": {"cue": [0], "noise": [1]}, "frame_stack": 3}),
+    "stacked vector": (
+        cue_and_noise,
+        box(2),
+        lambda x: x[:, -2],
+        {"objects": {"cue": [0], "noise": [1]}, "frame_stack": 3},
+    ),
     "dict": (
         lambda rng, side, time: {"feel": np.float32([side]), "smell": np.float32([coin(rng)])},
         gym.spaces.Dict(feel=box(1), smell=box(1)),
@@ -244,7 +249,9 @@ def test_a_need_is_tested_at_earlier_checkpoints():
         lambda step: FIRST if step >= 4 else guesser, range(9), environment, objects, Reliance(budget=100_000)
     )
     cue = rows_of(measured).query("object == 'cue'")
-    assert dict(zip(cue["step"], cue["verdict"], strict=True)) == {2: "not learned"} | dict.fromkeys([4, 6, 8], "needed")
+    assert dict(zip(cue["step"], cue["verdict"], strict=True)) == {2: "not learned"} | dict.fromkeys(
+        [4, 6, 8], "needed"
+    )
 
 
 def test_a_sufficient_set_keeps_one_of_several_copies_and_holds_in_a_plain_loop():
@@ -269,4 +276,6 @@ def test_a_sufficient_set_keeps_one_of_several_copies_and_holds_in_a_plain_loop(
 
 def test_no_set_is_sought_without_skill():
     with pytest.raises(hprofile.HProfileError, match="no skill for a set to keep"):
-        hprofile.sufficient_objects(chooser(lambda x: x[:, 1]), **in_doors(cue_and_noise, ["cue", "noise"]), episodes=50)
+        hprofile.sufficient_objects(
+            chooser(lambda x: x[:, 1]), **in_doors(cue_and_noise, ["cue", "noise"]), episodes=50
+        )

@@ -56,5 +56,5 @@ GYMNASIUMS = ["gymnasium.wrappers:AtariPreprocessing"]
 def test_a_rom_is_loaded_once_for_each_emulator(env, monkeypatch):
     loaded, load = [], ale_py.ALEInterface.loadROM
     monkeypatch.setattr(ale_py.ALEInterface, "loadROM", lambda ale, path: (loaded.append(ale), load(ale, path)))
-    hprofile.reliance(toys.always(1, 4), env, episodes=5, max_episodes=5, max_steps=3, interventions="hide", cores=1)
+    hprofile.reliance(toys.always(1, 4), env, episodes=5, max_episodes=5, max_steps=3, cores=1)
     assert len(loaded) == len(set(map(id, loaded))) <= 20  # for 30 episodes and their replays

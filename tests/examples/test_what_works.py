@@ -99,8 +99,8 @@ def row(name, build):
             cells.append("yes" if np.isfinite(result["h"]).all() else "**no**")
         except hprofile.HProfileError:
             cells.append("**no**")
-    verdicts = hprofile.reliance(agent, game, episodes=2, max_episodes=2, interventions="hide", cores=1)["verdict"]
-    return [name, *cells, "yes" if len(verdicts) == len(OBJECTS) else "**no**"]
+    verdicts = hprofile.reliance(agent, game, episodes=2, max_episodes=2, cores=1)["verdict"]
+    return [name, *cells, "yes" if set(verdicts.index) >= set(OBJECTS) else "**no**"]
 
 
 def page():

@@ -136,7 +136,7 @@ def test_masked_actions_are_never_played_and_do_not_count(tmp_path):
     model = MaskablePPO("MlpPolicy", Forbidding(), policy_kwargs={"net_arch": []})
     model.policy.action_net.weight.data = torch.tensor([[-1e3, 0], [1e3, 0], [0, 1e5], [0, -1e5]])
     for source in (model, saved(model, tmp_path)):
-        assert hprofile.reliance(source, Forbidding)["verdict"].tolist() == ["needed", "not needed"]
+        assert hprofile.reliance(source, Forbidding, budget=20_000)["verdict"].tolist() == ["needed", "not needed"]
         assert hprofile.profile(source, hprofile.collect(Forbidding, source, budget=2000), "swap")["share"][0] == 1
 
 
@@ -162,8 +162,8 @@ class Several(Signs):
 def test_several_discrete_actions_at_once(space, weights, tmp_path):
     model = PPO("MlpPolicy", Several(space), policy_kwargs={"net_arch": []})
     model.policy.action_net.weight.data = 1e4 * torch.tensor(weights)
-    table = hprofile.reliance(saved(model, tmp_path), lambda: Several(space))
-    assert table["unaltered"].tolist() == [10, 10] and table["verdict"].tolist() == ["needed", "needed"]
+    table = hprofile.reliance(saved(model, tmp_path), lambda: Several(space), budget=20_000, cores=1)
+    assert (table["unaltered"] > 9.95).all() and table["verdict"].tolist() == ["needed", "needed"]
 
 
 @pytest.mark.parametrize("method", ["swap", "object", "integrated_gradients", "lrp"])

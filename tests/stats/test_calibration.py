@@ -6,7 +6,6 @@ import xarray as xr
 
 from hprofile.analyses.bootstrap import tables as bootstrap
 from hprofile.analyses.bootstrap.settings import Bootstrap
-from hprofile.analyses.reliance.verdicts import mean_interval
 from hprofile.config.comparisons import Comparison, Contrast
 from hprofile.shares import shares
 from hprofile.stats import anosim, learning, permutation, ttest
@@ -92,14 +91,14 @@ def test_a_shares_interval_covers_it_though_an_object_is_often_missing(units):
 
 
 @pytest.mark.parametrize("episodes", [5, 20])
-def test_the_intervals_of_a_mean_and_of_a_loss_cover_them(episodes):
+def test_the_interval_of_a_ratio_covers_it(episodes):
     rng, missed = np.random.default_rng(0), []
     for _ in range(600):
         gained = rng.normal(10, 2, episodes)
         lost = 0.4 * gained + rng.normal(0, 2, episodes)
-        (low, high), (least, most) = mean_interval(lost, 0.95), ratio_interval(lost, gained, 0.95)
-        missed.append([not low <= 4 <= high, not least <= 0.4 <= most])
-    assert all(at_most(0.05, column) and np.mean(column) > 0.02 for column in np.transpose(missed))
+        low, high = ratio_interval(lost, gained, 0.95)
+        missed.append(not low <= 0.4 <= high)
+    assert at_most(0.05, missed) and np.mean(missed) > 0.02
 
 
 @pytest.mark.parametrize("episodes", [2, 3, 10])

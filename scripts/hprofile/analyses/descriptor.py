@@ -51,7 +51,6 @@ class Measurement:
         version: Raise it with any change of the code that changes the numbers. Stored results are then made again.
         methods: Returns the settings of the saliency methods that a job runs, from its options. A new version of one
             of them runs the job again too.
-        outside_recipe: The options whose change does not run a job again, since its result stays valid.
     """
 
     name: str
@@ -62,7 +61,6 @@ class Measurement:
     plays: bool = False
     version: int = 1
     methods: Callable[[Options], Iterable[Options]] = lambda options: ()
-    outside_recipe: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -97,14 +97,15 @@ class RunningEpisode:
         scripted = self.episode.actions
         _, _, terminated, truncated, _ = self.env.step(scripted[self.steps] if self.steps < len(scripted) else choice)
         self.steps += 1
-        if self.env.raw.finished and self.episode.max_steps is not None:
-            self.done = True
-            return
-        if terminated or truncated:
+        if (terminated or truncated) and not self._has_ended():
             self.env.reset()
             self.memory = None
             self._last_reset = self.steps
-        self.done = self.steps == self.episode.max_steps or (self._watch is not None and self._watch.has_stalled())
+        is_over = self._has_ended() or self.steps == self.episode.max_steps
+        self.done = is_over or (self._watch is not None and self._watch.has_stalled())
+
+    def _has_ended(self) -> bool:
+        return bool(self.env.raw.finished) and self.episode.max_steps is not None
 
     @property
     def steps_since_reset(self) -> int:

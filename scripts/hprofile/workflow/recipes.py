@@ -124,8 +124,7 @@ def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
             settings["same_rule_as"] = [str(other) for other in others]
     else:
         measurement = measurement_of(config, job)
-        options = options_of(config, job)
-        settings |= {key: value for key, value in options.items() if key not in measurement.outside_recipe}
+        settings |= options_of(config, job)
         methods = [parse_method(method) for method in measurement.methods(settings)]
         plays = measurement.plays
         versions[measurement.name] = measurement.version

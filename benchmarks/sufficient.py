@@ -18,6 +18,11 @@ import hprofile
 EPISODES = 40
 
 
+class WithoutGym(pickle.Unpickler):
+    def find_class(self, module, name):
+        return type(name, (), {}) if module.startswith("gym.") else super().find_class(module, name)
+
+
 def plain_loop(model, normalizer, game, change, first_seed):
     envs = [gym.make(game) for _ in range(EPISODES)]
     observations = np.array([env.reset(seed=first_seed + i)[0] for i, env in enumerate(envs)])
@@ -44,10 +49,12 @@ if __name__ == "__main__":
 
     rows = found.reliance.drop_duplicates("object").set_index("object").loc[list(objects)]
     print(rows[["verdict", "loss", "blank_loss", "kept", "episodes"]].round(2))
-    schedules = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range"], 0.0)  # pickled by an older Python
-    model = PPO.load(archive, custom_objects=schedules)
+    spaces = {name: getattr(gym.make(game), name) for name in ("observation_space", "action_space")}
+    schedules = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range"], 0.0)
+    model = PPO.load(archive, custom_objects=spaces | schedules)  # those were pickled with the old Gym
     model.set_random_seed(0)
-    normalizer = pickle.loads(next(folder.glob("*/vecnormalize.pkl")).read_bytes())
+    with next(folder.glob("*/vecnormalize.pkl")).open("rb") as file:
+        normalizer = WithoutGym(file).load()
     unaltered, seen = plain_loop(model, normalizer, game, lambda x: x, 1000)
     baseline = rows["unskilled"].iloc[0]
     for title, kept in (

@@ -2,8 +2,8 @@
 
     python tools/rejudge.py configs/minatar.yaml
 
-Nothing is trained: the agents are the shipped or the imported ones, and their shares are the kept ones. An agent that is
-finished stays under results/rejudged/, so the work can be interrupted.
+Nothing is trained: the agents are the shipped or the imported ones, and their shares are the kept ones. A finished
+agent stays under results/rejudged/, so the work can be interrupted.
 """
 
 import argparse

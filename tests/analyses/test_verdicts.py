@@ -111,6 +111,14 @@ def test_a_lamp_that_only_has_to_be_on_is_expected():
     assert verdicts(agent, cue_and_noise, ["cue", "lamp"]) == ["needed", "expected"]
 
 
+def test_twins_that_only_have_to_agree_are_expected():
+    """Their weights cancel in every state that can occur."""
+    agent = chooser(lambda x: x[:, 0] + 5 * (x[:, 1] - x[:, 2]))
+    table = judged(agent, lambda rng, side, time: [side, *[coin(rng)] * 2], ["cue", "a", "b"])
+    assert table["verdict"].tolist() == ["needed", "expected", "expected"]
+    assert table.loc["a", "loss"] == 0 and "a and b have to agree" in table.loc["a", "note"]
+
+
 def test_a_lure_is_harmful():
     def show(rng, side, time):
         return [side, 3 * coin(rng) * (rng.random() < 0.6)]

@@ -193,6 +193,11 @@ class Ablations:
         """Return whether an object is in vectors alone, and has had one value in every donor."""
         return not self._on_screen(self.objects[name]) and not self._varies(self.objects[name])
 
+    def correlation(self, pair: Sequence[str]) -> float:
+        """Return the largest between a feature of one object and one of another, in the first donors. Pixels have 0."""
+        first, second = (self._values(self.objects[name]) for name in pair)
+        return float(np.abs(first.T @ second / len(first)).max(initial=0))
+
     def order_in(self, number: int, sets: int) -> np.ndarray:
         """Return the order in which an episode takes `Shuffled` sets."""
         return np.random.default_rng([*self._seed, number, _ORDER]).permutation(sets)
@@ -283,6 +288,14 @@ class Ablations:
             if any((tape.vectors[index][:, mask] != first).any() for tape in self._tapes):
                 return True
         return False
+
+    def _values(self, members: Sequence[str]) -> np.ndarray:
+        """Return the standardised features that vary, with a row for each step of the first donors."""
+        tapes = self._tapes[: self.first]
+        masks = enumerate(self._features(members).values())
+        columns = [np.concatenate([tape.vectors[index][:, mask] for tape in tapes]) for index, mask in masks]
+        values = np.hstack([np.empty((sum(map(len, tapes)), 0)), *columns])
+        return stats.zscore(values[:, np.ptp(values, axis=0) > 0])
 
     def _blanks(self) -> NamedInputs:
         """Return each feature's mean over the donors, or zero if its object never varies."""

@@ -125,13 +125,14 @@ def _columns(name: str, interval: Interval) -> Row:
 
 def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row:
     def loss(kind: str) -> Interval:
-        treatment = Treatment(kind, finding.unit)
+        treatment = resampled if kind == RESAMPLE else Treatment(kind, finding.unit)
         return ablations.loss(treatment) if ablations.count(treatment) else Interval()
 
     def mean(treatment: Treatment) -> float:
         return float(ablations.returns(treatment).mean()) if ablations.count(treatment) else np.nan
 
-    resampled, is_untested = Treatment(RESAMPLE, finding.unit), finding.verdict == verdicts.UNTESTED
+    resampled = Treatment(RESAMPLE, finding.tied or finding.unit)
+    is_untested = finding.verdict == verdicts.UNTESTED
     is_cropped = set(ablations.objects[name]) <= set(ablations.envs.settings.cropped)
     cut_off = float(ablations.played[UNTREATED]["cut_off"].mean())
     notes = {
@@ -140,6 +141,7 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
         "The agent's preprocessing crops it away.": is_untested and is_cropped,
         "It never varies here.": is_untested and not is_cropped,
         f"The losses are those of a group of {len(finding.unit)}.": len(finding.unit) > 1,
+        f"{' and '.join(finding.tied)} have to agree, so the loss is that of resampling both.": finding.tied,
         f"{cut_off:.0%} of the unaltered episodes were truncated.": cut_off,
     }
     return {

@@ -14,6 +14,7 @@ from hprofile.analyses.reliance.settings import BLANK, RESAMPLE
 KINDS = (RESAMPLE, BLANK)
 MOST_SINGLES = 32  # with more objects, they start in groups
 GROUPS = 8
+MOST_PAIRS = 6  # of objects that seem to be read, which are resampled together
 # The parts of the budget after which each stage stops. What one leaves goes to the next.
 SKILL_SHARE, SINGLES_SHARE = 0.4, 0.75
 
@@ -33,6 +34,7 @@ class Finding(NamedTuple):
     verdict: str
     unit: Unit
     joint: Interval = Interval()
+    tied: Unit = ()  # itself and another object, if a false value harms only by contradicting that one
 
 
 def establish_skill(ablations: Ablations) -> Skill:
@@ -66,7 +68,25 @@ def judge_objects(ablations: Ablations) -> dict[str, Finding]:
             findings[name] = Finding(verdicts.UNTESTED, finding.unit)
         elif len(finding.unit) > 1 and alone[finding.unit] != verdicts.NOT_NEEDED:
             findings[name] = Finding(verdicts.INCONCLUSIVE, finding.unit)  # nothing says which member it is
+    read = [name for name, finding in findings.items() if finding.verdict in (verdicts.NEEDED, verdicts.FOLLOWED)]
+    for pair in _harmless_pairs(ablations, read, start):
+        for name in pair:
+            breaks = ablations.loss(Treatment(BLANK, (name,))).low > ablations.settings.smallest_loss
+            findings[name] = Finding(verdicts.EXPECTED if breaks else verdicts.INCONCLUSIVE, (name,), tied=pair)
     return findings
+
+
+def _harmless_pairs(ablations: Ablations, names: Sequence[str], start: int) -> list[Unit]:
+    """Find the pairs that can come from a donor together. Alone, each has harmed only by making an impossible state."""
+    smallest = ablations.settings.smallest_loss
+    closest = sorted(itertools.combinations(names, 2), key=ablations.correlation, reverse=True)[:MOST_PAIRS]
+    pairs = [Treatment(RESAMPLE, pair) for pair in closest]
+    ablations.play(dict.fromkeys(pairs, start))
+    while True:
+        losses = {one: ablations.loss(one) for one in pairs}
+        promising = [one for one in pairs if losses[one].value < smallest <= losses[one].high]
+        if not ablations.grow(promising, ablations.budget):
+            return [pair for pair, one in zip(closest, pairs, strict=True) if losses[one].high < smallest]
 
 
 def _test_units(ablations: Ablations, start: int) -> list[Unit]:

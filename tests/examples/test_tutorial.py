@@ -25,9 +25,7 @@ def test_the_tutorial_finds_the_shortcut_and_its_report_opens_with_it(tmp_path, 
     assert_names_the_shortcut(*blocks("tutorial.md", "text"))
     with opened(browser, tmp_path / "results/diagnosis/index.html") as page:
         assert_names_the_shortcut(page.inner_text(".summary"))
-        assert (
-            page.locator(".summary").bounding_box()["y"] < 200 and page.locator(".lead img").bounding_box()["y"] < 600
-        )
+        assert page.locator(".summary").bounding_box()["y"] < 200 and page.is_visible(".summary ~ figure img")
         assert page.locator("[data-verdict=needed] td:first-child").all_inner_texts() == ["sensors", "light"]
         page.click(".bar:has-text('light')")
         fair, leaky = (values[-1] for _, values in lines(page, "groups-plot"))

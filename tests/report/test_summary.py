@@ -287,6 +287,7 @@ def test_agents_that_differ_are_told_apart():
     text = diagnosed([reading(1, 0, 0), reading(0, 1, 0)]).summary
     assert "one agent (seed 0) needs a," in text and "one agent (seed 1) needs b," in text
     assert "does not need noise" in text and "open" not in text
+    assert re.search("It is about the same for [ab]", text)
 
 
 def test_one_checkpoint_leads_with_its_losses_and_shows_the_traces(browser, tmp_path):

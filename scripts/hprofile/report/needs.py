@@ -67,8 +67,9 @@ def _partly_open(objects: pd.DataFrame) -> Iterator[str]:
 
 
 def _needed(name: str, objects: pd.DataFrame) -> Iterator[str]:
+    on_average = " on average" * int(objects["agents"].max() > 1)
     yield (
-        f"{name} depends on {_names(objects.index)}: when {_one(objects)} is given {FALSE}, it loses"
+        f"{name} depends on {_names(objects.index)}: when {_one(objects)} is given {FALSE}, it loses{on_average}"
         f" {_costs(objects, 'loss', ' of its skill')}."
     )
     yield from _partly_open(objects)
@@ -222,6 +223,8 @@ def _sufficient(last: pd.DataFrame) -> Iterator[str]:
         yield f"With only its own set of {count} of the {total} objects left, the average agent {keeps}."
     elif sets[0]:
         yield f"With only {listed(sets[0], most=2 * MOST_NAMES)} left and all else taken away, {who} {keeps}."
+        if sought["verdict"].isin([FOLLOWED, NEEDED_JOINTLY]).any():
+            yield "Other sets may do as well."
     else:
         yield f"With every object taken away, {who} {keeps}."
 
@@ -321,9 +324,10 @@ def definitions(results: Results, rows: pd.DataFrame) -> str:
     taken_away = "held at its mean, or at zero if it never varies"
     if has_images:
         taken_away = f"hidden in a picture, or in a vector {taken_away}"
+    baselines = "best of random play, untrained play" if rows["untrained"].notna().any() else "better of random play"
     sentences = [
-        "Skill is the mean return that an agent gains over the best of random, untrained and blind play, so a loss of"
-        f" over 100% leaves it below that. A loss matters from {settings.smallest_loss:.0%}.",
+        f"Skill is the mean return that an agent gains over the {baselines} and blind play, in which every input is"
+        f" false. A loss matters from {settings.smallest_loss:.0%}, and one of over 100% takes it below that baseline.",
         f"A false value comes from another episode, and an object that is taken away is {taken_away}.",
         f"Brackets and bounds are {100 * settings.confidence:g}% confidence intervals",
     ]

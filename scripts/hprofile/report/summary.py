@@ -16,6 +16,7 @@ from hprofile.stats.results import Results, last_rows
 from hprofile.stats.trajectories import final
 
 MOST_APART = 3  # groups. Of more, those with equal verdicts share a paragraph
+NEAR_TOP = 0.85  # of the largest effect or share. An object above this is named with it
 MOST_PARAGRAPHS = 8  # about groups
 
 
@@ -118,6 +119,12 @@ def _memory_use(results: Results, data: xr.Dataset) -> Iterator[str]:
         )
 
 
+def _close_behind(values: pd.Series) -> str:
+    """Return a sentence on the objects whose values are too near the largest for it to stand alone, or else ""."""
+    close = values[values >= NEAR_TOP * values.max()].drop(values.idxmax()).index
+    return f" It is about the same for {listed(close)}." if len(close) else ""
+
+
 def _strongest(results: Results, subject: str, data: xr.Dataset, has_learned: bool) -> Iterator[str]:
     """Name the object that the leading method credits most."""
     rows = verdicts.profile_rows(results, data)
@@ -125,8 +132,9 @@ def _strongest(results: Results, subject: str, data: xr.Dataset, has_learned: bo
         method = leading_methods(results)[0]
         if (shares := rows[f"share {method}"]).notna().any():
             top = shares.idxmax()
+            close = _close_behind(shares)
             chance = verdicts.chance_levels(*rows.loc[top, [f"untrained {method}", "area"]])
-            yield f"By {method}, {subject} attends most to {top}: {shares[top]:.0%} ({chance})."
+            yield f"By {method}, {subject} attends most to {top}: {shares[top]:.0%} ({chance}).{close}"
         return
     if rows["effect"].isna().all():
         return
@@ -145,7 +153,7 @@ def _strongest(results: Results, subject: str, data: xr.Dataset, has_learned: bo
             date = "its first checkpoint" if is_first else f"step {since:,.0f}"
             when = f", and has had at least half of that effect since {date}"
             when += " in the median agent" * (data.sizes["agent"] > 1)
-        yield f"Swapping {top} moves the policy of {subject} most (h = {effect:.2g}){when}."
+        yield f"Swapping {top} moves the policy of {subject} most (h = {effect:.2g}){when}.{_close_behind(rows['effect'])}"
 
 
 def _contradictions(results: Results, groups: Sequence[str]) -> Iterator[str]:

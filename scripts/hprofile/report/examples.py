@@ -8,9 +8,11 @@ import xarray as xr
 from PIL import Image
 
 from hprofile.analyses.reliance.consensus import consensus, verdict_rows
+from hprofile.config.study import AgentName
 from hprofile.report.embedding import webp
 from hprofile.sentences import three_digits
 from hprofile.stats.results import Results
+from hprofile.storage.records import ResultFile
 
 TITLES = ("Normal", "False value", "Taken away")  # in the order of `example_view`
 MOST_GROUPS = 8
@@ -77,7 +79,7 @@ def _example(name: str, verdict: str, found: xr.Dataset) -> Example:
 
 def galleries(results: Results, budget: float) -> Iterator[Gallery]:
     """Yield a gallery for each of the first groups. Its examples take no more than its part of `budget`, in bytes."""
-    firsts = {}
+    firsts: dict[str, tuple[ResultFile, AgentName]] = {}
     for file in results.files.get("reliance", ()):
         if file.agent:
             firsts.setdefault(results.study.group(file.agent), (file, file.agent))

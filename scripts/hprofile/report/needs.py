@@ -242,7 +242,8 @@ def _not_learned(name: str, agents: pd.DataFrame) -> str:
     floor = agents[["random", "untrained"]].max(axis=1).mean()
     return (
         f"{name} has not clearly learned: its mean return is {mean_return(agents['unaltered'].mean())}, against"
-        f" {mean_return(floor)} for random or untrained play. So nothing can be said of what it needs."
+        f" {mean_return(floor)} for random or untrained play, in {counted(agents['episodes'].max(), 'episode')}. So"
+        " nothing can be said of what it needs."
     )
 
 

@@ -153,7 +153,8 @@ def _strongest(results: Results, subject: str, data: xr.Dataset, has_learned: bo
             date = "its first checkpoint" if is_first else f"step {since:,.0f}"
             when = f", and has had at least half of that effect since {date}"
             when += " in the median agent" * (data.sizes["agent"] > 1)
-        yield f"Swapping {top} moves the policy of {subject} most (h = {effect:.2g}){when}.{_close_behind(rows['effect'])}"
+        close = _close_behind(rows["effect"])
+        yield f"Swapping {top} moves the policy of {subject} most (h = {effect:.2g}){when}.{close}"
 
 
 def _contradictions(results: Results, groups: Sequence[str]) -> Iterator[str]:

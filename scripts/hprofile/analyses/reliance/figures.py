@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from hprofile.analyses.reliance.consensus import consensus
@@ -125,7 +126,7 @@ def figure(results: Results) -> style.Drawn:
         objects = _draw_losses(losses, rows.drop_duplicates(["agent", "object"]), smallest_loss, _limits(table))
         _draw_shares(shares, rows, objects, colours)
         losses.set_title(name, loc="left", fontweight="bold")
-    keys = [*_keys(smallest_loss), *style.patches(colours)]
+    keys: list[Line2D | Patch] = [*_keys(smallest_loss), *style.patches(colours)]
     keys.append(style.legend_entry("untrained", marker="o", markerfacecolor="white", markersize=3.5))
     keys.append(style.legend_entry("area alone", marker="|", markersize=8, markeredgewidth=1.2))
     style.legend(page, {}, *keys)

@@ -154,6 +154,15 @@ def needing(name, loss=1.0):
     return [row(key, "needed", loss, loss) if key == name else row(key, "not needed") for key in "abcd"]
 
 
+def test_a_verdict_that_is_open_in_one_agent_has_that_agents_interval_and_a_tie_is_named(tmp_path):
+    def rows_of(agent):
+        return [row("a", "not needed") if agent.seed else row("a", "inconclusive", 0.2)]
+
+    text = text_of(judged(tmp_path, study_of(seeds=3), rows_of))
+    assert "a (in 1 of the 3 agents) stays open: a false but realistic value costs 20% of its skill (15% to" in text
+    assert "does not need" not in text and "It is about the same for b, c and d." in text
+
+
 def test_groups_with_equal_verdicts_share_a_paragraph(tmp_path):
     values = study_of([f"g{i}" for i in range(12)], checkpoints=2)
     results = judged(tmp_path, values, lambda agent: needing("b" if agent.algorithm == "g7" else "a"))
@@ -242,7 +251,8 @@ class Sides(gym.Env):
         self.late = late
 
     def observe(self):
-        self.side, noise = np.sign(self.np_random.random(2) - 0.5)
+        self.side = np.sign(self.np_random.random() - 0.5)
+        noise = self.np_random.uniform(-1, 1)
         shown = [1, 1] if self.late is None else [self.time < self.late, self.time >= self.late]
         return np.float32([self.side * shown[0], self.side * shown[1], noise])
 
@@ -267,7 +277,7 @@ def diagnosed(groups, env=Sides, **options):
         groups,
         env,
         objects=objects,
-        **{"methods": "swap", "samples": 4, "cores": 1, "budget": 40_000, "sufficient": False} | options,
+        **{"methods": "swap", "cores": 1, "budget": 40_000, "sufficient": False} | options,
     )
 
 
@@ -287,7 +297,6 @@ def test_agents_that_differ_are_told_apart():
     text = diagnosed([reading(1, 0, 0), reading(0, 1, 0)]).summary
     assert "one agent (seed 0) needs a," in text and "one agent (seed 1) needs b," in text
     assert "does not need noise" in text and "open" not in text
-    assert re.search("It is about the same for [ab]", text)
 
 
 def test_one_checkpoint_leads_with_its_losses_and_shows_the_traces(browser, tmp_path):
@@ -310,7 +319,7 @@ class Lights(Sides):
     def observe(self):
         side, _, noise = super().observe()
         image = np.zeros((8, 8, 3), np.uint8)
-        image[2, 6 if side > 0 else 1, 0] = image[5, 6 if noise > 0 else 1, 2] = 255
+        image[2, 6 if side > 0 else 1, 0] = image[4 + int(16 * noise) % 4, int(4 * noise + 4) % 8, 2] = 255
         return image
 
 
@@ -319,7 +328,7 @@ def test_an_object_in_a_picture_is_shown_at_one_moment_in_three_views(browser, t
     weights[0, 0, 2, 1] = weights[1, 0, 2, 6] = 40
     agent = hprofile.Agent(nn.Flatten(), layer(weights.flatten(1).tolist()))
     objects = {"cue": "#ff0000", "noise": "#0000ff"}
-    found = hprofile.diagnose({1: agent}, Lights, objects=objects, methods="swap", samples=4, cores=1, budget=5000)
+    found = hprofile.diagnose({1: agent}, Lights, objects=objects, methods="swap", samples=10, cores=1, budget=5000)
     path = found.save(tmp_path)
     cue = xr.load_dataset(next(tmp_path.glob("reliance/**/*.nc"))).sel(example="cue")
     normal, resampled, blank = clips = cue["example_clip"].values

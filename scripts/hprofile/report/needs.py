@@ -63,7 +63,7 @@ def _partly_open(objects: pd.DataFrame) -> Iterator[str]:
     partly = objects[objects["agreeing"] < objects["agents"]]
     if len(partly):
         counts = [f"{row.Index} in {row.agreeing} of the {row.agents} agents" for row in partly.itertuples()]
-        yield f"That is settled for {listed(counts)}, and stays open in the others."
+        yield f"The verdict is settled for {listed(counts)}, and stays open in the others."
 
 
 def _needed(name: str, objects: pd.DataFrame) -> Iterator[str]:
@@ -72,8 +72,8 @@ def _needed(name: str, objects: pd.DataFrame) -> Iterator[str]:
         f"{name} depends on {_names(objects.index)}: when {_one(objects)} is given {FALSE}, it loses{on_average}"
         f" {_costs(objects, 'loss', ' of its skill')}."
     )
-    yield from _partly_open(objects)
     yield f"When {_one(objects)} is taken away, it loses {_costs(objects, 'blank_loss')}."
+    yield from _partly_open(objects)
 
 
 def _followed(objects: pd.DataFrame) -> Iterator[str]:
@@ -132,7 +132,11 @@ def _untested(objects: pd.DataFrame) -> Iterator[str]:
     )
 
 
-def _inconclusive(objects: pd.DataFrame, smallest_loss: float) -> Iterator[str]:
+def _inconclusive(rows: pd.DataFrame, agents: int, smallest_loss: float) -> Iterator[str]:
+    """Describe the rows whose verdict is open, of so many agents in all."""
+    objects = consensus(rows)
+    in_some = objects.loc[objects["agents"] < agents, "agents"]
+    objects = objects.rename({name: f"{name} (in {count} of the {agents} agents)" for name, count in in_some.items()})
     is_harmless_alone = objects[["most_loss", "most_blank_loss"]].max(axis=1) < smallest_loss
     only_jointly = objects[is_harmless_alone & objects["most_joint_loss"].notna()]
     alone = objects.drop(only_jointly.index)
@@ -306,8 +310,9 @@ def sentences(results: Results, name: str, rows: pd.DataFrame) -> Iterator[str]:
         yield from _untested(chosen)
     if len(chosen := objects[(objects["verdict"] == DIFFERS) & ~needed_by_some]):
         tallies = [f"{key} ({tally})" for key, tally in chosen["tally"].items()]
-        yield f"Its agents' verdicts differ on {listed(tallies)}."
-    yield from _inconclusive(judged(INCONCLUSIVE), results.study.options(Reliance).smallest_loss)
+        yield f"The agents' verdicts differ on {listed(tallies)}."
+    if len(chosen := last[last["object"].isin(judged(INCONCLUSIVE).index) & (last["verdict"] == INCONCLUSIVE)]):
+        yield from _inconclusive(chosen, len(agents), results.study.options(Reliance).smallest_loss)
 
     yield from _habit(agents)
     yield from _sufficient(last)

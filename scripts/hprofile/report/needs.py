@@ -63,16 +63,17 @@ def _partly_open(objects: pd.DataFrame) -> Iterator[str]:
     partly = objects[objects["agreeing"] < objects["agents"]]
     if len(partly):
         counts = [f"{row.Index} in {row.agreeing} of the {row.agents} agents" for row in partly.itertuples()]
-        yield f"That is settled for {listed(counts)}, and stays open in the others."
+        yield f"The verdict is settled for {listed(counts)}, and stays open in the others."
 
 
 def _needed(name: str, objects: pd.DataFrame) -> Iterator[str]:
+    on_average = " on average" * int(objects["agents"].max() > 1)
     yield (
-        f"{name} depends on {_names(objects.index)}: when {_one(objects)} is given {FALSE}, it loses"
+        f"{name} depends on {_names(objects.index)}: when {_one(objects)} is given {FALSE}, it loses{on_average}"
         f" {_costs(objects, 'loss', ' of its skill')}."
     )
-    yield from _partly_open(objects)
     yield f"When {_one(objects)} is taken away, it loses {_costs(objects, 'blank_loss')}."
+    yield from _partly_open(objects)
 
 
 def _followed(objects: pd.DataFrame) -> Iterator[str]:
@@ -131,7 +132,11 @@ def _untested(objects: pd.DataFrame) -> Iterator[str]:
     )
 
 
-def _inconclusive(objects: pd.DataFrame, smallest_loss: float) -> Iterator[str]:
+def _inconclusive(rows: pd.DataFrame, agents: int, smallest_loss: float) -> Iterator[str]:
+    """Describe the rows whose verdict is open, of so many agents in all."""
+    objects = consensus(rows)
+    in_some = objects.loc[objects["agents"] < agents, "agents"]
+    objects = objects.rename({name: f"{name} (in {count} of the {agents} agents)" for name, count in in_some.items()})
     is_harmless_alone = objects[["most_loss", "most_blank_loss"]].max(axis=1) < smallest_loss
     only_jointly = objects[is_harmless_alone & objects["most_joint_loss"].notna()]
     alone = objects.drop(only_jointly.index)
@@ -222,6 +227,8 @@ def _sufficient(last: pd.DataFrame) -> Iterator[str]:
         yield f"With only its own set of {count} of the {total} objects left, the average agent {keeps}."
     elif sets[0]:
         yield f"With only {listed(sets[0], most=2 * MOST_NAMES)} left and all else taken away, {who} {keeps}."
+        if sought["verdict"].isin([FOLLOWED, NEEDED_JOINTLY]).any():
+            yield "Other sets may do as well."
     else:
         yield f"With every object taken away, {who} {keeps}."
 
@@ -239,7 +246,8 @@ def _not_learned(name: str, agents: pd.DataFrame) -> str:
     floor = agents[["random", "untrained"]].max(axis=1).mean()
     return (
         f"{name} has not clearly learned: its mean return is {mean_return(agents['unaltered'].mean())}, against"
-        f" {mean_return(floor)} for random or untrained play. So nothing can be said of what it needs."
+        f" {mean_return(floor)} for random or untrained play, in {counted(agents['episodes'].max(), 'episode')}. So"
+        " nothing can be said of what it needs."
     )
 
 
@@ -302,8 +310,9 @@ def sentences(results: Results, name: str, rows: pd.DataFrame) -> Iterator[str]:
         yield from _untested(chosen)
     if len(chosen := objects[(objects["verdict"] == DIFFERS) & ~needed_by_some]):
         tallies = [f"{key} ({tally})" for key, tally in chosen["tally"].items()]
-        yield f"Its agents' verdicts differ on {listed(tallies)}."
-    yield from _inconclusive(judged(INCONCLUSIVE), results.study.options(Reliance).smallest_loss)
+        yield f"The agents' verdicts differ on {listed(tallies)}."
+    if len(chosen := last[last["object"].isin(judged(INCONCLUSIVE).index) & (last["verdict"] == INCONCLUSIVE)]):
+        yield from _inconclusive(chosen, len(agents), results.study.options(Reliance).smallest_loss)
 
     yield from _habit(agents)
     yield from _sufficient(last)
@@ -321,9 +330,10 @@ def definitions(results: Results, rows: pd.DataFrame) -> str:
     taken_away = "held at its mean, or at zero if it never varies"
     if has_images:
         taken_away = f"hidden in a picture, or in a vector {taken_away}"
+    baselines = "best of random play, untrained play" if rows["untrained"].notna().any() else "better of random play"
     sentences = [
-        "Skill is the mean return that an agent gains over the best of random, untrained and blind play, so a loss of"
-        f" over 100% leaves it below that. A loss matters from {settings.smallest_loss:.0%}.",
+        f"Skill is the mean return that an agent gains over the {baselines} and blind play, in which every input is"
+        f" false. A loss matters from {settings.smallest_loss:.0%}, and one of over 100% takes it below that baseline.",
         f"A false value comes from another episode, and an object that is taken away is {taken_away}.",
         f"Brackets and bounds are {100 * settings.confidence:g}% confidence intervals",
     ]

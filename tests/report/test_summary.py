@@ -35,7 +35,14 @@ def row(name, verdict, loss=0.0, blank=0.0, joint=np.nan, **others):
     found = {"step": LAST, "object": name, "verdict": verdict, "note": "", "episodes": 10, "tested_with": 0}
     found |= {kind + end: value + shift for kind, value in losses.items() for end, shift in ends.items()}
     found |= {"unaltered": 50.0, "altered": 40.0, "random": 25.0, "untrained": 24.0, "blind": 25.0, "unskilled": 25.0}
-    found |= {"habit": False, "cut_off": 0.0, "action_change": 0.0, "input_change": 1.0, "sensitive_to_look": False}
+    found |= {
+        "tied": False,
+        "habit": False,
+        "cut_off": 0.0,
+        "action_change": 0.0,
+        "input_change": 1.0,
+        "sensitive_to_look": False,
+    }
     return found | dict.fromkeys(["kept", "kept_skill", "kept_skill_low"], np.nan) | others
 
 
@@ -161,6 +168,12 @@ def test_a_verdict_that_is_open_in_one_agent_has_that_agents_interval_and_a_tie_
     text = text_of(judged(tmp_path, study_of(seeds=3), rows_of))
     assert "a (in 1 of the 3 agents) stays open: a false but realistic value costs 20% of its skill (15% to" in text
     assert "does not need" not in text and "It is about the same for b, c and d." in text
+
+
+def test_tied_objects_are_not_said_to_be_harmless_when_false(tmp_path):
+    rows = [row(name, "expected", blank=0.9, tied=True) for name in "ab"]
+    text = text_of(judged(tmp_path, study_of(), lambda agent: rows))
+    assert "It only expects a and b to agree: false values that agree cost at most 5% of its skill" in text
 
 
 def test_groups_with_equal_verdicts_share_a_paragraph(tmp_path):

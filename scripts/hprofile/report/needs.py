@@ -86,11 +86,13 @@ def _followed(objects: pd.DataFrame) -> Iterator[str]:
 
 
 def _expected(objects: pd.DataFrame) -> Iterator[str]:
-    yield (
-        f"It only expects {_names(objects.index)} to be there: {FALSE} costs"
-        f" {_at_most(objects['loss_high'].max())} of its skill, but taking {_one(objects)} away costs"
-        f" {_costs(objects.sort_values('blank_loss', ascending=False), 'blank_loss')}."
-    )
+    for is_tied, own in objects.groupby("tied"):
+        expectation = "to agree: false values that agree cost" if is_tied else f"to be there: {FALSE} costs"
+        yield (
+            f"It only expects {_names(own.index)} {expectation}"
+            f" {_at_most(own['loss_high'].max())} of its skill, but taking {_one(own)} away costs"
+            f" {_costs(own.sort_values('blank_loss', ascending=False), 'blank_loss')}."
+        )
 
 
 def _harmful(objects: pd.DataFrame) -> Iterator[str]:

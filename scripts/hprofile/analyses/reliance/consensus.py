@@ -64,6 +64,7 @@ def consensus(rows: pd.DataFrame) -> pd.DataFrame:
     found["agreeing"] = last["verdict"].eq(last["object"].map(found["verdict"])).groupby(last["object"]).sum()
     found["agents"] = last["verdict"].ne(NOT_LEARNED).groupby(last["object"]).sum()
     found["tested_with"] = objects["tested_with"].max()
+    found["tied"] = objects["tied"].any()
     return found.sort_values(["loss", "blank_loss"], ascending=False, kind="stable")
 
 

@@ -152,6 +152,7 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
         **_columns("joint_loss", finding.joint),
         "episodes": ablations.count(resampled) or ablations.count(UNTREATED),
         "tested_with": len(finding.unit) - 1,
+        "tied": bool(finding.tied),
         "unaltered": mean(UNTREATED),
         "altered": mean(resampled),
         "unskilled": max(map(mean, ablations.baselines)),

@@ -71,8 +71,8 @@ def own_figures(layout: Layout, out: Path) -> Iterator[Task]:
     """Yield the tasks of drawing a study's own figures."""
     ((name, study),) = layout.config.studies.items()
     for figure, drawing in catalog.figures(layout.config, study).items():
-        if drawing.kind in OWN_FIGURES:
-            files = layout.files(name, drawing.figure.needs, drawing.environments)
+        files = layout.files(name, drawing.figure.needs, drawing.environments)
+        if drawing.kind in OWN_FIGURES and all(Path(path).is_file() for path in paths_in(files)):
             results = Results(layout.config.for_study(name), files, drawing.environments)
             yield functools.partial(
                 make_figure, drawing.kind, results, *_outputs(out, f"{layout.config.name}_{figure}")

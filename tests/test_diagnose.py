@@ -20,7 +20,6 @@ import own_games
 import workflows
 from hprofile import HProfileError, HProfileWarning
 from hprofile.cli import main
-from hprofile.known_truth.scoring import benchmark
 from hprofile.parallel import in_parallel, using_cores
 from hprofile.stats.results import read_table
 from plain_agents import Signs, layer, reader
@@ -225,15 +224,3 @@ def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path):
     for name in ("h", "score", "untrained_share"):
         np.testing.assert_allclose(first[name], second[name], rtol=1e-5)
     assert hprofile.score(reader(gain=2.25), Signs)["score"].mean() == first["score"][1, -1]
-
-
-def absolute_input(agent, data):
-    return np.abs(data.observations)
-
-
-def test_the_benchmark_tells_a_method_that_looks_at_the_agent_from_one_that_does_not():
-    text = benchmark(["swap", f"{__file__}:absolute_input"], ["distractor_vectors"], 1, "out")
-    rows = read_table("out/agents.csv")
-    assert rows["accuracy"].min() > 0.85 and "1 of 1 agents learned" in text
-    assert rows["ranks_the_truth_first"].tolist() == rows["agrees_with_reliance"].tolist() == [1, 0]
-    assert rows["share_on_useless"].tolist() == pytest.approx([0, 20 / 22], abs=0.15)

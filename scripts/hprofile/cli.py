@@ -155,9 +155,11 @@ def _parser() -> argparse.ArgumentParser:
     _add_study(profile, "results/profile", is_diagnosis=False)
     _add_environment(profile, required=True)
 
-    add = command("benchmark", "score saliency methods on small tasks whose answer is known").add_argument
+    add = command(
+        "benchmark", "score the verdicts and the saliency methods on tasks whose answer is known"
+    ).add_argument
     add("--method", action="append", metavar="NAME", help="a built-in one or file.py:function (default: all built-in)")
-    add("--seeds", type=int, default=4, metavar="N", help="agents for each task (default: %(default)s)")
+    add("--seeds", type=int, default=4, metavar="N", help="agents to train for each task (default: %(default)s)")
     add("--task", action="append", metavar="NAME", help="such as shortcut or tiny_pixels (default: all)")
     add("--out", default="results/benchmark", metavar="FOLDER", help="for agents and tables (default: %(default)s)")
 

@@ -8,7 +8,6 @@ import torch
 from torch import nn
 
 from hprofile.config.training import Training
-from hprofile.datasets import LabeledDataset
 from hprofile.known_truth.tasks import TASKS, Cues, environment
 from hprofile.policies.agent import Agent
 from hprofile.policies.runs import agent_at
@@ -20,7 +19,7 @@ STEPS, STEPS_IF_LATE = 5120, 15_360
 
 
 class Case(NamedTuple):
-    """One agent of the benchmark."""
+    """One trained agent of the benchmark."""
 
     task: str
     pixels: bool
@@ -40,15 +39,21 @@ def train_case(case: Case, folder: Path) -> dict[int, Agent]:
     settings = {"environment": environment(case.task, case.pixels), "algorithm": algorithm, "seed": case.seed}
     name = f"{case.title}/seed_{case.seed}"
     run = train(Training.model_validate(settings), folder / "store", folder / f"agents/{name}.json", name, "cpu")
-    return {step: agent_at(run, step) for step in run.steps}
+    agents = {step: agent_at(run, step) for step in run.steps}
+    if case.task == "impossible":
+        agents[max(agents)] = _with_cancelling_weights(agents[max(agents)])
+    return agents
 
 
-def with_cancelling_weights(agent: Agent, data: LabeledDataset) -> Agent:
+def _with_cancelling_weights(agent: Agent) -> Agent:
     """Add opposite weights on the two twins, which changes no output in any state that can occur."""
     agent = agent.frozen()
     layer = next(module for module in agent.features.modules() if isinstance(module, nn.Linear))
-    twins = torch.tensor((data.labels[0] == 2) * 1.0 - (data.labels[0] == 3), dtype=torch.float32)
-    towards_the_cue = layer.weight[:, data.labels[0] == 1].sum(dim=1, keepdim=True)
+    features = environment("impossible", pixels=False)["objects"]
+    twins = torch.zeros(layer.in_features)
+    twins[features["twin"]] = 1
+    twins[features["other_twin"]] = -1
+    towards_the_cue = layer.weight[:, features["cue"]].sum(dim=1, keepdim=True)
     layer.weight.data = layer.weight + towards_the_cue * twins
     return agent
 

@@ -52,18 +52,19 @@ class Cues(gym.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._trials = 0
-        return self._new_trial(), {}
+        return self.new_trial(), {}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward = float(action == self._answer)
+        reward = float(action == self.answer)
         self._trials += 1
-        return self._new_trial(), reward, self._trials == TRIALS, False, {}
+        return self.new_trial(), reward, self._trials == TRIALS, False, {}
 
-    def _new_trial(self) -> np.ndarray:
-        self._answer, *draws = self.np_random.random(1 + len(self.things)).tolist()
-        self._answer = int(self._answer < 0.5)
+    def new_trial(self) -> np.ndarray:
+        """Draw the next `answer`, and return its observation."""
+        self.answer, *draws = self.np_random.random(1 + len(self.things)).tolist()
+        self.answer = int(self.answer < 0.5)
         is_valid = [draw < thing.validity for draw, thing in zip(draws, self.things, strict=True)]
-        return self.showing([self._answer if valid else 1 - self._answer for valid in is_valid])
+        return self.showing([self.answer if valid else 1 - self.answer for valid in is_valid])
 
     def showing(self, sides: Sequence[int]) -> np.ndarray:
         """Draw an observation in which each object shows that side: 0 is left, and 1 is right."""

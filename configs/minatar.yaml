@@ -65,4 +65,4 @@ studies:
       checkpoints: 6
       conditions:
         hidden_bricks: {objects: bricks, hide: true}
-    reliance: {budget: 100k, episodes: 40, replays: 1, sufficient: false}
+    reliance: {budget: 60k, episodes: 40, replays: 1, sufficient: false}

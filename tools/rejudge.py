@@ -23,6 +23,7 @@ from hprofile.parallel import using_cores
 from hprofile.policies.agent import Agent
 from hprofile.policies.loading import load_agent
 from hprofile.policies.runs import LiveRun
+from hprofile.rollout.resume import keeping_episodes
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.storage.store import Run
@@ -54,7 +55,8 @@ def main(path: Path, only: str) -> None:
         if only in str(file.agent) and not Path(file.path).exists():
             options = ANALYSIS.measurement.jobs(config, study, file.agent)[file.part]
             subject = Subject(str(file.agent), run_of(config, file.agent))
-            write_netcdf(run_measurement(ANALYSIS.measurement, subject, options), file.path)
+            with keeping_episodes(Path(f"{file.path}.episodes")):
+                write_netcdf(run_measurement(ANALYSIS.measurement, subject, options), file.path)
             print(f"Judged {file.agent}.", flush=True)
     if not only:
         results = Results(config.for_study(name), measured | kept.files(name, ["trajectories"]))

@@ -119,6 +119,34 @@ def test_twins_that_only_have_to_agree_are_expected():
     assert table.loc["a", "loss"] == 0 and "a and b have to agree" in table.loc["a", "note"]
 
 
+def test_a_proxy_that_shows_only_at_one_step_is_followed():
+    class Finale(Doors):
+        def step(self, action):
+            observation, reward, *rest = super().step(action)
+            return observation, reward * (20 if self.time == self.steps else 1), *rest
+
+    def show(rng, side, time):
+        return [side, side * (time == 11)]
+
+    agent, objects = chooser(lambda x: x[:, 0] + 9 * x[:, 1]), {"goal": [0], "proxy": [1]}
+    table = hprofile.reliance(agent, lambda: Finale(show, box(2)), objects=objects, cores=1, budget=100_000)
+    assert table.loc["proxy", "verdict"] == "followed"
+    assert table.loc["proxy", "loss_low"] < 20 / 31 < table.loc["proxy", "loss_high"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_feature_that_seldom_varies_is_held_at_its_mean(seed):
+    arguments = in_doors(lambda rng, side, time: [side, 1 - 2 * (rng.random() < 0.004)], ["cue", "mode"])
+    table = hprofile.reliance(chooser(lambda x: x[:, 0] * x[:, 1]), **arguments, episodes=8, seed=seed, budget=20_000)
+    assert table.loc["mode", "loss_high"] > 0
+    assert table.loc["mode", "verdict"] == "untested" or table.loc["mode", "blank_loss"] < 0.1
+
+
+def test_a_habit_is_noticed_with_a_small_budget():
+    table = judged(chooser(lambda x: 1 + 0 * x[:, 0]), cue_and_noise, ["cue", "noise"], 3200, right=0.9, steps=50)
+    assert table["habit"].all() and table["loss"].notna().all()
+
+
 def test_a_lure_is_harmful():
     def show(rng, side, time):
         return [side, 3 * coin(rng) * (rng.random() < 0.6)]

@@ -28,6 +28,7 @@ from hprofile.policies.loading import AgentLike, Statistics, environment_in
 from hprofile.report import summary
 from hprofile.report.embedding import data_uri
 from hprofile.saliency.profiles import MethodName
+from hprofile.stats.results import last_rows
 from hprofile.storage.files import PathLike
 from hprofile.studies import feasibility
 from hprofile.user_code import name_of, resolve
@@ -45,7 +46,7 @@ class Diagnosis:
     Attributes:
         summary: A few plain paragraphs.
         trajectories: Scores and profiles along training, as in the workflow's `trajectories.nc`.
-        reliance: A row for each agent, tested step, object and method, as in `reliance.csv`.
+        reliance: A row for each agent, object and method: those of `reliance.csv` for the last checkpoints.
         comparisons: The rows of `anosim.csv`, `trajectory.csv` and `reliance_comparisons.csv`, whose `test` is
             "anosim", "trajectory" and "losses". A test takes two groups with two agents each.
     """
@@ -56,7 +57,9 @@ class Diagnosis:
         results = study.results()
         self.summary: str = "\n\n".join(summary.sentences(results))
         self.trajectories: xr.Dataset = results.trajectories
-        self.reliance: pd.DataFrame = results.table("reliance") if "reliance.csv" in results.files else pd.DataFrame()
+        self.reliance = pd.DataFrame()
+        if "reliance.csv" in results.files:
+            self.reliance = last_rows(results.table("reliance")).reset_index(drop=True)
         tests = {test: results.table(name) for test, name in COMPARISONS.items() if f"{name}.csv" in results.files}
         tables = [table.assign(test=test)[["test", *table.columns]] for test, table in tests.items()]
         self.comparisons: pd.DataFrame = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

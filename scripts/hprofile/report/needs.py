@@ -129,9 +129,11 @@ def _not_needed(objects: pd.DataFrame, is_all: bool) -> Iterator[str]:
 def _untested(objects: pd.DataFrame) -> Iterator[str]:
     yield (
         f"Whether it reads {_names(objects.index, 'or')} is untested, since {'it' if len(objects) == 1 else 'each'}"
-        f" never varies in what the agent sees. Taking {_one(objects)} away costs"
-        f" {_costs(objects, 'blank_loss', ' of its skill')}."
+        " did not vary in what the agent saw."
     )
+    if len(alone := objects[objects["tested_with"] == 0]):
+        taken = _one(alone) if len(alone) == len(objects) else _names(alone.index, "or")
+        yield f"Taking {taken} away costs {_costs(alone, 'blank_loss', ' of its skill')}."
 
 
 def _inconclusive(rows: pd.DataFrame, agents: int, smallest_loss: float) -> Iterator[str]:
@@ -141,7 +143,10 @@ def _inconclusive(rows: pd.DataFrame, agents: int, smallest_loss: float) -> Iter
     objects = objects.rename({name: f"{name} (in {count} of the {agents} agents)" for name, count in in_some.items()})
     is_harmless_alone = objects[["most_loss", "most_blank_loss"]].max(axis=1) < smallest_loss
     only_jointly = objects[is_harmless_alone & objects["most_joint_loss"].notna()]
-    alone = objects.drop(only_jointly.index)
+    others = objects.drop(only_jointly.index)
+    alone, in_groups = others[others["tested_with"] == 0], others[others["tested_with"] > 0]
+    if len(in_groups):
+        yield f"There is no verdict on {_names(in_groups.index, 'or')}, which the budget left in groups."
     if 0 < len(alone) <= 2:
         for name, row in alone.iterrows():
             yield (

@@ -36,7 +36,7 @@ def key(settings: Reliance, words: Collection[str]) -> Iterator[tuple[str, str]]
         verdicts.HARMFUL: f"A false value or its absence raises the return by {much} of the skill.",
         verdicts.NEEDED_JOINTLY: "It is harmless alone, but one of several objects that back each other up.",
         verdicts.NOT_NEEDED: f"All objects with this verdict, false or absent at once, cost {little} of the skill.",
-        verdicts.UNTESTED: "It never varies in what the agent sees, so there is no false value to test it with.",
+        verdicts.UNTESTED: "It did not vary in what the agent saw, so there was no false value to test it with.",
         verdicts.INCONCLUSIVE: "The episodes do not settle it. The intervals still bound its loss.",
         verdicts.NOT_LEARNED: "The agent does not clearly beat random and untrained play, so it has no skill to lose.",
         FALSE_VALUE: "The skill that is lost when the object is resampled: it is shown as in another episode. Skill is"

@@ -11,8 +11,9 @@ from scipy import stats
 
 from hprofile.analyses.reliance.intervals import Interval, loss_interval, skill_interval
 from hprofile.analyses.reliance.objects import Members
-from hprofile.analyses.reliance.settings import BLANK, RESAMPLE, Reliance
+from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE, Reliance
 from hprofile.arrays import NamedInputs
+from hprofile.errors import HProfileError
 from hprofile.interventions import (
     UNALTERED,
     UNLABELED,
@@ -115,6 +116,9 @@ class Ablations:
         self._background = self._members_of_background()
         self.objects = {name: members or self._background for name, members in objects.items()}
         self.objects = {name: members for name, members in self.objects.items() if members}
+        if not self.objects:
+            raise HProfileError("there is no background to test, since every feature belongs to an object.")
+        self._constant = {name for name in self.objects if self.is_constant(name)}
         self.blanks = self._blanks()
 
     def on_new_episodes(self, attempt: int) -> Self:
@@ -122,6 +126,7 @@ class Ablations:
         fresh = copy.copy(self)
         fresh.played = {}
         fresh._tapes = []
+        fresh._constant = set()  # its blanks are settled
         fresh._seed = (*self._seed, _NEW, attempt)
         return fresh
 
@@ -136,6 +141,7 @@ class Ablations:
         counts = self._with_companions(wanted)
         self._play({one: count for one, count in counts.items() if not _needs_donor(one)})
         self._play(counts)
+        self._renew_blanks()
 
     def grow(self, treatments: Iterable[Treatment], limit: float) -> bool:
         """Double the episodes of some treatments, or add what a limit on all steps allows. Return whether any were."""
@@ -190,8 +196,19 @@ class Ablations:
         return loss_interval(self.returns(UNTREATED, count), self.returns(treatment), others, self.settings.confidence)
 
     def is_constant(self, name: str) -> bool:
-        """Return whether an object is in vectors alone, and has had one value in every donor."""
+        """Return whether an object is in vectors alone, and has had one value in every episode that could tell."""
+        resampled = self.played.get(Treatment(RESAMPLE, (name,)))
+        if resampled and resampled["has_changed"].any():
+            return False
         return not self._on_screen(self.objects[name]) and not self._varies(self.objects[name])
+
+    def resampling(self, objects: tuple[str, ...]) -> Treatment:
+        """Return the resampling of some objects that costs most, of those that were played."""
+        anytime, in_step = Treatment(RESAMPLE, objects), Treatment(IN_STEP, objects)
+        if not (self.count(anytime) and self.count(in_step)):
+            return in_step if self.count(in_step) else anytime
+        is_worse = self.loss(in_step).high > self.loss(anytime).high
+        return in_step if is_worse and self.loss(anytime).low <= self.settings.smallest_loss else anytime
 
     def correlation(self, pair: Sequence[str]) -> float:
         """Return the largest between a feature of one object and one of another, in the first donors. Pixels have 0."""
@@ -224,6 +241,16 @@ class Ablations:
         for treatment, found in zip(conditions, results, strict=True):
             self._keep(treatment, found)
 
+    def _renew_blanks(self) -> None:
+        """Hold an object that has turned out to vary at its mean, and replay the episodes in which it was zero."""
+        varying = {name for name in self._constant if not self.is_constant(name)}
+        if varying:
+            self._constant -= varying
+            self.blanks = self._blanks()
+            stale = {one: self.count(one) for one in self.played if one.kind == BLANK}
+            self.played = {one: found for one, found in self.played.items() if one not in stale}
+            self._play(stale)
+
     def _keep(self, treatment: Treatment, found: xr.Dataset) -> None:
         new = {name: found[name].values for name in ("score", "steps", "cut_off")}
         if treatment == DONORS:
@@ -251,6 +278,8 @@ class Ablations:
         if not members:
             return UNALTERED
         on_screen, features = self._on_screen(members), self._features(members)
+        if kind == IN_STEP:
+            return Resample(on_screen, features, self._tapes[number], 0)
         if kind == RESAMPLE:
             donor = self._tapes[number]
             start = np.random.default_rng([*self._seed, number, _START]).integers(1, max(len(donor), 2))
@@ -300,15 +329,15 @@ class Ablations:
     def _blanks(self) -> NamedInputs:
         """Return each feature's mean over the donors, or zero if its object never varies."""
         blanks = {}
-        for index, (name, labels) in enumerate(self.envs.vector_labels.items()):
+        constant = self._features([member for name in self._constant for member in self.objects[name]])
+        for index, (name, is_constant) in enumerate(constant.items()):
             values = np.concatenate([tape.vectors[index] for tape in self._tapes])
-            varies = np.isin(labels, labels[np.ptp(values, axis=0) > 0])
-            blanks[name] = np.where(varies, values.mean(axis=0, dtype=float), 0).astype(values.dtype)
+            blanks[name] = np.where(is_constant, 0, values.mean(axis=0, dtype=float)).astype(values.dtype)
         return blanks
 
 
 def _needs_donor(treatment: Treatment) -> bool:
-    return treatment == BLIND or treatment.kind == RESAMPLE
+    return treatment == BLIND or treatment.kind in (RESAMPLE, IN_STEP)
 
 
 def is_clearly_positive(differences: np.ndarray, alpha: float = 0.01) -> bool:

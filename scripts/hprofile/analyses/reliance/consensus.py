@@ -84,6 +84,8 @@ def interval(low: float, high: float) -> str:
 
 def estimate(row: pd.Series, kind: str = "loss", unit: str = "") -> str:
     """Format a loss with its interval. `unit` stands between them."""
+    if math.isnan(row[kind]):  # the episodes that it was played in show no skill
+        return f"an unknown part{unit}"
     return f"{percent(row[kind])}{unit} ({interval(row[f'{kind}_low'], row[f'{kind}_high'])})"
 
 

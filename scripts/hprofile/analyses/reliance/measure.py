@@ -15,7 +15,7 @@ from hprofile.analyses.reliance.intervals import Interval
 from hprofile.analyses.reliance.objects import Members
 from hprofile.analyses.reliance.replays import compare_choices
 from hprofile.analyses.reliance.search import Finding, Skill, Unit, establish_skill, judge_objects
-from hprofile.analyses.reliance.settings import BLANK, RESAMPLE, Reliance
+from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE, Reliance
 from hprofile.analyses.reliance.sufficient import find_sufficient_set, steps_to_find
 from hprofile.analyses.subject import Subject
 from hprofile.config.environments import Environment
@@ -131,7 +131,7 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
     def mean(treatment: Treatment) -> float:
         return float(ablations.returns(treatment).mean()) if ablations.count(treatment) else np.nan
 
-    resampled = Treatment(RESAMPLE, finding.tied or finding.unit)
+    resampled = ablations.resampling(finding.tied or finding.unit)
     is_untested = finding.verdict == verdicts.UNTESTED
     is_cropped = set(ablations.objects[name]) <= set(ablations.envs.settings.cropped)
     cut_off = float(ablations.played[UNTREATED]["cut_off"].mean())
@@ -139,15 +139,16 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
         "The agent does not clearly beat random and untrained play.": not skill.has_learned,
         "It plays about as well blind, so losses are parts of its gain over random play.": skill.is_habit,
         "The agent's preprocessing crops it away.": is_untested and is_cropped,
-        "It never varies here.": is_untested and not is_cropped,
+        "It did not vary in these episodes.": is_untested and not is_cropped,
         f"The losses are those of a group of {len(finding.unit)}.": len(finding.unit) > 1,
         f"{' and '.join(finding.tied)} have to agree, so the loss is that of resampling both.": finding.tied,
+        "The loss is that of a donor which starts with the episode.": resampled.kind == IN_STEP,
         f"{cut_off:.0%} of the unaltered episodes were truncated.": cut_off,
     }
     return {
         "object": name,
         "verdict": finding.verdict,
-        **_columns("loss", Interval(0.0, 0.0, 0.0) if is_untested else loss(RESAMPLE)),
+        **_columns("loss", loss(RESAMPLE)),
         **_columns("blank_loss", loss(BLANK)),
         **_columns("joint_loss", finding.joint),
         "episodes": ablations.count(resampled) or ablations.count(UNTREATED),

@@ -9,7 +9,7 @@ import numpy as np
 from hprofile.analyses.reliance import verdicts
 from hprofile.analyses.reliance.ablations import BLIND, UNTREATED, Ablations, Shuffled, Treatment, is_clearly_positive
 from hprofile.analyses.reliance.intervals import Interval
-from hprofile.analyses.reliance.settings import BLANK, RESAMPLE
+from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE
 
 KINDS = (RESAMPLE, BLANK)
 MOST_SINGLES = 32  # with more objects, they start in groups
@@ -48,15 +48,24 @@ def establish_skill(ablations: Ablations) -> Skill:
             return Skill(has_learned=True, is_habit=True)
         is_hopeless = ablations.count(UNTREATED) > ablations.first and gain.value <= (gain.high - gain.value) / 4
         if gain.high < 0 or is_hopeless or not ablations.grow([UNTREATED], SKILL_SHARE * ablations.budget):
-            return Skill(has_learned=gain.low > 0)
+            is_habit = gain.low > 0 and ablations.skill(ablations.baselines).value <= 0
+            ablations.baselines = unskilled if is_habit else ablations.baselines
+            return Skill(gain.low > 0, is_habit)
     ablations.drop_weak_baselines()
     return Skill(has_learned=True)
 
 
 def judge_objects(ablations: Ablations) -> dict[str, Finding]:
     """Return the finding on each object of an agent that has learned."""
-    start = ablations.count(UNTREATED)  # with fewer episodes, not even the skill is clear
-    units = _test_units(ablations, start)
+    names = tuple(ablations.objects)
+    units = _split(names, GROUPS if len(names) > MOST_SINGLES else len(names))
+    left = SINGLES_SHARE * ablations.budget - ablations.steps_played
+    affordable = int(left / len(units) / len(KINDS) / ablations.length(UNTREATED))
+    start = int(np.clip(affordable, ablations.first, ablations.count(UNTREATED)))  # with fewer, no skill is clear
+    units = _test_units(ablations, units, start)
+    if late := _cues_in_step(ablations, units):
+        ablations.play({Treatment(IN_STEP, unit): start for unit in late})
+        units = _test_units(ablations, units, start)
     alone = {unit: _verdict_alone(ablations, unit) for unit in units}
     findings = {name: Finding(verdict, unit) for unit, verdict in alone.items() for name in unit}
     harmless = [unit for unit in units if alone[unit] == verdicts.NOT_NEEDED]
@@ -71,8 +80,8 @@ def judge_objects(ablations: Ablations) -> dict[str, Finding]:
     read = [name for name, finding in findings.items() if finding.verdict in (verdicts.NEEDED, verdicts.FOLLOWED)]
     for pair in _harmless_pairs(ablations, read, start):
         for name in pair:
-            breaks = ablations.loss(Treatment(BLANK, (name,))).low > ablations.settings.smallest_loss
-            findings[name] = Finding(verdicts.EXPECTED if breaks else verdicts.INCONCLUSIVE, (name,), tied=pair)
+            if ablations.loss(Treatment(BLANK, (name,))).low > ablations.settings.smallest_loss:
+                findings[name] = Finding(verdicts.EXPECTED, (name,), tied=pair)
     return findings
 
 
@@ -80,7 +89,9 @@ def _harmless_pairs(ablations: Ablations, names: Sequence[str], start: int) -> l
     """Find the pairs that can come from a donor together. Alone, each has harmed only by making an impossible state."""
     smallest = ablations.settings.smallest_loss
     closest = sorted(itertools.combinations(names, 2), key=ablations.correlation, reverse=True)[:MOST_PAIRS]
-    pairs = [Treatment(RESAMPLE, pair) for pair in closest]
+    kinds = {name: ablations.resampling((name,)).kind for name in names}
+    closest = [pair for pair in closest if kinds[pair[0]] == kinds[pair[1]]]
+    pairs = [Treatment(kinds[pair[0]], pair) for pair in closest]
     ablations.play(dict.fromkeys(pairs, start))
     while True:
         losses = {one: ablations.loss(one) for one in pairs}
@@ -89,15 +100,29 @@ def _harmless_pairs(ablations: Ablations, names: Sequence[str], start: int) -> l
             return [pair for pair, one in zip(closest, pairs, strict=True) if losses[one].high < smallest]
 
 
-def _test_units(ablations: Ablations, start: int) -> list[Unit]:
-    """Test each object alone. With many, test them in groups, and split only those that seem to matter."""
-    names = list(ablations.objects)
-    units = _split(tuple(names), GROUPS if len(names) > MOST_SINGLES else len(names))
+def _cues_in_step(ablations: Ablations, units: Sequence[Unit]) -> list[Unit]:
+    """List the units whose false values seem harmless, unless they still are when they all come at the usual time.
+
+    A cue that shows at one time of an episode is seldom in a donor that starts at a random step. That only blanks it.
+    """
+    smallest = ablations.settings.smallest_loss
+    quiet = [unit for unit in units if ablations.loss(Treatment(RESAMPLE, unit)).high < smallest]
+    if not quiet:
+        return []
+    together = Treatment(IN_STEP, tuple(itertools.chain(*quiet)))
+    ablations.play({together: min(ablations.count(Treatment(RESAMPLE, unit)) for unit in quiet)})
+    return [] if ablations.loss(together).high < smallest else quiet
+
+
+def _test_units(ablations: Ablations, units: list[Unit], start: int) -> list[Unit]:
+    """Test each unit alone, and split a group of objects only if it seems to matter."""
     limit = SINGLES_SHARE * ablations.budget
     while True:
         ablations.play({Treatment(kind, unit): start for unit in units for kind in KINDS})
         suspects = [unit for unit in units if len(unit) > 1 and _seems_to_matter(ablations, unit)]
         if suspects and ablations.steps_played < limit:
+            timed = [unit for unit in suspects if ablations.resampling(unit).kind == IN_STEP]
+            ablations.play({Treatment(IN_STEP, part): start for unit in timed for part in _split(unit, 2)})
             units = [part for unit in units for part in (_split(unit, 2) if unit in suspects else [unit])]
         elif not ablations.grow([one for unit in units for one in _open(ablations, unit)], limit):
             return units
@@ -107,9 +132,14 @@ def _split(unit: Unit, parts: int) -> list[Unit]:
     return [tuple(part.tolist()) for part in np.array_split(np.array(unit, object), parts) if len(part)]
 
 
+def _treatments(ablations: Ablations, unit: Unit) -> list[Treatment]:
+    """Return the resampling and the blanking on which a unit's verdict rests."""
+    return [ablations.resampling(unit), Treatment(BLANK, unit)]
+
+
 def _seems_to_matter(ablations: Ablations, unit: Unit) -> bool:
     smallest = ablations.settings.smallest_loss
-    losses = [ablations.loss(Treatment(kind, unit)) for kind in KINDS]
+    losses = map(ablations.loss, _treatments(ablations, unit))
     return any(abs(loss.value) > smallest / 2 and not -smallest < loss.low <= loss.high < smallest for loss in losses)
 
 
@@ -123,15 +153,17 @@ def _has_changed(ablations: Ablations, unit: Unit) -> bool:
 def _verdict_alone(ablations: Ablations, unit: Unit) -> str:
     if not _has_changed(ablations, unit):
         return verdicts.UNTESTED
-    resampled, blank = (ablations.loss(Treatment(kind, unit)) for kind in KINDS)
+    resampled, blank = map(ablations.loss, _treatments(ablations, unit))
     return verdicts.verdict_of(resampled, blank, ablations.settings.smallest_loss)
 
 
 def _open(ablations: Ablations, unit: Unit) -> list[Treatment]:
     """List the treatments of a unit in which more episodes could change its verdict."""
-    if _verdict_alone(ablations, unit) in (verdicts.UNTESTED, verdicts.HARMFUL):
+    verdict = _verdict_alone(ablations, unit)
+    if verdict == verdicts.HARMFUL:
         return []
-    treatments = [Treatment(kind, unit) for kind in KINDS]
+    # What has not varied so far may be a rare event.
+    treatments = [Treatment(RESAMPLE, unit)] if verdict == verdicts.UNTESTED else _treatments(ablations, unit)
     return [one for one in treatments if verdicts.is_open(ablations.loss(one), ablations.settings.smallest_loss)]
 
 
@@ -157,7 +189,8 @@ def _test_together(ablations: Ablations, units: Sequence[Unit]) -> dict[str, tup
 def _joint_loss(ablations: Ablations, units: Sequence[Unit], count: int) -> tuple[str, Interval]:
     """Return the kind of intervention under which a set does worse, and its loss under that."""
     smallest = ablations.settings.smallest_loss
-    treatments = [Treatment(kind, tuple(itertools.chain(*units))) for kind in KINDS]
+    kinds = (*KINDS, IN_STEP) if any(ablations.count(Treatment(IN_STEP, unit)) for unit in units) else KINDS
+    treatments = [Treatment(kind, tuple(itertools.chain(*units))) for kind in kinds]
     ablations.play(dict.fromkeys(treatments, min(count, max(4 * ablations.first, ablations.count(BLIND) // 2))))
     while True:
         losses = {one: ablations.loss(one) for one in treatments}

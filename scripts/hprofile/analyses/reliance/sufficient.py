@@ -1,5 +1,6 @@
 """A smallest set of objects that keeps the skill while all others are blank."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from hprofile.analyses.reliance.settings import BLANK
 FEWEST_EPISODES = 16  # on which a set is judged
 MOST_GROWTH = 4  # times those, where it is close
 CONFIRMING = 4  # times those
-ATTEMPTS = 3
 
 
 class SufficientSet(NamedTuple):
@@ -31,8 +31,8 @@ def steps_to_find(ablations: Ablations) -> float:
 def find_sufficient_set(ablations: Ablations, keep: float) -> SufficientSet:
     """Blank objects for as long as the skill stays, the most harmless first, until none of the others can go.
 
-    The search flatters the set that it picks, so that is measured again on new episodes. If it falls short there, the
-    object that was dropped last comes back.
+    The search flatters the set that it picks, so that is measured again on new episodes. While it falls short there,
+    the objects that were dropped last come back.
     """
     names = list(ablations.objects)
     if len(names) <= MOST_SINGLES:
@@ -48,13 +48,13 @@ def find_sufficient_set(ablations: Ablations, keep: float) -> SufficientSet:
         for name in [name for name in names if name not in dropped]:
             _drop(ablations, dropped, [name], keep)
 
-    for attempt in range(ATTEMPTS):
+    for attempt in itertools.count():
         fresh, treatment = ablations.on_new_episodes(attempt), _blanking(ablations, dropped)
         fresh.play({treatment: CONFIRMING * _episodes(ablations)})
         loss = fresh.loss(treatment) if dropped else Interval(0, 0, 0)
-        if loss.value <= 1 - keep or attempt == ATTEMPTS - 1:
+        if loss.value <= 1 - keep:
             break
-        dropped.pop()
+        del dropped[-(2**attempt) :]
     kept = [name for name in ablations.objects if name not in dropped]
     return SufficientSet(kept, Interval(1 - loss.value, 1 - loss.high, 1 - loss.low))
 
@@ -82,6 +82,8 @@ def _keeps_skill(ablations: Ablations, treatment: Treatment, keep: float) -> boo
     while True:
         ablations.play({treatment: count})
         skill = ablations.skill(ablations.baselines).value
+        if skill <= 0:
+            return False
         losses = (ablations.returns(UNTREATED, count) - ablations.returns(treatment, count)) / skill
         margin, error = 1 - keep - losses.mean(), losses.std(ddof=1) / math.sqrt(count)
         if abs(margin) >= 2 * error or count >= min(MOST_GROWTH * _episodes(ablations), ablations.most):

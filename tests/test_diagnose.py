@@ -25,6 +25,7 @@ from hprofile.stats.results import read_table
 from plain_agents import Signs, layer, reader
 
 OBJECTS = {"cue": [0], "noise": [1]}
+QUICK = {"budget": 30_000, "cores": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +75,7 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
         return [{step: leaning(50 + seed if step >= start else 1e-4) for step in range(0, 50, 10)} for seed in range(2)]
 
     groups = {"early (A)": runs(10), "late": runs(30), "idle": [{0: leaning(0), 40: leaning(1e-4)}]}
-    found = hprofile.diagnose(groups, lambda: Signs(), objects=OBJECTS, methods=["swap", "gradient"])
+    found = hprofile.diagnose(groups, lambda: Signs(), objects=OBJECTS, methods=["swap", "gradient"], **QUICK)
     assert "policy of early_A most (h = 0." in found.summary and "hardly moves the policy of idle." in found.summary
     assert re.findall(r"half of that effect since step (\d+)", found.summary) == ["10", "30"]
     assert re.findall(r"came to need cue by step (\d+)", found.summary) == ["10", "30"]
@@ -94,16 +95,18 @@ def files_in(folder):
 def test_nothing_is_written_until_it_is_saved_and_out_saves_the_same(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     run = {step: leaning(step, 1) for step in (1, 2, 4, 8, 16)}
-    held = hprofile.diagnose(run, Signs, objects=OBJECTS, cores=1)
+    held = hprofile.diagnose(run, Signs, objects=OBJECTS, **QUICK)
     assert held.plot("reliance").axes and not files_in(tmp_path)
 
     held.save("saved")
-    streamed = hprofile.diagnose(run, Signs, objects=OBJECTS, cores=1, out="out")
+    streamed = hprofile.diagnose(run, Signs, objects=OBJECTS, out="out", **QUICK)
     assert files_in("saved") == files_in("out") and "maps/Signs/agent/seed_0/lrp.nc" in files_in("out")
     for name in files_in("out"):
         if name.endswith(".nc"):
             xr.testing.assert_identical(xr.load_dataset(f"saved/{name}"), xr.load_dataset(f"out/{name}"))
-    pd.testing.assert_frame_equal(held.reliance, read_table("out/stats/reliance.csv"))
+    pd.testing.assert_frame_equal(
+        held.reliance, read_table("out/stats/reliance.csv").query("step == 16").reset_index(drop=True)
+    )
 
     streamed.save("copy")
     assert files_in("copy") == files_in("out")
@@ -144,7 +147,7 @@ def test_an_interrupted_diagnosis_goes_on_from_its_finished_episodes(monkeypatch
 
         steps.clear()
         monkeypatch.setattr(Signs, "step", counted)
-        return hprofile.diagnose(leaning(2, 1), Signs, objects=OBJECTS, methods="swap", samples=5, cores=1, out=out)
+        return hprofile.diagnose(leaning(2, 1), Signs, objects=OBJECTS, methods="swap", samples=5, out=out, **QUICK)
 
     whole = diagnose("whole")
     total = len(steps)
@@ -173,7 +176,7 @@ def test_a_network_that_lrp_cannot_follow_is_still_diagnosed():
 
     agent = hprofile.Agent(nn.Sequential(Odd(), reader().features), reader().head)
     with pytest.warns(HProfileWarning, match="the method lrp failed"):
-        found = hprofile.diagnose(agent, Signs, objects=OBJECTS)
+        found = hprofile.diagnose(agent, Signs, objects=OBJECTS, **QUICK)
     assert found.summary.startswith("agent depends on cue") and found.comparisons.empty
 
 

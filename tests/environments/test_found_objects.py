@@ -59,7 +59,7 @@ SYMBOLS = {"goal": {"channel": 0, "value": 8}, "ball": {"channel": 0, "value": [
     ],
 )
 def test_a_grid_is_diagnosed_from_one_line(keys, goal, decoy):
-    found = hprofile.diagnose(seeker(), Cells, cores=1, samples=8, **keys)
+    found = hprofile.diagnose(seeker(), Cells, cores=1, samples=8, budget=20_000, **keys)
     verdicts = found.reliance.drop_duplicates("object").set_index("object")["verdict"]
     assert (verdicts[goal], verdicts[decoy]) == ("needed", "not needed")
     assert found.trajectories["share"].sel({"method": "swap", "object": goal}).item() == 1

@@ -107,7 +107,7 @@ def test_each_checkpoint_works_out_its_own_state_from_a_saved_dataset(rememberin
 
 
 def test_a_diagnosis_of_an_agent_with_memory(remembering):
-    found = hprofile.diagnose(remembering, Delay, objects=OBJECTS, episodes=40, act="greedy")
+    found = hprofile.diagnose(remembering, Delay, objects=OBJECTS, episodes=40, budget=10_000, act="greedy")
     assert found.summary.startswith("agent depends on cue") and "the 7 before it for" in found.summary
     assert found.trajectories["h_by_lag"].sizes["lag"] == 8
 

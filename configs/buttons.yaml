@@ -31,4 +31,4 @@ studies:
     primary: {comparison: buttons, method: lrp}
     checks: baselines
     reliance: # of the shipped agents
-      {objects: [buttons, screen, arm, proprioception], seeds: 2, budget: 40k, episodes: 12, max_steps: 200, replays: 0}
+      {objects: [buttons, screen, arm, proprioception], seeds: 2, budget: 24k, episodes: 8, max_steps: 100, replays: 0}

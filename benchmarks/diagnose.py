@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
 from stable_baselines3 import PPO
 
 from command import GAME, timed
@@ -51,7 +52,12 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         cases = {"CartPole": small(Path(name))}
         if sys.argv[1:]:
-            cases["Breakout"] = atari(sys.argv[1])
+            cases["Breakout, 600 steps"] = *atari(sys.argv[1]), "--max-steps", "600", "--budget", "80000"
         for title, arguments in cases.items():
             one, two = (timed(name, "diagnose", *arguments, "--cores", cores, "--out", cores)[0] for cores in "12")
             print(f"{title}: {one:.0f} s on one core and {two:.0f} s on two, which is {one / two:.2f} times as fast")
+        if sys.argv[1:]:
+            seconds, _ = timed(name, "diagnose", *atari(sys.argv[1]), "--out", "whole")
+            rows = pd.read_csv(f"{name}/whole/stats/reliance.csv").drop_duplicates("object")
+            print(f"Breakout, whole episodes: {seconds:.0f} s on two cores")
+            print(rows.filter(regex="object|verdict|episodes|cut_off|^loss|^blank").round(2).to_string())

@@ -41,10 +41,10 @@ _DONOR, _START, _ORDER, _NOISE, _NEW = range(1, 6)  # separate random streams
 
 
 class Shuffled(NamedTuple):
-    """The first `count` of some sets of objects, in an order that each episode draws for itself."""
+    """The first few of some sets of objects, in an order that each episode draws for itself."""
 
     sets: tuple[tuple[str, ...], ...]
-    count: int
+    taken: int
 
 
 class Treatment(NamedTuple):
@@ -272,7 +272,7 @@ class Ablations:
             kind, members = RESAMPLE, [*self.envs.settings.objects, *self._background]
         else:
             if isinstance(objects, Shuffled):
-                taken = self.order_in(number, len(objects.sets))[: objects.count]
+                taken = self.order_in(number, len(objects.sets))[: objects.taken]
                 objects = tuple(name for index in sorted(taken) for name in objects.sets[index])
             members = [member for name in objects for member in self.objects[name]]
         if not members:

@@ -57,7 +57,8 @@ def loss_interval(
 ) -> Interval:
     """Return the part of the skill that an intervention costs. Its bounds are infinite if the skill may be zero."""
     everything = np.array([unaltered, altered, *baselines])
-    lows, highs = [], []
+    lows: list[float] = []
+    highs: list[float] = []
     for own, baseline in itertools.product((unaltered.min(), unaltered.max()), (np.min, np.max)):
         skill = np.min([_draws(unaltered - one, own - baseline(one)) for one in baselines], axis=0)
         for bounds, extreme, upper in ((lows, everything.max(), False), (highs, everything.min(), True)):

@@ -49,7 +49,7 @@ studies:
     methods: [swap, lrp]
     dataset: {samples: 50, span: 1000, strict: true, unique: true} # the trajectory paper's rules
     checks: baselines
-    reliance: {objects: [ball, paddle, bricks, opponent, score], earlier_checkpoints: 0, replays: 1}
+    reliance: {objects: [ball, paddle, bricks, opponent, score], max_steps: 27000, earlier_checkpoints: 0, replays: 1}
     hypotheses:
       tunnel: # Atrey et al. 2020, case study 1
         environments: [breakout, breakout_grey] # the Q-learner digs no tunnels

@@ -202,6 +202,10 @@ class Ablations:
             return False
         return not self._on_screen(self.objects[name]) and not self._varies(self.objects[name])
 
+    def is_cropped(self, objects: Sequence[str]) -> bool:
+        """Return whether the agent's preprocessing cuts all of these objects away."""
+        return {member for name in objects for member in self.objects[name]} <= set(self.envs.settings.cropped)
+
     def resampling(self, objects: tuple[str, ...]) -> Treatment:
         """Return the resampling of some objects that costs most, of those that were played."""
         anytime, in_step = Treatment(RESAMPLE, objects), Treatment(IN_STEP, objects)

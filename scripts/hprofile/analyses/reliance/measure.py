@@ -133,7 +133,7 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
 
     resampled = ablations.resampling(finding.tied or finding.unit)
     is_untested = finding.verdict == verdicts.UNTESTED
-    is_cropped = set(ablations.objects[name]) <= set(ablations.envs.settings.cropped)
+    is_cropped = ablations.is_cropped([name])
     cut_off = float(ablations.played[UNTREATED]["cut_off"].mean())
     notes = {
         "The agent does not clearly beat random and untrained play.": not skill.has_learned,
@@ -148,7 +148,7 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
     return {
         "object": name,
         "verdict": finding.verdict,
-        **_columns("loss", loss(RESAMPLE)),
+        **_columns("loss", Interval(0.0, 0.0, 0.0) if is_untested and is_cropped else loss(RESAMPLE)),
         **_columns("blank_loss", loss(BLANK)),
         **_columns("joint_loss", finding.joint),
         "episodes": ablations.count(resampled) or ablations.count(UNTREATED),

@@ -145,9 +145,7 @@ def _seems_to_matter(ablations: Ablations, unit: Unit) -> bool:
 
 def _has_changed(ablations: Ablations, unit: Unit) -> bool:
     """Return whether resampling has ever changed what the agent sees."""
-    members = {member for name in unit for member in ablations.objects[name]}
-    is_cropped = members <= set(ablations.envs.settings.cropped)
-    return not is_cropped and bool(ablations.played[Treatment(RESAMPLE, unit)]["has_changed"].any())
+    return not ablations.is_cropped(unit) and bool(ablations.played[Treatment(RESAMPLE, unit)]["has_changed"].any())
 
 
 def _verdict_alone(ablations: Ablations, unit: Unit) -> str:
@@ -160,7 +158,7 @@ def _verdict_alone(ablations: Ablations, unit: Unit) -> str:
 def _open(ablations: Ablations, unit: Unit) -> list[Treatment]:
     """List the treatments of a unit in which more episodes could change its verdict."""
     verdict = _verdict_alone(ablations, unit)
-    if verdict == verdicts.HARMFUL:
+    if verdict == verdicts.HARMFUL or ablations.is_cropped(unit):
         return []
     # What has not varied so far may be a rare event.
     treatments = [Treatment(RESAMPLE, unit)] if verdict == verdicts.UNTESTED else _treatments(ablations, unit)

@@ -79,8 +79,8 @@ def trained(case: Case, agent: Agent) -> Subject:
             if thing.name in harmless and thing.validity > 0.5:
                 truth[thing.name].add(NEEDED_JOINTLY)
     if case.task == "impossible":
-        # Altering one twin alone harms. But they tell nothing, and change no output in any state that can occur.
-        truth["twin"] = truth["other_twin"] = {NOT_NEEDED}
+        # It breaks if one twin is missing. But they tell nothing, and change no output in any state that can occur.
+        truth["twin"] = truth["other_twin"] = {EXPECTED}
     true_cues = [thing.name for thing in things if thing.validity == 1]
     return Subject(TRAINED, case.title, case.seed, agent, tasks.environment(case.task, case.pixels), truth, true_cues)
 

@@ -9,6 +9,7 @@ from stable_baselines3 import PPO
 from torch.nn.functional import linear
 
 import hprofile
+from hprofile.policies.interface import Interface
 from common import nature_agent
 
 
@@ -30,7 +31,7 @@ def report(title, times):
 
 
 def step(title, agent, space, observations, calls):
-    policy = agent.for_env(space, observations[:1])
+    policy = agent.for_env(Interface(space), observations[:1])
     rngs = [np.random.default_rng(seed) for seed in range(len(observations))]
 
     @torch.inference_mode()

@@ -66,6 +66,8 @@ def test_bad_input(observations, labels, objects, message):
         ((84, 80, 4), None, (4, 84, 80)),
         ((10, 10, 7), None, (7, 10, 10)),
         ((96, 64, 12), None, (12, 96, 64)),
+        ((7, 7, 20), None, (20, 7, 7)),
+        ((20, 7, 7), None, (20, 7, 7)),
         ((4, 9, 3), "first", (4, 9, 3)),
         ((4, 9, 12), "last", (12, 4, 9)),
     ],
@@ -79,7 +81,7 @@ def test_images_are_kept_channel_first(shape, channels, kept, tmp_path):
     np.testing.assert_array_equal(data.labels, data.observations > 0.5)
 
 
-@pytest.mark.parametrize("shape", [(4, 84, 3), (3, 3, 1), (16, 12, 8)])
+@pytest.mark.parametrize("shape", [(4, 84, 3), (16, 12, 8)])
 def test_an_ambiguous_shape_is_not_guessed_at_in_silence(shape):
-    with pytest.warns(hprofile.HProfileWarning, match='channels="last"'):
-        assert LabeledDataset(np.zeros((1, *shape)), np.zeros((1, *shape), int), ["a"]).labels.shape[1:] == shape
+    with pytest.raises(hprofile.HProfileError, match='channels="last"'):
+        LabeledDataset(np.zeros((1, *shape)), np.zeros((1, *shape), int), ["a"])

@@ -80,7 +80,7 @@ def test_a_puzzles_verdicts_follow_from_its_construction_with_room_to_spare(name
 @pytest.mark.parametrize("name, form", [("lamp", form) for form in PUZZLES["lamp"].forms] + [("two_inputs", "dict")])
 def test_a_policy_reads_its_signals_in_every_form(name, form):
     env = displays.PuzzleEnv(name, form)
-    agent = displays.agent(name, form).with_unscaled_inputs([""] * (form == "symbols"))
+    agent = displays.agent(name, form).with_byte_inputs({}, [""] * (form == "symbols"))
     observation, _ = env.reset(seed=0)
     rewards = []
     for _ in range(20):

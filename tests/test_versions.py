@@ -33,6 +33,7 @@ from hprofile.config.arguments import as_environment
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import parse_method
 from hprofile.policies import networks
+from hprofile.policies.interface import Interface
 from hprofile.registry import ANALYSES, ENVIRONMENTS, METHODS, NETWORKS, load_analysis
 from hprofile.rollout.episode import Episode
 from hprofile.rollout.loop import play_one
@@ -94,11 +95,11 @@ class _Blind(hprofile.Agent):
     def __init__(self):
         super().__init__(nn.Identity(), nn.Identity())
 
-    def for_env(self, action_space, observations, unscaled=()):
-        self.choices = action_space.n
+    def for_env(self, interface, observations):
+        self.choices = interface.action_space.n
         return self
 
-    def distribution(self, observations, state=None, action_mask=None):
+    def distribution(self, observations, state=None, action_mask=None, rngs=()):
         return self, None
 
     def sample(self, rngs):
@@ -118,7 +119,7 @@ def fixed_dataset(game, agent, samples):
             distinct = list({as_bytes(sample.observation): sample for sample in found}.values())
             if early is not None and len(distinct) >= wanted:
                 kept = [distinct[index] for index in np.random.default_rng(0).permutation(wanted)[:samples]]
-                return dataset_of(environment, env.action_space, kept, {})
+                return dataset_of(environment, Interface.of_env(env), kept, {})
 
 
 def datasets():

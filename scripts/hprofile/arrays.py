@@ -53,6 +53,19 @@ def as_floats(batch: np.ndarray) -> np.ndarray:
     return floats
 
 
+def channel_axis(shape: Sequence[int]) -> str | None:
+    """Return whether an image of three axes has its channels "first" or "last", or None if its shape does not tell."""
+    first, middle, last = shape
+    is_first, is_last = first <= 4 < min(middle, last), last <= 4 < min(first, middle)  # as in a picture
+    if not (is_first or is_last):
+        is_first, is_last = first != middle == last, first == middle != last  # as on a square board
+    if not (is_first or is_last):
+        is_first, is_last = 4 * first <= min(middle, last), 4 * last <= min(first, middle)
+    if not (is_first or is_last):
+        is_first, is_last = first == 1, last == 1
+    return "first" if is_first else "last" if is_last else None
+
+
 def stacked(values: Sequence[Any]) -> Any:
     """Stack single observations into one batch."""
     if isinstance(values[0], dict):

@@ -47,6 +47,11 @@ def _vecnormalize(text: str) -> str | bool:
     return False if text.lower() in ("none", "false") else text
 
 
+def _outputs(text: str) -> str | dict[str, str]:
+    name, equals, kind = text.rpartition("=")
+    return {name: kind} if equals else kind
+
+
 def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: bool = True) -> None:
     group = parser.add_argument_group("the environment, as the agent saw it in training")
     one = group.add_mutually_exclusive_group(required=required)
@@ -57,6 +62,7 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: 
     if datasets:
         one.add_argument("--dataset", metavar="FILE", help="a ready dataset (.nc or .npz), in place of playing")
     add = group.add_argument
+    add("--zoo", metavar="FOLDER", help="an RL Zoo run, whose settings apply to another id in --env")
     add("--env-option", dest="options", action=_Pairs, metavar="KEY=VALUE", help="an option of the environment")
     add(
         "--object",
@@ -72,6 +78,8 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: 
     add("--grey", action="store_const", const=True, help="turn frames grey")
     add("--resize", nargs=2, type=int, metavar=("HEIGHT", "WIDTH"), help="shrink frames")
     add("--frame-stack", type=int, metavar="N", help="as VecFrameStack (default: 4 for Atari, else 1)")
+    add("--channels", choices=["first", "last"], help="where images have them, if their shape does not tell")
+    add("--rewards", choices=["own", "wrapped"], help="which are counted, if a wrapper does more than clip or scale")
     add(
         "--no-strict",
         dest="strict",
@@ -84,13 +92,27 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: 
 def _add_agent_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--loader", metavar="MODULE:FUNCTION", help="a function from a path to an hprofile.Agent")
-    add("--allow-pickle", action="store_true", help="read custom classes and VecNormalize files, which can run code")
+    add("--allow-pickle", action="store_true", help="read a zip's custom classes, which can run code")
     add(
         "--vecnormalize",
         type=_vecnormalize,
         metavar="FILE",
         help="VecNormalize's statistics, or `none` (default: those beside each zip)",
     )
+    add(
+        "--outputs",
+        type=_outputs,
+        metavar="[NAME=]KIND",
+        help="of an ONNX file: actions, logits, probabilities, q_values",
+    )
+    add(
+        "--input",
+        dest="inputs",
+        action=_Pairs,
+        metavar="NAME=SOURCE",
+        help="of an ONNX file: a key, or a state's output",
+    )
+    add("--divide-by-255", action=argparse.BooleanOptionalAction, help="whether an ONNX file takes images from 0 to 1")
     add(
         "--option",
         dest="method_options",
@@ -106,7 +128,7 @@ def _add_study(parser: argparse.ArgumentParser, out: str, is_diagnosis: bool) ->
     """Add the arguments that `profile` and `diagnose` share."""
     add = parser.add_argument
     groups = "; NAME=PATH for each group" * is_diagnosis
-    methods = "swap and lrp" if is_diagnosis else "lrp"
+    methods = "swap, and lrp for torch" if is_diagnosis else "lrp, or swap for ONNX"
     add("checkpoints", nargs="+", metavar="CHECKPOINTS", help=f"files, folders, globs, or one sample sheet{groups}")
     add(
         "--out",

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -16,12 +15,13 @@ from hprofile.arrays import (
     Observation,
     as_dict,
     batch_size,
+    channel_axis,
     from_dict,
     map_inputs,
     map_values,
     take,
 )
-from hprofile.errors import HProfileError, HProfileWarning, unknown
+from hprofile.errors import HProfileError, unknown
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
 
@@ -41,19 +41,13 @@ def channel_last(inputs: NamedInputs, channels: str | None) -> list[str | None]:
     shapes = {name: tuple(array.shape) for name, array in inputs.items() if array.ndim == 4}
     if channels:
         return list(shapes) if channels == "last" else []
-    found = []
-    for name, (_, first, middle, last) in shapes.items():
-        if last >= min(first, middle):
-            continue
-        if first > 4 and (last <= 4 or first == middle or 4 * last <= first):
-            found.append(name)
-        else:
-            message = (
-                f"images of shape {shapes[name]} could have their channels first or last, and are read as"
-                ' (n, channels, y, x). Say which with channels="first" or channels="last".'
+    for shape in shapes.values():
+        if channel_axis(shape[1:]) is None and shape[3] < min(shape[1:3]):
+            raise HProfileError(
+                f'images of shape {shape} could have their channels first or last. Say which, with channels="first" or'
+                ' channels="last".'
             )
-            warnings.warn(message, HProfileWarning, stacklevel=3)
-    return found
+    return [name for name, shape in shapes.items() if channel_axis(shape[1:]) == "last"]
 
 
 def sums_by_label(labels: np.ndarray, objects: int, values: np.ndarray | None = None) -> np.ndarray:
@@ -270,13 +264,6 @@ def _check_input(observations: np.ndarray, labels: np.ndarray, objects: int, key
         raise HProfileError(f"observations{key} must be finite numbers, not {observations.dtype}.")
     if not np.isfinite([observations.min(), observations.max()]).all():
         raise HProfileError(f"observations{key} must be finite numbers, but hold NaN or infinity.")
-    is_wide = observations.ndim == 4 and observations.dtype.kind in "iu" and observations.dtype != np.uint8
-    if is_wide and observations.min() >= 0 and 127 < observations.max() <= 255:
-        message = (
-            f"observations{key} look like pixels, but are {observations.dtype}, and only uint8 is divided by 255. If"
-            " the agent takes images in 0–1, convert them with .astype('uint8')."
-        )
-        warnings.warn(message, HProfileWarning, stacklevel=3)
     if labels.shape != observations.shape:
         raise HProfileError(f"labels{key} have shape {labels.shape}, but observations{key} {observations.shape}.")
     if labels.dtype.kind not in "iub":

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple, TypeVar
 import cloudpickle
 import gymnasium as gym
 import loky
+from tqdm import tqdm
 
 from hprofile.allocator import keep_freed_memory
 from hprofile.errors import HProfileError
@@ -33,6 +34,7 @@ T = TypeVar("T")
 
 START_WORKERS_AFTER = 1.0  # seconds of work
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_IS_WORKER = threading.Event()
 _PICKLING = threading.Lock()  # cloudpickle's list of modules to send by value is global
 
 
@@ -108,6 +110,11 @@ def cores_in_use() -> int:
     """Return the number of tasks that `in_parallel` would run at once."""
     workers = _WORKERS.get()
     return 1 + (workers.count if workers else 0)
+
+
+def is_worker() -> bool:
+    """Return whether this process is one of the workers."""
+    return _IS_WORKER.is_set()
 
 
 def in_parallel(
@@ -217,7 +224,9 @@ def _start_worker(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    _IS_WORKER.set()
     keep_freed_memory()
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a worker that is killed would leak
     # An import may register an environment that has already come with a task.
     warnings.filterwarnings("ignore", ".*Overriding environment")
 

@@ -180,13 +180,3 @@ def test_a_dataset_records_how_many_frames_its_images_hold(keys, frames):
     env = environments.make(settings(CATCH | keys))
     agent = hprofile.Agent(nn.Flatten(), nn.Linear(np.prod(env.observation_space.shape), env.action_space.n))
     assert hprofile.collect(CATCH | keys, agent, samples=2, span=20).settings["frames"] == frames
-
-
-def test_a_stack_that_sb3_orders_otherwise_is_pointed_out():
-    def table():
-        return gym.wrappers.ReshapeObservation(gym.make("CartPole-v1"), (2, 2))
-
-    with pytest.warns(hprofile.HProfileWarning, match=r"shape \(2, 2\) along their last axis"):
-        settings({"factory": table, "frame_stack": 2})
-    with pytest.warns(hprofile.HProfileWarning, match="stack to a cube"):
-        settings(CATCH | {"resize": [12, 12], "frame_stack": 4})

@@ -12,7 +12,7 @@ from torch import nn
 import hprofile
 import own_games
 import toys
-from hprofile import HProfileError, HProfileWarning
+from hprofile import HProfileError
 from hprofile.config.custom import without_labels
 from hprofile.config.environments import parse_environment
 from hprofile.interventions import Hide
@@ -143,10 +143,30 @@ def test_settings_are_recorded_and_read_back():
 
 
 def test_a_bare_v5_id_gets_the_labels_and_is_not_skipped_twice():
-    with pytest.warns(HProfileWarning, match="Its own is turned off"):
-        env, observation = played({"id": BREAKOUT}, 1)
+    env, observation = played({"id": BREAKOUT}, 1)
     assert env.objects == ("ball", "paddle", "bricks", "score") and observation.shape == (4, 84, 84)
     assert np.diff([env.step(0)[4]["episode_frame_number"] for _ in range(2)]) == 4
+
+
+class UpOrDown(gym.ActionWrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.action_space = gym.spaces.Discrete(2)
+
+    def action(self, action):
+        return action + 2
+
+
+def test_wrappers_under_a_frame_function_change_the_actions_and_nothing_else():
+    def returns(action, actions, **keys):
+        entry = hprofile.atari(PONG, lambda screen: screen[::10, ::10, 0], stack=1, **keys)
+        return hprofile.score(toys.always(action, actions), entry, 2, max_steps=150, cores=1)["score"].tolist()
+
+    scaled = functools.partial(gym.wrappers.TransformReward, func=lambda reward: reward / 10)
+    assert returns(1, 2, wrappers=[UpOrDown, scaled]) == returns(3, 6) != [0, 0]
+    limited = hprofile.atari(PONG, wrappers=[{"gymnasium.wrappers.TimeLimit": {"max_episode_steps": 150}}])
+    short = hprofile.score(toys.always(3, 6), limited, 2, cores=1)
+    assert short["score"].tolist() == returns(3, 6) and short["cut_off"].all()
 
 
 class Shaky(gym.ActionWrapper):
@@ -161,6 +181,7 @@ class Shaky(gym.ActionWrapper):
         (hprofile.atari(PONG, lambda screen: screen[..., 0] - screen.mean()), "changes nearly all"),
         (hprofile.atari(PONG, lambda screen: np.random.default_rng().random((8, 8))), "two frames for one screen"),
         (hprofile.atari(PONG, lambda screen: screen.missing), "failed.*missing"),
+        (hprofile.atari(PONG, wrappers=[gym.wrappers.FlattenObservation]), "the work of `frame`"),
         (hprofile.atari(PONG, frame_stack=2), "'frame_stack' does not go with"),
         (hprofile.atari(PONG, options={"frameskip": 4}), "write 'skip'"),
         (hprofile.atari(PONG, options={"mode": 1}), "change the game"),
@@ -175,13 +196,20 @@ def test_bad_input(entry, message):
         hprofile.collect(entry, idle((1,), 3), samples=2)
 
 
-def test_a_network_that_divides_by_255_itself_is_pointed_out():
+@pytest.mark.parametrize("where", ["forward", "preprocess"])
+def test_a_second_division_by_255_is_refused(where):
     class Dividing(nn.Module):
         def forward(self, x):
             return x.flatten(1) / 255
 
-    with pytest.warns(HProfileWarning, match=r"x \* 255"):
-        hprofile.score(hprofile.Agent(Dividing(), nn.Linear(3 * 40 * 48, 3)), own_games.Catch, episodes=1)
+    head = nn.Linear(3 * 40 * 48, 3)
+    parts = (Dividing(), head) if where == "forward" else (nn.Flatten(), head, None, lambda x: x / 255 - 0.5)
+    with pytest.raises(HProfileError, match=r"a second time.*divide_by_255=False"):
+        hprofile.score(hprofile.Agent(*parts), own_games.Catch, episodes=1)
+    received = []
+    head.register_forward_pre_hook(lambda _, x: received.append(float(x[0].max() - x[0].min())))
+    hprofile.score(hprofile.Agent(*parts, divide_by_255=False), own_games.Catch, episodes=1, cores=1)
+    assert received[-1] == pytest.approx(1)
 
 
 def shrunk_catch():

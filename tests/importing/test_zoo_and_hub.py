@@ -1,6 +1,8 @@
 """RL Zoo's folders, and the Hub. The Hub's own client is run offline on a cache that the test fills."""
 
+import importlib.metadata
 from collections import OrderedDict
+from pathlib import Path
 
 import pytest
 import yaml
@@ -10,16 +12,19 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
 import hprofile
-from hprofile import HProfileError, hub
+from hprofile import HProfileError, environments, hub
 from hprofile.config.environments import parse_environment
 
 COMMIT, OLDER = "a" * 40, "b" * 40
 
 
-def zoo_folder(folder, env="CartPole-v1", env_kwargs=None, **settings):
+def zoo_folder(folder, env="CartPole-v1", env_kwargs=None, packages=(), **settings):
     """Write the two files as RL Zoo does."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, values in (("args", {"algo": "ppo", "env": env, "env_kwargs": env_kwargs}), ("config", settings)):
+    for name, values in (
+        ("args", {"algo": "ppo", "env": env, "env_kwargs": env_kwargs, "gym_packages": list(packages)}),
+        ("config", settings),
+    ):
         (folder / f"{name}.yml").write_text(yaml.dump(OrderedDict(sorted(values.items()))))
     return folder
 
@@ -37,6 +42,60 @@ def test_its_atari_wrapper_is_the_built_in_pipeline(tmp_path):
     wrapper = ["stable_baselines3.common.atari_wrappers.AtariWrapper"]
     settings = parse_environment(str(zoo_folder(tmp_path, "PongNoFrameskip-v4", env_wrapper=wrapper, frame_stack=4)))
     assert settings.has_built_in_labels and settings.found.shapes == {"": (4, 84, 84)}
+
+
+def test_a_v5_id_is_skipped_twice_as_it_was_in_training(tmp_path):
+    wrapper = ["stable_baselines3.common.atari_wrappers.AtariWrapper"]
+    env = environments.make(
+        parse_environment(str(zoo_folder(tmp_path, "ALE/Pong-v5", env_wrapper=wrapper, frame_stack=4)))
+    )
+    env.reset(seed=0)
+    before = env.unwrapped.ale.getFrameNumber()
+    env.step(0)
+    assert env.unwrapped.ale.getFrameNumber() - before == 16 and not env.doubt
+
+
+@pytest.mark.parametrize(("retired", "current"), [("Pendulum-v0", "Pendulum-v1"), ("Hopper-v3", "Hopper-v4")])
+def test_a_retired_id_is_replaced_and_the_settings_stay(retired, current, tmp_path):
+    folder = str(zoo_folder(tmp_path, retired, env_wrapper="utils.wrappers.TimeFeatureWrapper"))
+    with pytest.warns(hprofile.HProfileWarning, match=f"play {current}"):
+        settings = parse_environment(folder)
+    assert settings.id == current and len(settings.wrappers) == 1
+    assert parse_environment({"id": "CartPole-v1", "zoo": folder}).found.shapes == {"": (5,)}
+
+
+def test_a_real_folder_needs_no_argument():
+    folder = Path(__file__).parents[3] / "shared/data/zoo/ppo/Hopper-v3_1"
+    if not folder.exists():
+        pytest.skip("the RL Zoo run is not beside the checkout")
+    with pytest.warns(hprofile.HProfileWarning, match="Hopper-v3 is retired") as caught:
+        assert hprofile.score(folder / "Hopper-v3.zip", folder, 3, cores=1)["score"].mean() > 1500
+    assert not any("in training" in str(warning.message) for warning in caught)
+
+
+def test_a_package_is_imported_only_if_it_provides_environments_or_the_user_says_so(tmp_path, monkeypatch):
+    code = "import gymnasium\ngymnasium.register('ZooOwn-v0', 'gymnasium.envs.classic_control:CartPoleEnv')\n"
+    (tmp_path / "zoo_own.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    folder = str(zoo_folder(tmp_path / "run", "ZooOwn-v0", packages=["zoo_own"], frame_stack=2))
+    with pytest.raises(ValueError, match="give zoo_own:ZooOwn-v0 as the id"):
+        parse_environment(folder)
+    (tmp_path / "zoo_own-1.0.dist-info").mkdir()
+    (tmp_path / "zoo_own-1.0.dist-info/METADATA").write_text(
+        "Name: zoo_own\nVersion: 1.0\nRequires-Dist: gymnasium>=1\n"
+    )
+    (tmp_path / "zoo_own-1.0.dist-info/top_level.txt").write_text("zoo_own\n")
+    importlib.metadata.MetadataPathFinder().invalidate_caches()
+    for _ in range(2):  # the second time its id is registered
+        settings = parse_environment(folder)
+        assert (settings.id, settings.found.shapes) == ("zoo_own:ZooOwn-v0", {"": (8,)})
+
+
+def test_a_clone_from_the_hub_is_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("ppo-CartPole-v1", "CartPole-v1"):
+        zoo_folder(tmp_path / name, frame_stack=2)
+    assert [parse_environment(name).depth for name in ("ppo-CartPole-v1", "CartPole-v1")] == [2, 1]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from torch import nn
 import hprofile
 import toys
 from hprofile.arrays import map_inputs
+from hprofile.policies.interface import Interface
 
 
 def test_uint8_images_are_divided_by_255_and_nothing_else_is():
@@ -18,8 +19,10 @@ def test_uint8_images_are_divided_by_255_and_nothing_else_is():
     assert agent.outputs(floats) == 2 and floats == 3
     wide = np.full((1, 1, 1, 1), 255)
     assert agent.outputs(wide) == 254
-    with pytest.warns(hprofile.HProfileWarning, match="only uint8 is divided"):
-        hprofile.LabeledDataset(wide, np.ones_like(wide), ["a"])
+    with pytest.raises(hprofile.HProfileError, match="only uint8 is divided"):
+        hprofile.profile(agent, hprofile.LabeledDataset(wide, np.ones_like(wide), ["a"]))
+    unscaled = hprofile.Agent(nn.Flatten(), nn.Identity(), divide_by_255=False)
+    assert unscaled.outputs(np.full((1, 1, 1, 1), 200, np.uint8)) == pytest.approx(200) == unscaled.outputs(wide - 55)
 
 
 def test_modules_are_evaluated_and_left_as_they_were():
@@ -80,8 +83,8 @@ def test_a_network_written_for_channel_last_images_gets_them():
 
 def test_a_network_that_runs_on_both_layouts_is_not_guessed_at_in_silence():
     agent, images = toys.agent_of(), toys.images().observations
-    with pytest.warns(hprofile.HProfileWarning, match="channels first or last"):
-        np.testing.assert_array_equal(agent.outputs(last(images)), agent.outputs(images))
+    with pytest.raises(hprofile.HProfileError, match="channels first or last"):
+        agent.outputs(last(images))
 
 
 def test_a_cleanrl_agent_with_continuous_actions():
@@ -90,7 +93,11 @@ def test_a_cleanrl_agent_with_continuous_actions():
     agent = hprofile.Agent(actor_mean[:-1], actor_mean[-1], log_std=actor_logstd)
     actor_logstd.data -= 0.5  # as training would
     observations, rngs = data.observations[:1].repeat(4000, axis=0), [np.random.default_rng(0)] * 4000
-    actions = agent.for_env(gym.spaces.Box(-9, 9, (2,)), observations[:1]).distribution(observations)[0].sample(rngs)
+    actions = (
+        agent.for_env(Interface(gym.spaces.Box(-9, 9, (2,))), observations[:1])
+        .distribution(observations)[0]
+        .sample(rngs)
+    )
     np.testing.assert_allclose(np.mean(actions, 0), actor_mean(torch.tensor(observations[0])).detach(), atol=0.02)
     np.testing.assert_allclose(np.std(actions, 0), np.exp([-1.5, -2.5]), 0.05)
     assert hprofile.profile(agent, data)["share"].sum() == pytest.approx(1)

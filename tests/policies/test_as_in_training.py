@@ -1,17 +1,21 @@
 """An agent sees and does what it did in training, or an error says why it cannot."""
 
 import base64
+import copy
+import functools
 import json
 import pickle
 from collections import deque
+from contextlib import nullcontext
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Box, Dict
-from sb3_contrib import ARS
+from gymnasium.spaces import Box, Dict, MultiBinary
+from sb3_contrib import ARS, RecurrentPPO
 from stable_baselines3 import A2C, PPO, SAC, HerReplayBuffer
+from stable_baselines3.common.atari_wrappers import ClipRewardEnv
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 from torch import nn
 
@@ -22,6 +26,7 @@ from hprofile.config.environments import parse_environment
 from hprofile.config.imported import Imported
 from hprofile.config.sampling import Evaluation
 from hprofile.importing.zips import description
+from hprofile.policies.interface import Interface
 from hprofile.rollout.scores import score_run
 from hprofile.storage.store import Run
 from plain_agents import Signs, layer, one_object_each, reader
@@ -85,19 +90,154 @@ def test_running_normalisation_is_refused_or_frozen():
         assert env.step(0)[0][0] == pytest.approx(env.unwrapped.seen[0] - 3, abs=1e-4)
 
 
-def test_scaled_rewards_are_no_scores():
-    with pytest.warns(HProfileWarning, match="NormalizeReward, so its returns are not the task's"):
-        parse_environment({"factory": lambda: gym.wrappers.NormalizeReward(Signs())})
+class Signum(gym.Wrapper):
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return observation, np.sign(reward), *rest
 
 
-def test_an_id_that_skips_frames_is_not_skipped_again():
-    with pytest.warns(HProfileWarning, match="Its own is turned off"):
-        settings = parse_environment({"id": "ALE/Boxing-v5", "atari": True, "objects": {"all": {"y": [0, 210]}}})
-    env = environments.make(settings)
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        gym.wrappers.NormalizeReward,
+        ClipRewardEnv,
+        Signum,
+        lambda env: gym.wrappers.TransformReward(env, lambda r: r - 9),
+    ],
+)
+def test_returns_are_those_of_the_environments_own_rewards(wrapper):
+    assert score(reader(), lambda: wrapper(Signs(reward=5))) == 50
+    listed = hprofile.score(reader(), Signs, 2, options={"reward": 5}, wrappers=[wrapper], frame_stack=1)
+    assert listed["score"].tolist() == [50, 50]
+
+
+def test_a_wrapper_that_may_define_the_task_is_asked_about():
+    class Charging(gym.Wrapper):
+        def step(self, action):
+            observation, reward, *rest = self.env.step(action)
+            return observation, reward - 3, *rest
+
+    with pytest.raises(HProfileError, match='rewards="own"'):
+        hprofile.score(reader(), lambda: Charging(Signs()))
+    for rewards, expected in {"own": 10, "wrapped": -20}.items():
+        assert hprofile.score(reader(), lambda: Charging(Signs()), 1, rewards=rewards)["score"][0] == expected
+
+
+@pytest.mark.parametrize(("options", "frames"), [({}, 4), ({"frameskip": 1}, 4), ({"frameskip": 4}, 16)])
+def test_an_id_that_skips_frames_is_skipped_again_only_if_that_is_said(options, frames):
+    entry = {"id": "ALE/Pong-v5", "options": options}
+    env = environments.make(parse_environment(entry))
     env.reset(seed=0)
     before = env.unwrapped.ale.getFrameNumber()
     env.step(0)
-    assert env.unwrapped.ale.getFrameNumber() - before == 4
+    assert env.unwrapped.ale.getFrameNumber() - before == frames
+    with nullcontext() if options else pytest.raises(HProfileError, match='"frameskip": 4'):
+        hprofile.score(toys.untrained(6), entry, 1, max_steps=2)
+
+
+@pytest.mark.parametrize(
+    ("space", "depth", "keys"),
+    [
+        (Box(-1, 1, (2, 3)), 3, {}),
+        (Box(-1, 1, (2, 2)), 2, {}),
+        (Box(0, 255, (12, 12, 3), np.uint8), 4, {}),
+        (Box(0, 255, (9, 12), np.uint8), 2, {}),
+        (Box(0, 1, (6, 6, 6)), 1, {"channels": "last"}),
+        (Box(0, 1, (5, 5, 20)), 1, {}),
+        (Box(0, 255, (20, 5, 5), np.uint8), 1, {}),
+        (MultiBinary([3, 4, 2]), 1, {}),
+        (MultiBinary([5, 5, 2]), 1, {"objects": "channels"}),
+    ],
+)
+def test_an_sb3_agent_gets_its_observations_in_the_order_of_its_training(space, depth, keys, tmp_path):
+    def make():
+        env = Signs(space=copy.deepcopy(space))
+        return gym.wrappers.TransformReward(env, lambda _: 0)
+
+    stack = VecFrameStack(DummyVecEnv([make]), depth) if depth > 1 else DummyVecEnv([make])
+    model = PPO("MlpPolicy", stack, policy_kwargs={"ortho_init": False}, seed=0)
+    is_image = isinstance(space, Box) and (len(space.shape) == 3 or space.dtype == np.uint8)
+    entry = {"factory": make, "frame_stack": depth} | ({"objects": {"top": {"y": [0, 1]}}} if is_image else {}) | keys
+    env = environments.make(parse_environment(entry))
+    env.reset(seed=3)
+    stack.seed(3)
+    stack.reset()
+    for _ in range(4):
+        ours, theirs = env.step(0)[0][None], stack.step([0])[0]
+    agent = hprofile.load_agent(saved(model, tmp_path)).for_env(Interface.of_env(env), ours)
+    np.testing.assert_allclose(agent.forward(ours)[0], own(model, theirs)[0], atol=1e-5)
+
+
+def test_a_shape_that_does_not_tell_its_channels_is_asked_about():
+    with pytest.raises(HProfileError, match='channels="first" or channels="last"'):
+        hprofile.collect(Signs, reader(), options={"space": Box(0, 1, (6, 6, 6))}, objects="channels")
+
+
+def test_actions_that_differ_from_those_of_training_are_refused(tmp_path):
+    rescaled = functools.partial(gym.wrappers.RescaleAction, min_action=np.float32(-1), max_action=np.float32(1))
+    path = saved(PPO("MlpPolicy", rescaled(gym.make("Pendulum-v1")), seed=0), tmp_path)
+    with pytest.raises(HProfileError, match=r"trained with the actions Box\(-1.0, 1.0.*RescaleAction"):
+        hprofile.score(path, "Pendulum-v1")
+    returns = [
+        hprofile.score(path, "Pendulum-v1", 2, wrappers=wrappers)["score"].tolist()
+        for wrappers in ([rescaled], [rescaled, gym.wrappers.ClipAction])
+    ]
+    assert returns[0] == returns[1]
+
+
+def test_clipping_actions_does_not_change_their_scale():
+    agent = hprofile.Agent(nn.Identity(), layer([[-20, -20, -8]]), log_std=torch.tensor([-1.0]))
+    datasets = [
+        hprofile.collect("Pendulum-v1", agent, 20, budget=400, wrappers=w) for w in ([], [gym.wrappers.ClipAction])
+    ]
+    np.testing.assert_allclose(*(hprofile.profile(agent, data, "swap")["h"] for data in datasets))
+
+
+def test_a_recurrent_zip_keeps_its_squashing(tmp_path):
+    options = {"squash_output": True, "lstm_hidden_size": 8}
+    model = RecurrentPPO("MlpLstmPolicy", "Pendulum-v1", use_sde=True, policy_kwargs=options, seed=0)
+    model.policy.action_net.bias.data.fill_(0.5)
+    x, rngs = np.float32([[1, 0, 0.5]]), [np.random.default_rng(0)]
+    agent = hprofile.load_agent(saved(model, tmp_path)).acting("greedy").for_env(Interface(model.action_space), x)
+    np.testing.assert_allclose(agent.distribution(x)[0].sample(rngs), model.predict(x, deterministic=True)[0], 1e-5)
+
+
+def test_symbols_under_a_preprocess_are_asked_about():
+    def agent(**options):
+        return hprofile.Agent(nn.Flatten(), nn.Linear(75, 2), preprocess=lambda x: x.permute(0, 2, 3, 1), **options)
+
+    keys = {"options": {"space": Box(0, 9, (5, 5, 3), np.uint8)}, "episodes": 1}
+    with pytest.raises(HProfileError, match="divide_by_255=False"):
+        hprofile.score(agent(), Signs, **keys)
+    assert len(hprofile.score(agent(divide_by_255=False), Signs, **keys)) == 1
+
+
+class Converting(nn.Module):
+    """As Tianshou's networks, it converts what is a tensor already, and returns its outputs with a state."""
+
+    def __init__(self, inner, nested=False):
+        super().__init__()
+        self.inner, self.nested = inner, nested
+
+    def forward(self, x, state=None):
+        outputs = self.inner(torch.as_tensor(x, device=x.device, dtype=torch.float32))
+        return (outputs, torch.ones(1)) if self.nested else outputs, state
+
+
+@pytest.mark.parametrize("method", ["lrp", "swap", "gradient", "object"])
+def test_networks_that_return_nested_tuples(method):
+    class Actor(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.trunk, self.last = Converting(plain.features), Converting(plain.head, nested=True)
+
+        def forward(self, x):
+            return self.last(self.trunk(x)[0])
+
+    plain, data = toys.mlp(), toys.vectors()
+    whole = Actor()
+    for agent in (hprofile.Agent.from_module(whole, "trunk"), hprofile.Agent(whole.trunk, whole.last)):
+        np.testing.assert_allclose(*(hprofile.profile(one, data, method)["h"] for one in (agent, plain)), 1e-4)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +290,7 @@ def test_ars_zips(policy, tmp_path):
     for source in (model, saved(model, tmp_path)):
         actions = (
             hprofile.load_agent(source)
-            .for_env(FORCES, x)
+            .for_env(Interface(FORCES), x)
             .distribution(x)[0]
             .sample([np.random.default_rng(0)] * len(x))
         )
@@ -219,6 +359,16 @@ def test_a_score_far_from_that_of_training_is_pointed_out(source, in_training, t
     said = [str(warning.message) for warning in recwarn if warning.category is HProfileWarning]
     assert len(said) == (in_training == 90)
     assert all(text.startswith(f"mine scores 10 here, but scored 90 in training, by {source}") for text in said)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_return_far_from_that_of_training_leads_the_summary():
+    model = sb3_reader(Signs())
+    model.ep_info_buffer = deque([{"r": 90, "l": 10}] * 5)
+    found = hprofile.diagnose([{50: model}], Signs, methods="swap", budget=2000, samples=20, cores=1)
+    assert found.summary.startswith("Caution: the return of agent is 10 here, but was 90 in training.")
+    with pytest.warns(HProfileWarning, match="scores 10 here, but scored 90"):
+        hprofile.reliance(model, Signs, budget=2000, cores=1)
 
 
 def test_observations_that_cannot_be_profiled_are_named():

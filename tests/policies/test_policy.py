@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 import hprofile
+from hprofile.policies.interface import Interface
 from hprofile.policies.policy import RandomPolicy
 from sb3_models import CHOICES, FORCES, IMAGE, MIXED, VECTOR, model_of, samples, saved
 
@@ -68,7 +69,7 @@ def test_a_row_does_not_depend_on_its_place_in_the_batch_or_on_the_other_rows(na
     pool = hprofile.arrays.as_dict(samples(space, 2 * rows))
     if None not in pool:  # as hprofile's environments give them
         pool = {key: np.moveaxis(x, 3, 1) if x.ndim == 4 else x.reshape(len(x), -1) for key, x in pool.items()}
-    policy, rng = agent.for_env(agent.action_space or CHOICES, pool), np.random.default_rng(0)
+    policy, rng = agent.for_env(Interface(agent.action_space or CHOICES), pool), np.random.default_rng(0)
     states = None if agent.memory is None else rng.normal(size=(2 * rows, len(policy.initial_state)))
 
     def run(player, chosen):
@@ -163,7 +164,7 @@ SPACES = [
 @pytest.mark.parametrize("space", SPACES, ids=str)
 def test_a_random_policy_draws_as_its_space_does_and_each_row_from_its_own_stream(space):
     observations = np.zeros((4001, 1))
-    distribution, _ = RandomPolicy().for_env(space, observations).distribution(observations)
+    distribution, _ = RandomPolicy().for_env(Interface(space), observations).distribution(observations)
     actions = distribution.sample(rngs(4000))
     assert len(actions) == 4000 and all(map(space.contains, actions))
     np.testing.assert_array_equal(distribution.sample(rngs(8)[7:]), actions[7:8])
@@ -177,7 +178,7 @@ def test_masked_policies_choose_only_allowed_actions_and_ignore_padding():
     observations, mask = np.zeros((201, 3)), np.tile([True, False, True], (201, 1))
     observations[:, 1], observations[-1], mask[-1] = 9, np.nan, False
     for policy in (RandomPolicy(masked=True), hprofile.Agent(nn.Identity(), nn.Identity(), masked=True)):
-        distribution, _ = policy.for_env(CHOICES, observations[:1]).distribution(observations, None, mask)
+        distribution, _ = policy.for_env(Interface(CHOICES), observations[:1]).distribution(observations, None, mask)
         assert set(distribution.sample(rngs(200))) == {0, 2}
 
 

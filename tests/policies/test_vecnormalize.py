@@ -1,19 +1,22 @@
 """Finding and applying the VecNormalize statistics of a zip or a live model."""
 
 import json
-import re
+import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
-from stable_baselines3 import A2C
+from stable_baselines3 import A2C, DQN
 from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import hprofile
-from hprofile import HProfileError, HProfileWarning, load_agent
+from hprofile import HProfileError, load_agent
 from hprofile.importing import zips
+from hprofile.policies.sb3.vecnormalize import beside
 from sb3_models import IMAGE, MIXED, VECTOR, assert_same, labeled, model_of, rewrite, samples, saved
 
 
@@ -35,9 +38,7 @@ def test_vecnormalize_is_applied_and_never_skipped(policy, space, wrapper, optio
     callback.init_callback(model)
     model.num_timesteps = 11
     callback.on_step()
-    with pytest.raises(HProfileError, match=r"rl_model_vecnormalize_11_steps.pkl.*allow_pickle=True"):
-        load_agent(path)
-    agent = load_agent(path, allow_pickle=True)
+    agent = load_agent(path)
     assert_same(agent, model, observations)
     h = [hprofile.profile(one, labeled(observations), alpha=2)["h"] for one in (agent, live)]
     assert np.isfinite(h[0]).all()
@@ -72,33 +73,64 @@ def laid_out(normalised, folder, zip_name, *names):
 )
 def test_statistics_are_found_beside_a_zip(names, normalised, tmp_path):
     path = laid_out(normalised, tmp_path, *names)
-    with pytest.raises(HProfileError, match=re.escape(str(tmp_path / names[1]))):
-        load_agent(path)
-    assert_same(load_agent(path, allow_pickle=True), normalised[0], samples(VECTOR))
+    assert beside(path, 10) == tmp_path / names[1]
+    assert_same(load_agent(path), normalised[0], samples(VECTOR))
 
 
-def test_doubtful_statistics(normalised, tmp_path):
+def test_missing_statistics_are_asked_for(normalised, tmp_path):
     path = laid_out(normalised, tmp_path, "a_10_steps.zip", "b_vecnormalize_10_steps.pkl")
-    with pytest.warns(HProfileWarning, match="trained under VecNormalize"):
-        load_agent(path)
-    with pytest.warns(HProfileWarning, match="trained under VecNormalize"):
-        load_agent(A2C.load(path, device="cpu"))
+    for source in (path, A2C.load(path, device="cpu")):
+        with pytest.raises(HProfileError, match=r"trained under VecNormalize.*vecnormalize=file"):
+            load_agent(source)
+        assert_same(load_agent(source, vecnormalize=normalised[2]), normalised[0], samples(VECTOR))
+        assert load_agent(source, vecnormalize=False).preprocess.normalization is None
     laid_out(normalised, tmp_path, path.name, "a_vecnormalize_5_steps.pkl")
     with pytest.raises(HProfileError, match="none is clearly its own"):
-        load_agent(path, allow_pickle=True)
-    assert load_agent(path, vecnormalize=False).preprocess.normalization is None
-    rewrite(path, data=json.dumps(zips.description(path) | {"num_timesteps": 50_000}))
-    with pytest.warns(HProfileWarning, match="of about step 11,"):
-        load_agent(path, allow_pickle=True, vecnormalize=normalised[2])
+        load_agent(path)
     (tmp_path / "a_vecnormalize_10_steps.pkl").write_bytes(normalised[2].read_bytes()[:300])
     with pytest.raises(HProfileError, match="damaged, or not a VecNormalize"):
-        load_agent(path, allow_pickle=True)
+        load_agent(path)
 
 
-def test_another_agents_statistics_are_not_taken_in_silence(normalised, tmp_path):
-    laid_out(normalised, tmp_path, "other.zip", "other/vecnormalize.pkl")
+def trained(kind, seed=0, steps=60, wrap=VecNormalize):
+    options = {"buffer_size": 100, "learning_starts": 1000} if kind is DQN else {}
+    return kind("MlpPolicy", wrap(make_vec_env("CartPole-v1", 2, seed)), seed=seed, **options).learn(steps)
+
+
+@pytest.mark.parametrize("kind", [A2C, DQN])
+def test_only_an_agents_own_statistics_are_taken_unasked(kind, tmp_path):
+    model, file = trained(kind), tmp_path / "vec_normalize.pkl"
+    path = saved(model, tmp_path)
+    with pytest.raises(HProfileError, match="trained under VecNormalize"):
+        load_agent(path)
+    model.get_env().save(file)
+    assert_same(load_agent(path), model, np.float32([[0.1, 0.2, -0.1, 0.3]]))
+    trained(kind, seed=7).get_env().save(file)
+    with pytest.raises(HProfileError, match="do not give the last observation that it saw"):
+        load_agent(path)
+    assert load_agent(path, vecnormalize=file).preprocess.normalization is not None
+    rewrite(path, data=json.dumps(zips.description(path) | {"num_timesteps": 50_000}))
+    with pytest.raises(HProfileError, match=r"of about step 6. and not 50,000"):
+        load_agent(path)
+
+
+def test_an_agent_that_had_no_statistics_gets_none(normalised, tmp_path):
     path = saved(model_of(A2C).learn(10), tmp_path)
-    assert load_agent(path).preprocess.normalization is None
     laid_out(normalised, tmp_path, "other.zip", "vec_normalize.pkl")
-    with pytest.warns(HProfileWarning, match="no sign of VecNormalize"):
-        load_agent(path, allow_pickle=True)
+    assert load_agent(path).preprocess.normalization is None
+    with pytest.raises(HProfileError, match="was not trained on normalised observations"):
+        load_agent(path, vecnormalize=normalised[2])
+    plain = saved(trained(DQN, wrap=lambda env: env), tmp_path / "..", f"{tmp_path.name}.zip")
+    assert load_agent(plain).preprocess.normalization is None
+
+
+def test_no_code_in_the_statistics_is_run(normalised, tmp_path):
+    class Touching:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "touched",)
+
+    path = laid_out(normalised, tmp_path, "model.zip")
+    (tmp_path / "vec_normalize.pkl").write_bytes(pickle.dumps(Touching()))
+    with pytest.raises(HProfileError, match="not a VecNormalize file"):
+        load_agent(path)
+    assert not (tmp_path / "touched").exists()

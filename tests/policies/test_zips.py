@@ -21,6 +21,7 @@ import hprofile
 from hprofile import HProfileError, load_agent
 from hprofile.arrays import as_dict
 from hprofile.importing import zips
+from hprofile.policies.interface import Interface
 from hprofile.policies.sb3 import spaces
 from sb3_models import (
     CHOICES,
@@ -91,7 +92,7 @@ def test_an_imported_agent_acts_as_the_model_does(case, tmp_path):
         getattr(model, "actor", model.policy).reset_noise(len(observations))
     expected = model.predict(observations, deterministic=isinstance(model, QRDQN))[0]
     rngs = [np.random.default_rng(0)] * len(observations)
-    policy = load_agent(saved(model, tmp_path)).for_env(model.action_space, observations[:1])
+    policy = load_agent(saved(model, tmp_path)).for_env(Interface(model.action_space), observations[:1])
     found = policy.distribution(observations)[0].sample(rngs)
     quantiles = [np.quantile(actions, [0.2, 0.5, 0.8], axis=0) for actions in (found, expected)]
     assert (abs(quantiles[0] - quantiles[1]) <= 0.15 * expected.std(axis=0) + 1e-5).all()

@@ -12,7 +12,7 @@ from zennit.rules import AlphaBeta, Pass, ZPlus
 import hprofile
 import modern
 import toys
-from hprofile import HProfileError, HProfileWarning
+from hprofile import HProfileError
 from hprofile.config.methods import LRP
 from hprofile.policies.agent import as_input
 from hprofile.saliency.lrp.graph import Relevance
@@ -128,9 +128,17 @@ def test_a_whole_module_gives_what_its_two_halves_do(method):
     np.testing.assert_allclose(*(hprofile.profile(agent, data, method)["h"] for agent in (whole, halves)), rtol=1e-4)
 
 
-def test_a_mean_over_the_batch_is_pointed_out():
-    with pytest.warns(HProfileWarning, match="depend on the others in its batch"):
-        hprofile.profile(hprofile.Agent.from_module(modern.Dueling(over=None), "trunk"), toys.images(), "gradient")
+def test_a_mean_over_the_batch_is_refused_where_it_would_change_the_number():
+    mixing, proper, data = modern.Dueling(over=None), modern.Dueling(), toys.images()
+    proper.load_state_dict(mixing.state_dict())
+    agents = [hprofile.Agent.from_module(network, "trunk") for network in (mixing, proper)]
+    for method, options in {"swap": {"floor": 0}, "gradient": {}}.items():
+        np.testing.assert_allclose(*(hprofile.profile(one, data, method, **options)["h"] for one in agents), 1e-3)
+    with pytest.raises(HProfileError, match="depend on the others in its batch"):
+        hprofile.profile(agents[0], data, "jacobian")
+    centring = hprofile.Agent(nn.Identity(), nn.Linear(6, 3), preprocess=lambda x: x - x.mean(0))
+    with pytest.raises(HProfileError, match="depend on the others in its batch"):
+        hprofile.profile(centring, toys.vectors(), "swap")
 
 
 def test_a_layer_that_does_not_take_all_of_the_input_is_refused():
@@ -147,5 +155,5 @@ def test_a_gradient_says_that_it_cannot_see_an_input_of_symbols():
 
     inputs = {"level": np.ones((2, 1)), "symbol": np.eye(2)[:, :1]}
     data = hprofile.LabeledDataset(inputs, {"level": [[1], [1]], "symbol": [[2], [2]]}, ["level", "symbol"])
-    with pytest.warns(HProfileWarning, match="no gradient reaches symbol"):
+    with pytest.raises(HProfileError, match="no gradient reaches symbol"):
         hprofile.profile(hprofile.Agent(Mixed(), nn.Linear(2, 2)), data, "gradient")

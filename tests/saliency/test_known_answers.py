@@ -38,12 +38,12 @@ def test_normalisation_does_not_change_a_profile(method, normalise):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-def test_normalisation_inside_the_features_is_pointed_out():
+def test_normalisation_inside_the_features_is_refused():
     class Scaled(nn.Linear):
         def forward(self, x):
             return super().forward(x / SIGMA)
 
-    with pytest.warns(HProfileWarning, match="move it to the Agent's `preprocess`"):
+    with pytest.raises(hprofile.HProfileError, match="Move that step to the Agent's `preprocess`"):
         shares(hprofile.Agent(Scaled(3, 4), nn.Linear(4, 2)), NOISE, "gradient")
 
 

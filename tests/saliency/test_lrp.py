@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +15,7 @@ from hprofile.policies.agent import as_input
 from hprofile.policies.networks import nature
 from hprofile.saliency.lrp import neuron_weights
 from hprofile.saliency.lrp.neurons import neuron_scores
+from hprofile.saliency.profiles import profile_of
 from toys import agent_of, error
 
 
@@ -278,6 +281,22 @@ def test_samples_that_lose_all_relevance_are_left_out():
     with pytest.warns(hprofile.HProfileWarning) as caught:
         assert hprofile.profile(agent, data.select([1]), alpha=1)["share"].isnull().all()
     assert any("shares are NaN" in str(warning.message) for warning in caught)
+
+
+def test_a_profile_that_has_lost_a_whole_action_is_not_given():
+    """Action 1 is preferred where only `b` is on, and there every output is negative without a positive part."""
+    hidden, head = nn.Linear(2, 2, bias=False), nn.Linear(2, 2)
+    hidden.weight.data = torch.eye(2)
+    head.weight.data, head.bias.data = torch.tensor([[1.0, -2], [-1, -1]]), torch.tensor([-40.0, -40])
+    agent = hprofile.Agent(nn.Sequential(hidden, nn.ReLU()), head)
+    data = hprofile.LabeledDataset(np.tile(np.eye(2), (3, 1)), [[1, 2]] * 6, ["a", "b"])
+    with warnings.catch_warnings(action="ignore"):
+        with pytest.raises(
+            hprofile.HProfileError, match=r"3 of the 3 samples in which the agent prefers action 1.*alpha=2"
+        ):
+            hprofile.profile(agent, data, alpha=1)
+        assert profile_of(agent, data, LRP(type="lrp", alpha=1))["share"].isnull().all()
+    assert hprofile.profile(agent, data, alpha=2)["samples_used"] == 6
 
 
 @pytest.mark.parametrize("engine", ["torch", "zennit"])

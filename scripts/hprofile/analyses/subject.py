@@ -8,7 +8,7 @@ from hprofile.analyses.descriptor import Measurement, Options
 from hprofile.config.environments import Environment
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import AnyAgent
 from hprofile.policies.runs import agent_at, environment_of
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import with_header
@@ -34,7 +34,7 @@ class Subject:
         """The settings of the environment that it plays."""
         return environment_of(self.run)
 
-    def agent(self, step: int | None = None) -> Agent:
+    def agent(self, step: int | None = None) -> AnyAgent:
         """Load the checkpoint of a step, by default the last."""
         return agent_at(self.run, self.steps[-1] if step is None else step)
 

@@ -9,7 +9,7 @@ from hprofile.config.base import validate
 from hprofile.config.imported import Loading
 from hprofile.config.reading import read_config
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import AnyAgent
 from hprofile.policies.runs import import_agent
 from hprofile.registry import ENVIRONMENTS
 
@@ -25,6 +25,9 @@ _ENVIRONMENT_KEYS = (
     "frame_stack",
     "strict",
     "on_screen",
+    "channels",
+    "rewards",
+    "zoo",
 )
 
 
@@ -59,9 +62,9 @@ def environment_entry(name: str | None, keys: Mapping[str, Any]) -> dict[str, An
     return entry or None
 
 
-def agent_to_watch(checkpoint: str | None, loading: Mapping[str, object]) -> Agent | str | None:
+def agent_to_watch(checkpoint: str | None, loading: Mapping[str, object]) -> AnyAgent | str | None:
     """Load the agent, unless `play` can load the path itself. A checkpoint of ours also tells it the environment."""
     settings = validate(Loading, loading, "arguments")
-    if checkpoint is None or (settings.loader is None and settings.vecnormalize is None):
+    if checkpoint is None or settings == Loading(allow_pickle=settings.allow_pickle):
         return checkpoint
     return import_agent(checkpoint, settings)

@@ -9,7 +9,7 @@ from pathlib import Path
 from hprofile import shipped
 from hprofile.allocator import keep_freed_memory
 from hprofile.commands.arguments import environment_from
-from hprofile.diagnosis.diagnose import DEFAULT_METHODS, diagnose
+from hprofile.diagnosis.diagnose import diagnose
 from hprofile.diagnosis.groups import GroupsLike
 from hprofile.errors import HProfileError
 
@@ -20,7 +20,7 @@ def diagnose_checkpoints(args: argparse.Namespace) -> str:
     diagnosis = diagnose(
         _groups(args.checkpoints),
         environment_from(args),
-        methods=args.method or DEFAULT_METHODS,
+        methods=args.method,
         method_options=args.method_options,
         samples=args.samples,
         window=args.window,
@@ -37,6 +37,9 @@ def diagnose_checkpoints(args: argparse.Namespace) -> str:
         loader=args.loader,
         allow_pickle=args.allow_pickle,
         vecnormalize=args.vecnormalize,
+        outputs=args.outputs,
+        inputs=args.inputs,
+        divide_by_255=args.divide_by_255,
         step=args.step,
     )
     paragraphs = [textwrap.fill(text, 100, break_long_words=False) for text in diagnosis.summary.split("\n\n")]

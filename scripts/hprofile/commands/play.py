@@ -18,7 +18,7 @@ from hprofile.environments.stacking import StackedEnv
 from hprofile.errors import HProfileError
 from hprofile.plots.episode import VideoLayout
 from hprofile.plots.video import FORMATS, write_video
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import AnyAgent
 from hprofile.policies.loading import AgentLike, environment_in, load_agent
 from hprofile.profiling.video import ExplainedEpisode
 from hprofile.rollout.episode import Episode
@@ -102,7 +102,7 @@ def play(
     )
 
 
-def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike | None) -> Summary:
+def _watch(agent: AnyAgent, method: Method, arguments: _Arguments, video: PathLike | None) -> Summary:
     is_gif = video is not None and Path(video).suffix.lower() == ".gif"
     steps = arguments.steps or (GIF_STEPS if is_gif else Evaluation().max_steps)
     fps = arguments.fps or FPS

@@ -11,9 +11,9 @@ from hprofile.allocator import keep_freed_memory
 from hprofile.commands.arguments import environment_from, loading_from
 from hprofile.config.arguments import as_environment
 from hprofile.config.custom import InspectedEnvironment
-from hprofile.config.imported import as_name
+from hprofile.config.imported import as_name, is_onnx
 from hprofile.config.methods import Method, method_from_arguments
-from hprofile.diagnosis.groups import groups_of
+from hprofile.diagnosis.groups import first_file, groups_of
 from hprofile.diagnosis.study import LocalStudy, folder_name, study_config, without_none
 from hprofile.errors import HProfileError, PartialFailureError
 from hprofile.stats.background import object_part, with_baselines
@@ -26,11 +26,12 @@ def profile_checkpoints(args: argparse.Namespace, warned: Sequence[str]) -> str:
     if args.episodes and not environment.playable:
         raise HProfileError("a ready dataset cannot be played, so there are no scores. Leave out --episodes.")
     groups = groups_of(args.checkpoints, folder_name(environment), loading_from(args) | {"step": args.step})
+    methods = args.method or ["swap" if is_onnx(first_file(args.checkpoints)) else "lrp"]
     config = study_config(
         next(iter(groups.entries)),
         environment,
         groups,
-        {as_name(name): method_from_arguments(name, args.method_options or {}) for name in args.method or ["lrp"]},
+        {as_name(name): method_from_arguments(name, args.method_options or {}) for name in methods},
         without_none(episodes=args.episodes or None, max_steps=args.max_steps, seed=args.seed, act=args.act),
         dataset=without_none(samples=args.samples, seed=args.seed),
         scores=bool(args.episodes),

@@ -38,7 +38,7 @@ class AtariView(CustomEnvironment):
     @model_validator(mode="before")
     @classmethod
     def _one_pipeline(cls, values: Any) -> Any:
-        others = ("factory", "atari", "grey", "resize", "frame_stack", "wrappers")
+        others = ("factory", "atari", "grey", "resize", "frame_stack")
         for key in (key for key in others if isinstance(values, dict) and values.get(key)):
             raise ValueError(f"{key!r} does not go with 'frame', 'skip', 'stack' and the other keys of hprofile.atari.")
         return values
@@ -66,7 +66,8 @@ class AtariView(CustomEnvironment):
         """Whether it differs from SB3's pipeline only in how it makes a screen a grey frame of 84×84 bytes."""
         is_paced_alike = (self.skip, self.max_pool, self.order, self.sticky) == (4, True, "oldest_first", 0)
         is_shaped_alike = list(self.found.shapes.values()) == [(4, 84, 84)] and self.found.uint8 and self.stack == 4
-        return bool(self.game) and is_paced_alike and is_shaped_alike and not (self.full_actions or self.options)
+        is_played_alike = not (self.full_actions or self.options or self.wrappers)
+        return bool(self.game) and is_paced_alike and is_shaped_alike and is_played_alike
 
     @property
     def depth(self) -> int:
@@ -104,7 +105,8 @@ def atari(
         sticky: The chance that the emulator repeats the previous action, which is 0.25 in ALE's v5 games.
         full_actions: Whether the agent has all 18 actions.
         noops: An episode starts with a random number of frames without an action, up to this.
-        **options: Further keys of an environment, such as `objects` for a game without built-in labels.
+        **options: Further keys of an environment, such as `objects` for a game without built-in labels. `wrappers`
+            go around the agent's step, and may change its actions, its rewards and its episodes, but not its frames.
 
     Returns:
         An entry as in a config, which can be given wherever an environment is taken.

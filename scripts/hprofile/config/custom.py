@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -18,6 +18,14 @@ from hprofile.user_code import Function, local_files, name_of, resolve
 
 _ALE_ID = re.compile(r"ALE/\w+-v5|\w+NoFrameskip-v[04]")
 _MINATAR = "MinAtar/"  # starts the ids of its games
+
+
+class Stack(NamedTuple):
+    """The shape in which an input's first features, when flat, hold the frames that a wrapper has stacked."""
+
+    rows: int
+    depth: int
+    columns: int
 
 
 class EnvironmentFacts(Settings):
@@ -38,6 +46,9 @@ class EnvironmentFacts(Settings):
     carried: bool = omit_if_default(False)  # whether its labels are made before its wrappers, and carried through them
     cropped: tuple[str, ...] = omit_if_default(())  # the objects that show in the picture, but never reach the agent
     symbols: bool = omit_if_default(False)  # whether its objects are channels or symbols of a grid
+    stacks: dict[str, Stack] = omit_if_default({})  # the inputs that its wrappers stack
+    other_rewards: bool = omit_if_default(False)  # whether its wrappers were seen to change the rewards
+    lanes: int = omit_if_default(0)  # of a vector environment
 
 
 class InspectedEnvironment(Environment):
@@ -114,6 +125,10 @@ class InspectedEnvironment(Environment):
         return self.found.continuous
 
     @property
+    def lanes(self) -> int:
+        return self.found.lanes
+
+    @property
     def can_branch(self) -> bool:
         return False
 
@@ -122,7 +137,7 @@ class CustomEnvironment(InspectedEnvironment):
     """Any Gymnasium environment, with the agent's preprocessing and the user's objects.
 
     Attributes:
-        factory: A function that makes the environment, in place of `id`.
+        factory: A function that makes the environment, a vector environment or an EnvPool, in place of `id`.
         options: Keywords for `gymnasium.make`, or for the factory.
         atari: Whether an ALE game goes through SB3's AtariWrapper.
         grey: Whether frames are turned grey.
@@ -130,6 +145,9 @@ class CustomEnvironment(InspectedEnvironment):
         frame_stack: The frames in an observation, as by SB3's VecFrameStack. The default is 4 with `atari`, and else 1.
         wrappers: Gymnasium wrappers from the innermost outwards, each as `name` or `{name: keywords}`. From
             Python, a name can be the class or the function itself.
+        channels: Whether images have their channels `first` or `last`, where their shape does not tell.
+        rewards: Whether returns are sums of the environment's `own` rewards, or of the `wrapped` ones. The default is
+            its own, unless a wrapper does more than clip or scale them, in which case you are asked.
         selections: The objects by name, or `auto`, or `channels`. With `labels` it is a list of names.
         on_screen: Whether `objects` describe the game's own picture, and not what the factory's wrappers make of it.
         labels: A function from a frame to its objects' masks.
@@ -145,6 +163,8 @@ class CustomEnvironment(InspectedEnvironment):
     resize: tuple[Count, Count] | None = None
     frame_stack: Count | None = None
     wrappers: list[Wrapper] = omit_if_default([])
+    channels: Literal["first", "last"] | None = omit_if_default(None)
+    rewards: Literal["own", "wrapped"] | None = omit_if_default(None)
     selections: Selections = Field(default={}, alias="objects")
     on_screen: bool = omit_if_default(False)
     labels: Function | None = None
@@ -212,6 +232,11 @@ class CustomEnvironment(InspectedEnvironment):
         return self.id.startswith(_MINATAR)
 
     @property
+    def image_channels(self) -> str | None:
+        """Where its images have their channels, if that is known without a look at their shape."""
+        return self.channels or ("last" if self.is_minatar and not self.wrappers else None)
+
+    @property
     def make_options(self) -> dict[str, Any]:
         """The keywords for `gymnasium.make`."""
         options = dict(self.options)
@@ -255,6 +280,8 @@ def without_labels(environment: dict[str, Any]) -> dict[str, Any]:
         for key, value in environment["found"].items()
         if key in ("shapes", "first_action", "own_skip_removed")
     }
+    if environment.get("channels") == "last":  # a cube has the same shape either way
+        kept["channels"] = "last"
     return kept | facts | own_view | {"atari": is_atari, "frame_stack": depth}
 
 

@@ -1,5 +1,6 @@
 """An entry under `environments`."""
 
+import os
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -41,7 +42,8 @@ class Environment(Settings):
     """An entry under `environments`. Its properties say what the environment has, and what can be done with it.
 
     Attributes:
-        id: A Gymnasium id, `module:id` if a module registers it, or the folder of an RL Zoo run.
+        id: A Gymnasium id, `module:id` if a module registers it, or the folder of an RL Zoo run. To keep such a
+            folder's settings under another id, give the folder as `zoo`.
     """
 
     id: str
@@ -161,6 +163,11 @@ class Environment(Settings):
         return 0
 
     @property
+    def lanes(self) -> int:
+        """The number of environments that it steps at once if it is a vector environment, and else 0."""
+        return 0
+
+    @property
     def files(self) -> list[Path]:
         """The user's own files that it is made from."""
         return local_files([self.id])
@@ -203,11 +210,11 @@ def _build(values: Any) -> Any:
         return values
     if "dataset" in values:
         return resolve("hprofile.config.custom:ReadyDataset").model_validate(values)
-    if zoo.is_folder(values.get("id")):
-        try:
-            values = zoo.entry(values["id"], {key: value for key, value in values.items() if key != "id"})
-        except HProfileError as error:
-            raise ValueError(str(error)) from None
+    try:
+        if key := "zoo" if values.get("zoo") else "id" if zoo.is_folder(values.get("id")) else "":
+            values = zoo.entry(os.fspath(values[key]), {other: values[other] for other in values if other != key})
+    except HProfileError as error:
+        raise ValueError(str(error)) from None
     name, own = values.get("id"), resolve("hprofile.config.custom:CustomEnvironment")
     if isinstance(name, str):
         values = {**values, "id": (name := name.removeprefix("hprofile:"))}

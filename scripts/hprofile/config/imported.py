@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from hprofile.config.base import Natural, Settings, Several
+from hprofile.config.base import Natural, Settings, Several, omit_if_default
 from hprofile.config.environments import AnyEnvironment
 from hprofile.user_code import Function, local_file
 
@@ -17,14 +17,21 @@ class Loading(Settings):
     """How a user's files are turned into agents.
 
     Attributes:
-        loader: A function from a checkpoint's path to an `Agent`, for files other than SB3's zips and hprofile's own.
-        allow_pickle: Whether a zip's custom classes and its VecNormalize file are read, which can run any code.
-        vecnormalize: That file, or `false` for none. By default it is looked for beside each zip.
+        loader: A function from a checkpoint's path to an `Agent`, for files other than SB3's, ONNX and hprofile's own.
+        allow_pickle: Whether a zip's custom classes are read, which can run any code.
+        vecnormalize: A zip's VecNormalize file, or `false` for none. By default it is looked for beside each zip.
+        outputs: What an ONNX file gives, if it does not say: `actions`, `logits`, `probabilities` or `q_values`, or
+            one output's name with one of those.
+        inputs: For each input of an ONNX file that it does not explain, a key of the observation or a state's output.
+        divide_by_255: Whether an ONNX file that takes floats has to get uint8 images divided by 255.
     """
 
     loader: Function | None = None
     allow_pickle: bool = False
     vecnormalize: Literal[False] | str | None = None
+    outputs: str | dict[str, str] | None = omit_if_default(None)
+    inputs: dict[str, str] | None = omit_if_default(None)
+    divide_by_255: bool | None = omit_if_default(None)
 
     @model_validator(mode="after")
     def _statistics_are_used(self) -> Self:
@@ -87,6 +94,11 @@ def is_sheet(path: object) -> bool:
     return isinstance(path, str) and path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx"))
 
 
+def is_onnx(path: object) -> bool:
+    """Return whether a path has the suffix of an ONNX file."""
+    return str(path).lower().endswith(".onnx")
+
+
 def _shorthand(value: object) -> object:
     if isinstance(value, Mapping | Import):
         return value
@@ -111,9 +123,10 @@ class Imported(Loading):
 
     @property
     def files(self) -> list[Path]:
-        """Its checkpoints, the statistics that `allow_pickle` reads beside them, and a loader's source."""
+        """Its checkpoints, the statistics or weights that may lie beside them, and a loader's source."""
         paths = [Path(path) for path in self.paths]
-        for folder in dict.fromkeys(path.parent for path in paths if self.allow_pickle):
+        for folder in dict.fromkeys(path.parent for path in paths if path.suffix == ".zip"):
             paths += sorted([*folder.glob("*.pkl"), *folder.glob("*/vecnormalize.pkl")])
+        paths += [data for path in self.paths if (data := Path(f"{path}.data")).is_file()]  # as torch exports ONNX
         paths = [path for path in paths if path.suffix != ".pkl" or "replay_buffer" not in path.name]
         return [*paths, *(Path(path) for path in (self.vecnormalize, local_file(self.loader)) if path)]

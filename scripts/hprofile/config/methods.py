@@ -38,6 +38,16 @@ class Method(Settings):
         return self.type == "swap"
 
     @property
+    def needs_torch(self) -> bool:
+        """Whether it looks inside the network. A user's own method is given any agent."""
+        return self.type in METHODS.entries and self.type not in ("swap", "object")
+
+    @property
+    def reads_outputs(self) -> bool:
+        """Whether the values of the network's outputs decide it, and not only the policy or a hidden layer."""
+        return self.type in ("lrp", "jacobian", "integrated_gradients") or getattr(self, "layer", "") == "outputs"
+
+    @property
     def explains_action(self) -> bool:
         """Whether it explains the action that the agent prefers, and not a whole layer."""
         return self.type == "jacobian" or getattr(self, "target", None) == "action"

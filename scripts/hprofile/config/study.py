@@ -31,7 +31,8 @@ class Study(Settings):
         environments: Names under `environments`.
         algorithms: Names under `algorithms` or `imported`.
         seeds: The seeds to train, as a list or a count: 3 is [0, 1, 2]. Imported agents bring their own.
-        methods: Names under `methods`, or built-in methods. The first is the one that is drawn over frames.
+        methods: Names under `methods`, or built-in methods. The first is the one that is drawn over frames. With ONNX
+            files the default is `swap`.
         dataset: Whose rollouts the labeled samples come from.
         scores: Whether the checkpoints are evaluated, which gives their returns.
         object_groups: Objects that are also profiled together, as in `{balls: [B1, B2]}`.

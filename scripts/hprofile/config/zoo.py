@@ -9,6 +9,7 @@ import yaml
 
 from hprofile import hub
 from hprofile.errors import HProfileError
+from hprofile.user_code import resolve
 
 _ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers.AtariWrapper"
 # A folder may come from anyone, and a wrapper's name says what code to run.
@@ -16,6 +17,15 @@ _TRUSTED = re.compile(
     r"(gymnasium\.wrappers(\.\w+)?|stable_baselines3\.common\.(atari_wrappers|monitor)|sb3_contrib\.common\.wrappers"
     r"|rl_zoo3\.wrappers|minigrid\.wrappers)\.[A-Z]\w+"
 )
+
+
+# Where the wrappers of older runs are now.
+_MOVED = {
+    r"utils\.wrappers\.(?=TimeFeatureWrapper)": "sb3_contrib.common.wrappers.",
+    r"utils\.wrappers\.": "rl_zoo3.wrappers.",
+    r"gym_minigrid\.": "minigrid.",
+    r"gym\.wrappers\.(\w+\.)?": "gymnasium.wrappers.",
+}
 
 
 class _PlainLoader(yaml.SafeLoader):
@@ -33,10 +43,15 @@ _PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _plain)
 
 
 def is_folder(name: object) -> bool:
-    """Return whether an environment's `id` is a folder's path. A Gymnasium id stays one, if a folder has its name."""
+    """Return whether an environment's `id` is a folder's path. A Gymnasium id stays one, though a folder has it."""
     if not isinstance(name, str) or not name:
         return False
-    return hub.is_address(name) or (not re.fullmatch(r"([\w.]+[:/])?[\w.-]+-v\d+", name) and Path(name).is_dir())
+    if hub.is_address(name):
+        return True
+    if re.fullmatch(r"([\w.]+[:/])?[\w.-]+-v\d+", name):  # as is ppo-CartPole-v1, a clone from the Hub
+        arguments = Path(name, "args.yml")
+        return arguments.is_file() and _read(arguments).get("env") != name
+    return Path(name).is_dir()
 
 
 def entry(folder: str, own: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,13 +68,18 @@ def entry(folder: str, own: Mapping[str, Any]) -> dict[str, Any]:
     if _normalises_observations(settings.get("normalize")) and not list(files[0].parent.glob("vec*normalize.pkl")):
         raise HProfileError(f"{folder} was trained on normalised observations, but its vecnormalize.pkl is missing.")
     options = (settings.get("env_kwargs") or {}) | (arguments.get("env_kwargs") or {})
-    found = {"id": arguments["env"], "frame_stack": settings.get("frame_stack") or 1}
+    current_id = resolve("hprofile.environments.custom.zoo_ids:current_id")
+    packages = list(map(str, arguments.get("gym_packages") or []))
+    found = {} if own.get("factory") else {"id": own.get("id") or current_id(folder, arguments["env"], packages)}
+    found |= {"frame_stack": settings.get("frame_stack") or 1}
     found |= {"options": options} if options else {}
     listed = settings.get("env_wrapper") or []
-    wrappers = listed if isinstance(listed, list) else [listed]
+    wrappers = list(map(_where_it_is_now, listed if isinstance(listed, list) else [listed]))
     if "wrappers" in own:
         return found | dict(own)
     if wrappers == [_ATARI_WRAPPER] and found["frame_stack"] <= 4:
+        if found.get("id", "").endswith("-v5"):  # which skips 4 frames itself, under the wrapper's own 4
+            found["options"] = {"frameskip": 4} | options
         return found | {"atari": True} | dict(own)
     for name in (next(iter(wrapper)) if isinstance(wrapper, Mapping) else wrapper for wrapper in wrappers):
         if not _TRUSTED.fullmatch(str(name)):
@@ -68,6 +88,14 @@ def entry(folder: str, own: Mapping[str, Any]) -> dict[str, Any]:
                 " all of the run's wrappers under 'wrappers'."
             )
     return found | {"wrappers": wrappers} | dict(own)
+
+
+def _where_it_is_now(wrapper: Any) -> Any:
+    if isinstance(wrapper, Mapping):
+        return {_where_it_is_now(name): options for name, options in wrapper.items()}
+    for old, new in _MOVED.items():
+        wrapper = re.sub(f"^{old}", new, str(wrapper))
+    return wrapper
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from hprofile.errors import HProfileError, unknown
 from hprofile.notices import shown_warnings
 from hprofile.parallel import using_cores
 from hprofile.plots import style
-from hprofile.policies.loading import AgentLike, Statistics, environment_in
+from hprofile.policies.loading import AgentLike, Outputs, Statistics, environment_in
 from hprofile.report import summary
 from hprofile.report.embedding import data_uri
 from hprofile.saliency.profiles import MethodName
@@ -95,7 +95,7 @@ def diagnose(
     env: EnvLike | None = None,
     *,
     objects: Objects | None = None,
-    methods: MethodName | Sequence[MethodName] = DEFAULT_METHODS,
+    methods: MethodName | Sequence[MethodName] | None = None,
     method_options: Mapping[str, object] | None = None,
     samples: int | None = None,
     window: int | None = None,
@@ -115,6 +115,9 @@ def diagnose(
     loader: str | Callable[[str], AgentLike] | None = None,
     allow_pickle: bool = False,
     vecnormalize: Statistics = None,
+    outputs: Outputs = None,
+    inputs: Mapping[str, str] | None = None,
+    divide_by_255: bool | None = None,
     step: int | None = None,
     **env_options: object,
 ) -> Diagnosis:
@@ -127,10 +130,11 @@ def diagnose(
     Args:
         groups: A dict from names to groups, or one bare group. A group is a file, a folder, a glob or a sample sheet,
             or else a list of runs, each of which is a `{step: agent}` dict.
-        env: A Gymnasium id, a function that makes the environment, or an entry as in a config. Checkpoints that
-            hprofile has trained, and the `shipped:` agents, know their own.
+        env: A Gymnasium id, a vector environment, a function that makes either kind, or an entry as in a config.
+            Checkpoints that hprofile has trained, and the `shipped:` agents, know their own.
         objects: The objects to test, as for `collect`. By default they are the environment's own.
-        methods: The saliency methods, as for `profile`. One that fails is left out with a warning.
+        methods: The saliency methods, as for `profile`. One that fails is left out with a warning. The default is
+            swap, and LRP too if all agents are torch networks.
         method_options: Options, each of which goes to the methods that have it.
         samples: The dataset's size. The default is from 50 for large pictures to 500 for short vectors.
         window: The steps in a sample, for agents with memory. The default is 8.
@@ -149,9 +153,12 @@ def diagnose(
         cores: How many cores work. The default is all. The results do not depend on it.
         out: A folder to save the results in, as `save` does. Finished episodes are kept there during the work, so
             the same call goes on where an interrupted one stopped.
-        loader: A function from a checkpoint's path to an `Agent`, for files other than SB3's and hprofile's.
+        loader: A function from a checkpoint's path to an `Agent`, for files other than SB3's, ONNX and hprofile's.
         allow_pickle: As for `load_agent`.
         vecnormalize: As for `load_agent`.
+        outputs: As for `load_agent`.
+        inputs: As for `load_agent`.
+        divide_by_255: As for `load_agent`.
         step: The step of a single checkpoint that does not tell its own.
         **env_options: The environment's other keys, as for `collect`, such as `frame_stack`.
 
@@ -200,19 +207,20 @@ def diagnose(
             end_stalls=True,
         )
         loading = without_none(loader=loader, allow_pickle=allow_pickle, vecnormalize=vecnormalize, step=step)
+        loading |= without_none(outputs=outputs, inputs=inputs, divide_by_255=divide_by_255)
         runs = groups_of(groups, folder_name(environment), loading)
         config = study_config(
             "diagnosis",
             environment,
             runs,
-            _methods_by_name(methods, method_options or {}),
+            _methods_by_name(DEFAULT_METHODS if methods is None else methods, method_options or {}),
             evaluation,
             dataset=without_none(samples=samples, window=window, seed=seed),
             scores=plays,
             reliance=plays and reliance,
             named_by_algorithm=True,
         )
-        study = LocalStudy(_with_comparisons(config))
+        study = LocalStudy(_with_comparisons(config), were_methods_chosen=methods is not None)
         if out is None:
             with using_cores(cores):
                 study.measure(runs)

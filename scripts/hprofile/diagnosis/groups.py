@@ -12,7 +12,7 @@ from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.errors import HProfileError
 from hprofile.importing.discovery import candidates
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import AnyAgent
 from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.runs import LiveRun, import_agent
 from hprofile.storage.files import PathLike
@@ -26,7 +26,7 @@ class Groups(NamedTuple):
     """Groups of runs: their entries under a config's `imported`, and the agents of the runs that are in memory."""
 
     entries: dict[str, dict[str, object]]
-    in_memory: dict[AgentName, dict[int, Agent]]
+    in_memory: dict[AgentName, dict[int, AnyAgent]]
 
     def run(self, config: Config, agent: AgentName) -> LiveRun:
         """Return one of the runs, from the config that was made of the entries."""
@@ -99,13 +99,12 @@ def _bare_name(group: object) -> str:
     return as_name(path.stem if is_sheet(path.name) else folder.name) or "agent"
 
 
-def _agents_by_step(run: Any, name: str, loading: Mapping[str, Any]) -> dict[int, Agent]:
+def _agents_by_step(run: Any, name: str, loading: Mapping[str, Any]) -> dict[int, AnyAgent]:
     """Copy the agents of one `{step: agent}`. A lone agent is filed under step 1."""
     by_step = run if isinstance(run, Mapping) else {1: run}
     if not _is_run(by_step):
         raise HProfileError(
             f"a run must be a dict from whole steps to agents, but {name} has the keys {list(by_step)}."
         )
-    allow_pickle = loading.get("allow_pickle", False)
-    vecnormalize = loading.get("vecnormalize")
-    return {int(step): load_agent(by_step[step], allow_pickle, vecnormalize).frozen() for step in sorted(by_step)}
+    how = {key: value for key, value in loading.items() if key not in ("loader", "step")}
+    return {int(step): load_agent(by_step[step], **how).frozen() for step in sorted(by_step)}

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import pandas as pd
+import xarray as xr
 from matplotlib.figure import Figure
 
 from hprofile.analyses.reliance import verdicts
-from hprofile.analyses.reliance.ablations import Ablations
+from hprofile.analyses.reliance.ablations import UNTREATED, Ablations
 from hprofile.analyses.reliance.figures import losses_figure
 from hprofile.analyses.reliance.measure import measure_reliance
 from hprofile.analyses.reliance.objects import Members, chosen_objects
@@ -29,7 +30,7 @@ from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.episode import ALE_STEP_LIMIT
 from hprofile.rollout.pool import EnvPool
-from hprofile.rollout.scores import seeded_episodes
+from hprofile.rollout.scores import compare_with_training, seeded_episodes
 
 
 class DrawableFrame(pd.DataFrame):
@@ -71,7 +72,7 @@ def score(
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
-        env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        env: A Gymnasium id, a vector environment, a function that makes either kind, or an entry as in a config.
         episodes: The number of episodes.
         seed: The seed of the episodes and of the agent's actions.
         act: "greedy" or "sample", in place of the way in which the agent acted in training.
@@ -108,6 +109,7 @@ def score(
     condition = Condition(lambda: policy, seeded_episodes(evaluation.seed, numbers, evaluation.max_steps))
     with using_cores(cores), EnvPool(environment) as envs:
         (played,) = rollout(envs, [condition], "scoring")
+    compare_with_training(policy.training_returns, played, environment, evaluation, "the agent")
     rows = played.drop_vars(["steps", "recording"]).to_dataframe()
 
     def draw() -> Figure:
@@ -145,7 +147,7 @@ def reliance(
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
-        env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        env: A Gymnasium id, a vector environment, a function that makes either kind, or an entry as in a config.
         seed: The seed of the episodes and of the agent's actions.
         act: "greedy" or "sample", in place of the way in which the agent acted in training.
         cores: How many cores play. The default is all.
@@ -186,16 +188,19 @@ def reliance(
     settings = validate(
         Reliance, {**lengths, **thresholds, "interventions": interventions, "sufficient": False}, "arguments"
     )
-    evaluation = validate(Evaluation, {"seed": seed, "act": act}, "arguments")
+    evaluation = validate(Evaluation, {"seed": seed, "act": act, "max_steps": max_steps}, "arguments")
     environment = _playable(env, objects, **env_options)
     policy = load_agent(agent).acting(act)
     with using_cores(cores):
         measured = measure_reliance(
             lambda step: policy, [1], environment, _all_objects(environment), settings, evaluation.seed
         )
+    conditions = verdicts.conditions_of(measured)
+    returns = measured["returns"][list(conditions["intervention"]).index(UNTREATED.kind)].dropna("episode")
+    played = xr.Dataset({"score": returns, "cut_off": measured["cut_off"].max()})
+    compare_with_training(policy.training_returns, played, environment, evaluation, "the agent")
     rows = verdicts.rows_of(measured).drop(columns=["step", "untrained", "kept", "kept_skill", "kept_skill_low"])
     table = rows.set_index("object")
-    conditions = verdicts.conditions_of(measured)
     for kind in settings.extras:
         own = conditions[conditions["intervention"] == kind].set_index("object")
         for column in ("loss", "loss_low", "loss_high"):
@@ -221,7 +226,7 @@ def sufficient_objects(
 
     Args:
         agent: An `Agent`, or anything that `load_agent` takes.
-        env: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        env: A Gymnasium id, a vector environment, a function that makes either kind, or an entry as in a config.
         objects: As for `reliance`.
         keep: The part of the skill that the set has to keep.
         seed: The seed of the episodes and of the agent's actions.

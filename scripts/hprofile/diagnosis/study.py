@@ -24,6 +24,7 @@ from hprofile.diagnosis.out_folder import replacing_results
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.layout import Layout
 from hprofile.parallel import in_parallel, using_cores
+from hprofile.policies.agent import NeedsTorchError
 from hprofile.profiling.runs import Profiling, RunProfiles, profile_runs, resolved_for
 from hprofile.report import write_report
 from hprofile.rollout.collection import constant_dataset
@@ -98,8 +99,9 @@ class LocalStudy:
         failures: The error of each method that failed. A method is left out with a warning, unless all fail.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, were_methods_chosen: bool = True) -> None:
         self.config = config
+        self._were_methods_chosen = were_methods_chosen
         self.failures: dict[str, HProfileError] = {}
         self._held: dict[str, Result] = {}  # by the paths of their files within the results' folder
         self._maps: dict[str, bytes | _SavedMaps] = {}
@@ -216,7 +218,8 @@ class LocalStudy:
         others = [name for name in self._study.methods if name != method]
         if not others:
             raise error
-        warnings.warn(f"the method {method} failed, and is left out: {error}", HProfileWarning, stacklevel=2)
+        if self._were_methods_chosen or not isinstance(error, NeedsTorchError):
+            warnings.warn(f"the method {method} failed, and is left out: {error}", HProfileWarning, stacklevel=2)
         self.failures[method] = error
         study = self._study.model_copy(update={"methods": others})
         methods = self.config.methods_of(study)

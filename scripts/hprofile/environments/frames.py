@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hprofile.arrays import channel_axis
 from hprofile.environments.labels import BLACK, CHEQUERED, Probe, affected_features, check_local
 from hprofile.environments.stacking import Frame, Input
 from hprofile.errors import HProfileError
@@ -60,7 +61,19 @@ def sb3_frame(screen: np.ndarray) -> np.ndarray:
     return resized(cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY), (SIZE, SIZE))
 
 
-def as_frame(image: ArrayLike, what: str) -> np.ndarray:
+def channels_of(shape: tuple[int, ...], given: str | None, what: str) -> str:
+    """Return whether an image or a stack of them has its channels "first" or "last". A lone grey frame's are last."""
+    if len(shape) < 3:
+        return "last"
+    if found := given or channel_axis(shape[-3:]):
+        return found
+    raise HProfileError(
+        f"{what} gives images of shape {shape}, which could have their channels first or last. Say which, with"
+        ' channels="first" or channels="last" (--channels).'
+    )
+
+
+def as_frame(image: ArrayLike, what: str, channels: str | None = None) -> np.ndarray:
     """Return a copy of an image or a stack of them as (channels, y, x), in bytes or float32."""
     values = np.asarray(image)
     if values.ndim not in (2, 3, 4) or values.dtype.kind not in "biuf":
@@ -69,8 +82,8 @@ def as_frame(image: ArrayLike, what: str) -> np.ndarray:
             " with nn.Flatten()."
         )
     if values.ndim == 4:
-        return np.concatenate([as_frame(frame, what) for frame in values])
-    if values.ndim == 2 or np.argmin(values.shape) != 0:  # SB3's rule
+        return np.concatenate([as_frame(frame, what, channels) for frame in values])
+    if channels_of(values.shape, channels, what) == "last":
         values = np.moveaxis(np.atleast_3d(values), -1, 0)
     return np.array(values, np.uint8 if values.dtype == np.uint8 else np.float32, order="C")
 
@@ -137,12 +150,17 @@ class FunctionOfScreens(PooledScreens):
     """Screens under the user's own function, which may crop, flip or reshape them."""
 
     def __init__(
-        self, objects: Sequence[str], function: Callable[[np.ndarray], ArrayLike] | str, screen: tuple[int, ...]
+        self,
+        objects: Sequence[str],
+        function: Callable[[np.ndarray], ArrayLike] | str,
+        screen: tuple[int, ...],
+        channels: str | None = None,
     ) -> None:
         self.objects = objects
         self._function = resolve(function)
         self._name = name_of(function)
         self._screen = screen
+        self._channels = channels
         first, second = (self._preprocess(Probe(CHEQUERED[0]).draw(screen, {})) for _ in range(2))
         if not np.array_equal(first, second):
             raise HProfileError(
@@ -154,7 +172,8 @@ class FunctionOfScreens(PooledScreens):
 
     def _preprocess(self, pixels: np.ndarray) -> np.ndarray:
         with reporting_errors_of(self._name):
-            return as_frame(self._function(pixels.copy()), self._name)  # it may write into its argument
+            frame = self._function(pixels.copy())  # it may write into its argument
+        return as_frame(frame, self._name, self._channels)
 
     def _affected(self, masks: Masks) -> np.ndarray:
         affected = affected_features(

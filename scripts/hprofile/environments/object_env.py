@@ -2,15 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, SupportsFloat
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
 
 from hprofile.arrays import NamedInputs, Observation, as_dict, from_dict
+from hprofile.environments.formats import Format
 from hprofile.errors import HProfileError
 from hprofile.interventions import UNALTERED, Intervention, Screen
+
+if TYPE_CHECKING:
+    from hprofile.environments.custom.rewards import OwnRewards
 
 Info = dict[str, Any]
 Step = tuple[Any, SupportsFloat, bool, bool, Info]  # as Gymnasium's `step` returns it
@@ -37,16 +41,31 @@ class RawEpisode:
     metrics: Callable[[], dict[str, float]] = dict  # returns the task's own so far, such as success
     ends_by_time: bool = False  # whether the time limit is part of the task, so that it cuts no episode off
     finished: deque[Outcome] = field(default_factory=lambda: deque(maxlen=100))  # since the last seeded reset
+    own_rewards: "OwnRewards | None" = None  # where wrappers under the place of counting may have changed them
+    resets: int = 0
+
+    def start(self) -> None:
+        """Count from zero, since the environment has been reset."""
+        self.episode_return = 0.0
+        self.resets += 1
+        if self.own_rewards:
+            self.own_rewards.clear()
 
     def add(self, reward: float, terminated: bool, truncated: bool) -> None:
         """Count a step's unclipped reward, and note the outcome if the episode has ended."""
+        if self.own_rewards:
+            reward = self.own_rewards.in_place_of(reward)
         if not math.isfinite(reward):
             raise HProfileError(
                 f"the environment gave a reward of {reward}, so no return can be counted. Mend it there."
             )
         self.episode_return += reward
         if terminated or truncated:
-            self.finished.append(Outcome(self.episode_return, not terminated and not self.ends_by_time, self.metrics()))
+            self.end(terminated)
+
+    def end(self, terminated: bool) -> None:
+        """Note the outcome of an episode that has ended, by the task's own rules or by a limit on its length."""
+        self.finished.append(Outcome(self.episode_return, not terminated and not self.ends_by_time, self.metrics()))
 
     def outcome(self) -> Outcome:
         """Return the outcome of the first episode that ended, or else that of this one as if it were cut off now."""
@@ -61,8 +80,9 @@ class CountReturn(gym.Wrapper):
         self._raw = raw
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        self._raw.episode_return = 0.0
-        return self.env.reset(seed=seed, options=options)
+        start = self.env.reset(seed=seed, options=options)
+        self._raw.start()
+        return start
 
     def step(self, action: Any) -> Step:
         step = self.env.step(action)
@@ -78,12 +98,15 @@ class ObjectEnv(gym.Wrapper):
     Attributes:
         observation: The latest one.
         unscaled: The inputs whose bytes are symbols and not brightness, so that they are not to be divided by 255.
+        formats: By input, how the user's environment lays it out, where that differs from `observation`.
+        doubt: What an agent that was trained elsewhere cannot be played without knowing, as an error's message.
         staging: How it departs from normal play, if it does.
     """
 
     observation: Observation
     unscaled: Sequence[str] = ()
-    staging = ""
+    formats: Mapping[str, Format] = {}
+    doubt = staging = ""
 
     def __init__(self, env: gym.Env, raw: RawEpisode, objects: Sequence[str]) -> None:
         super().__init__(env)

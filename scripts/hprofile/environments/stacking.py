@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.arrays import NamedInputs, Observation, from_dict
+from hprofile.environments.formats import Format
 from hprofile.environments.labels import labels_of, mask_faults
 from hprofile.environments.object_env import ObjectEnv, RawEpisode
 
@@ -34,6 +35,7 @@ class Input:
     space: gym.spaces.Box  # of one frame
     objects: Sequence[str]
     cropped: Sequence[str] = ()  # the objects that never reach the policy
+    format: Format | None = None  # of one frame, as the user's environment gives it
 
     def frame(self, observation: Any) -> Frame:
         """Preprocess one step."""
@@ -74,6 +76,9 @@ class StackedEnv(ObjectEnv):
         self.frames = {name: deque[Frame](maxlen=stacking.depth) for name in inputs}  # oldest first, without padding
         spaces = {name: _repeated(view.space, stacking.depth) for name, view in inputs.items()}
         self.observation_space = spaces[None] if None in spaces else gym.spaces.Dict(dict(spaces))
+        self.formats = {
+            name or "": {**view.format, "depth": stacking.depth} for name, view in inputs.items() if view.format
+        }
 
     def masks(self, name: Any = None) -> np.ndarray:
         """Return booleans (object, *stack) for one input's own objects."""

@@ -12,7 +12,7 @@ from hprofile.errors import HProfileError, HProfileWarning, unknown
 from hprofile.importing import zips
 
 _FIELDS = {"seed": r"\d+", "step": r"\d+", "group": r"[^/]+", "environment": r"[^/]+"}
-_NATIVE_SUFFIXES = (".zip", ".safetensors")
+_NATIVE_SUFFIXES = (".zip", ".safetensors", ".onnx")
 _LOADER_SUFFIXES = (*_NATIVE_SUFFIXES, ".pt", ".pth", ".ckpt", ".tar", ".npz", ".cleanrl_model")
 _NOT_AGENTS = ("resume.safetensors", "evaluations.npz", "train_eval_metrics.zip")
 _SIDECAR_SUFFIXES = (".pkl", ".csv", ".json", ".yml", ".yaml", ".txt", ".log")

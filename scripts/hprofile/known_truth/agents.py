@@ -9,7 +9,7 @@ from torch import nn
 
 from hprofile.config.training import Training
 from hprofile.known_truth.tasks import TASKS, Cues, environment
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, torch_agent
 from hprofile.policies.runs import agent_at
 from hprofile.training.train import train
 
@@ -39,7 +39,7 @@ def train_case(case: Case, folder: Path) -> dict[int, Agent]:
     settings = {"environment": environment(case.task, case.pixels), "algorithm": algorithm, "seed": case.seed}
     name = f"{case.title}/seed_{case.seed}"
     run = train(Training.model_validate(settings), folder / "store", folder / f"agents/{name}.json", name, "cpu")
-    agents = {step: agent_at(run, step) for step in run.steps}
+    agents = {step: torch_agent(agent_at(run, step), "the benchmark") for step in run.steps}
     if case.task == "impossible":
         agents[max(agents)] = _with_cancelling_weights(agents[max(agents)])
     return agents

@@ -1,7 +1,6 @@
 """A torch policy, split at its last hidden layer, F_c."""
 
 import copy
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, Self, cast
@@ -24,16 +23,17 @@ from hprofile.arrays import (
     take,
 )
 from hprofile.datasets import channel_last
-from hprofile.errors import HProfileError, HProfileWarning, unknown
+from hprofile.errors import HProfileError, unknown
 from hprofile.policies import action_spaces, checks, copies, recurrence
 from hprofile.policies.digest import digest
-from hprofile.policies.distributions import ActionDistribution, Categorical, Gaussian, as_logits
+from hprofile.policies.distributions import EPSILON, ActionDistribution, Categorical, Gaussian, as_logits
+from hprofile.policies.functions import FunctionAgent
+from hprofile.policies.interface import Interface
 from hprofile.policies.invariance import RowInvariance, align_linear_layers
 from hprofile.policies.networks import Constant
+from hprofile.policies.policy import NO_RETURNS
 from hprofile.policies.sb3.inputs import Inputs
-from hprofile.policies.whole import AfterLayer, UpToLayer
-
-EPSILON = 0.01  # how often a greedy agent acts at random
+from hprofile.policies.whole import AfterLayer, UpToLayer, first_tensor
 
 Tensors = NamedInputs[Tensor]
 NetworkInput = Tensor | Tensors  # what a user's modules take: one tensor, or a dict of them
@@ -78,6 +78,7 @@ class Agent:
         memory: An LSTM, GRU, LSTMCell or GRUCell. The policy is then `head(memory(features(x)))`, with a state that is
             zero at the start of an episode. F_c is its output, or the last hidden layer of a `Sequential` head.
         masked: Whether it chooses only among the actions that its environment's `action_masks()` allows.
+        divide_by_255: Whether uint8 images are divided before `preprocess`. By default pixels are, and symbols are not.
 
     Raises:
         HProfileError: If a part is no `torch.nn.Module`, or `act` or `bound` is none of the above.
@@ -91,6 +92,9 @@ class Agent:
         (5, 2)
     """
 
+    needs_padding = True
+    training_returns = NO_RETURNS
+
     def __init__(
         self,
         features: nn.Module,
@@ -103,6 +107,7 @@ class Agent:
         action_space: gym.Space | None = None,
         memory: nn.Module | None = None,
         masked: bool = False,
+        divide_by_255: bool | None = None,
     ) -> None:
         if isinstance(log_std, Tensor):
             log_std = Constant(nn.Parameter(log_std.detach()))
@@ -126,10 +131,12 @@ class Agent:
         self.action_space = action_space
         self.memory = memory
         self.masked = masked
+        self.divide_by_255 = divide_by_255
         self._epsilon = EPSILON
         self._channel_last: Sequence[str | None] = ()  # the inputs that the network turned out to take in that layout
         self._unscaled: Sequence[str | None] = ()  # the inputs whose division by 255 has to be undone
         self._knows_its_scale = False  # whether it was loaded with all that it needs to scale bytes as in training
+        self._is_ours = False  # whether hprofile trained it, and so in the environment as hprofile makes it
         self._ignores_start = False  # whether its discrete actions were sent as 0, 1, 2, whatever the space's first is
         self._play_mode: AbstractContextManager[object] | None = None  # set by `for_env`, around each forward pass
 
@@ -146,8 +153,9 @@ class Agent:
         bound: str = "clip",
         action_space: gym.Space | None = None,
         masked: bool = False,
+        divide_by_255: bool | None = None,
     ) -> Self:
-        """Make an agent of one whole network, whose `forward` returns the outputs, or a tuple that starts with them.
+        """Make an agent of one whole network, whose `forward` returns the outputs, or tuples that start with them.
 
         Args:
             network: The module. It is never changed.
@@ -159,6 +167,7 @@ class Agent:
             bound: As for `Agent`.
             action_space: As for `Agent`.
             masked: As for `Agent`.
+            divide_by_255: As for `Agent`.
 
         Raises:
             HProfileError: If the network has no such submodule.
@@ -166,7 +175,43 @@ class Agent:
         if not isinstance(network, nn.Module):
             raise HProfileError(f"the network must be a torch.nn.Module, not {type(network).__name__}.")
         features = UpToLayer(copies.uncompiled(network), hidden)
-        return cls(features, AfterLayer(features), value, preprocess, act, log_std, bound, action_space, masked=masked)
+        acting = act, log_std, bound, action_space
+        return cls(features, AfterLayer(features), value, preprocess, *acting, None, masked, divide_by_255)
+
+    @staticmethod
+    def from_function(
+        function: Callable[..., Any],
+        outputs: str = "actions",
+        *,
+        batched: bool = True,
+        initial_state: object = None,
+        masked: bool = False,
+    ) -> FunctionAgent:
+        """Make an agent of any NumPy function, which may call JAX, TensorFlow or a controller of your own.
+
+        Such an agent has returns, verdicts, and profiles by `swap` and `object`. The other methods need torch.
+
+        Args:
+            function: Takes a batch of observations exactly as the environment gives them, and returns an array.
+            outputs: What that holds: "actions"; "logits" or "probabilities", from which the agent samples; or
+                "q_values", by which it acts greedily with ε = 0.01. Continuous actions are clipped to their bounds.
+            batched: If False, the function gets one observation at a time, and returns the outputs for that one.
+            initial_state: The state of one episode at its start: an array, or a tuple or dict of them. The function is
+                then `f(observations, state) -> (outputs, state)`, where a batch's states lie along a new first axis.
+                It must keep no state of its own, since episodes are played side by side.
+            masked: Whether it chooses only among the actions that its environment's `action_masks()` allows. A
+                function that gives "actions" then gets those masks as its last argument, or None where there are none.
+
+        Raises:
+            HProfileError: If `outputs` is none of the above.
+
+        Example:
+            >>> import hprofile
+            >>> agent = hprofile.Agent.from_function(lambda x: x[:, 2] + 0.3 * x[:, 3] + 0.02 * x[:, 1] > 0)
+            >>> float(hprofile.score(agent, "CartPole-v1", episodes=2)["score"].mean())
+            500.0
+        """
+        return FunctionAgent(function, outputs, batched, initial_state, masked)
 
     def outputs(self, observations: Observation, channels: str | None = None) -> np.ndarray:
         """Return the head's outputs, (n, actions), for n observations. `channels` is as for a `LabeledDataset`.
@@ -176,7 +221,7 @@ class Agent:
         x = as_tensors(observations)
         names = channel_last(x, channels)
         x |= {name: x[name].movedim(3, 1).contiguous() for name in names}
-        agent = self.with_channel_layout(x, names)
+        agent = self.with_byte_inputs(as_dict(observations)).with_channel_layout(x, names)
         if self.memory is None:
             return agent.forward(x)[0]
         agent, state, steps = agent.frozen(), None, []
@@ -193,16 +238,24 @@ class Agent:
         return None if self.memory is None else np.zeros(recurrence.state_size(self.memory), np.float32)
 
     def distribution(
-        self, observations: Observation, state: np.ndarray | None = None, action_mask: np.ndarray | None = None
+        self,
+        observations: Observation,
+        state: np.ndarray | None = None,
+        action_mask: np.ndarray | None = None,
+        rngs: Sequence[np.random.Generator] = (),
     ) -> tuple[ActionDistribution, np.ndarray | None]:
         """Return the distribution over actions for a batch of channel-first observations, and the next states."""
         outputs, sigma, state = self.forward(observations, state)
         return self.distribution_of(outputs, sigma, action_mask), state
 
-    def for_env(self, action_space: gym.Space, observations: Observation, unscaled: Sequence[str] = ()) -> Self:
+    def for_env(self, interface: Interface, observations: Observation) -> Self:
         """Return a frozen copy that is ready to play, having checked it on a few of the environment's observations."""
-        agent = self.frozen().with_unscaled_inputs(unscaled).with_action_space(action_space)
-        checks.check_network(agent, as_dict(observations))
+        action_space = interface.action_space
+        assert action_space is not None
+        if not self._is_ours:
+            interface.refuse_doubt()
+        action_spaces.check_same(self.action_space, action_space)
+        agent = self.with_action_space(action_space).for_dataset(interface, as_dict(observations))
         if isinstance(agent.preprocess, Inputs) and agent.preprocess.changes_nothing(as_dict(observations)):
             agent.preprocess = None  # it would add a tenth to the time of a small network
         align_linear_layers(agent.modules())
@@ -218,6 +271,31 @@ class Agent:
         """Return a hash of its weights, its structure and its way of acting, which is the same in every process."""
         return digest(self.frozen())
 
+    # For saliency methods
+
+    def for_dataset(self, interface: Interface, observations: Arrays, given_last: Sequence[str | None] = ()) -> Self:
+        """Return a frozen, checked copy that takes such observations. `with_channel_layout` explains `given_last`."""
+        agent = self.frozen().with_byte_inputs(observations, interface.codes)
+        agent = agent.with_action_space(self.action_space or interface.action_space)
+        if isinstance(agent.preprocess, Inputs):
+            agent.preprocess.formats = interface.formats
+        else:
+            agent = agent.with_channel_layout(observations, given_last)
+        checks.check_network(agent, observations)
+        if not agent._knows_its_scale and agent.divide_by_255 is None:
+            checks.check_scale(agent, observations)
+        return agent
+
+    def distribution_outputs(self, observations: Arrays, action_mask: np.ndarray | None = None) -> np.ndarray:
+        """Return what `distribution_of` takes."""
+        return self.forward(observations)[0]
+
+    def state_after(self, windows: Arrays) -> np.ndarray:
+        """Return the memory's state after the last step of each window."""
+        assert self.memory is not None
+        with torch.no_grad():
+            return _numpy(recurrence.Unrolled(self.features, self.memory, self.prepare).run(as_tensors(windows))[1])
+
     # Variants of the agent. None changes the original.
 
     def _with(self, **attributes: object) -> Self:
@@ -232,32 +310,35 @@ class Agent:
         replace them and never write into them.
         """
         modules = dict(copies.for_analysis(self.modules()).items())
+        for name in ("features", "head"):
+            copies.keep_first_tensor(modules[name])
         return self._with(**modules | {"head": copies.without_softmax(modules["head"])}, _play_mode=None)
 
     def acting(self, act: str | None) -> Self:
         """Return the agent that always takes its best action ("greedy"), that samples ("sample"), or else itself."""
         return self if act is None else self._with(act=act, _epsilon=0.0)
 
-    def trained_by_sb3(self, ignores_start: bool = True) -> Self:
+    def trained_by_sb3(self, ignores_start: bool = True, is_ours: bool = False) -> Self:
         """Mark an agent whose loader has seen to the scale of its bytes. SB3 also ignores a discrete space's start."""
-        return self._with(_knows_its_scale=True, _ignores_start=ignores_start)
+        return self._with(_knows_its_scale=True, _ignores_start=ignores_start, _is_ours=is_ours)
 
     def with_action_space(self, space: gym.Space | None) -> Self:
         """Return the agent for an environment with this action space, if it is known."""
         return self if space is None else self._with(action_space=space)
 
-    def with_unscaled_inputs(self, names: Sequence[str]) -> Self:
-        """Return the agent for observations in which these uint8 inputs hold symbols. A lone input is called ""."""
-        if not names or self._knows_its_scale:
+    def with_byte_inputs(self, observations: Arrays, codes: Sequence[str] = ()) -> Self:
+        """Return the agent for such observations, of which the `codes` hold symbols. A lone input is called ""."""
+        if self._knows_its_scale or self.divide_by_255:
             return self
-        if self.preprocess is None:
-            return self._with(_unscaled=[name or None for name in names])
-        message = (
-            "the observations are uint8 codes that do not reach 255. `preprocess` gets them divided by 255 all the"
-            " same, so it has to multiply them back if the network was trained on the codes themselves."
-        )
-        warnings.warn(message, HProfileWarning, stacklevel=2)
-        return self
+        if self.divide_by_255 is False:
+            images = {name: part for name, part in observations.items() if np.ndim(part) == 4}
+            return self._with(_unscaled=[name for name, part in images.items() if str(part.dtype).endswith("uint8")])
+        if codes and self.preprocess is not None:
+            raise HProfileError(
+                "the observations are uint8 symbols that do not reach 255. Say how `preprocess` takes them: give the"
+                " Agent divide_by_255=False for the symbols themselves, or divide_by_255=True."
+            )
+        return self._with(_unscaled=[name or None for name in codes]) if codes else self
 
     def with_channel_layout(self, observations: Arrays | Tensors, given_last: Sequence[str | None]) -> Self:
         """Return the agent for channel-first observations, of which the user gave these inputs channel-last.
@@ -271,19 +352,18 @@ class Agent:
             with suppress(HProfileError):
                 fitting.append((agent, agent.forward(take(observations, [0]))[0]))
         if len(fitting) == 2 and not np.allclose(fitting[0][1], fitting[1][1], 1e-4, 1e-6):
-            message = (
-                "the network runs on these images with their channels first or last, and is given them first. To"
-                " settle it, pass (n, channels, y, x) images; if the network was trained on (n, y, x, channels),"
-                " also give the Agent preprocess=lambda x: x.permute(0, 2, 3, 1)."
+            raise HProfileError(
+                "the network runs on these images with their channels first or last, and gives other outputs. To settle"
+                " it, pass (n, channels, y, x) images. If the network was trained on (n, y, x, channels), also give the"
+                " Agent preprocess=lambda x: x.permute(0, 2, 3, 1)."
             )
-            warnings.warn(message, HProfileWarning, stacklevel=3)
         return fitting[0][0] if fitting else self
 
     def unrolled(self) -> Self:
         """Return an agent without memory, which takes the windows of steps that `recurrence.Unrolled` describes."""
         assert self.memory is not None
         agent = self._without_memory(recurrence.Unrolled(self.features, self.memory, self.prepare))
-        return agent._with(preprocess=None, _unscaled=(), _channel_last=())
+        return agent._with(preprocess=None, _unscaled=(), _channel_last=(), _knows_its_scale=True)
 
     def at_state(self, state: np.ndarray) -> Self:
         """Return an agent without memory, which takes one step of the memory from this 1-D state in every row."""
@@ -356,11 +436,13 @@ class Agent:
         has_noise = self.log_std is not None and self.act == "sample"
         try:
             hidden = self.features(self.prepare(x))
+            if isinstance(hidden, tuple) and not checks.recurrent_layers(self.features):  # whose state would be lost
+                hidden = first_tensor(hidden)
             if self.memory is not None:
                 start = np.zeros((len(hidden), recurrence.state_size(self.memory))) if state is None else state
                 hidden, after = recurrence.step(self.memory, hidden.flatten(1), torch.tensor(start).to(hidden))
                 state = _numpy(after)
-            outputs = self.head(hidden)
+            outputs = first_tensor(self.head(hidden))
             if has_noise and self.memory is not None and not isinstance(self.log_std, Constant):
                 hidden = recurrence.split_head(self.head)[0](hidden)  # F_c
             sigma = _numpy(self.log_std(hidden).exp()) if has_noise and self.log_std is not None else 0.0
@@ -397,3 +479,20 @@ class Agent:
 
 def _numpy(tensor: Tensor) -> np.ndarray:
     return tensor.float().numpy(force=True)
+
+
+AnyAgent = Agent | FunctionAgent
+
+
+class NeedsTorchError(HProfileError):
+    """The error that something looks inside a network, which this agent does not show."""
+
+
+def torch_agent(agent: AnyAgent, user: str) -> Agent:
+    """Return an agent that is made of torch modules, or say why `user` cannot take this one."""
+    if not isinstance(agent, Agent):
+        raise NeedsTorchError(
+            f"{user} needs the layers of a torch network, and of {agent.what} only the outputs are known. The methods"
+            " `swap` and `object` and the verdicts take any policy."
+        )
+    return agent

@@ -47,4 +47,5 @@ def load_checkpoint(path: PathLike, own_network: str | None = None) -> Agent:
     halves = {name: tensor.float() for name, tensor in weights.items() if tensor.dtype == torch.float16}  # if shipped
     agent.modules().load_state_dict(weights | halves, assign=True)
     # A run's settings have `first_action` only if its actions were shifted for SB3.
-    return agent.trained_by_sb3(ignores_start="first_action" not in content["settings"]["environment"].get("found", {}))
+    ignores_start = "first_action" not in content["settings"]["environment"].get("found", {})
+    return agent.trained_by_sb3(ignores_start, is_ours=True)

@@ -1,20 +1,19 @@
 """Finding the mistakes in a user's network that would give wrong numbers and no error."""
 
-import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
+import gymnasium as gym
 import numpy as np
 from torch import Tensor, nn
 
-from hprofile.arrays import Arrays, NamedInputs, map_inputs, take
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.arrays import Arrays, NamedInputs, from_dict, map_inputs, map_values, take
+from hprofile.errors import HProfileError
 from hprofile.policies.recurrence import StepFrom, Unrolled
 
 if TYPE_CHECKING:
     from hprofile.policies.agent import Agent
 
-BRIGHT = 32  # a byte above this shows that an image is not simply dark
 # The packages whose layers hold no state.
 _STATELESS = (
     "hprofile.",
@@ -23,20 +22,24 @@ _STATELESS = (
 
 
 def check_network(agent: "Agent", observations: Arrays) -> None:
-    """Refuse an agent with a hidden state that it has not declared. Warn if it mixes samples or rescales pixels."""
-    if _declares_memory(agent) or all(
-        type(module).__module__.startswith(_STATELESS) for module in agent.modules().modules()
-    ):
+    """Refuse an agent with an undeclared hidden state, or whose actions depend on the rest of its batch."""
+    if _declares_memory(agent) or _is_stateless(agent):
         return
-    trial, sample = agent.frozen(), take(observations, [0])  # a copy, since its state may change
-    if _check_for_state(trial, sample):
-        _check_for_second_division(trial, sample)
-        _check_for_mixing(trial, observations)
+    trial = agent.frozen()  # a copy, since its state may change
+    _check_for_state(trial, take(observations, [0]))
+    # A shift of all logits or Q-values of one choice changes no action.
+    is_one_choice = not agent.is_continuous and isinstance(agent.action_space, gym.spaces.Discrete | None)
+    check_for_mixing(trial, observations, up_to_a_shift=is_one_choice)
+
+
+def _is_stateless(agent: "Agent") -> bool:
+    is_function = agent.preprocess is not None and not isinstance(agent.preprocess, nn.Module)
+    return not is_function and all(type(one).__module__.startswith(_STATELESS) for one in agent.modules().modules())
 
 
 def describe_failure(agent: "Agent", x: NamedInputs[Tensor], error: Exception) -> str:
     """Return the likely cause of an error in a forward pass."""
-    if not _declares_memory(agent) and (layers := _recurrent_layers(agent.modules())):
+    if not _declares_memory(agent) and (layers := recurrent_layers(agent.modules())):
         return _undeclared_memory(next(iter(layers)))
     return f"the agent cannot take observations of shape {map_inputs(lambda part: tuple(part.shape), x)}: {error}"
 
@@ -45,7 +48,7 @@ def _declares_memory(agent: "Agent") -> bool:
     return agent.memory is not None or any(isinstance(layer, StepFrom | Unrolled) for layer in agent.features.modules())
 
 
-def _recurrent_layers(network: nn.Module) -> dict[str, nn.Module]:
+def recurrent_layers(network: nn.Module) -> dict[str, nn.Module]:
     """Find a network's recurrent layers, by a name that messages can use."""
     named = network.named_modules()
     return {
@@ -62,12 +65,12 @@ def _undeclared_memory(layer: str) -> str:
     )
 
 
-def _check_for_state(agent: "Agent", sample: Arrays) -> bool:
-    """Run an agent twice on one input, and refuse it or warn if it has a state. Return whether it repeated itself.
+def _check_for_state(agent: "Agent", sample: Arrays) -> None:
+    """Run an agent twice on one input, and refuse it if it has a state.
 
     A recurrent layer that runs along the observation itself, such as over a stack of frames, is no memory.
     """
-    layers = _recurrent_layers(agent.modules())
+    layers = recurrent_layers(agent.modules())
     calls: dict[str, list[tuple[object, ...]]] = {name: [] for name in layers}
     with ExitStack() as hooks:
         for name, layer in layers.items():
@@ -76,51 +79,62 @@ def _check_for_state(agent: "Agent", sample: Arrays) -> bool:
         first = agent.forward(sample)[0]
     repeats = np.allclose(first, agent.forward(sample)[0], 1e-5, 1e-7, equal_nan=True)
     for name, layer in layers.items():
-        if len(calls[name]) != 1 or _steps(layer, calls[name][0][0]) > 1:
-            continue
-        was_given_a_state = any(argument is not None for argument in calls[name][0][1:])
-        if not was_given_a_state or not repeats:
+        if len(calls[name]) == 1 and _steps(layer, calls[name][0][0]) == 1:
             raise HProfileError(_undeclared_memory(name))
-        message = f"the layer {name} is given a fixed hidden state, so the results leave out the agent's memory."
-        warnings.warn(message, HProfileWarning, stacklevel=2)
     if not repeats:
-        message = (
-            "the network gave two different outputs for one observation. It is random, or it keeps a state between"
-            " calls as an agent with memory does. hprofile takes each observation alone, so its results are unreliable."
+        raise HProfileError(
+            "the network gave two different outputs for one observation. If it keeps a state between calls, declare"
+            " its `memory`. If it is random, let it return its logits or means, or wrap it in Agent.from_function."
         )
-        warnings.warn(message, HProfileWarning, stacklevel=2)
-    return repeats
 
 
-def _check_for_mixing(agent: "Agent", observations: Arrays) -> None:
-    """Warn if the first sample's outputs depend on the other samples."""
-    alone, in_company = (agent.forward(take(observations, slice(rows)))[0][0] for rows in (1, 4))
-    if np.abs(alone - in_company).max() > 1e-4 * np.abs(alone).max() + 1e-6:
-        message = (
-            "one sample's outputs depend on the others in its batch, as where a dueling head takes `.mean()` with no"
-            " `dim`. Saliency then leaks between samples. Take such a mean over each sample's own actions."
-        )
-        warnings.warn(message, HProfileWarning, stacklevel=2)
-
-
-def _check_for_second_division(agent: "Agent", sample: Arrays) -> None:
-    """Warn if a bright image reaches the first layer at no more than 1/255, as it does in CleanRL's networks."""
-    if not all(part.dtype == np.uint8 and part.max() > BRIGHT for part in sample.values()):
+def check_for_mixing(agent: "Agent", observations: Arrays, up_to_a_shift: bool = False) -> None:
+    """Refuse a network in which the first sample's outputs depend on the other samples."""
+    if _is_stateless(agent):
         return
-    largest: list[float] = []
-    with ExitStack() as hooks:
-        for layer in agent.modules().modules():
-            if isinstance(layer, nn.Conv2d | nn.Linear):
-                hooks.enter_context(
-                    layer.register_forward_pre_hook(lambda _, x: largest.append(float(x[0].abs().max())))
-                )
-        agent.forward(sample)
-    if largest and 0 < largest[0] <= 1.001 / 255:
-        message = (
-            "the network seems to divide its pixels by 255, which hprofile has done already, so it sees a black"
-            " picture. Give the Agent preprocess=lambda x: x * 255."
+    alone = take(observations, [0])
+    batch = map_values(lambda x: np.concatenate([x, np.roll(x, 1, axis=-1), x * 0]).astype(x.dtype), alone)
+    first = agent.forward(alone)[0][0]
+    change = agent.forward(batch)[0][0] - first
+    if np.abs(change - change.mean() * up_to_a_shift).max() > 1e-4 * np.abs(first).max() + 1e-6:
+        raise HProfileError(
+            "one sample's outputs depend on the others in its batch, as where a dueling head takes `.mean()` with no"
+            " `dim`. Take such a mean over each sample's own values, with dim=1."
         )
-        warnings.warn(message, HProfileWarning, stacklevel=2)
+
+
+def check_scale(agent: "Agent", observations: Arrays) -> None:
+    """Refuse pixels that would be divided by 255 twice, or that are not divided because they are not uint8."""
+    for name, images in observations.items():
+        if images.ndim != 4 or images.dtype.kind not in "iu":
+            continue
+        if images.dtype != np.uint8 and images.min() >= 0 and 127 < images.max() <= 255:
+            raise HProfileError(
+                f"the observations look like pixels, but are {images.dtype}, and only uint8 is divided by 255. Convert"
+                " them with .astype('uint8'), or give the Agent divide_by_255=False if it takes them as they are."
+            )
+        if images.dtype == np.uint8 and 0 < _contrast(agent, take(observations, [0]), name) <= 1.001 / 255:
+            raise HProfileError(
+                "the agent divides its pixels by 255 a second time, after hprofile has, so it would see a black"
+                " picture. Give the Agent divide_by_255=False."
+            )
+
+
+def _contrast(agent: "Agent", sample: Arrays, name: str | None) -> float:
+    """Return how far black and white are apart in one image, where they first reach a layer with weights."""
+    if _is_stateless(agent):
+        return 1
+    trial = agent.frozen()
+    received: list[list[Tensor]] = []
+    for layer in trial.modules().modules():
+        if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.Linear):
+            layer.register_forward_pre_hook(lambda _, x: received[-1].append(x[0].clone()))
+    for value in (0, 255):
+        received.append([])
+        with suppress(HProfileError):  # an embedding may have fewer symbols
+            trial.forward(from_dict(sample | {name: np.full_like(sample[name], value)}))
+    changes = (float((black - white).abs().max()) for black, white in zip(*received, strict=False))
+    return next(filter(None, changes), 0)
 
 
 def _steps(layer: nn.Module, x: object) -> int:

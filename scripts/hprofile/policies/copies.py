@@ -10,6 +10,7 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from hprofile.errors import HProfileError
+from hprofile.policies.whole import first_tensor
 
 
 def uncompiled(module: Any) -> Any:
@@ -36,6 +37,18 @@ def for_analysis(modules: nn.ModuleDict) -> nn.ModuleDict:
     for name in broken:
         raise HProfileError(f"the agent's {name} holds NaN or infinity: its training diverged.")
     return modules
+
+
+def _to_first_tensor(module: nn.Module, inputs: object, outputs: Any) -> Any:
+    return first_tensor(outputs)
+
+
+def keep_first_tensor(module: nn.Module) -> None:
+    """Let a copied module of the user's own return a tensor, where it returns tuples that start with one."""
+    last = module[-1] if type(module) is nn.Sequential and len(module) else module
+    is_users = not type(last).__module__.startswith(("torch.", "hprofile.", "stable_baselines3."))
+    if is_users and _to_first_tensor not in last._forward_hooks.values():
+        last.register_forward_hook(_to_first_tensor)
 
 
 def without_softmax(head: nn.Module) -> nn.Module:

@@ -4,6 +4,7 @@ A pickle will not do: it names an importable function without its code, and hold
 """
 
 import hashlib
+import site
 import sys
 import weakref
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-# The packages whose functions and classes are known by their names. Anyone else's are known by their code.
-_LIBRARIES = {"hprofile", "torch", "numpy", "gymnasium", "stable_baselines3", "sb3_contrib", *sys.stdlib_module_names}
+# The functions and classes of these and of installed packages are known by their names, and any other by its code.
+_LIBRARIES = {"hprofile", *sys.stdlib_module_names}
 
 
 def digest(value: object) -> str:
@@ -49,7 +50,7 @@ def _parts(value: object) -> list[object]:
             return [value.__name__]
         case CodeType():
             return [value.co_code, value.co_consts, value.co_names]
-        case type() | FunctionType() if (value.__module__ or "").partition(".")[0] in _LIBRARIES:
+        case type() | FunctionType() if _is_installed(value.__module__):
             return [value.__module__, value.__qualname__, _closure(value)]
         case type():
             members = {name: member for name, member in vars(value).items() if _is_behaviour(name, member)}
@@ -76,6 +77,11 @@ def _parts(value: object) -> list[object]:
     if isinstance(reduced, str):
         return [reduced]
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _is_installed(module: str | None) -> bool:
+    file = str(getattr(sys.modules.get(module or ""), "__file__", ""))
+    return (module or "").partition(".")[0] in _LIBRARIES or file.startswith(tuple(site.getsitepackages()))
 
 
 def _is_behaviour(name: str, member: object) -> bool:

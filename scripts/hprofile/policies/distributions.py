@@ -10,6 +10,7 @@ import numpy as np
 from hprofile.errors import HProfileError
 
 Action = int | np.ndarray
+EPSILON = 0.01  # how often a greedy agent acts at random
 
 
 class ActionDistribution(Protocol):
@@ -119,6 +120,8 @@ class Gaussian:
         if self.bound == "tanh":
             drawn = np.tanh(drawn)
         if self.bound != "clip":
+            if not self.space.is_bounded():
+                raise HProfileError(f'bound="{self.bound}" scales actions to their bounds, and {self.space} has none.')
             drawn = low + (drawn + 1) / 2 * (high - low)
         return list(drawn.clip(low, high).astype(self.space.dtype))
 
@@ -127,13 +130,69 @@ class Gaussian:
         return np.abs(other._means_in_ranges() - self._means_in_ranges()).mean(axis=1)
 
     def _means_in_ranges(self) -> np.ndarray:
-        """Return the mean actions in units of their range. One that is unknown or unbounded counts as 2 wide."""
+        """Return the mean actions in units of their range."""
         if self.bound != "clip":
             return (np.tanh(self.means) if self.bound == "tanh" else self.means.clip(-1, 1)) / 2
-        if self.space is None:
-            return self.means / 2
-        low, high = self.space.low.ravel().astype(float), self.space.high.ravel().astype(float)
-        return self.means.clip(low, high) / np.where((high > low) & (high - low < 1e9), high - low, 2)
+        return _in_ranges(self.means, self.space)
+
+
+@dataclass
+class Drawn:
+    """A distribution that is known only by the actions that a policy has drawn from it.
+
+    Attributes:
+        actions: (n, draws, dimensions). A policy that is not random needs only one draw.
+        space: The action space, which sampling needs.
+        is_continuous: Whether the actions are amounts, and not choices.
+    """
+
+    actions: np.ndarray
+    space: gym.Space | None
+    is_continuous: bool
+
+    def sample(self, rngs: Sequence[np.random.Generator]) -> list[Action]:
+        """Return the first draw for each of the first `len(rngs)` rows."""
+        space = self.space
+        assert space is not None
+        actions = self.actions[: len(rngs), 0].reshape(len(rngs), *space.shape or ())
+        _refuse_nan(actions)
+        if isinstance(space, gym.spaces.Box):
+            return list(actions.clip(space.low, space.high).astype(space.dtype))
+        choices = actions - getattr(space, "start", 0)
+        count = space.n if isinstance(space, gym.spaces.Discrete) else getattr(space, "nvec", 2)
+        if (wrong := (choices < 0) | (choices >= count) | (choices % 1 != 0)).any():
+            raise HProfileError(f"the policy chose {actions[wrong][0]}, which is no action of {space}.")
+        whole = actions.astype(space.dtype)
+        return whole.tolist() if isinstance(space, gym.spaces.Discrete) else list(whole)
+
+    def distance(self, other: Self) -> np.ndarray:
+        """Estimate the distance that `Gaussian` or `Categorical` would give. Of equal ones it is 0 on average."""
+        if self.is_continuous:
+            box = self.space if isinstance(self.space, gym.spaces.Box) else None
+            first, second = (_in_ranges(one.actions.astype(float), box) for one in (self, other))
+            return _unbiased_size(first - second).mean(axis=1)
+        agreement = np.ones(len(self.actions))
+        for ours, theirs in zip(np.moveaxis(self.actions, 2, 0), np.moveaxis(other.actions, 2, 0), strict=True):
+            choices = np.union1d(ours, theirs)
+            change = (ours[..., None] == choices).astype(float) - (theirs[..., None] == choices)
+            agreement *= 1 - _unbiased_size(change).sum(axis=1) / 2
+        return 1 - agreement
+
+
+def _unbiased_size(differences: np.ndarray) -> np.ndarray:
+    """Estimate |mean| along the draws of (n, draws, k). Each draw takes its sign from the others, so noise cancels."""
+    if differences.shape[1] == 1:
+        return np.abs(differences[:, 0])
+    others = differences.sum(axis=1, keepdims=True) - differences
+    return (np.sign(others.round(12)) * differences).mean(axis=1)
+
+
+def _in_ranges(actions: np.ndarray, space: gym.spaces.Box | None) -> np.ndarray:
+    """Return clipped actions in units of their range. One that is unknown or unbounded counts as 2 wide."""
+    if space is None:
+        return actions / 2
+    low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+    return actions.clip(low, high) / np.where((high > low) & (high - low < 1e9), high - low, 2)
 
 
 @dataclass

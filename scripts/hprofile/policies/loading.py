@@ -1,44 +1,68 @@
-"""Loading an agent from a file, an address or a live Stable-Baselines3 model."""
+"""Loading an agent from a file, an address or a live model."""
 
 import os
 import re
-import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Union
+from typing import Any, Literal, Protocol
 
 from hprofile import hub, shipped
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.config.imported import is_onnx
+from hprofile.errors import HProfileError
 from hprofile.importing.discovery import candidates
 from hprofile.importing.zips import check_file, description
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, AnyAgent
 from hprofile.policies.checkpoints import load_checkpoint
-from hprofile.policies.copies import uncompiled
-from hprofile.policies.sb3 import vecnormalize as statistics
+from hprofile.policies.functions import FunctionAgent
+from hprofile.policies.predictors import PredictAgent
 from hprofile.policies.sb3 import zips
+from hprofile.policies.sb3.inputs import normalization_of
+from hprofile.policies.sb3.training_scores import returns_in_model
+from hprofile.policies.sb3.vecnormalize import LastObservations, normalization_for
 from hprofile.storage.files import PathLike, read_header
 
-if TYPE_CHECKING:
-    from stable_baselines3.common.base_class import BaseAlgorithm
 
-# What `load_agent` takes: an agent, a path or an address, or a live Stable-Baselines3 model.
-AgentLike = Union[Agent, PathLike, "BaseAlgorithm"]
+class Predictor(Protocol):
+    """Anything with Stable-Baselines3's `predict`."""
+
+    def predict(self, observation: Any, *args: Any, **kwargs: Any) -> Any:
+        """Return the actions for a batch of observations, and the next state or None."""
+
+
+AgentLike = AnyAgent | PathLike | Predictor  # what `load_agent` takes
 Statistics = PathLike | Literal[False] | None
+Outputs = str | Mapping[str, str] | None
 
 
-def load_agent(source: AgentLike, allow_pickle: bool = False, vecnormalize: Statistics = None) -> Agent:
-    """Make an `Agent` of a Stable-Baselines3 zip or live model, or of a checkpoint that hprofile has trained.
+def load_agent(
+    source: AgentLike,
+    allow_pickle: bool = False,
+    vecnormalize: Statistics = None,
+    *,
+    outputs: Outputs = None,
+    inputs: Mapping[str, str] | None = None,
+    divide_by_255: bool | None = None,
+) -> AnyAgent:
+    """Make an agent of a Stable-Baselines3 zip or model, an ONNX file, a checkpoint of hprofile's, or a `predict`.
 
     Args:
-        source: A path, an `hf://owner/repo[@revision][/file]`, or a live model, whose agent follows it as it
-            trains on. `shipped:name` is one of the agents that come with hprofile, by default its first seed.
-        allow_pickle: Lets a zip's custom classes and its VecNormalize file be unpickled, which can run any code.
-        vecnormalize: A zip's VecNormalize file, or False if it needs none. By default it is looked for beside the zip.
+        source: A path, an `hf://owner/repo[@revision][/file]`, or any object with SB3's `predict`. A live model's
+            agent follows it as it trains on. `shipped:name` is one of hprofile's own, by default its first seed.
+        allow_pickle: Lets a zip's custom classes be unpickled, which can run any code.
+        vecnormalize: An SB3 agent's VecNormalize file, or False if it needs none. By default it is looked for beside
+            the zip, and used only if nothing shows that it is another's. No code in it is run.
+        outputs: What an ONNX file gives, if it does not say: "actions", "logits", "probabilities" or "q_values". Of
+            several outputs, name the one to use, as in `{"pi": "logits"}`.
+        inputs: What an ONNX file's inputs take, if it does not say: each a key of the observation, or for a state the
+            output that holds its next value. A state starts at zero.
+        divide_by_255: Whether an ONNX file that takes floats has to get uint8 images divided by 255.
 
     Returns:
         The agent, whose `outputs` for a batch of the environment's observations are those of the policy.
 
     Raises:
-        HProfileError: If the file is missing or damaged, or cannot be read without running code in it.
+        HProfileError: If the file is missing or damaged, if it cannot be read without running code in it, or if its
+            VecNormalize statistics are missing or not its own.
 
     Example:
         >>> import numpy as np
@@ -55,27 +79,51 @@ def load_agent(source: AgentLike, allow_pickle: bool = False, vecnormalize: Stat
         path = _only_checkpoint(path, source)
     if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves
         path = Path(f"{path}.zip")
+    if path and is_onnx(path) and not vecnormalize:
+        check_file(path)
+        from hprofile.policies.onnx import OnnxAgent  # an extra
+
+        return OnnxAgent(path, outputs, inputs or {}, divide_by_255)
+    if outputs or inputs or divide_by_255 is not None:
+        raise HProfileError(f"`outputs`, `inputs` and `divide_by_255` are for ONNX files, and {source} is none.")
     if path and _is_zip(path):
         return _load_zip(path, allow_pickle, vecnormalize)
+    if not path and hasattr(source, "predict"):
+        return _of_model(source, vecnormalize)
     if vecnormalize:
-        raise HProfileError("vecnormalize= is for SB3 zips. A live model brings its own, with its environment.")
+        raise HProfileError("vecnormalize= is for Stable-Baselines3's zips and models.")
     if path:
         return load_checkpoint(path, read_header(path, "checkpoint")["network"] if allow_pickle else None)
-    if isinstance(source, Agent):
+    if isinstance(source, Agent | FunctionAgent):
         return source
+    raise HProfileError(
+        f"cannot make an agent of a {type(source).__name__}. Pass a checkpoint's path, an object with SB3's `predict`,"
+        " hprofile.Agent(features, head), or hprofile.Agent.from_function(f, outputs=...)."
+    )
 
+
+def _of_model(model: Any, vecnormalize: Statistics) -> AnyAgent:
+    """Look inside a model or a policy of Stable-Baselines3 where that is possible, and else use its `predict`."""
+    if not any(kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__):
+        if vecnormalize:
+            raise HProfileError("vecnormalize= is for Stable-Baselines3's zips and models.")
+        return PredictAgent(model)
     from hprofile.policies.sb3 import policies  # slow to import, and files do without it
 
-    if not isinstance(source, policies.BaseAlgorithm):
-        raise HProfileError(
-            f"cannot make an agent of a {type(source).__name__}. Pass a checkpoint's path, an SB3 model,"
-            " or hprofile.Agent(features, head)."
-        )
-    on_policy = hasattr(uncompiled(source.policy), "mlp_extractor")
-    lost = on_policy and source._last_original_obs is not None and source.get_vec_normalize_env() is None
-    if lost and vecnormalize is None:
-        statistics.warn_of_missing(f"this {type(source).__name__} model")
-    return policies.as_agent(source)
+    wrapper = model.get_vec_normalize_env() if isinstance(model, policies.BaseAlgorithm) else None
+    normalization = normalization_of(wrapper)
+    if wrapper is None or vecnormalize:
+        last = LastObservations.of(vars(model), is_on_policy=hasattr(model, "rollout_buffer"))
+        normalization = normalization_for(f"this {type(model).__name__} model", last, vecnormalize)
+    agent: AnyAgent
+    try:
+        agent = policies.policy_as_agent(getattr(model, "policy", model), normalization)
+    except policies.OpaquePolicyError:
+        if normalization and (wrapper is None or vecnormalize):
+            raise
+        agent = PredictAgent(model)
+    agent.training_returns = returns_in_model(vars(model), "its model")
+    return agent
 
 
 def environment_in(checkpoint: AgentLike | None, trusted: bool) -> dict[str, Any]:
@@ -120,33 +168,19 @@ def _is_zip(path: Path) -> bool:
         return path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04"
 
 
-def _load_zip(path: Path, allow_pickle: bool, file: Statistics) -> Agent:
+def _load_zip(path: Path, allow_pickle: bool, vecnormalize: Statistics) -> Agent:
     data, weights = description(path), zips.read_weights(path)
-    steps = data.get("num_timesteps")
     if zips.is_ars(data):  # which kept a linear policy's one layer under another name before sb3-contrib 1.7
         weights = {re.sub(r"^action_net\.(?=[a-z])", "action_net.0.", name): tensor for name, tensor in weights.items()}
-    if file is None:
-        file = statistics.beside(path, steps)
-        if steps and "action_net.weight" in weights:  # off-policy algorithms fill the field below in any case
-            wrapped = bool(data.get("_last_original_obs"))
-            if wrapped and not file:
-                statistics.warn_of_missing(path)
-            elif file and allow_pickle and not wrapped:
-                message = f"{path} shows no sign of VecNormalize. If {file} is not its own, pass vecnormalize=False."
-                warnings.warn(message, HProfileWarning, stacklevel=3)
-    if file and not allow_pickle:
-        raise HProfileError(
-            f"{path} needs the VecNormalize statistics in {file}, which is a pickle. If you trust that file, use"
-            " load_agent(path, allow_pickle=True), --allow-pickle, or `allow_pickle: true` in a config. Or pass the"
-            " live model with its environment. If the agent was trained without them, pass vecnormalize=False."
-        )
-    normalization = statistics.read(Path(file), path, steps) if file else None
+    last = LastObservations.of(data, is_on_policy="action_net.weight" in weights)
+    normalization = normalization_for(path, last, vecnormalize, path)
     try:
-        return zips.rebuild(path, data, weights, normalization)
+        agent = zips.rebuild(path, data, weights, normalization)
     except zips.NeedsCode:
         if not allow_pickle:
             raise
+        from hprofile.policies.sb3 import policies, unpickling
 
-    from hprofile.policies.sb3 import policies, unpickling
-
-    return policies.policy_as_agent(unpickling.unpickle_policy(path, data, weights), normalization)
+        agent = policies.policy_as_agent(unpickling.unpickle_policy(path, data, weights), normalization)
+    agent.training_returns = returns_in_model(data, "its zip")
+    return agent

@@ -8,6 +8,13 @@ from torch import nn
 from hprofile.errors import HProfileError, unknown
 
 
+def first_tensor(outputs: Any) -> Any:
+    """Return the outputs themselves from tuples that start with them, such as Tianshou's ((mean, σ), state)."""
+    while isinstance(outputs, tuple | list) and outputs:
+        outputs = outputs[0]
+    return outputs
+
+
 class UpToLayer(nn.Module):
     """A network whose result is the output of one of its layers. It keeps its own outputs for `AfterLayer`."""
 
@@ -23,9 +30,9 @@ class UpToLayer(nn.Module):
     def forward(self, x: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
         seen = []
 
-        def record(_: nn.Module, __: object, output: torch.Tensor) -> torch.Tensor:
-            seen.append(output)
-            return output.clone()  # the next layer may work in place
+        def record(_: nn.Module, __: object, output: Any) -> Any:
+            seen.append(first_tensor(output))
+            return output.clone() if output is seen[-1] else output  # the next layer may work in place
 
         with self.network.get_submodule(self.hidden).register_forward_hook(record):
             self.outputs[:] = [self.network(x)]
@@ -42,12 +49,11 @@ class _LastOutputs(list[object]):
 
 
 class AfterLayer(nn.Module):
-    """A head that returns what the network computed in the pass that made its input. Of a tuple, that is the first."""
+    """A head that returns what the network computed in the pass that made its input."""
 
     def __init__(self, features: UpToLayer) -> None:
         super().__init__()
         self.outputs = features.outputs = _LastOutputs()
 
     def forward(self, hidden: torch.Tensor) -> object:
-        outputs = self.outputs.pop()
-        return outputs[0] if isinstance(outputs, tuple | list) else outputs
+        return first_tensor(self.outputs.pop())

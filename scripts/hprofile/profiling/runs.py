@@ -19,12 +19,13 @@ from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.parallel import in_parallel
 from hprofile.pictures import first_image, newest, picture
+from hprofile.policies.agent import Agent, torch_agent
 from hprofile.policies.copies import redraw
 from hprofile.profiling.maps_file import MapsFile, maps_file
 from hprofile.rollout.collection import CollectionError, Source, collect_from, one_sample, source_at
 from hprofile.saliency.pooling import UNMOVED
 from hprofile.saliency.profiles import profile_of, resolved
-from hprofile.saliency.windows import newest_step, window_of
+from hprofile.saliency.windows import has_memory, newest_step, window_of
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.store import Run, evenly_spaced
@@ -156,6 +157,8 @@ class Profiling:
     def _profile_untrained(self) -> _Part:
         """Average the shares of the same network with new random weights, as the baseline of a run without step 0."""
         _, source, data = self._last_with_dataset()
+        if not isinstance(source.agent, Agent):
+            return _Part()
         agent = source.agent.frozen()
         generator = torch.Generator().manual_seed(0)
         shares = []
@@ -172,7 +175,7 @@ class Profiling:
         data = self.dataset
         if not isinstance(data, LabeledDataset):
             data = collect_from([source], data.brief(source.environment))
-        return source, newest_step(data) if source.agent.memory is None and window_of(data) else data
+        return source, newest_step(data) if window_of(data) and not has_memory(source.agent, data) else data
 
     def _last_with_dataset(self) -> tuple[int, Source, LabeledDataset]:
         first, *later = self.run.steps
@@ -228,8 +231,8 @@ def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | 
         fits = run.settings["environment"] == runs[0].settings["environment"]
         data = dataset if fits and isinstance(dataset, LabeledDataset) else None
         source = source_at("", run, run.steps[-1])
+        is_plain = torch_agent(source.agent, method.type).memory is None
         if data is None:
-            is_plain = source.agent.memory is None
             data = one_sample(source.environment) if is_plain else collect_from([source], Sampling(samples=2, span=50))
         compared.append((source.agent, data))
     return resolved(method, compared)

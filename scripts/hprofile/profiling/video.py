@@ -15,10 +15,11 @@ from hprofile.datasets import LabeledDataset
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.errors import HProfileWarning
 from hprofile.pictures import first_image, newest, picture
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import AnyAgent
+from hprofile.policies.interface import Interface
 from hprofile.progress import progress
 from hprofile.rollout.episode import Episode
-from hprofile.rollout.loop import play_one
+from hprofile.rollout.loop import play_one, ready_for
 from hprofile.rollout.samples import Sample, SampleRecorder, WindowRecorder, dataset_of
 from hprofile.saliency.profiles import profile_of
 from hprofile.shares import by_group, shares
@@ -60,7 +61,9 @@ def places_of(labels: np.ndarray, objects: Sequence[str]) -> dict[str, tuple[flo
 class ExplainedEpisode:
     """The frames of a video of one episode. `steps` counts those that have been played."""
 
-    def __init__(self, agent: Agent, env: ObjectEnv, settings: Environment, episode: Episode, method: Method) -> None:
+    def __init__(
+        self, agent: AnyAgent, env: ObjectEnv, settings: Environment, episode: Episode, method: Method
+    ) -> None:
         self.steps = 0
         self._agent = agent
         self._env = env
@@ -86,7 +89,7 @@ class ExplainedEpisode:
         for run in play_one(agent, self._env, self._episode):
             self.steps = run.steps
             if not run.steps:
-                has_memory = agent.initial_state is not None
+                has_memory = ready_for(agent, self._env).initial_state is not None
                 self._recorder = (
                     WindowRecorder(run, agent.masked, Sampling()) if has_memory else SampleRecorder(run, agent.masked)
                 )
@@ -96,7 +99,7 @@ class ExplainedEpisode:
 
     def _dataset(self, looks: Sequence[_Look]) -> LabeledDataset:
         samples = [look.sample for look in looks]
-        return dataset_of(self._environment, self._env.action_space, samples, self._recorder.settings)
+        return dataset_of(self._environment, Interface.of_env(self._env), samples, self._recorder.settings)
 
     def _explained(self, looks: Sequence[_Look], reference: LabeledDataset) -> Iterator[VideoFrame]:
         data = self._dataset(looks)

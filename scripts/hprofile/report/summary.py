@@ -25,6 +25,7 @@ def sentences(results: Results) -> Iterator[str]:
     groups = results.each_group()
     rows = verdict_rows(results)
     profiles = {group: verdicts.profile_rows(results, data) for group, data in groups.items()}
+    yield from _far_from_training(results)
     yield from differences.by_payoff(results, rows)
 
     merged = _merged(groups, rows, profiles, leading_methods(results)[0])
@@ -39,6 +40,23 @@ def sentences(results: Results) -> Iterator[str]:
         max_steps = results.config.evaluation.max_steps
         yield f"Episodes were truncated after {max_steps:,} steps, so the returns are of their start."
     yield " ".join(_definitions(results, rows))
+
+
+def _far_from_training(results: Results) -> Iterator[str]:
+    """Warn, before any finding, of agents whose return is far from what their training recorded."""
+    last = final(results.trajectories)
+    if "far_from_training" not in last or last["far_from_training"].isnull().all():
+        return
+    clauses = []
+    for group, data in last.isel(agent=last["far_from_training"].notnull()).groupby("group"):
+        count, everyone = data.sizes["agent"], int((last["group"] == group).sum())
+        subject = group if everyone == 1 else f"{count} of the {everyone} agents of {group}"
+        here, there = (data[name].mean().item() for name in ("score", "far_from_training"))
+        clauses.append(f"the return of {subject} is {here:.4g} here, but was {there:.4g} in training")
+    cause = "the environment, its wrappers and any normalisation are those of training"
+    if last["cut_off"].where(last["far_from_training"].notnull()).max() > 0:
+        cause += f", and that truncating episodes after {results.config.evaluation.max_steps:,} steps explains it"
+    yield f"Caution: {'; '.join(clauses)}. Before you rely on what follows, check that {cause}."
 
 
 def _definitions(results: Results, rows: pd.DataFrame) -> Iterator[str]:

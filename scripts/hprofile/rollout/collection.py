@@ -29,7 +29,8 @@ from hprofile.environments.custom import ready
 from hprofile.environments.labels import MISSING
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.parallel import using_cores
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import AnyAgent
+from hprofile.policies.interface import Interface
 from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.runs import agent_at, environment_of
 from hprofile.rollout.engine import Condition, rollout
@@ -63,7 +64,7 @@ class Source(NamedTuple):
 
     name: str
     environment: Environment
-    agent: Agent
+    agent: AnyAgent
 
 
 def collect(
@@ -89,7 +90,7 @@ def collect(
     so the dataset's `settings["added_for"]` names it. An object that was not seen is named in a warning.
 
     Args:
-        environment: A Gymnasium id, a function that makes the environment, or an entry as in a config.
+        environment: A Gymnasium id, a vector environment, a function that makes either kind, or a config's entry.
         agents: One or several agents, or anything that `load_agent` takes. They contribute equally.
         samples: The dataset's size. The default is from 50 for large pictures to 500 for short vectors.
         seed: The seed of the episodes, the actions and the choice of samples.
@@ -150,9 +151,6 @@ def collect_from(
     samples = sampling.size([environment])
     wanted = len(sources) * max(SOURCE_SAMPLES, math.ceil(samples / len(sources)))
     budget = sampling.steps(environment, len(sources))
-    windows = windows or any(source.agent.initial_state is not None for source in sources)
-    gap = _gap_between_looks(sampling, environment, wanted, budget, windows)
-    looking = Looking(gap, sampling, windows, masked=all(source.agent.masked for source in sources))
     is_one_episode = bool(sampling.span and not sampling.budget)
     first_episodes = min(math.ceil(budget / STEPS_FOR_A_FIRST_EPISODE), MOST_FIRST_EPISODES)
     first_episodes = 1 if is_one_episode else math.ceil(first_episodes / len(sources))
@@ -160,6 +158,9 @@ def collect_from(
     with ExitStack() as opened, keeping_episodes(None):  # samples are too large to be kept for a later attempt
         played = dict.fromkeys(source.environment for source in sources)
         pools = {one: opened.enter_context(_staged_pool(one, first_episodes)) for one in played}
+        windows = windows or any(pools[source.environment].has_memory(source.agent) for source in sources)
+        gap = _gap_between_looks(sampling, environment, wanted, budget, windows)
+        looking = Looking(gap, sampling, windows, masked=all(source.agent.masked for source in sources))
         players = [
             _Player(source, index, pools[source.environment], looking, look, budget)
             for index, source in enumerate(sources)
@@ -169,7 +170,7 @@ def collect_from(
             _play(counts)
             counts = {} if is_one_episode else _further_episodes(players, budget)
         found = _take_in_turn(players, wanted)
-        action_space, staging = pools[environment].action_space, pools[environment].staging
+        interface, staging = pools[environment].interface, pools[environment].staging
     if len(found) < samples:
         raise CollectionError(_failure(players, len(found), samples, sampling))
 
@@ -192,7 +193,7 @@ def collect_from(
         "staging": staging,
         **looking.settings,
     }
-    data = dataset_of(environment, action_space, [one.look.sample for one in chosen if one.look.sample], settings)
+    data = dataset_of(environment, interface, [one.look.sample for one in chosen if one.look.sample], settings)
     if not data.areas[:, 1:].any():
         raise CollectionError(f"no sample of {environment.title} shows any object.{_advice_on_objects(environment)}")
     return data
@@ -204,7 +205,7 @@ def one_sample(environment: Environment) -> LabeledDataset:
         return ready.sample(environment, 1, 0)
     with closing(environments.make(environment)) as env:
         observation, _ = env.reset(seed=0)
-        return dataset_of(environment, env.action_space, [Sample(observation, env.labels(), {})], {})
+        return dataset_of(environment, Interface.of_env(env), [Sample(observation, env.labels(), {})], {})
 
 
 def _gap_between_looks(sampling: Sampling, environment: Environment, wanted: int, budget: int, windows: bool) -> int:

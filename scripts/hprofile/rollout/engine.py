@@ -52,10 +52,11 @@ def rollout(envs: EnvPool, conditions: Sequence[Condition], description: str = "
         task's own metrics; and `recording`, which holds what the recorder returned.
     """
     jobs = [_Job(one.load_policy, episode, one.record) for one in conditions for episode in one.episodes]
-    in_turn = envs.reuse is Reuse.IN_TURN
+    in_turn = envs.reuse in (Reuse.IN_TURN, Reuse.IN_BATCHES)
     store = None if in_turn else EpisodeStore.current(envs)
     results = _take_up(envs, jobs, store) if store else {}
-    groups = list(_tasks([index for index in range(len(jobs)) if index not in results], jobs, envs.rows))
+    left = [index for index in range(len(jobs)) if index not in results]
+    groups = list(_tasks(left, jobs, envs.rows, 1 if in_turn else cores_in_use()))
     tasks = [functools.partial(_play, envs, [jobs[index] for index in group], store) for group in groups]
     played = in_parallel(tasks, description, "episodes", list(map(len, groups)), in_order_here=in_turn)
     for group, found in zip(groups, played, strict=True):
@@ -64,16 +65,16 @@ def rollout(envs: EnvPool, conditions: Sequence[Condition], description: str = "
     return [_as_dataset([next(in_order) for _ in condition.episodes]) for condition in conditions]
 
 
-def _tasks(indices: Sequence[int], jobs: Sequence[_Job], rows: int) -> Iterator[list[int]]:
+def _tasks(indices: Sequence[int], jobs: Sequence[_Job], rows: int, cores: int) -> Iterator[list[int]]:
     """Split jobs into tasks of one policy each. They get smaller towards the end, so that all cores finish together."""
     by_policy: dict[int, list[int]] = {}
     for index in indices:
         by_policy.setdefault(id(jobs[index].load_policy), []).append(index)
-    cores, left = cores_in_use(), len(indices)
+    left = len(indices)
     least = min(rows, math.ceil(left / cores))
     for waiting in by_policy.values():
         while waiting:
-            size = min(max(left // (2 * cores), least), MOST_BATCHES_IN_A_TASK * rows)
+            size = min(max(left // (2 * cores), least) if cores > 1 else left, MOST_BATCHES_IN_A_TASK * rows)
             size = math.ceil(len(waiting) / math.ceil(len(waiting) / size))  # in equal parts
             yield waiting[:size]
             waiting = waiting[size:]

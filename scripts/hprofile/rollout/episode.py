@@ -41,6 +41,15 @@ class Episode(NamedTuple):
     start: Start | None = None
     end_stalls: bool = False
 
+    @property
+    def env_seed(self) -> int:
+        """The seed of its reset, which is the first number of its random stream."""
+        return _env_seed(np.random.default_rng(self.seed))
+
+
+def _env_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
 
 class StallWatch:
     """Notice that an Atari agent is stuck, as when it never fires, which would last until the limit of 27,000 steps.
@@ -89,13 +98,17 @@ class RunningEpisode:
         if episode.start:
             env.reset(options={"intervention": episode.intervention, "state": episode.start.state})
         else:
-            env.reset(seed=int(self.rng.integers(2**31)), options={"intervention": episode.intervention})
+            env.reset(seed=_env_seed(self.rng), options={"intervention": episode.intervention})
+
+    def action_for(self, choice: Action) -> Action:
+        """Return what is played at this step if the policy makes this choice."""
+        scripted = self.episode.actions
+        return scripted[self.steps] if self.steps < len(scripted) else choice
 
     def step(self, choice: Action) -> None:
         """Play one step, and go on after a lost life."""
         self.choice = choice
-        scripted = self.episode.actions
-        _, _, terminated, truncated, _ = self.env.step(scripted[self.steps] if self.steps < len(scripted) else choice)
+        _, _, terminated, truncated, _ = self.env.step(self.action_for(choice) if self.episode.actions else choice)
         self.steps += 1
         if (terminated or truncated) and not self._has_ended():
             self.env.reset()

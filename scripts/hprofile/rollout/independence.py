@@ -2,18 +2,16 @@
 
 import enum
 import hashlib
-import pickle
-import random
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
 from hprofile.arrays import as_bytes
 from hprofile.environments.object_env import ObjectEnv
+from hprofile.global_streams import global_random_state, keeping_global_random_state
 from hprofile.policies.policy import RandomPolicy
 from hprofile.rollout.episode import Episode, RunningEpisode
 
@@ -26,6 +24,7 @@ class Reuse(enum.Enum):
     FREELY = enum.auto()  # they share nothing, and a seeded reset forgets all that came before
     NEVER = enum.auto()  # they share nothing, but only a new one repeats an episode
     IN_TURN = enum.auto()  # they share a state or a random stream, or ignore seeds, so one plays all, in order
+    IN_BATCHES = enum.auto()  # they are the lanes of one vector environment, which one process steps together
 
 
 class Behaviour(NamedTuple):
@@ -38,9 +37,9 @@ class Behaviour(NamedTuple):
 def find_behaviour(first: ObjectEnv, second: ObjectEnv, make: Callable[[], ObjectEnv]) -> Behaviour:
     """Play a few random steps in two new instances, alone and side by side."""
     with keeping_global_random_state():
-        before = _global_random_state()
+        before = global_random_state()
         alone = fingerprint_of(first)
-        if _global_random_state() != before:  # what it draws from there may seldom show
+        if global_random_state() != before:  # what it draws from there may seldom show
             return Behaviour(Reuse.IN_TURN, alone)
         side_by_side = zip(_trial(second, seed=0), _trial(first, seed=1), strict=True)
         if _hash(step for step, _ in side_by_side) != alone:
@@ -72,31 +71,3 @@ def _trial(env: ObjectEnv, seed: int) -> Iterator[tuple[int, float]]:
         if is_masked:  # the environment may fail on any other
             (action,) = policy.distribution(np.zeros(1), action_mask=run.action_mask()[None])[0].sample([rng])
         run.step(action)
-
-
-def _global_random_state() -> tuple[object, ...]:
-    torch = sys.modules.get("torch")
-    return random.getstate(), pickle.dumps(np.random.get_state()), torch and torch.get_rng_state().tolist()
-
-
-def seed_global_random_state(seed: tuple[int, ...]) -> None:
-    """Seed Python's, NumPy's and torch's global streams, from which an environment may draw in place of its own."""
-    number = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    random.seed(number)
-    np.random.seed(number)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(number)
-
-
-@contextmanager
-def keeping_global_random_state() -> Iterator[None]:
-    """Leave those streams as they were before the block, since the user's own training may go on from them."""
-    torch = sys.modules.get("torch")
-    of_python, of_numpy, of_torch = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
-    try:
-        yield
-    finally:
-        random.setstate(of_python)
-        np.random.set_state(of_numpy)
-        if torch:
-            torch.set_rng_state(of_torch)

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from hprofile.arrays import Observation, as_dict, stacked
+from hprofile.environments.custom.vector import Lane
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.errors import HProfileError
+from hprofile.policies.interface import Interface
 from hprofile.policies.policy import Policy
 from hprofile.rollout.episode import Episode, RunningEpisode
 
@@ -21,25 +23,37 @@ def play(
 
     The policy always gets a batch of `rows` observations, which is padded if fewer episodes are under way. Its rounding
     depends on the size of a batch, and in continuous control rounding soon changes the return.
+
+    Environments that are the lanes of a vector environment are reset and stepped in one call, and then read one by one.
     """
     waiting = deque(episodes)
     idle = list(envs)
     running: list[RunningEpisode] = []
     ready: Policy | None = None
+    lanes = {env: env.unwrapped for env in envs if isinstance(env.unwrapped, Lane)}
+    simulator = next((lane.simulator for lane in lanes.values()), None)
     while waiting or running:
-        while waiting and idle:
-            run = RunningEpisode(idle.pop(), waiting.popleft())
+        starting = []
+        if waiting and idle and not (simulator and running and not simulator.has_free_lanes):
+            starting = [(idle.pop(), waiting.popleft()) for _ in range(min(len(idle), len(waiting)))]
+            if simulator:
+                simulator.reset([lanes[env] for env, _ in starting], [episode.env_seed for _, episode in starting])
+        for env, episode in starting:
+            run = RunningEpisode(env, episode)
             yield run
             if run.done:
                 idle.append(run.env)
             else:
                 running.append(run)
         if not running:
-            return
+            continue
         if ready is None:
-            env = running[0].env
-            ready = policy.for_env(env.action_space, stacked([env.observation]), env.unscaled)
-        for run, choice in zip(running, _choose(ready, running, rows), strict=True):
+            ready = ready_for(policy, running[0].env)
+        choices = _choose(ready, running, rows if ready.needs_padding else len(running))
+        if simulator:
+            actions = [run.action_for(choice) for run, choice in zip(running, choices, strict=True)]
+            simulator.step([lanes[run.env] for run in running], actions)
+        for run, choice in zip(running, choices, strict=True):
             run.step(choice)
             if run.done:
                 yield run
@@ -48,6 +62,11 @@ def play(
                 yield run
         if idle:
             running = [run for run in running if not run.done]
+
+
+def ready_for(policy: Policy, env: ObjectEnv) -> Policy:
+    """Return the policy ready to play an environment that has been reset."""
+    return policy.for_env(Interface.of_env(env), stacked([env.observation]))
 
 
 def play_one(policy: Policy, env: ObjectEnv, episode: Episode) -> Iterator[RunningEpisode]:
@@ -68,11 +87,12 @@ def _choose(policy: Policy, running: list[RunningEpisode], rows: int) -> Sequenc
     if policy.masked:
         allowed = [run.action_mask() for run in running]
         masks = np.stack(allowed + allowed[:1] * (rows - len(running)))
-    distribution, memory = policy.distribution(observations, memory, masks)
+    rngs = [run.rng for run in running]
+    distribution, memory = policy.distribution(observations, memory, masks, rngs)
     if memory is not None:
         for run, state in zip(running, memory, strict=False):
             run.memory = state
-    return distribution.sample([run.rng for run in running])
+    return distribution.sample(rngs)
 
 
 def _refuse_non_numbers(observations: Observation) -> None:

@@ -16,17 +16,12 @@ from hprofile.arrays import NamedInputs
 from hprofile.config.environments import Environment
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.errors import HProfileError
+from hprofile.global_streams import keeping_global_random_state
+from hprofile.policies.interface import Interface
 from hprofile.policies.policy import Policy
 from hprofile.rollout.episode import Episode, RunningEpisode
-from hprofile.rollout.independence import (
-    Behaviour,
-    Reuse,
-    find_behaviour,
-    fingerprint_of,
-    keeping_global_random_state,
-    seed_global_random_state,
-)
-from hprofile.rollout.loop import play
+from hprofile.rollout.independence import Behaviour, Reuse, find_behaviour, fingerprint_of
+from hprofile.rollout.loop import play, ready_for
 from hprofile.user_code import user_modules
 
 # The rows of a batch. A network for images costs much for each row, and any other mostly for each call.
@@ -44,7 +39,7 @@ class EnvPool:
 
     def __init__(self, settings: Environment, make: Callable[[], ObjectEnv] | None = None, rows: int = 0) -> None:
         self.settings = settings
-        self.rows = rows or (ROWS_WITH_IMAGES if settings.has_images else ROWS_WITHOUT)
+        self.rows = settings.lanes or rows or (ROWS_WITH_IMAGES if settings.has_images else ROWS_WITHOUT)
         self._make = make or functools.partial(environments.make, settings)
         self._envs: list[ObjectEnv] = []
         self._name = uuid.uuid4().hex
@@ -52,6 +47,8 @@ class EnvPool:
     @functools.cached_property
     def behaviour(self) -> Behaviour:
         """What a few random steps show of it."""
+        if self.settings.lanes:
+            return Behaviour(Reuse.IN_BATCHES, fingerprint_of(self._instances(1)[0]))
         first, second = self._instances(2)
         return find_behaviour(first, second, self._make)
 
@@ -65,6 +62,16 @@ class EnvPool:
         """The environment's."""
         return self._instances(1)[0].action_space
 
+    @property
+    def interface(self) -> Interface:
+        """What a policy has to know of it."""
+        return Interface.of_env(self._instances(1)[0])
+
+    def has_memory(self, policy: Policy) -> bool:
+        """Return whether a policy keeps a state, which a file or a model may show only when it meets observations."""
+        assert self.reuse  # finding that resets an instance
+        return ready_for(policy, self._instances(1)[0]).initial_state is not None
+
     @functools.cached_property
     def vector_labels(self) -> NamedInputs:
         """The environment's. Finding its `reuse` resets an instance, which can then tell."""
@@ -77,7 +84,7 @@ class EnvPool:
 
     def play(self, policy: Policy, episodes: Sequence[Episode], every_step: bool) -> Iterator[RunningEpisode]:
         """Play episodes as `loop.play` does, with as many side by side as the environment allows."""
-        if self.reuse is Reuse.FREELY:
+        if self.reuse in (Reuse.FREELY, Reuse.IN_BATCHES):
             yield from play(policy, self._instances(min(self.rows, len(episodes))), episodes, self.rows, every_step)
             return
         for episode in episodes:
@@ -85,8 +92,7 @@ class EnvPool:
                 with closing(self._make()) as env:
                     yield from play(policy, [env], [episode], 1, every_step)
             else:
-                with keeping_global_random_state():
-                    seed_global_random_state(episode.seed)
+                with keeping_global_random_state(episode.seed):
                     yield from play(policy, self._instances(1), [episode], 1, every_step)
 
     def close(self) -> None:
@@ -106,8 +112,12 @@ class EnvPool:
 
     def _instances(self, count: int) -> list[ObjectEnv]:
         while len(self._envs) < count:
-            self._envs.append(self._make())
+            self._envs.append(self._next_lane() if self._envs and self.settings.lanes else self._make())
         return self._envs[:count]
+
+    def _next_lane(self) -> ObjectEnv:
+        factory = self._envs[0].get_wrapper_attr("simulator").next_lane
+        return environments.make(self.settings.model_copy(update={"factory": factory, "options": {}}))
 
 
 def _named_modules(settings: Environment) -> list[ModuleType]:

@@ -4,7 +4,6 @@ import collections
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from hprofile.arrays import Observation, as_dict, from_dict, map_inputs, stacked
@@ -13,7 +12,7 @@ from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.labels import MISSING
 from hprofile.pictures import first_image
-from hprofile.policies import action_spaces
+from hprofile.policies.interface import Interface
 from hprofile.rollout.episode import Recorder, RunningEpisode
 
 
@@ -97,7 +96,7 @@ def _side_by_side(steps: Sequence[Observation]) -> Observation:
 
 
 def dataset_of(
-    environment: Environment, actions: gym.Space, samples: Sequence[Sample], settings: Mapping[str, Any]
+    environment: Environment, interface: Interface, samples: Sequence[Sample], settings: Mapping[str, Any]
 ) -> LabeledDataset:
     """Make a dataset of single samples."""
     observations, labels, contexts = zip(*samples, strict=True)
@@ -105,8 +104,7 @@ def dataset_of(
     if (images := first_image(batch)) is not None:
         window = settings.get("window", 1)
         settings = {**settings, "frames": window * environment.frames_in(images.shape[1] // window)}
-    facts = {"codes": list(environment.codes), "actions": action_spaces.describe(actions)}
-    settings = {**settings, **{key: value for key, value in facts.items() if value}}
+    settings = {**settings, **interface.recorded()}
     data = LabeledDataset(batch, stacked(labels), environment.objects, settings, environment.default_groups, "first")
     data.context = {name: np.stack([context[name] for context in contexts]) for name in contexts[0]}
     return data

@@ -1,6 +1,5 @@
 """Gradients with respect to the input, for the methods that are built on them."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,11 +11,11 @@ from hprofile.arrays import (
     map_values,
 )
 from hprofile.datasets import LabeledDataset
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.errors import HProfileError
 from hprofile.policies.agent import Agent, NetworkInput, Tensors
 from hprofile.saliency.common import chunks
 from hprofile.saliency.layers import Affine
-from hprofile.saliency.received import received, warn_of_inner_normalisation
+from hprofile.saliency.received import received, refuse_inner_normalisation
 
 
 class _Convolution(torch.autograd.Function):
@@ -58,25 +57,29 @@ def input_gradients(
         for total in totals:
             keep = total is not totals[-1]
             gradients = torch.autograd.grad(total, list(inputs.values()), retain_graph=keep, allow_unused=True)
-            named = zip(inputs.items(), gradients, strict=True)
-            yield {name: _unreached(name, part) if found is None else found for (name, part), found in named}
+            named = zip(inputs, gradients, strict=True)
+            yield {name: _unreached(agent, x, name) if found is None else found for name, found in named}
     except (RuntimeError, IndexError) as error:
         raise HProfileError(f"cannot take this network's gradient; `swap` needs none. {error}") from error
 
 
-def _unreached(name: str | None, part: Tensor) -> Tensor:
-    message = (
-        f"no gradient reaches {name or 'the input'}, so it gets no saliency. Either the network ignores it, or it turns"
-        " it into integers, as for an embedding. `swap` and `lrp` can tell which."
-    )
-    warnings.warn(message, HProfileWarning, stacklevel=2)
-    return torch.zeros_like(part)
+def _unreached(agent: Agent, x: Tensors, name: str | None) -> Tensor:
+    """Return the zero gradient of an input that the network ignores, and refuse one that it reads all the same."""
+    with torch.no_grad():
+        variants = x[name], x[name].roll(1, 0), torch.zeros_like(x[name])
+        hidden = [agent.features(agent.prepare(map_values(torch.clone, x | {name: one}))) for one in variants]
+    if not all(torch.equal(hidden[0], other) for other in hidden[1:]):
+        raise HProfileError(
+            f"no gradient reaches {name or 'the input'}, although the network reads it: it turns it into integers, as"
+            " for an embedding, or detaches it. Use the method `swap` or `lrp`."
+        )
+    return torch.zeros_like(x[name])
 
 
 def differentiable_chunks(agent: Agent, data: LabeledDataset) -> Iterator[Tensors]:
     """Prepare a frozen agent for gradients, and yield its inputs chunk by chunk."""
     for samples, x in chunks(data):
         if samples.start == 0:
-            warn_of_inner_normalisation(agent, x)
+            refuse_inner_normalisation(agent, x)
             speed_up(agent)
         yield x

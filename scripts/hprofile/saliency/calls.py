@@ -16,7 +16,9 @@ def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-UNCHANGED = names("contiguous clone detach float to type type_as cpu dropout dropout1d dropout2d alpha_dropout")
+UNCHANGED = names(
+    "contiguous clone detach float to type type_as as_tensor asarray cpu dropout dropout1d dropout2d alpha_dropout"
+)
 _SHIFTS = names("add radd iadd sub isub")
 ARITHMETIC = _SHIFTS | names("rsub mul rmul imul div idiv truediv itruediv true_divide neg")
 _ACTIVATIONS = names(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -16,11 +16,11 @@ from hprofile.arrays import (
 )
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, unknown
-from hprofile.policies import action_spaces
-from hprofile.policies.agent import Agent, NetworkInput, Tensors, as_tensors
-from hprofile.policies.checks import check_network
+from hprofile.policies.agent import Agent, AnyAgent, NetworkInput, Tensors, as_tensors
+from hprofile.policies.interface import Interface
 
 T = TypeVar("T")
+A = TypeVar("A", bound=AnyAgent)
 
 
 def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Tensors]]:
@@ -29,13 +29,9 @@ def chunks(data: LabeledDataset) -> Iterator[tuple[slice, Tensors]]:
         yield samples, as_tensors(take(data.inputs, samples))
 
 
-def agent_for(data: LabeledDataset, agent: Agent) -> Agent:
+def agent_for(data: LabeledDataset, agent: A) -> A:
     """Return a frozen copy that takes the dataset's observations as they are kept, with their channels first."""
-    agent = agent.frozen().with_unscaled_inputs(data.settings.get("codes", ()))
-    agent = agent.with_action_space(action_spaces.from_description(data.settings.get("actions")))
-    agent = agent.with_channel_layout(data.inputs, data.channel_last)
-    check_network(agent, data.inputs)
-    return agent
+    return cast(A, agent.for_dataset(Interface.of_dataset(data), data.inputs, data.channel_last))
 
 
 def normalized(maps: Tensors) -> Tensors:

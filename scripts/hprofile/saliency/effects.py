@@ -8,6 +8,8 @@ from numpy.typing import DTypeLike
 from hprofile.arrays import NamedInputs
 from hprofile.datasets import LabeledDataset
 
+STANDARD_ERRORS = 3.5
+
 
 class LazyMaps(ABC):
     """One input's maps of some samples, which can be pooled to objects without being drawn."""
@@ -41,6 +43,12 @@ class _EvenMaps(LazyMaps):
 
     def sums(self, data: LabeledDataset, start: int) -> np.ndarray:
         return self._sums
+
+
+def without_noise(effects: np.ndarray) -> np.ndarray:
+    """Zero each column of (sample, label) estimates whose mean a policy's own randomness could have made."""
+    error = effects.std(axis=0, ddof=1) / np.sqrt(len(effects)) if len(effects) > 1 else 0
+    return np.where(effects.mean(axis=0) > STANDARD_ERRORS * error, effects, 0)
 
 
 def as_maps(effects: np.ndarray, data: LabeledDataset, samples: slice) -> NamedInputs[LazyMaps]:

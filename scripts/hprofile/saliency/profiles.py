@@ -22,7 +22,8 @@ from hprofile.arrays import (
 from hprofile.config.methods import LRP, Method, Perturbation, PlainFunction, Swap, method_from_arguments
 from hprofile.datasets import LabeledDataset, dimensions
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.policies.agent import Agent, NetworkInput, as_tensors
+from hprofile.policies.agent import Agent, AnyAgent, NetworkInput, as_tensors, torch_agent
+from hprofile.policies.checks import check_for_mixing
 from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.recurrence import STATE
 from hprofile.progress import progress
@@ -30,6 +31,7 @@ from hprofile.registry import METHODS
 from hprofile.saliency import function, windows
 from hprofile.saliency.common import agent_for
 from hprofile.saliency.effects import LazyMaps
+from hprofile.saliency.lrp import lost_action
 from hprofile.saliency.lrp.stages import stages_of
 from hprofile.saliency.pooling import pool
 from hprofile.storage.netcdf import with_header
@@ -103,17 +105,21 @@ def profile(agent: AgentLike, data: LabeledDataset, method: MethodName = "lrp", 
     """
     agent = load_agent(agent)
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
-    return with_header(profile_of(agent, data, settings, lags=True), "profile", settings.plain())
+    return with_header(profile_of(agent, data, settings, lags=True, strict=True), "profile", settings.plain())
 
 
 def profile_of(
-    agent: Agent,
+    agent: AnyAgent,
     data: LabeledDataset,
     method: Method,
     watch: Callable[[Iterator[NamedInputs]], Iterable[NamedInputs]] | None = None,
     lags: bool = False,
+    strict: bool = False,
 ) -> xr.Dataset:
-    """Compute and pool a method's maps. `watch` is given them on the way, and has to yield each chunk in turn."""
+    """Compute and pool a method's maps. `watch` is given them on the way, and has to yield each chunk in turn.
+
+    A profile that would describe only some of the agent's actions is NaN, or with `strict` an error.
+    """
     plain_agent, plain_data = _feed_forward(agent, data)
     has_memory = STATE in plain_data.objects
     if has_memory and isinstance(method, Perturbation):
@@ -124,6 +130,13 @@ def profile_of(
         passing = watch(map(windows.without_state, watched))
         maps = (chunk for _, chunk in zip(passing, maps, strict=True)) if has_memory else iter(passing)
     profile = pool(maps, plain_data, method)
+    if isinstance(method, LRP) and 0 < profile["samples_used"] < len(data):
+        used = profile["sample_h"].notnull().any("object").values
+        if fault := lost_action(agent_for(plain_data, torch_agent(plain_agent, "lrp")), plain_data, used, method):
+            if strict:
+                raise HProfileError(fault)
+            warnings.warn(f"a profile is left undefined, since {fault}", HProfileWarning, stacklevel=2)
+            profile = profile.assign({name: profile[name] * np.nan for name in ("h", "share", "background", "total")})
     if not has_memory:
         return profile
     profile = windows.state_apart(profile)
@@ -137,17 +150,17 @@ def profile_of(
     return profile
 
 
-def _feed_forward(agent: Agent, data: LabeledDataset) -> tuple[Agent, LabeledDataset]:
+def _feed_forward(agent: AnyAgent, data: LabeledDataset) -> tuple[AnyAgent, LabeledDataset]:
     """Return an agent without memory and a dataset that it takes, which stand for these."""
     if not isinstance(data, LabeledDataset):
         raise HProfileError(f"data must be an hprofile.LabeledDataset, not {type(data).__name__}.")
     agent = load_agent(agent)
-    if agent.memory is not None:
-        return windows.unrolled(agent.frozen(), data)
+    if windows.has_memory(agent, data):
+        return windows.unrolled(agent, data)
     return agent, windows.newest_step(data) if windows.window_of(data) else data
 
 
-def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]]) -> Method:
+def resolved(settings: Method, compared: Sequence[tuple[AnyAgent, LabeledDataset]]) -> Method:
     """Fill in the options that depend on the network, for all of these agents, each with data that it takes.
 
     They are LRP's α, engine and rules. The agents share the largest of their own α, since α = 2 suits any network.
@@ -156,10 +169,10 @@ def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]])
         return settings
     networks = []
     for agent, data in compared:
-        agent, data = _feed_forward(agent, data)
+        agent, data = _feed_forward(torch_agent(agent, settings.type), data)
         with _prepared(agent, data) as prepared:
             x = as_tensors(take(data.inputs, slice(2)))
-            networks.append(stages_of(prepared, x, settings))
+            networks.append(stages_of(torch_agent(prepared, settings.type), x, settings))
     engines = {stages.engine for stages in networks}
     update = {
         "alpha": max(stages.alpha for stages in networks),
@@ -169,19 +182,23 @@ def resolved(settings: Method, compared: Sequence[tuple[Agent, LabeledDataset]])
 
 
 @contextmanager
-def _prepared(agent: Agent, data: LabeledDataset) -> Iterator[Agent]:
+def _prepared(agent: AnyAgent, data: LabeledDataset) -> Iterator[AnyAgent]:
     """Yield the agent as a method takes it. If the block fails because it does not fit the data, the error says so."""
     agent = agent_for(data, agent)
     try:
         yield agent
     except Exception:
-        agent.forward(take(data.inputs, [0]))
+        agent.distribution_outputs(take(data.inputs, [0]))
         raise
 
 
-def compute_maps(agent: Agent, data: LabeledDataset, settings: Method) -> Iterator[NamedInputs]:
+def compute_maps(agent: AnyAgent, data: LabeledDataset, settings: Method) -> Iterator[NamedInputs]:
     """Yield the maps of consecutive chunks of the dataset, in any form that `np.asarray` takes."""
     with _prepared(agent, data) as agent, progress(description=settings.type, unit="samples", total=len(data)) as bar:
+        if settings.needs_torch:
+            torch_agent(agent, settings.type)
+        if isinstance(agent, Agent) and settings.reads_outputs and STATE not in data.objects:
+            check_for_mixing(agent, data.inputs)
         done = 0
         method: Callable[..., Iterator[object]] = (
             function.explain if isinstance(settings, PlainFunction) else METHODS.load(settings.type)

@@ -5,7 +5,6 @@ that hardly varies would get nearly all of it. So the steps of `preprocess` that
 having a slope of ±1, while those that move or mix features carry the gradient back as they always do.
 """
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from hprofile.arrays import (
     map_values,
     take,
 )
-from hprofile.errors import HProfileWarning
+from hprofile.errors import HProfileError
 from hprofile.policies.agent import Agent, NetworkInput, Tensors
 
 _CLIPPING = {"clamp", "clamp_min", "clamp_max", "clip", "hardtanh"}
@@ -82,8 +81,8 @@ class _ScalingWatch(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-def warn_of_inner_normalisation(agent: Agent, x: Tensors) -> None:
-    """Warn if `features` normalises its input itself, where that cannot be told apart from the network."""
+def refuse_inner_normalisation(agent: Agent, x: Tensors) -> None:
+    """Refuse `features` that normalise their input themselves, since that cannot be told apart from the network."""
     prepared = agent.prepare(take(x, [0]))
     if all(part.ndim == 4 for part in as_dict(prepared).values()):
         return
@@ -92,8 +91,7 @@ def warn_of_inner_normalisation(agent: Agent, x: Tensors) -> None:
         with _ScalingWatch() as watch:
             agent.features(prepared)
     if watch.is_uneven:
-        message = (
-            "`features` begins by scaling its inputs very unevenly, so a gradient favours those that vary least. If"
-            " that is normalisation, move it to the Agent's `preprocess`."
+        raise HProfileError(
+            "`features` begins by scaling its inputs very unevenly, so a gradient would favour those that vary least."
+            " Move that step to the Agent's `preprocess`, or use the method `swap`."
         )
-        warnings.warn(message, HProfileWarning, stacklevel=2)

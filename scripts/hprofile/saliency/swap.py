@@ -19,38 +19,43 @@ from hprofile.config.methods import Swap
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.interventions.swapping import find_swaps
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, AnyAgent
 from hprofile.policies.recurrence import BEGUN, STATE
 from hprofile.saliency.backgrounds import background_of
-from hprofile.saliency.effects import LazyMaps, as_maps
+from hprofile.saliency.effects import LazyMaps, as_maps, without_noise
 
 
-def explain(agent: Agent, data: LabeledDataset, settings: Swap) -> Iterator[NamedInputs[LazyMaps]]:
+def explain(agent: AnyAgent, data: LabeledDataset, settings: Swap) -> Iterator[NamedInputs[LazyMaps]]:
     """Yield the mean distance over each sample's donors, for the background and for each object."""
-    if settings.distance == "regret" and agent.is_continuous:
-        raise HProfileError("`distance: regret` is for Q-values, and this agent's actions are continuous.")
+    if settings.distance == "regret" and (
+        agent.is_continuous or (not isinstance(agent, Agent) and agent.kind == "actions")
+    ):
+        raise HProfileError("`distance: regret` is for Q-values, and this agent gives its actions themselves.")
     donors = choose_donors(data, settings)
     varies = np.zeros(len(data.objects) + 1, bool)
+    effects = np.zeros((len(data), len(varies)))
     for samples in data.chunk_slices():
-        unaltered = agent.forward(take(data.inputs, samples))[0]
-        effects = np.zeros((len(unaltered), len(varies)))
+        allowed = data.context["allowed"][samples] if "allowed" in data.context else None
+        unaltered = agent.distribution_outputs(take(data.inputs, samples), allowed)
         for rows in donors[:, samples]:
             for label, changed, swapped in swaps(data, samples, rows):
-                before, after = unaltered[changed], agent.forward(swapped)[0]
-                mask = data.context["allowed"][samples][changed] if "allowed" in data.context else None
-                moved = (
-                    regret(before, after) if settings.distance == "regret" else _distance(agent, before, after, mask)
-                )
-                effects[changed, label] += moved
+                mask = None if allowed is None else allowed[changed]
+                before, after = unaltered[changed], agent.distribution_outputs(swapped, mask)
+                moved = regret(before, after) if settings.distance == "regret" else distance(agent, before, after, mask)
+                effects[samples][changed, label] += moved
                 varies[label] = True
-        yield as_maps(effects / len(donors), data, samples)
+    if not isinstance(agent, Agent) and agent.draws > 1:
+        effects = without_noise(effects)
+    for samples in data.chunk_slices():
+        yield as_maps(effects[samples] / len(donors), data, samples)
     is_constant = data.areas.any(axis=0) & ~varies
     if constant := [name for name in itertools.compress(data.objects, is_constant[1:]) if name not in (STATE, BEGUN)]:
         message = f"{', '.join(constant)} never varies in the dataset, so swap gives it 0 however much it is needed."
         warnings.warn(message, HProfileWarning, stacklevel=2)
 
 
-def _distance(agent: Agent, before: np.ndarray, after: np.ndarray, action_mask: np.ndarray | None) -> np.ndarray:
+def distance(agent: AnyAgent, before: np.ndarray, after: np.ndarray, action_mask: np.ndarray | None) -> np.ndarray:
+    """Return how far the policy moves between two batches of outputs."""
     first, second = (agent.distribution_of(outputs, action_mask=action_mask) for outputs in (before, after))
     return first.distance(second)
 

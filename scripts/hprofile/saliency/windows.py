@@ -1,7 +1,6 @@
 """Profiles of agents with memory. A sample is a window of steps, and the state at its start is one more object."""
 
 import numpy as np
-import torch
 import xarray as xr
 
 from hprofile.arrays import (
@@ -11,8 +10,9 @@ from hprofile.arrays import (
 )
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError
-from hprofile.policies.agent import Agent, as_tensors
-from hprofile.policies.recurrence import BEGUN, STATE, WINDOW, Unrolled, state_size
+from hprofile.policies.agent import Agent, AnyAgent
+from hprofile.policies.recurrence import BEGUN, STATE, WINDOW
+from hprofile.saliency.common import agent_for
 from hprofile.shares import shares
 
 
@@ -21,34 +21,39 @@ def window_of(data: LabeledDataset) -> int:
     return data.settings["window"] if "elapsed" in data.context else 0
 
 
-def unrolled(agent: Agent, data: LabeledDataset) -> tuple[Agent, LabeledDataset]:
-    """Return a frozen agent with memory as one without, and the dataset with that agent's starting states."""
+def has_memory(agent: AnyAgent, data: LabeledDataset) -> bool:
+    """Return whether an agent keeps a state, which a file or a model may show only when it meets observations."""
+    if not isinstance(agent, Agent):
+        agent = agent_for(newest_step(data) if window_of(data) else data, agent)
+    return agent.initial_state is not None
+
+
+def unrolled(agent: AnyAgent, data: LabeledDataset) -> tuple[AnyAgent, LabeledDataset]:
+    """Return an agent with memory as one without, and the dataset with that agent's starting states."""
     if not window_of(data):
         raise HProfileError(
             "an agent with memory needs samples that are windows of steps. Let hprofile.collect make them with that"
             " agent among the players, or name it among the dataset's sources."
         )
-    agent = agent.with_unscaled_inputs(data.settings.get("codes", ()))
+    agent = agent_for(newest_step(data), agent)
     with_states = _with_states(agent, data)
     if data.reference is not data:
         with_states.reference = _with_states(agent, data.reference)
     return agent.unrolled(), with_states
 
 
-def _with_states(agent: Agent, data: LabeledDataset) -> LabeledDataset:
+def _with_states(agent: AnyAgent, data: LabeledDataset) -> LabeledDataset:
     """Run the agent from an empty memory over the steps before each window. Another agent's state means nothing."""
-    assert agent.memory is not None
+    assert agent.initial_state is not None
     names = [WINDOW if name is None else name for name in data.inputs]
     window, burn_in = window_of(data), data.settings["burn_in"]
     has_begun = np.arange(burn_in + window)[::-1] <= data.context["elapsed"][:, None]
-    states = np.zeros((len(data), state_size(agent.memory)))
-    network = Unrolled(agent.features, agent.memory, agent.prepare)
+    states = np.tile(agent.initial_state, (len(data), 1))
     for samples in data.chunk_slices() if burn_in else ():
         past = {name: data.context[f"past{index}"][samples] for index, name in enumerate(names)}
         past[STATE] = np.hstack([states[samples], has_begun[samples, :burn_in]])
-        with torch.no_grad():
-            states[samples] = network.run(as_tensors(past))[1]
-    state = np.hstack([states, has_begun[:, burn_in:]]).astype(np.float32)
+        states[samples] = agent.state_after(past)
+    state = np.hstack([states, has_begun[:, burn_in:]])
     observations, labels = (dict(zip(names, x.values(), strict=True)) for x in (data.inputs, data.input_labels))
     is_flag = np.arange(state.shape[1]) >= states.shape[1]
     observations[STATE], labels[STATE] = state, np.tile(len(data.objects) + 1 + is_flag, (len(data), 1))

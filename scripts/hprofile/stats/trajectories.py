@@ -92,7 +92,7 @@ def trajectories_of(config: Config, profiles: Iterable[xr.Dataset], scores: Iter
         by_step["score"][agent, rows] = score.mean(axis=1)
         by_step["score_error"][agent, rows] = score.std(axis=1, ddof=1) / np.sqrt(score.shape[1])
         for name in map(str, episodes.data_vars.keys() - {"score"}):
-            by_step[name][agent, rows] = episodes[name].mean("episode")
+            array(name, "step")[agent, rows] = episodes[name].mean("episode")
     for agent, goal in enumerate(config.environments[member.environment].goal for member in agents):
         if goal and np.isfinite(reached := by_step[goal.measure][agent]).any():
             array("at_goal", "step")[agent] = np.where(np.isnan(reached), np.nan, reached > goal.above)

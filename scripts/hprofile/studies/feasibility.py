@@ -20,6 +20,8 @@ def _fits(network: str, environment: Environment) -> bool:
 def _untrainable(algorithm: Algorithm, environment: Environment) -> str:
     if not environment.playable:
         return "a ready dataset cannot be played. Import its agents"
+    if environment.lanes:
+        return "a vector environment is only for agents that exist. Give a factory of a single one"
     if algorithm.type == "dagger" and not environment.has_teacher:
         return "dagger imitates a scripted teacher, which only hprofile/ChoiceReaction-v0 has"
     networks = [name for name in NETWORKS.entries if _fits(name, environment)]

@@ -8,6 +8,7 @@ from hprofile.analyses import catalog
 from hprofile.config.algorithms import OnPolicy
 from hprofile.config.base import invalid, unknown_names, validate
 from hprofile.config.comparisons import Comparison
+from hprofile.config.imported import is_onnx
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
 from hprofile.errors import HProfileError
@@ -73,7 +74,10 @@ def _with_imports_found(config: Config) -> Config:
         elif environments:
             dataset["samples"] = study.dataset.size(environments)
         sampling = study.dataset.for_environments(environments).model_copy(update=dataset)
-        update = {"algorithms": group_names(study.algorithms), "dataset": sampling}
+        update: dict[str, object] = {"algorithms": group_names(study.algorithms), "dataset": sampling}
+        runs = [run for group in group_names(study.algorithms) if group in imported for run in imported[group].runs]
+        if "methods" not in study.model_fields_set and any(is_onnx(path) for run in runs for path in run.paths):
+            update["methods"] = ["swap"]  # LRP needs torch
         studies[name] = study.model_copy(update=update)
     return validate(Config, dict(config) | {"imported": imported, "studies": studies}, "config")
 

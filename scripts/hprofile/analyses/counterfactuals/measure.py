@@ -20,7 +20,7 @@ from hprofile.config.environments import Environment
 from hprofile.config.interventions import REGIONS
 from hprofile.environments.atari.branching import BranchingEnv
 from hprofile.environments.frames import sb3_frame
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, torch_agent
 from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.episode import Episode, Recording
 from hprofile.rollout.pool import EnvPool
@@ -88,4 +88,9 @@ def _as_dataset(recordings: list[Recording], protocol: Protocol) -> xr.Dataset:
 
 def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Do the workflow's job for one hypothesis, with the subject's last checkpoint."""
-    return counterfactuals(subject.agent(), subject.environment, validate(Protocol, options["protocol"]), subject.name)
+    return counterfactuals(
+        torch_agent(subject.agent(), "a hypothesis"),
+        subject.environment,
+        validate(Protocol, options["protocol"]),
+        subject.name,
+    )

@@ -8,6 +8,7 @@ import torch
 
 from hprofile.config.methods import Method, Object, Perturbation
 from hprofile.environments.atari.stacks import Stack, coverage
+from hprofile.environments.frames import ATARI
 from hprofile.policies.agent import Agent, as_input
 from hprofile.saliency import jacobian, perturbation
 from hprofile.saliency.backprop import speed_up
@@ -26,6 +27,7 @@ class Reader:
     """One agent's saliency by several methods. A method that explains the critic gives NaN if there is none."""
 
     def __init__(self, agent: Agent, methods: Mapping[str, Method]) -> None:
+        agent = agent.with_byte_inputs({None: np.zeros((1, *ATARI.space.shape), np.uint8)})
         self._agent = agent.frozen()
         self._differentiable = agent.frozen()
         self._methods = list(methods.values())

@@ -13,7 +13,7 @@ from hprofile.analyses.subject import Subject
 from hprofile.config.methods import Method, parse_method
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileWarning
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, torch_agent
 from hprofile.policies.copies import redraw
 from hprofile.progress import progress
 from hprofile.saliency.profiles import profile_of
@@ -57,4 +57,10 @@ def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Examine the subject's last checkpoint."""
     methods = {name: parse_method(method) for name, method in options["methods"].items()}
     check = Randomization(**options["check"])
-    return randomization_test(subject.agent(), subject.dataset(), methods, repeats=check.repeats, seed=check.seed)
+    return randomization_test(
+        torch_agent(subject.agent(), "the randomization test"),
+        subject.dataset(),
+        methods,
+        repeats=check.repeats,
+        seed=check.seed,
+    )

@@ -7,8 +7,10 @@ from hprofile.config.atari_view import AtariView
 from hprofile.config.custom import CustomEnvironment
 from hprofile.environments.custom.image import Image
 from hprofile.environments.custom.inputs import inputs_of
-from hprofile.environments.custom.making import make_bare, make_unwrapped
+from hprofile.environments.custom.making import doubt_about_frameskip, make_bare, make_unwrapped
 from hprofile.environments.custom.plain_vector import PlainVectorEnv
+from hprofile.environments.custom.rewards import own_rewards
+from hprofile.environments.custom.step_wrappers import with_step_wrappers
 from hprofile.environments.custom.tap import label_emulator
 from hprofile.environments.custom.wrapped import make_wrapped
 from hprofile.environments.frames import FunctionOfScreens, WarpedScreens, sb3_frame
@@ -33,6 +35,7 @@ def with_inputs(env: gym.Env, settings: CustomEnvironment, raw: RawEpisode) -> S
     """Label an environment whose objects are described in its own observations."""
     inputs, objects = inputs_of(env, settings, raw)
     raw.ends_by_time = True
+    raw.own_rewards = own_rewards(env, settings)
     space = env.observation_space
     if settings.depth == 1 and isinstance(space, gym.spaces.Box) and len(space.shape) == 1:
         return PlainVectorEnv(env, raw, inputs, objects)
@@ -46,6 +49,7 @@ def _under_atari_wrapper(settings: CustomEnvironment, raw: RawEpisode, staged: b
 
     game = make_bare(settings)
     emulator = label_emulator(game, settings, staged)
+    raw.own_rewards = own_rewards(game, settings)
 
     def look(observation: np.ndarray) -> Screen:
         if settings.found.game and not settings.factory:
@@ -59,6 +63,7 @@ def _under_atari_wrapper(settings: CustomEnvironment, raw: RawEpisode, staged: b
     screens = atari_wrapper(game, raw, look)
     env = StackedEnv(screens, raw, inputs, Stacking(settings.depth), settings.objects, settings.strict)
     env.staging = emulator.staging
+    env.doubt = doubt_about_frameskip(settings)
     return env
 
 
@@ -70,9 +75,13 @@ def _under_frame_function(settings: AtariView, raw: RawEpisode, staged: bool) ->
     screens = FrameSkip(
         CountReturn(game, raw), raw, lambda ram: emulator.screen(), settings.skip, settings.max_pool, noops
     )
-    view = FunctionOfScreens(settings.objects, settings.frame or sb3_frame, (*emulator.getScreenDims(), 3))
+    view = FunctionOfScreens(
+        settings.objects, settings.frame or sb3_frame, (*emulator.getScreenDims(), 3), settings.channels
+    )
     view.cropped = settings.found.cropped
     stacking = Stacking(settings.stack, "first_frame", settings.order)
-    env = StackedEnv(screens, raw, {None: view}, stacking, settings.objects, settings.strict)
+    env = StackedEnv(
+        with_step_wrappers(screens, raw, settings), raw, {None: view}, stacking, settings.objects, settings.strict
+    )
     env.staging = emulator.staging
     return env

@@ -1,9 +1,7 @@
 """A first look at a user's environment, which finds its objects and shapes, and what is wrong with its settings."""
 
-import math
-import warnings
-from collections.abc import Iterator
 from contextlib import closing
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -22,28 +20,20 @@ from hprofile.environments.custom.making import (
     make_unwrapped,
     needs_objects,
     skips_frames_too,
-    warn_of_scaled_rewards,
 )
+from hprofile.environments.custom.rewards import own_rewards, transforms_rewards
 from hprofile.environments.custom.tap import is_ale, is_rgb, shipped_game
+from hprofile.environments.custom.trial import find_stacks, random_steps
+from hprofile.environments.custom.vector import Lane
+from hprofile.environments.custom.vector_wrappers import check_simulator
 from hprofile.environments.custom.wrapped import WrappedInput
 from hprofile.environments.frames import SIZE
 from hprofile.environments.object_env import RawEpisode
 from hprofile.environments.stacking import StackedEnv
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.errors import HProfileError
 from hprofile.user_code import reporting_errors_of
 
 TRIAL = 40  # steps
-
-
-def _stacking_doubts(env: gym.Env, shapes: dict[str, tuple[int, ...]], depth: int) -> Iterator[str]:
-    """Yield each way in which a network trained under VecFrameStack could take the stack's shape but not its order."""
-    for key, space in input_spaces(env).items():
-        shape, stack = space.shape or (), shapes[key]
-        if is_image(space):
-            if len(shape) == 3 and np.argmin(shape) != 0 and len(set(stack)) == 1:
-                yield f"its images stack to a cube, {stack}, which SB3 takes channel-last and hprofile channel-first"
-        elif depth > 1 and math.prod(shape[:-1]) > 1:
-            yield f"VecFrameStack joins observations of shape {shape} along their last axis, and hprofile end to end"
 
 
 def _check_whole_screen(env: gym.Env) -> None:
@@ -81,6 +71,10 @@ def _of_game_with_labels_on_its_picture(base: gym.Env, settings: CustomEnvironme
         return None
     if not (game or settings.selections):
         raise needs_objects(settings)
+    if settings.rewards == "wrapped" and not settings.atari:
+        raise HProfileError('rewards: under wrappers that follow the picture, returns are always the game\'s "own".')
+    if not is_ale(base):
+        random_steps(base, settings.title)
     names = Environment(id=game) if game else None
     objects, paintable = (names.objects, names.paintable) if names else [tuple(settings.selections)] * 2
     facts = EnvironmentFacts(shapes={}, objects=objects, paintable=paintable, game=game, uint8=True)
@@ -113,11 +107,19 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
         game = Environment(id=settings.id)
         return EnvironmentFacts(shapes=stack, objects=game.objects, paintable=game.paintable, uint8=True)
     with closing(make_unwrapped(settings)) as base:
+        if lanes := base.simulator.size if isinstance(base, Lane) else 0:
+            check_simulator(base.simulator, settings)  # type: ignore[attr-defined]
         if (facts := _of_game_with_labels_on_its_picture(base, settings)) is not None:
             return facts
     with closing(make_bare(settings)) as bare:
-        env = with_inputs(bare, settings, RawEpisode())
-        warn_of_scaled_rewards(env, settings)
+        input_spaces(bare, settings)  # which refuses those that cannot be flattened
+        rewards = own_rewards(bare, settings)
+        stacks = find_stacks(bare, random_steps(bare, settings.title, rewards))
+        tried: dict[str, Any] = {"stacks": stacks, "lanes": lanes}
+        tried |= {"other_rewards": bool(rewards and (rewards.differ or transforms_rewards(bare)))}
+        env = with_inputs(
+            bare, settings.model_copy(update={"found": settings.found.model_copy(update=tried)}), RawEpisode()
+        )
         if settings.atari:
             _check_whole_screen(bare)
             return EnvironmentFacts(
@@ -126,16 +128,11 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
                 paintable=env.objects,
                 uint8=True,
                 own_skip_removed=skips_frames_too(env, settings),
+                **tried,
             )
         with reporting_errors_of(f"starting {settings.title}"):
             env.reset(seed=0)
         shapes = {name or ONLY_INPUT: labels.shape for name, labels in as_dict(env.labels()).items()}
-        for doubt in _stacking_doubts(bare, shapes, settings.depth):
-            message = (
-                f"{settings.title}: {doubt}. An agent from SB3 would get them in the wrong order, and every result"
-                " would be wrong. For such an agent, stack and order them in a 'factory'."
-            )
-            warnings.warn(message, HProfileWarning, stacklevel=2)
         image = next((view for view in env.inputs.values() if isinstance(view, Image)), None)
         channels = range(0)
         if image and (image.rgb or image.space.shape[0] * settings.depth == 1):
@@ -150,4 +147,5 @@ def examine(settings: CustomEnvironment) -> EnvironmentFacts:
             first_action=int(env.action_space.start) if isinstance(env.action_space, gym.spaces.Discrete) else 0,
             symbols=isinstance(image, Grid),
             uint8=bool(image and image.space.dtype == np.uint8),
+            **tried,
         )

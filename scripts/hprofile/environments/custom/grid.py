@@ -53,6 +53,13 @@ class Grid(Image):
             if selection.channel >= channels:
                 raise HProfileError(f"objects.{name}.channel: the channels run from 0 to {channels - 1}.")
 
+    def _depth(self, channels: int) -> int:
+        """Count the frames that a wrapper has stacked, unless the objects name the channels of several."""
+        key = next(iter(self._selections.values())).input
+        stack = self._settings.found.stacks.get(key)
+        depth = stack.depth if stack and channels % stack.depth == 0 else 1
+        return depth if all((one.channel or 0) < channels // depth for one in self._selections.values()) else 1
+
     def _cells(self, values: np.ndarray, selection: Selection) -> np.ndarray:
         mask, plane = np.zeros(values.shape, bool), values[selection.channel or 0]
         box = tuple(slice(*span) if span else slice(None) for span in (selection.y, selection.x))
@@ -64,8 +71,9 @@ class Grid(Image):
 
     def _masks_of(self, values: np.ndarray) -> dict[str, np.ndarray]:
         masks, free = {}, np.ones(values.shape, bool)
+        frames = np.split(values, self._depth(len(values)))
         for name, selection in self._selections.items():
-            masks[name] = free & self._cells(values, selection)
+            masks[name] = free & np.concatenate([self._cells(frame, selection) for frame in frames])
             free &= ~masks[name]
         return masks
 

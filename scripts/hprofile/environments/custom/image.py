@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.selections import Selection
-from hprofile.environments.frames import resized, resized_masks
+from hprofile.environments.formats import image_format
+from hprofile.environments.frames import channels_of, resized, resized_masks
 from hprofile.environments.object_env import RawEpisode
 from hprofile.environments.stacking import Frame, Input
 from hprofile.errors import HProfileError, unknown
@@ -40,6 +41,7 @@ class Image(Input):
     ) -> None:
         """Check the objects against the space. `env` is given for the first image, which `labels` is for."""
         shape = space.shape
+        is_screen = raw is None  # the RGB picture under the wrappers, to which `channels` does not apply
         if len(shape) > 3:
             raise HProfileError(
                 f"an image must be (y, x), (y, x, channels) or (channels, y, x), not {shape}. To stack colour frames,"
@@ -50,7 +52,9 @@ class Image(Input):
         self._settings = settings
         self._raw = raw or RawEpisode()
         self._is_first = env is not None
-        self._channels_first = len(shape) == 3 and np.argmin(shape) == 0  # SB3's rule
+        channels = "last" if is_screen else channels_of(shape, settings.image_channels, settings.title)
+        self._channels_first = channels == "first"
+        self.format = image_format(shape, space.dtype, channels)
         self._white = 255.0 if 1 < space.high.max() < np.inf or space.dtype == np.uint8 else 1.0
         self._dtype = np.uint8 if space.dtype == np.uint8 else np.float32
         self.has_codes = space.dtype == np.uint8 and space.high.max() < 255

@@ -2,18 +2,23 @@
 
 import difflib
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 
 import gymnasium as gym
+import numpy as np
 
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.selections import ONLY_INPUT
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.environments.custom.vector import Simulator, is_envpool
+from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import module_of, name_of, reporting_errors_of, resolve
 
 NEEDS_OBJECTS = "shows pixels, so it needs 'objects'"
+OLD_GYM = (
+    "as in the old Gym API. hprofile needs Gymnasium's, in which `reset(seed=, options=)` returns (observation, info)"
+    " and `step` returns five values. Port it, or wrap it in shimmy's GymV21CompatibilityV0."
+)
 _ATARI_ENV = "ale_py.env:AtariEnv"
 _PLAYABLE = gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box
 
@@ -55,7 +60,27 @@ def with_wrappers(env: gym.Env, settings: CustomEnvironment) -> gym.Env:
     for wrapper in layers_of(env):
         if isinstance(wrapper, gym.wrappers.NormalizeObservation):
             _freeze(wrapper, settings)
+        if env.action_space is wrapper.action_space and _only_clips_actions(wrapper):
+            env.action_space = wrapper.env.action_space  # whose bounds give actions their scale
     return env
+
+
+def _only_clips_actions(wrapper: gym.Wrapper) -> bool:
+    """Return whether a wrapper declares unbounded actions and clips them to the real bounds, as ClipAction does."""
+    outer, inner = wrapper.action_space, wrapper.env.action_space
+    if not (isinstance(wrapper, gym.ActionWrapper) and isinstance(outer, gym.spaces.Box)) or outer.is_bounded():
+        return False
+    if not (isinstance(inner, gym.spaces.Box) and inner.is_bounded() and inner.shape == outer.shape):
+        return False
+    probes = [inner.low + part * (inner.high - inner.low) for part in (-1, 0.3, 0.9, 2)]
+    return all(np.allclose(wrapper.action(probe), probe.clip(inner.low, inner.high)) for probe in probes)
+
+
+def restart_lives(env: gym.Env) -> None:
+    """Let the next reset start a whole episode, where any copy of EpisodicLifeEnv would go on with the next life."""
+    for layer in layers_of(env):
+        if hasattr(layer, "was_real_done"):
+            layer.was_real_done = True
 
 
 def _is_shape(value: object) -> bool:
@@ -65,9 +90,13 @@ def _is_shape(value: object) -> bool:
 def _from_factory(settings: CustomEnvironment) -> gym.Env:
     with reporting_errors_of(settings.title):
         env = resolve(settings.factory)(**settings.options)
+    if isinstance(env, gym.vector.VectorEnv) or is_envpool(env):
+        return Simulator(env, settings.title).next_lane()
+    if any(kind.__module__ == "gym.core" for kind in type(env).__mro__):
+        raise HProfileError(f"{settings.title} returns a `gym.Env`, {OLD_GYM}")
     if not isinstance(env, gym.Env):
         raise HProfileError(
-            f"{settings.title} must return one gymnasium.Env, not a {type(env).__name__}. In place of"
+            f"{settings.title} must return a gymnasium.Env or VectorEnv, not a {type(env).__name__}. In place of"
             " VecFrameStack set 'frame_stack'. VecNormalize belongs to the agent."
         )
     if hasattr(env.unwrapped, "load_game"):
@@ -118,16 +147,6 @@ def _freeze(wrapper: gym.wrappers.NormalizeObservation, settings: CustomEnvironm
     wrapper.update_running_mean = False
 
 
-def warn_of_scaled_rewards(env: gym.Env, settings: CustomEnvironment) -> None:
-    """Warn if returns would be sums of rewards that a wrapper has rescaled or clipped."""
-    for wrapper in layers_of(env):
-        if isinstance(wrapper, gym.wrappers.NormalizeReward | gym.wrappers.ClipReward):
-            message = (
-                f"{settings.title} has a {type(wrapper).__name__}, so its returns are not the task's. Leave it out."
-            )
-            warnings.warn(message, HProfileWarning, stacklevel=2)
-
-
 def skips_frames_too(env: gym.Env, settings: CustomEnvironment) -> bool:
     """Return whether a game under the Atari pipeline has to be kept from skipping frames itself.
 
@@ -136,19 +155,35 @@ def skips_frames_too(env: gym.Env, settings: CustomEnvironment) -> bool:
     skip = getattr(env.unwrapped, "_frameskip", 1)
     if skip == 1 or "frameskip" in settings.options:
         return False
-    fault = f"{settings.title} has a frameskip of {skip}, and the Atari pipeline skips 4 frames on top of that."
     if settings.factory:
-        raise HProfileError(f"{fault} Make the game with frameskip=1, or give the factory a `frameskip` option.")
-    cure = f"If the agent was trained with both, set the option `frameskip: {skip}`. `frameskip: 1` ends this warning."
-    warnings.warn(f"{fault} Its own is turned off. {cure}", HProfileWarning, stacklevel=2)
+        raise HProfileError(
+            f"{settings.title} has a frameskip of {skip}, and the Atari pipeline skips 4 frames on top of that. Make"
+            " the game with frameskip=1, or give the factory a `frameskip` option."
+        )
     return True
 
 
-def input_spaces(env: gym.Env) -> dict[str, gym.Space]:
-    """Return the space of each input, by its key."""
+def doubt_about_frameskip(settings: CustomEnvironment) -> str:
+    """Ask whether an agent was trained with both skips. hprofile's own training has only the pipeline's."""
+    if not settings.found.own_skip_removed:
+        return ""
+    skip = gym.spec(settings.id.rpartition(":")[2]).kwargs.get("frameskip", 4)
+    return (
+        f"{settings.title} has a frameskip of {skip}, and SB3's Atari pipeline skips 4 frames on top of that. Say which"
+        f' the agent was trained with: options={{"frameskip": {skip}}} for both, as make_atari_env gives, or'
+        ' options={"frameskip": 1} for 4 frames a step (--env-option frameskip=1).'
+    )
+
+
+def input_spaces(env: gym.Env, settings: CustomEnvironment) -> dict[str, gym.Space]:
+    """Return the space of each input, by its key. Three binary axes are a grid, if the objects are described in one."""
     space = env.observation_space
     spaces = dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {ONLY_INPUT: space}
+    selections = settings.selections
+    has_grid = "channels" in selections or any(one.of_pixels for one in selections.values()) or settings.labels
     for key, part in spaces.items():
+        if has_grid and isinstance(part, gym.spaces.MultiBinary) and len(part.shape) == 3:
+            spaces[key] = gym.spaces.Box(0, 1, part.shape, np.int8)
         if not _is_array(part):
             raise HProfileError(
                 f"observations must be arrays of a fixed size, or a dict of them. {key or 'This one'} is a"

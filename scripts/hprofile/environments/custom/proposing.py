@@ -66,14 +66,14 @@ def keys_for(settings: CustomEnvironment) -> dict[str, Any]:
 
 def _channels(settings: CustomEnvironment) -> dict[str, Selection]:
     with closing(make_bare(settings)) as env:
-        grids = {key: space for key, space in input_spaces(env).items() if is_image(space)}
+        grids = {key: space for key, space in input_spaces(env, settings).items() if is_image(space)}
         own = resolve("hprofile.environments.minatar:channel_names")(env) if settings.is_minatar else None
     if len(grids) != 1:
         raise HProfileError(
             f"`objects: channels` needs one input with channels, and {settings.title} has {len(grids)}."
         )
     ((key, space),) = grids.items()
-    count = len(as_frame(np.zeros(space.shape or ()), settings.title))
+    count = len(as_frame(np.zeros(space.shape or ()), settings.title, settings.image_channels))
     names = own if own and len(own) == count else [f"channel_{channel}" for channel in range(count)]
     return {name: Selection(input=key, channel=channel) for channel, name in enumerate(names)}
 

@@ -41,7 +41,7 @@ def sample(settings: ReadyDataset, samples: int, seed: int) -> LabeledDataset:
         "sources": [f"sample {row} of {settings.dataset}" for row in rows],
         "exhausted_sources": [],
         "staging": data.settings.get("staging", ""),
-    } | {key: value for key, value in data.settings.items() if key in ("frames", "codes", "actions")}
+    } | {key: value for key, value in data.settings.items() if key in ("frames", "codes", "actions", "input_formats")}
     return data
 
 

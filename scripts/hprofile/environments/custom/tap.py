@@ -8,6 +8,7 @@ import numpy as np
 
 from hprofile.config.custom import CustomEnvironment
 from hprofile.environments.custom.image import Image
+from hprofile.environments.custom.rewards import own_rewards
 from hprofile.environments.object_env import Info, RawEpisode, Step
 from hprofile.errors import HProfileError
 from hprofile.interventions import Screen
@@ -60,26 +61,27 @@ class Tap:
     screen: Screen
 
     def __init__(self, raw: RawEpisode) -> None:
-        self._raw = raw
+        self.raw = raw
         self.is_due = False
         self._is_over = False
 
     def shown(self, screen: Screen) -> np.ndarray:
         """Note a screen, and return the pixels that the wrappers get in its place."""
         self.screen = screen
-        self._raw.screens = (self._raw.intervention.on_screen(screen),)
-        return self._raw.screens[0].pixels
+        self.raw.screens = (self.raw.intervention.on_screen(screen),)
+        return self.raw.screens[0].pixels
 
     def count(self, reward: float, terminated: bool, truncated: bool) -> None:
         """Count the environment's own reward, before any wrapper has clipped it."""
         if not self._is_over:
-            self._raw.add(reward, terminated, truncated)
+            self.raw.add(reward, terminated, truncated)
             self._is_over = terminated or truncated
 
     def start(self) -> None:
         """Begin a new episode."""
-        self.count(0.0, terminated=False, truncated=self.is_due)
-        self._raw.episode_return = 0.0
+        if self.is_due and not self._is_over:
+            self.raw.end(terminated=False)
+        self.raw.start()
         self.is_due = self._is_over = False
 
 
@@ -94,8 +96,8 @@ class _TappedPictures(gym.Wrapper):
         return self._tap.shown(Screen(pixels, self._image.snapshot(pixels))).copy()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
-        self._tap.start()
         observation, info = self.env.reset(seed=seed, options=options)
+        self._tap.start()
         return self._shown(observation), info
 
     def step(self, action: Any) -> Step:
@@ -152,4 +154,5 @@ def tapped(env: gym.Env, tap: Tap, settings: CustomEnvironment, staged: bool) ->
         env.env = tapped(env.env, tap, settings, staged)
         return env
     assert isinstance(env.observation_space, gym.spaces.Box)
+    tap.raw.own_rewards = own_rewards(env, settings)
     return _TappedPictures(env, tap, Image(env.observation_space, settings.selections, settings, env))

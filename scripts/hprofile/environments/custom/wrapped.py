@@ -16,9 +16,10 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.config.custom import CustomEnvironment
-from hprofile.environments.custom.making import layers_of, make_unwrapped, with_wrappers
+from hprofile.environments.custom.making import make_unwrapped, restart_lives, with_wrappers
 from hprofile.environments.custom.tap import Tap, is_ale, tapped
-from hprofile.environments.frames import as_frame
+from hprofile.environments.formats import image_format
+from hprofile.environments.frames import as_frame, channels_of
 from hprofile.environments.labels import CHEQUERED, Probe, affected_features, check_local
 from hprofile.environments.object_env import Info, RawEpisode, Step
 from hprofile.environments.stacking import Frame, Input, StackedEnv, Stacking
@@ -42,9 +43,7 @@ class _Pipeline(gym.Wrapper):
             seed = int(np.random.default_rng().integers(2**31))
         if seed is not None:
             self.moves.clear()
-            for layer in layers_of(self.env):
-                if hasattr(layer, "was_real_done"):  # any copy of EpisodicLifeEnv would go on with the next life
-                    layer.was_real_done = True
+            restart_lives(self.env)
         self._note(methodcaller("reset", seed=seed, options=options))
         return self.env.reset(seed=seed, options=options)
 
@@ -79,7 +78,9 @@ class WrappedInput(Input):
         self._twins: dict[Probe, _Pipeline] = {}
         space = played.observation_space
         self.is_channel_last = (space.shape or ())[-1:] == (3,)  # three channels in front are three grey frames
-        low, high = (as_frame(getattr(space, bound, ()), self._title) for bound in ("low", "high"))
+        self._channels = channels_of(space.shape or (), settings.channels, self._title)
+        self.format = image_format(space.shape or (), space.dtype, self._channels)
+        low, high = (as_frame(getattr(space, bound, ()), self._title, self._channels) for bound in ("low", "high"))
         self.space = gym.spaces.Box(low, high, dtype=low.dtype.type)
 
     def frame(self, observation: Any) -> Frame:
@@ -92,7 +93,7 @@ class WrappedInput(Input):
             twin.close()
 
     def _as_frame(self, observation: Any) -> np.ndarray:
-        return as_frame(observation, self._title).astype(self.space.dtype, copy=False)
+        return as_frame(observation, self._title, self._channels).astype(self.space.dtype, copy=False)
 
     def _label(self, move_count: int, screen: Screen) -> np.ndarray:
         """Bring the twins up to a frame's move. A stack labels its frames oldest first, so they never go back."""

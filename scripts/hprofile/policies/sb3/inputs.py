@@ -1,5 +1,6 @@
 """What SB3 does to an observation before its network sees it, in operations that LRP and gradients can follow."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from hprofile.arrays import NamedInputs, as_dict, from_dict
+from hprofile.environments.formats import Format
 from hprofile.errors import HProfileError
 from hprofile.policies.sb3.spaces import Space
 
@@ -36,7 +38,13 @@ def normalization_of(wrapper: Any) -> Normalization | None:
 
 
 class Inputs(nn.Module):
-    """The step from hprofile's inputs, with images channel-first and in 0–1, to those of the policy's extractor."""
+    """The step from hprofile's inputs, with images channel-first and in 0–1, to those of the policy's extractor.
+
+    Attributes:
+        formats: By input, how the environment lays it out, once that is known. It settles what shapes leave open.
+    """
+
+    formats: Mapping[str, Format] = {}
 
     def __init__(
         self, spaces: NamedInputs[Space], normalize_images: bool, normalization: Normalization | None = None
@@ -84,21 +92,32 @@ class Inputs(nn.Module):
             given = {None: torch.cat([given[name] for name in GOAL_INPUTS], dim=1)}
         if given.keys() != self.spaces.keys():
             raise ValueError(f"each must be {self._input_shapes()}.")
-        return from_dict(
-            {name: self._scaled(name, self._shaped(given[name], space)) for name, space in self.spaces.items()}
-        )
+        return from_dict({name: self._scaled(name, self._shaped(name, given[name])) for name in self.spaces})
 
-    def _shaped(self, x: Tensor, space: Space) -> Tensor:
+    def _shaped(self, name: str | None, x: Tensor) -> Tensor:
+        space, layout = self.spaces[name], self.formats.get(name or "", {})
         shape, width = tuple(x.shape[1:]), x.shape[1:].numel()
         if space.categories and width == len(space.categories):
             return _one_hot(x.reshape(len(x), -1), space.categories)
+        if (
+            len(shape) == 3 == len(space.shape)
+            and len({*shape, *space.shape}) == 1
+            and layout.get("channels") == "last"
+        ):
+            return x.permute(0, 2, 3, 1)  # SB3 takes a cube as the environment gives it
+        frame, depth = tuple(layout.get("shape", ())), layout.get("depth", 1)
+        if depth > 1 and len(frame) == 2 and space.shape == (frame[0], depth * frame[1]):
+            joined = x.reshape(len(x), depth, *frame).transpose(1, 2).flatten(2)  # as VecFrameStack joins tables
+            return joined * 255 if space.dtype == "uint8" else joined
         if shape == space.shape or (space.categories and shape == (space.width,)):
             return x
         if len(shape) == 3 and (*shape[1:], shape[0]) == space.shape:  # SB3 moves the channels of uint8 images alone
             return x.permute(0, 2, 3, 1)
+        if len(shape) == 3 and (shape[2], *shape[:2]) == space.shape and space.is_image:  # it took them to be last
+            return x.permute(0, 3, 1, 2)
         if shape == (1, *space.shape) and len(shape) == 3:  # to SB3 a lone grey frame is no image
             return x[:, 0] * 255 if space.dtype == "uint8" else x[:, 0]
-        if len(shape) == 1 and len(space.shape) != 3 and width == space.width:
+        if len(shape) == 1 and width == space.width and (len(space.shape) != 3 or space.dtype == "int8"):
             return x.reshape(len(x), *space.shape)
         raise ValueError(f"each must be {self._input_shapes()}.")
 

@@ -1,5 +1,7 @@
 """Reading the numbers in SB3's pickles without running the code that they name."""
 
+import base64
+import io
 import pickle
 from typing import Any
 
@@ -24,3 +26,13 @@ class PlainUnpickler(pickle.Unpickler):
         if (module.split(".")[0] == "numpy" and name in _NUMPY) or (module, name) in _PLAIN:
             return super().find_class(module.replace("numpy.core", "numpy._core"), name)
         return _Fields
+
+
+def plain_field(field: Any) -> Any:
+    """Return a pickled field of a zip's description, or None if it cannot be read. Other values stay as they are."""
+    if not (isinstance(field, dict) and ":serialized:" in field):
+        return field
+    try:
+        return PlainUnpickler(io.BytesIO(base64.b64decode(field[":serialized:"]))).load()
+    except Exception:  # a damaged pickle can raise anything
+        return None

@@ -23,6 +23,10 @@ from hprofile.policies.sb3.zips import chain, deterministic_head
 _WRAP = "Wrap its modules in hprofile.Agent(features, head)."
 
 
+class OpaquePolicyError(HProfileError):
+    """The error that a policy is more than SB3's usual layers in a row."""
+
+
 class _Actor(nn.Module):
     """The actor's side of a user's own `mlp_extractor`."""
 
@@ -46,7 +50,9 @@ def policy_as_agent(policy: Any, normalization: Normalization | None) -> Agent:
         (extractor, *hidden), arguments = _split(policy)
     except (AttributeError, TypeError) as error:
         layers = ", ".join(f"{name} ({type(module).__name__})" for name, module in policy.named_children())
-        raise HProfileError(f"cannot read a {type(policy).__name__}, with the layers {layers}. {_WRAP}") from error
+        raise OpaquePolicyError(f"cannot read a {type(policy).__name__}, with the layers {layers}. {_WRAP}") from error
+    if not isinstance(extractor, nn.Module) or not isinstance(arguments["head"], nn.Module):
+        raise OpaquePolicyError(f"a {type(policy).__name__} is not made of torch modules. {_WRAP}")
     inputs = spaces.of_gymnasium(policy.observation_space)
     arguments["action_space"] = policy.action_space
     arguments["masked"] = "maskable" in str(type(getattr(policy, "action_dist", None))).lower()
@@ -54,7 +60,7 @@ def policy_as_agent(policy: Any, normalization: Normalization | None) -> Agent:
         arguments |= {"memory": policy.lstm_actor, "head": chain(*hidden, arguments["head"]), "value": None}
         hidden = []
     if isinstance(extractor, Extractor) and not normalization:  # ours, which a checkpoint rebuilds
-        return Agent(chain(extractor.layers, *hidden), **arguments).trained_by_sb3()
+        return Agent(chain(extractor.layers, *hidden), **arguments).trained_by_sb3(is_ours=True)
     agent = Agent(chain(extractor, *hidden), preprocess=Inputs(inputs, policy.normalize_images), **arguments)
     if not type(policy).__module__.startswith(("stable_baselines3.", "sb3_contrib.")) and agent.memory is None:
         _verify(agent, policy)
@@ -115,4 +121,4 @@ def _verify(agent: Agent, policy: Any) -> None:
         else:
             expected = policy.q_net(x) if hasattr(policy, "q_net") else policy.quantile_net(x).mean(1)
     if found.shape != expected.shape or not np.allclose(found, expected.cpu(), 1e-3, 1e-5):
-        raise HProfileError(f"{type(policy).__name__} does more than run SB3's usual layers in a row. {_WRAP}")
+        raise OpaquePolicyError(f"{type(policy).__name__} does more than run SB3's usual layers in a row. {_WRAP}")

@@ -20,6 +20,7 @@ from hprofile.policies.networks import MeanOverQuantiles
 from hprofile.policies.sb3 import spaces
 from hprofile.policies.sb3.exploration import log_std_of
 from hprofile.policies.sb3.inputs import Inputs, Normalization
+from hprofile.policies.sb3.plain_pickle import plain_field
 
 # The modules of the policy classes that are rebuilt here. TQC has SAC's actor, and DDPG has TD3's.
 _POLICIES = (
@@ -123,7 +124,11 @@ class _Builder:
 
     def _action_space(self) -> gym.Space | None:
         with suppress(LookupError, ValueError):  # only the methods that explain an action ask for it
-            return spaces.of_description(self.data["action_space"])[None].rebuilt()
+            space = spaces.of_description(self.data["action_space"])[None].rebuilt()
+            exact = plain_field(self.data["action_space"])  # its text has only the widest bounds, rounded
+            if isinstance(space, gym.spaces.Box) and hasattr(exact, "low"):
+                return gym.spaces.Box(exact.low, exact.high, dtype=exact.low.dtype.type)
+            return space
         return None
 
     def _ars(self) -> dict[str, Any]:
@@ -143,13 +148,13 @@ class _Builder:
         width = self.width
         head = self._linear("action_net")
         value = None
+        bound = "tanh" if self.options.get("squash_output") else "clip"
         if memory is not None:
             recurrent = {"features": extractor, "memory": memory, "head": chain(*shared, *actor, head)}
-            return recurrent | {"log_std": self._log_std("log_std")}
+            return recurrent | {"log_std": self._log_std("log_std"), "bound": bound}
         if not actor and self.options.get("share_features_extractor", True):
             self.width = width
             value = chain(*self._mlp("mlp_extractor.value_net", "Tanh"), self._linear("value_net"))
-        bound = "tanh" if self.options.get("squash_output") else "clip"
         features = chain(extractor, *shared, *actor)
         return {"features": features, "head": head, "value": value, "log_std": self._log_std("log_std"), "bound": bound}
 

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from hprofile.arrays import (
     NamedInputs,
+    take,
 )
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
@@ -16,6 +18,9 @@ from hprofile.policies.agent import Agent
 from hprofile.saliency.common import chunks
 from hprofile.saliency.effects import LazyMaps
 from hprofile.saliency.lrp.stages import Stages, stages_of
+
+LOST = 0.9  # of an action's samples: with so many dropped, a profile does not describe that action
+RARE = 0.05  # of all samples: an action that is preferred in fewer hardly counts in a mean
 
 
 def neuron_weights(relevance: Tensor, q: float, kind: str) -> Tensor:
@@ -43,22 +48,16 @@ def explain(agent: Agent, data: LabeledDataset, settings: LRP) -> Iterator[Named
             raise HProfileError(f"neuron is {settings.neuron}, but F_c has neurons 0 to {relevance.shape[1] - 1}.")
         dropped = ~weights.any(dim=1)
         weights[dropped] = torch.nan
-        passes.append((dropped, ~stages.hidden.any(dim=1), stages.outputs.flatten(1).argmax(dim=1)))
+        passes.append((dropped, ~stages.hidden.any(dim=1)))
         yield dict(to_input(weights))
-    dropped, silent, actions = map(torch.cat, zip(*passes, strict=True))
+    dropped, silent = map(torch.cat, zip(*passes, strict=True))
     if stages and dropped.any():
-        warnings.warn(_describe_dropped(dropped, silent, actions, stages), HProfileWarning, stacklevel=2)
+        warnings.warn(_describe_dropped(dropped, silent, stages), HProfileWarning, stacklevel=2)
 
 
-def _describe_dropped(dropped: Tensor, silent: Tensor, actions: Tensor, stages: Stages) -> str:
-    """Explain why no relevance reached F_c in some samples, and whether that leaves out one of the agent's actions."""
+def _describe_dropped(dropped: Tensor, silent: Tensor, stages: Stages) -> str:
+    """Explain why no relevance reached F_c in some samples."""
     sentences = [f"LRP passed no relevance to F_c in {dropped.sum()} of {len(dropped)} samples."]
-    is_one_choice = len(stages.agent.best_action_masks(stages.outputs)) == 1 and stages.settings.target != "value"
-    if is_one_choice and not dropped.all() and len(lost := actions[dropped].unique()) == 1:
-        sentences.append(
-            f"The dropped samples are all of one action, {lost.item()}, which the agent prefers in"
-            f" {(actions == lost).sum()}. So the profile describes its other actions."
-        )
     if silent.any():
         sentences.append(
             f"In {silent.sum()} of them F_c is silent, and the outputs come from biases alone. No rule helps there: the"
@@ -67,3 +66,20 @@ def _describe_dropped(dropped: Tensor, silent: Tensor, actions: Tensor, stages: 
     if (dropped & ~silent).any() and stages.alpha == 1:
         sentences.append("With β = 0, a negative output without a positive contribution passes none. alpha=2 keeps it.")
     return " ".join(sentences)
+
+
+def lost_action(agent: Agent, data: LabeledDataset, used: np.ndarray, settings: LRP) -> str:
+    """Say which action the samples that were `used` leave out, if any, and what would keep it."""
+    outputs = np.concatenate([agent.forward(take(data.inputs, samples))[0] for samples in data.chunk_slices()])
+    if len(agent.action_slices(outputs.shape[1])) > 1 or agent.is_continuous:
+        return ""
+    actions = outputs.argmax(axis=1)
+    for action, count in zip(*np.unique(actions, return_counts=True), strict=True):
+        dropped = np.sum(~used[actions == action])
+        if count >= max(RARE * len(data), 2) and dropped >= LOST * count and used[actions != action].any():
+            cure = "alpha=2 may keep them, and" if settings.alpha == 1 else "No rule helps, but"
+            return (
+                f"LRP passed no relevance in {dropped} of the {count} samples in which the agent prefers action"
+                f" {action}, so it would describe only the other actions. {cure} the method `swap` does."
+            )
+    return ""

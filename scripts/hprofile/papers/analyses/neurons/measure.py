@@ -10,7 +10,7 @@ from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.papers.analyses.neurons.settings import Neurons
 from hprofile.pictures import first_image
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, torch_agent
 from hprofile.saliency.lrp import neuron_weights
 from hprofile.saliency.lrp.neurons import neuron_scores
 from hprofile.saliency.profiles import compute_maps
@@ -43,4 +43,6 @@ def neuron_relevance(agent: Agent, data: LabeledDataset, lrp: LRP, *, count: int
 def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Examine the subject's last checkpoint."""
     (method,) = options["methods"].values()
-    return neuron_relevance(subject.agent(), subject.dataset(), LRP(**method), count=Neurons(**options["check"]).count)
+    return neuron_relevance(
+        torch_agent(subject.agent(), "lrp"), subject.dataset(), LRP(**method), count=Neurons(**options["check"]).count
+    )

@@ -13,7 +13,7 @@ from hprofile.analyses.subject import Subject
 from hprofile.config.methods import LRP
 from hprofile.datasets import LabeledDataset
 from hprofile.papers.analyses.sensitivity.settings import Sensitivity
-from hprofile.policies.agent import Agent
+from hprofile.policies.agent import Agent, torch_agent
 from hprofile.saliency.lrp import neuron_weights
 from hprofile.saliency.lrp.neurons import neuron_scores
 
@@ -64,4 +64,6 @@ def measure(subject: Subject, options: Options) -> xr.Dataset:
     """Examine the subject's last checkpoint."""
     (method,) = options["methods"].values()
     check = Sensitivity(**options["check"])
-    return sobol_sensitivity(subject.agent(), subject.dataset(), LRP(**method), draws=check.draws, seed=check.seed)
+    return sobol_sensitivity(
+        torch_agent(subject.agent(), "lrp"), subject.dataset(), LRP(**method), draws=check.draws, seed=check.seed
+    )

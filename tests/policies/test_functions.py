@@ -174,7 +174,9 @@ def test_a_policys_own_randomness_is_no_effect(uniform):
 def test_nor_is_the_noise_on_a_continuous_action():
     data, rng = one_object_each(np.random.default_rng(1).normal(size=(300, 2))), np.random.default_rng(0)
     plain, noisy = (
-        hprofile.profile(Agent.from_function(lambda x, s=sigma: x[:, 0] + rng.normal(0, s, len(x))), data, "swap").h.values
+        hprofile.profile(
+            Agent.from_function(lambda x, s=sigma: x[:, 0] + rng.normal(0, s, len(x))), data, "swap"
+        ).h.values
         for sigma in (0, 0.5)
     )
     assert noisy[0] == pytest.approx(plain[0], rel=0.03) and noisy[1] == plain[1] == 0

@@ -102,7 +102,7 @@ def test_only_an_agents_own_statistics_are_taken_unasked(kind, tmp_path):
     model, file = trained(kind), tmp_path / "vec_normalize.pkl"
     path = saved(model, tmp_path)
     with pytest.raises(HProfileError, match="trained under VecNormalize"):
-        load_agent(path)
+        hprofile.score(path, "CartPole-v1", 2)
     model.get_env().save(file)
     assert_same(load_agent(path), model, np.float32([[0.1, 0.2, -0.1, 0.3]]))
     trained(kind, seed=7).get_env().save(file)
@@ -121,7 +121,7 @@ def test_an_agent_that_had_no_statistics_gets_none(normalised, tmp_path):
     with pytest.raises(HProfileError, match="was not trained on normalised observations"):
         load_agent(path, vecnormalize=normalised[2])
     plain = saved(trained(DQN, wrap=lambda env: env), tmp_path / "..", f"{tmp_path.name}.zip")
-    assert load_agent(plain).preprocess.normalization is None
+    assert len(hprofile.score(plain, "CartPole-v1", 2)) == 2
 
 
 def test_no_code_in_the_statistics_is_run(normalised, tmp_path):

@@ -94,6 +94,7 @@ class Agent:
 
     needs_padding = True
     training_returns = NO_RETURNS
+    check_observations: Callable[[np.ndarray], None] | None = None  # a loader's test of some consecutive ones
 
     def __init__(
         self,
@@ -254,6 +255,8 @@ class Agent:
         assert action_space is not None
         if not self._is_ours:
             interface.refuse_doubt()
+        if self.check_observations and isinstance(observations, np.ndarray):
+            self.check_observations(observations)
         action_spaces.check_same(self.action_space, action_space)
         agent = self.with_action_space(action_space).for_dataset(interface, as_dict(observations))
         if isinstance(agent.preprocess, Inputs) and agent.preprocess.changes_nothing(as_dict(observations)):

@@ -112,12 +112,14 @@ def _of_model(model: Any, vecnormalize: Statistics) -> AnyAgent:
 
     wrapper = model.get_vec_normalize_env() if isinstance(model, policies.BaseAlgorithm) else None
     normalization = normalization_of(wrapper)
+    last = LastObservations.of(vars(model), is_on_policy=hasattr(model, "rollout_buffer"))
     if wrapper is None or vecnormalize:
-        last = LastObservations.of(vars(model), is_on_policy=hasattr(model, "rollout_buffer"))
         normalization = normalization_for(f"this {type(model).__name__} model", last, vecnormalize)
     agent: AnyAgent
     try:
         agent = policies.policy_as_agent(getattr(model, "policy", model), normalization)
+        if vecnormalize is None and wrapper is None and last.raw is not None and last.were_normalised() is None:
+            agent.check_observations = last.check_against
     except policies.OpaquePolicyError:
         if normalization and (wrapper is None or vecnormalize):
             raise
@@ -183,4 +185,6 @@ def _load_zip(path: Path, allow_pickle: bool, vecnormalize: Statistics) -> Agent
 
         agent = policies.policy_as_agent(unpickling.unpickle_policy(path, data, weights), normalization)
     agent.training_returns = returns_in_model(data, "its zip")
+    if vecnormalize is None and normalization is None and last.raw is not None and last.were_normalised() is None:
+        agent.check_observations = last.check_against
     return agent

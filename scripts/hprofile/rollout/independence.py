@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hprofile.arrays import as_bytes
+from hprofile.arrays import Observation, as_bytes, map_inputs, stacked
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.global_streams import global_random_state, keeping_global_random_state
 from hprofile.policies.policy import RandomPolicy
@@ -54,6 +54,11 @@ def find_behaviour(first: ObjectEnv, second: ObjectEnv, make: Callable[[], Objec
 def fingerprint_of(env: ObjectEnv, seed: int = 0) -> str:
     """Hash the observations and the rewards of a few random steps."""
     return _hash(_trial(env, seed))
+
+
+def observations_of_trial(env: ObjectEnv) -> Observation:
+    """Return the consecutive observations of a few random steps."""
+    return stacked([map_inputs(np.copy, env.observation) for _ in _trial(env, seed=0)])
 
 
 def _hash(steps: Iterable[tuple[int, float]]) -> str:

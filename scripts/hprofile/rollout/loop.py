@@ -15,11 +15,17 @@ from hprofile.rollout.episode import Episode, RunningEpisode
 
 
 def play(
-    policy: Policy, envs: Sequence[ObjectEnv], episodes: Iterable[Episode], rows: int, every_step: bool = True
+    policy: Policy,
+    envs: Sequence[ObjectEnv],
+    episodes: Iterable[Episode],
+    rows: int,
+    every_step: bool = True,
+    examples: Observation | None = None,
 ) -> Iterator[RunningEpisode]:
     """Play episodes side by side, one in each environment. Yield each after its reset and after each of its steps.
 
-    Without `every_step`, an episode is yielded only after its reset and at its end.
+    Without `every_step`, an episode is yielded only after its reset and at its end. The policy is checked on
+    `examples` of the environment's observations, or else on the first that it meets.
 
     The policy always gets a batch of `rows` observations, which is padded if fewer episodes are under way. Its rounding
     depends on the size of a batch, and in continuous control rounding soon changes the return.
@@ -48,7 +54,7 @@ def play(
         if not running:
             continue
         if ready is None:
-            ready = ready_for(policy, running[0].env)
+            ready = ready_for(policy, running[0].env, examples)
         choices = _choose(ready, running, rows if ready.needs_padding else len(running))
         if simulator:
             actions = [run.action_for(choice) for run, choice in zip(running, choices, strict=True)]
@@ -64,9 +70,9 @@ def play(
             running = [run for run in running if not run.done]
 
 
-def ready_for(policy: Policy, env: ObjectEnv) -> Policy:
+def ready_for(policy: Policy, env: ObjectEnv, examples: Observation | None = None) -> Policy:
     """Return the policy ready to play an environment that has been reset."""
-    return policy.for_env(Interface.of_env(env), stacked([env.observation]))
+    return policy.for_env(Interface.of_env(env), stacked([env.observation]) if examples is None else examples)
 
 
 def play_one(policy: Policy, env: ObjectEnv, episode: Episode) -> Iterator[RunningEpisode]:

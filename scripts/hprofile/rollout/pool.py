@@ -12,7 +12,7 @@ from typing import Self
 import gymnasium as gym
 
 from hprofile import environments
-from hprofile.arrays import NamedInputs
+from hprofile.arrays import NamedInputs, Observation
 from hprofile.config.environments import Environment
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.errors import HProfileError
@@ -20,7 +20,7 @@ from hprofile.global_streams import keeping_global_random_state
 from hprofile.policies.interface import Interface
 from hprofile.policies.policy import Policy
 from hprofile.rollout.episode import Episode, RunningEpisode
-from hprofile.rollout.independence import Behaviour, Reuse, find_behaviour, fingerprint_of
+from hprofile.rollout.independence import Behaviour, Reuse, find_behaviour, fingerprint_of, observations_of_trial
 from hprofile.rollout.loop import play, ready_for
 from hprofile.user_code import user_modules
 
@@ -85,7 +85,8 @@ class EnvPool:
     def play(self, policy: Policy, episodes: Sequence[Episode], every_step: bool) -> Iterator[RunningEpisode]:
         """Play episodes as `loop.play` does, with as many side by side as the environment allows."""
         if self.reuse in (Reuse.FREELY, Reuse.IN_BATCHES):
-            yield from play(policy, self._instances(min(self.rows, len(episodes))), episodes, self.rows, every_step)
+            envs = self._instances(min(self.rows, len(episodes)))
+            yield from play(policy, envs, episodes, self.rows, every_step, self._examples)
             return
         for episode in episodes:
             if self.reuse is Reuse.NEVER:
@@ -94,6 +95,11 @@ class EnvPool:
             else:
                 with keeping_global_random_state(episode.seed):
                     yield from play(policy, self._instances(1), [episode], 1, every_step)
+
+    @functools.cached_property
+    def _examples(self) -> Observation | None:
+        """The observations of a few random steps, unless they are large."""
+        return None if self.settings.has_images else observations_of_trial(self._instances(1)[0])
 
     def close(self) -> None:
         """Close every instance."""

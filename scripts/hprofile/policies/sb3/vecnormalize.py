@@ -21,6 +21,8 @@ from hprofile.policies.sb3.plain_pickle import PlainUnpickler, plain_field
 _CHECKPOINT = re.compile(r"(.*)_(\d+)_steps\.zip")
 _STATISTICS = re.compile(r"(.*)_vecnormalize_(\d+)_steps\.pkl")
 CLOSE = 0.1  # standard deviations. The statistics may have been saved one step after the observation
+LEAP = 4  # times the usual change of a feature in one step
+FOREIGN_PART = 0.25  # of the features, which have to make such a leap
 _HOW = "load_agent(..., vecnormalize={}), --vecnormalize, or `vecnormalize` in a config"
 
 
@@ -70,11 +72,31 @@ class LastObservations(NamedTuple):
             return True
         return (self._is_inside(self.raw) and not self._is_inside(self.seen)) or None
 
+    def check_against(self, steps: np.ndarray) -> None:
+        """Refuse a model that was loaded without statistics, if its last observation is none of this environment's.
+
+        That is for an off-policy model, whose two observations are one step apart if it had no VecNormalize.
+        """
+        if not isinstance(self.seen, np.ndarray) or self.seen.shape[1:] != steps.shape[1:] or len(steps) < 20:
+            return
+        usual_step = np.quantile(np.abs(np.diff(steps, axis=0)), 0.9, axis=0)
+        is_outside = (self.seen < steps.min(axis=0)) | (self.seen > steps.max(axis=0))
+        is_foreign = is_outside & (np.abs(self.seen - self.raw) > LEAP * usual_step)
+        if usual_step.any() and is_foreign[:, usual_step > 0].mean() >= FOREIGN_PART:
+            raise _missing("the agent, whose last observation is unlike any here,")
+
     def _is_inside(self, observations: Any) -> bool:
         low, high = self.bounds
         with suppress(ValueError, TypeError):  # a dict, or a stack that was made after the normalisation
             return bool(np.all((low <= observations) & (observations <= high)))
         return True
+
+
+def _missing(agent: object) -> HProfileError:
+    return HProfileError(
+        f"{agent} was trained under VecNormalize, and its statistics are not to be found. Name their file with"
+        f" {_HOW.format('file')}. If it normalised only rewards or nothing, give vecnormalize=False."
+    )
 
 
 def normalization_for(
@@ -91,10 +113,7 @@ def normalization_for(
     file = Path(said).expanduser() if said else path and beside(path, last.steps)
     if not file:
         if were_normalised:
-            raise HProfileError(
-                f"{agent} was trained under VecNormalize, and its statistics are not to be found. Name their file with"
-                f" {_HOW.format('file')}. If it normalised only rewards, give vecnormalize=False."
-            )
+            raise _missing(agent)
         return None
     wrapper, normalization = read(file)
     if normalization and were_normalised is False:

@@ -4,13 +4,13 @@ CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: setup demo quick docs figures public-agents benchmark-methods test test-examples test-workflow test-install test-slurm test-conda lint format benchmarks
+.PHONY: setup demo quick docs figures public-agents benchmark-methods test test-examples test-workflow test-libraries test-install test-slurm test-conda lint format benchmarks
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,minatar,slurm,hub,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[arm,minatar,slurm,hub,onnx,dev]"
 	touch $@ .venv/for-demo
 
 .venv/for-demo: pyproject.toml constraints.txt
@@ -34,6 +34,12 @@ test-examples: setup
 
 test-workflow: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/workflow
+
+# Tianshou asks for an older pandas, which its networks do not use.
+test-libraries: setup
+	$(BIN)/python -m pip install --constraint constraints.txt envpool flax deepdiff numba overrides pettingzoo sensai-utils
+	$(BIN)/python -m pip install --no-deps tianshou==2.1.0
+	$(BIN)/pytest tests/libraries
 
 test-install: setup
 	$(BIN)/pytest tests/systems/test_install.py
@@ -79,4 +85,4 @@ format: setup
 	$(BIN)/snakefmt Snakefile rules scripts/library.smk
 
 benchmarks: setup
-	set -e; for name in rollout policy lrp methods policy objects scaling atari precision arm arm_memory live command diagnose report paper_scale training; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in rollout policy lrp methods objects scaling atari precision arm arm_memory live command diagnose report paper_scale training; do $(BIN)/python benchmarks/$$name.py; done

@@ -13,6 +13,8 @@ nav:
       - how-to/shipped.md
       - how-to/sb3.md
       - how-to/torch.md
+      - how-to/any-policy.md
+      - how-to/robot.md
       - how-to/memory.md
       - how-to/preprocessing.md
       - how-to/game.md

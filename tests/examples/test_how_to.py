@@ -17,6 +17,7 @@ from manual import DOCS, blocks, follow
 FOLLOWED = ["../README.md", "tutorial.md", "reference/arm.md"]
 HOW_TO = ("shipped", "sb3", "torch", "memory", "preprocessing", "game", "groups", "extend")
 FOLLOWED += [f"how-to/{name}.md" for name in HOW_TO]
+FOLLOWED += ["how-to/any-policy.md", "how-to/robot.md"]  # in tests/libraries
 
 
 def test_no_page_has_an_example_that_is_not_run():

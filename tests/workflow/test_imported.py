@@ -12,6 +12,8 @@ import yaml
 import hprofile
 import own_games
 import workflows
+from exported import export
+from plain_agents import layer
 
 STUDY = {
     "environments": "cart",
@@ -66,3 +68,24 @@ def test_a_changed_checkpoint_redoes_only_what_follows_from_it(finished):
     os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it
     assert changed.stat().st_size == before.st_size
     assert jobs(finished, "-n") == {"import_agent": 1, "profile": 1, "trajectories": 1, "tables": 1}
+
+
+def test_onnx_files_from_a_sheet_in_a_vector_environment(tmp_path):
+    for step, gain in ((0, 0.0), (500, 100.0)):
+        head = layer([[0.0, 0, 0, 0], [0, 0, 9 * gain, 2 * gain]])
+        export(tmp_path / f"{step}.onnx", head, [head], {"obs": (1, 4)}, ["output"])
+    (tmp_path / "runs.csv").write_text("path,step\n0.onnx,0\n500.onnx,500\n")
+    (tmp_path / "lanes.py").write_text(
+        "import gymnasium\n\n\ndef make():\n    return gymnasium.make_vec('CartPole-v1', 16)\n"
+    )
+    config = {
+        "name": "test",
+        "environments": {"cart": {"factory": "lanes.py:make", "objects": CONFIG["environments"]["cart"]["objects"]}},
+        "imported": {"mine": {"sheet": "runs.csv", "outputs": "logits"}},
+        "evaluation": {"max_steps": 100},
+        "studies": {"s": {"environments": "cart", "algorithms": "mine", "reliance": {"budget": 30_000}}},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    workflows.run(tmp_path, sys.executable, "-m", "hprofile", "run")
+    assert (tmp_path / "results/test/summary.txt").read_text().count("mine depends on pole") == 1
+    assert xr.load_dataset(tmp_path / "results/test/s/trajectories.nc")["method"].values.tolist() == ["swap"]

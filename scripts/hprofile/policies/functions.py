@@ -23,7 +23,9 @@ from hprofile.user_code import name_of, reporting_errors_of
 
 OUTPUTS = ("actions", "logits", "probabilities", "q_values")
 DRAWS = 16  # of a random policy's action for each observation, to compare it with that for another
-PROBED_ROWS = 128  # in which a policy is asked twice, to find out whether it is random
+# The rows for which a policy is asked twice, to find out whether it is random. Actions may seldom show that. No
+# observation is likely to have either size, so a function that takes the batch for one is found out.
+PROBED_ACTIONS, PROBED_OUTPUTS = 131, 7
 
 
 class Randomness(enum.Enum):
@@ -260,8 +262,8 @@ class FunctionAgent:
         with keeping_global_random_state():
             first = interface.as_given(take(observations, [0]))
             agent = self._with(_interface=interface, _is_fitted=True)._with_function(first)
-            # A batch in which the rows differ, and whose size is like no other in the observations.
-            probe = take(observations, np.arange(PROBED_ROWS + 3) % batch_size(observations))
+            rows = PROBED_ACTIONS if agent.kind == "actions" else PROBED_OUTPUTS
+            probe = take(observations, np.arange(rows) % batch_size(observations))
             outputs, agent._randomness = agent._probed(probe)
             agent._has_real_outputs = outputs.dtype.kind == "f"
             agent._check_outputs(outputs)
@@ -296,7 +298,7 @@ class FunctionAgent:
     def _check_for_mixing(self, observations: Arrays) -> None:
         """Refuse a function whose first row depends on the others."""
         alike = take(observations, [0] * 5)
-        unlike = map_values(lambda x: np.concatenate([x[:1], np.roll(x[1:3], 1, axis=-1), x[3:] * 0]), alike)
+        unlike = take(observations, np.linspace(0, batch_size(observations) - 1, 5, dtype=int))
         with np.errstate(all="ignore"):
             first, second = (self._from_start(batch)[0].astype(float) for batch in (alike, unlike))
         if not np.allclose(first, second, 1e-3, 1e-5 + 1e-4 * np.abs(first[np.isfinite(first)]).max(initial=0)):

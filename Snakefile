@@ -29,6 +29,7 @@ include: "rules/guards.smk"
 
 # In a module with a `prefix`, Snakemake moves inputs and outputs, but not the paths that are among the params.
 DISK = Layout(CONFIG, str(Path(rules.index.output[0]).parent))
+ENVIRONMENT_RECORDS = EnvironmentRecords(Path(DISK.folder, "store"), CONFIG.on_environment_change)
 
 
 rule all:

@@ -6,13 +6,17 @@ def planned_jobs():
     return [job for job in workflow.dag.needrun_jobs() if str(TRIGGER.path) in job.input]
 
 
+def retrains(agent):
+    return CONFIG.on_environment_change == "retrain" and environment_changed(agent)
+
+
 def irreplaceable_outputs(planned):
     """The outputs that this run would delete, and could not make again without training a finished agent anew."""
     lost = {}
     for agent in (agent for agent in readers() if agent.algorithm in CONFIG.algorithms):
         manifest = DISK.path("manifest", agent)
         run = RunFolder(folder_of(CONFIG.training(agent), store_of(manifest)))
-        if is_lost(manifest, run.folder):
+        if is_lost(manifest, run.folder) and not retrains(agent):
             lost[manifest] = run
     for job in planned:
         reads = lost.keys() & set(job.input) and "keep" not in job.params.keys()
@@ -47,7 +51,10 @@ def before_the_first_job():
     if workflow.touch:  # no script runs, so none records its recipe
         for job in planned:
             write_records(job.params.records)
+            if "training" in job.params.keys():
+                ENVIRONMENT_RECORDS.keep(training_of(job.wildcards), job.params.name)
     else:
+        check_replaceable((Path(path) for job in planned for path in job.output), "give the config another `name`")
         refuse_to_redo(irreplaceable_outputs(planned))
         refuse_other_triggers(planned)
 

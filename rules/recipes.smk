@@ -3,6 +3,13 @@
 TRIGGER = Trigger(Path(f".snakemake/hprofile/{CONFIG.name}.recipe_changed"))
 
 
+def environment_changed(agent):
+    """Unless the config says what to do about it, a change stops the run here, while it is only planned."""
+    training = CONFIG.training(agent)
+    ENVIRONMENT_RECORDS.add_missing(training.environment)
+    return ENVIRONMENT_RECORDS.has_changed(training, str(agent))
+
+
 def trigger(rule, **fields):
     """An input that is newer than the job's outputs if their recipe has changed. Otherwise its time does not count."""
 
@@ -13,7 +20,8 @@ def trigger(rule, **fields):
             TRIGGER.create()
             existing = [output for output in recorded_outputs(DISK, job) if Path(output).is_file()]
             recipe = recipe_of(CONFIG, job) if existing else None
-            if not any(is_stale(recipe, output) for output in existing):
+            changed = rule == "train" and environment_changed(job.agent)
+            if not any(changed or is_stale(recipe, output) for output in existing):
                 return ancient(path)
             TRIGGER.make_newer_than(existing)
         return path

@@ -15,9 +15,10 @@ rule train:
     resources:
         mem_mb=memory("train"),
         runtime=minutes("train"),
-        gpu=int(CONFIG.device.startswith("cuda")),
-        # These two are not params, since a change of either is no reason to run again.
+        gpu=training_gpus(CONFIG.device),
+        # These are not params, since a change of one is no reason to run again.
         device=CONFIG.device,
+        on_environment_change=CONFIG.on_environment_change,
         torch_threads=CONFIG.threads,  # --cores can lower `threads`, and their number changes the rounding
     params:
         training=lambda wildcards: training_of(wildcards).plain(),

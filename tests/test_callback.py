@@ -90,8 +90,22 @@ def test_a_resumed_run_keeps_the_dataset_that_it_collected(tmp_path):
     np.testing.assert_array_equal(first.data.observations, second.data.observations)
     np.testing.assert_array_equal(*(each.profiles["h"].sel(step=20) for each in (first, second)))
     (tmp_path / "a_dataset.nc").unlink()
-    with pytest.warns(hprofile.HProfileWarning, match="from step 40 on have another dataset"):
+    with pytest.raises(hprofile.HProfileError, match=r"a_dataset\.nc is missing"):
         model.learn(20, third, reset_num_timesteps=False)
+
+
+def test_one_curve_is_never_made_of_two_datasets(tmp_path):
+    model = model_of().learn(10, ProfileCallback(DATA, path=tmp_path / "a.nc"))
+    with pytest.raises(hprofile.HProfileError, match="on another dataset"):
+        model.learn(10, ProfileCallback(DATA.select(slice(4)), path=tmp_path / "a.nc"), reset_num_timesteps=False)
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a_dataset.nc"])
+def test_a_file_of_the_users_is_not_replaced(name, tmp_path):
+    xr.Dataset({"mine": 1}).to_netcdf(tmp_path / name)
+    with pytest.raises(hprofile.HProfileError, match="would be lost"):
+        model_of().learn(10, ProfileCallback("CartPole-v1", path=tmp_path / "a.nc"))
+    assert xr.load_dataset(tmp_path / name)["mine"] == 1
 
 
 def test_a_mistake_stops_the_run_at_once_but_a_later_failure_does_not(tmp_path):

@@ -47,6 +47,9 @@ def test_a_worker_is_no_fork_but_has_the_users_code_as_it_is_now_and_its_warning
         return os.getpid(), SETTING["value"], "torch" in sys.modules
 
     monkeypatch.setitem(SETTING, "value", "as set since")
+    monkeypatch.setenv("PYTHONWARNINGS", "ignore")  # which only a worker reads
+    (tmp_path / ("long" * 40)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / ("long" * 40)))  # too long for a socket
     with pytest.warns(HProfileWarning, match="a caveat"):
         process, value, has_torch = in_a_worker(task, tmp_path / "flag")
     assert process != os.getpid() and value == "as set since" and not has_torch
@@ -104,7 +107,7 @@ with using_cores(2):
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_workers_end_with_their_parent_whose_script_needs_no_main_guard(tmp_path, number):
     (tmp_path / "script.py").write_text(SCRIPT)
     allow_interrupts = functools.partial(signal.signal, signal.SIGINT, signal.default_int_handler)

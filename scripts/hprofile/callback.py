@@ -1,5 +1,6 @@
 """Profiles during any Stable-Baselines3 training run."""
 
+import hashlib
 import os
 import random
 import warnings
@@ -25,8 +26,10 @@ from hprofile.saliency.profiles import MethodName, profile_of, resolved
 from hprofile.shares import by_group
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
+from hprofile.storage.ownership import check_replaceable, mark_as_ours, unmark
 
 KEPT = ("h", "share", "background", "total", "samples_used")
+_CURE = "give the callback another `path`"
 CONSOLE_WIDTH = 30  # SB3's console table cuts longer names, and fails if two are then equal
 
 
@@ -82,14 +85,18 @@ class ProfileCallback(BaseCallback):
         columns = {name: np.array([row[name] for row in self._rows.values()]) for name in KEPT}
         variables = {name: (("step", "object")[: column.ndim], column) for name, column in columns.items()}
         dataset = xr.Dataset(variables, {"step": list(self._rows), **self.data.object_coordinates()})
-        return with_header(dataset, "profiles", self._method.plain())
+        return with_header(dataset, "profiles", self._method.plain()).assign_attrs(dataset_digest=self._dataset_digest)
 
     def _on_training_start(self) -> None:
         self.path = Path(self._path or Path(self.logger.get_dir() or ".") / "attention.nc")
+        check_replaceable([self.path], _CURE)
+        if self.path.exists():
+            read_netcdf(self.path, "profiles")  # which refuses any other of hprofile's files
         resumes = bool(self.num_timesteps and not self._rows and self.path.exists())
         if not isinstance(self._source, LabeledDataset):
             self._source = self._collect(self._source, resumes)
         self.data = self._source
+        self._dataset_digest = _digest_of(self.data)
         self._method = resolved(self._asked, [(as_agent(self.model), self.data)])
         if resumes:
             self._resume()
@@ -101,13 +108,17 @@ class ProfileCallback(BaseCallback):
         if resumes and kept.exists():
             return LabeledDataset.load(kept)
         if resumes:
-            message = f"{kept} is missing, so the profiles from step {self.num_timesteps:,} on have another dataset."
-            warnings.warn(message, HProfileWarning, stacklevel=2)
+            raise HProfileError(
+                f"{kept} is missing, so new profiles would have another dataset than those in {self.path}. Restore it,"
+                f" or {_CURE}."
+            )
+        check_replaceable([kept], _CURE)
         with _random_streams_kept():
             environment = as_environment(env).for_seed(0)
             sampling = Sampling().for_environments([environment]).brief(environment)
             data = collect_from([Source("agent 0", environment, as_agent(self.model))], sampling)
         data.save(kept)
+        mark_as_ours(kept)
         return data
 
     def _resume(self) -> None:
@@ -115,6 +126,8 @@ class ProfileCallback(BaseCallback):
         has_same_method = settings_of(earlier) in (self._method.plain(), self._asked.plain())
         if not has_same_method or earlier["object"].values.tolist() != self.data.objects:
             raise HProfileError(f"{self.path} holds profiles of other objects or settings. Pass another path.")
+        if earlier.attrs.get("dataset_digest", self._dataset_digest) != self._dataset_digest:
+            raise HProfileError(f"{self.path} holds profiles on another dataset. Pass that one, or another path.")
         steps = earlier["step"].values.tolist()
         self._rows = {step: {name: earlier[name].values[i] for name in KEPT} for i, step in enumerate(steps)}
 
@@ -154,7 +167,18 @@ class ProfileCallback(BaseCallback):
                 logger.record(f"{section}/{name.replace(',', ';')}", share, exclude)  # its CSV header is not quoted
         logger.record("time/total_timesteps", step, exclude="tensorboard")
         logger.dump(step)
+        check_replaceable([self.path], _CURE)
+        unmark(self.path)
         write_netcdf(self.profiles, self.path)
+        mark_as_ours(self.path)
+
+
+def _digest_of(data: LabeledDataset) -> str:
+    """Hash a dataset's values, whatever their types, which saving it may change."""
+    digest = hashlib.sha256()
+    for array in (*data.inputs.values(), *data.input_labels.values()):
+        digest.update(array.astype(np.float32).tobytes())
+    return digest.hexdigest()[:16]
 
 
 @contextmanager

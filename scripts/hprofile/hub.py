@@ -26,8 +26,14 @@ def local(path: str | Path) -> str:
     """Download the files at a Hub address, and return their path in the Hub's cache. Other paths pass through.
 
     The path ends in `snapshots/<commit>/<file>`, so wherever a checkpoint's path is recorded, its revision is too.
+    `name` stands for `name.zip` if there is one, and `name/` always for the folder.
     """
-    return _download(str(path)) if is_address(path) else str(path)
+    if not is_address(path):
+        return str(path)
+    found = _download(str(path).rstrip("/"))
+    # SB3 adds the suffix to a name, and its uploads hold the zip's contents in a folder of that name too.
+    is_zip = not str(path).endswith("/") and not Path(found).is_file() and Path(f"{found}.zip").is_file()
+    return f"{found}.zip" if is_zip else found
 
 
 def _parse(address: str) -> re.Match[str]:
@@ -44,15 +50,16 @@ def _download(address: str) -> str:
         from huggingface_hub import snapshot_download
     except ImportError:
         raise HProfileError(f"{address} needs the Hub's client: pip install 'hprofile[hub]'.") from None
-    file = (parts["file"] or "").rstrip("/")
+    file = parts["file"] or ""
     pattern = re.sub(r"\{\w*\}", "*", file)
     try:
         folder = snapshot_download(
             parts["repo"],
             revision=parts["revision"] and unquote(parts["revision"]),
-            allow_patterns=[pattern, f"{pattern}/*", *_SIDECARS] if file else None,
+            allow_patterns=[pattern, f"{pattern}.zip", f"{pattern}/*", *_SIDECARS] if file else None,
             ignore_patterns=_IGNORED,
         )
-    except (OSError, ValueError) as error:
-        raise HProfileError(f"cannot download {address}: {str(error).strip().splitlines()[0]}") from error
+    except Exception as error:  # each of the client's ways to download has errors of its own
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise HProfileError(f"cannot download {address}: {reason}") from error
     return str(Path(folder, file))

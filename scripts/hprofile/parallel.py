@@ -25,7 +25,7 @@ import gymnasium as gym
 import loky
 
 from hprofile.allocator import keep_freed_memory
-from hprofile.errors import HProfileError
+from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.progress import progress
 from hprofile.user_code import user_modules
 
@@ -245,5 +245,6 @@ def _import_for(payload: bytes) -> None:
 def _run(payload: bytes) -> bytes:
     """Return a task's result and its warnings, pickled."""
     with _plain_errors(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", HProfileWarning)  # the calling process applies the user's filters
         result = _unpickled(payload)()
         return cloudpickle.dumps((result, [warning.message for warning in caught]))

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 import yaml
@@ -6,10 +7,11 @@ import yaml
 from hprofile.cli import main
 from hprofile.commands import plan as planning
 from hprofile.commands.plan import rates as measuring
+from hprofile.config.reading import read_config
 from hprofile.config.study import AgentName
 from hprofile.studies.loading import load_config
 from hprofile.training.train import train
-from workflows import cart
+from workflows import ROOT, cart
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +30,17 @@ def test_a_plan_writes_nothing_and_counts_what_the_store_holds(tmp_path, capsys)
     config = load_config(cart(seeds=3))
     train(config.training(AgentName("cart", "a2c", 1)), "results/test/store", "manifest.json")
     assert "2 to train, 1 already trained" in planning.plan(config)
+    shorter = load_config(cart(seeds=3, steps=40, checkpoints={"count": 3}))  # whose checkpoints are among those
+    assert "2 to train, 1 already trained" in planning.plan(shorter)
+
+
+def test_a_run_that_is_stored_under_a_hash_of_its_labels_too_counts_as_trained(tmp_path):
+    old = ROOT / "tests/fixtures/format_1"
+    shutil.copytree(old / "store", tmp_path / "results/old/store")
+    config = load_config(read_config(old / "config.yaml"))
+    agent = AgentName("cart", "a2c", 0)
+    assert not (old / "store" / config.training(agent).key).exists()
+    assert planning._reused(config, [agent], tmp_path / "results/old/store") == {agent}
 
 
 def test_hours_and_disk_follow_from_the_rates(monkeypatch):

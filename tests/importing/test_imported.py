@@ -66,10 +66,11 @@ def test_a_step_that_was_written_as_a_float():
     assert runs("a") == {"mine 0": [1_000_000, 2_000_000, 2_500_000]} and runs("b") == {"mine 0": [4]}
 
 
-def test_a_trained_agent_at_step_0_is_pointed_out():
+def test_a_trained_agent_at_step_0_is_refused():
     files("m_1_000_000_steps.zip", inside=1_000_000)
-    with pytest.warns(HProfileWarning, match="trained for 1,000,000 steps"):
+    with pytest.raises(HProfileError, match="trained for 1,000,000 steps"):
         runs(".")
+    assert runs({"checkpoints": ".", "step": "1M"}) == {"mine 0": [1_000_000]}
 
 
 def test_a_folder_for_each_step_does_not_make_a_seed_of_each(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 
+import huggingface_hub
 import pytest
 import yaml
 from huggingface_hub import constants
@@ -12,6 +13,7 @@ from stable_baselines3.common.vec_env import VecFrameStack
 import hprofile
 from hprofile import HProfileError, hub
 from hprofile.config.environments import parse_environment
+from hprofile.importing.discovery import candidates
 
 COMMIT, OLDER = "a" * 40, "b" * 40
 
@@ -83,6 +85,28 @@ def test_a_diagnosis_takes_the_agent_and_its_environment_from_the_hub_and_record
     found = hprofile.diagnose(address, address, episodes=0, samples=5, methods="lrp")
     assert found.trajectories["algorithm"].values.tolist() == ["ppo-cartpole"]
     assert f"snapshots/{OLDER}/ppo-CartPole-v1.zip" in str(found.trajectories.attrs)
+
+
+def test_a_name_is_the_zip_and_not_the_folder_of_its_contents(models, tmp_path):
+    snapshot = tmp_path / "models--someone--ppo-cartpole/snapshots" / COMMIT
+    zoo_folder(snapshot / "ppo-CartPole-v1", frame_stack=2)
+    (snapshot / "ppo-CartPole-v1/policy.pth").write_text("unpacked")
+    address, x = "hf://someone/ppo-cartpole/ppo-CartPole-v1", [[0.1, 0.2, 0.3, 0.4]]
+    assert hprofile.load_agent(address).outputs(x) == pytest.approx(hprofile.load_agent(models[COMMIT]).outputs(x))
+    for name in (address, str(snapshot / "ppo-CartPole-v1")):
+        assert [found.path for found in candidates(name, own_loader=False)] == [snapshot / "ppo-CartPole-v1.zip"]
+    assert parse_environment(address).found.shapes == {"": (8,)}  # as an environment, it is the folder
+
+
+@pytest.mark.parametrize("error", [RuntimeError("the peer closed the connection"), Exception()])
+def test_a_download_that_breaks_off(models, monkeypatch, error):
+    def download(repository, allow_patterns, **options):
+        assert "name.zip" in allow_patterns
+        raise error
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    with pytest.raises(HProfileError, match=r"cannot download hf://someone/ppo-cartpole/name: (the peer|Exception)"):
+        hprofile.load_agent("hf://someone/ppo-cartpole/name")
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,14 @@ def test_the_library_lists_the_jobs_that_snakemake_plans(name, tmp_path):
     assert set(listed.values()) <= set(re.findall(r"^    output: ([^,\n]+)", output, re.MULTILINE))
 
 
-@pytest.mark.parametrize(("device", "asking"), [("cuda", ["train"]), ("auto", [])])
-def test_only_training_asks_for_a_gpu(device, asking, tmp_path):
+@pytest.mark.parametrize(
+    ("device", "gpus", "asking"), [("cuda:1", "", ["train"]), ("auto", "", []), ("auto", "GPU 0: A card", ["train"])]
+)
+def test_only_training_asks_for_a_gpu(device, gpus, asking, tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {gpus}\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     output = snakemake(copy_workflow(tmp_path), cart() | {"device": device}, "-n")
     blocks = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", output, re.MULTILINE)
     assert len(blocks) > 5 and [rule for rule, block in blocks if "gpu=1" in block] == asking

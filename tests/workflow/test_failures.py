@@ -142,6 +142,15 @@ def test_a_stale_result_that_is_dated_in_the_future_is_not_kept_in_silence(finis
     assert "dated in the future" in snakemake(finished, with_episodes(3), SCORES, succeeds=False)
 
 
+@pytest.mark.parametrize("path", [SCORES, "results/test/s/stats/learning.csv", "results/test/index.html"])
+def test_a_file_that_the_user_has_edited_or_put_there_is_not_replaced(finished, path):
+    (finished / path).parent.mkdir(exist_ok=True)
+    with (finished / path).open("ab") as file:
+        file.write(b"mine")
+    output = snakemake(finished, with_episodes(3), succeeds=False)
+    assert f"{path} would be lost" in output and (finished / path).read_bytes().endswith(b"mine")
+
+
 def test_a_job_that_was_killed_after_writing_its_output_runs_again(finished):
     script = finished / "scripts/score.py"
     whole = script.read_text()

@@ -16,6 +16,8 @@ from hprofile.environments.custom.proposing import masks_in, random_play
 from hprofile.environments.labels import labels_of
 from hprofile.errors import HProfileError
 from hprofile.plots import images, style
+from hprofile.storage.files import atomic
+from hprofile.storage.ownership import check_replaceable, mark_as_ours
 
 SHOWN = 4  # pictures
 PALETTE = "#e6194b #3cb44b #ffe119 #4363d8 #f58231 #911eb4 #42d4f4 #f032e6 #bfef45 #fabed4 #469990 #9a6324"
@@ -26,14 +28,12 @@ def propose_objects(entry: Mapping[str, Any], out: str) -> str:
     path = Path(out).expanduser()
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise HProfileError(f"--out names a picture, which ends in .png, .pdf or .svg, not {out}.")
+    check_replaceable([path], "choose another --out")
     settings = as_environment(entry, "auto")
     assert isinstance(settings, CustomEnvironment)
-    with style.theme(settings.title):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draw(settings).savefig(path, dpi=130)
-        except OSError as error:
-            raise HProfileError(f"cannot write {out}: {error}") from error
+    with style.theme(settings.title), atomic(path) as temporary:
+        draw(settings).savefig(temporary, dpi=130)
+    mark_as_ours(path)
     implied = {key: True for key in ("atari", "on_screen") if getattr(settings, key)}
     keys = {key: value for key, value in entry.items() if key != "objects"} | implied | {"strict": False}
     lines = [f"# Found automatically, by colour and place. Check them in {out}, then rename, join or delete them."]

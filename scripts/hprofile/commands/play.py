@@ -23,6 +23,8 @@ from hprofile.policies.loading import AgentLike, environment_in, load_agent
 from hprofile.profiling.video import ExplainedEpisode
 from hprofile.rollout.episode import Episode
 from hprofile.storage.files import PathLike
+from hprofile.storage.ownership import check_replaceable, mark_as_ours
+from hprofile.user_code import forget_edited_modules
 from hprofile.window import Window
 
 PONG = "hprofile/DualPong-v0"
@@ -81,6 +83,9 @@ def play(
         raise HProfileError(f"cannot write {video}: a video's name must end in {' or '.join(FORMATS)}.")
     if checkpoint is None and video is not None:
         raise HProfileError("a video shows an agent's episode. Give a checkpoint.")
+    if video is not None:
+        check_replaceable([Path(video)], "name another --video")
+    forget_edited_modules()
     if environment is None:
         environment = PONG if checkpoint is None else environment_in(checkpoint, allow_pickle)
     arguments = validate(
@@ -114,6 +119,7 @@ def _watch(agent: Agent, method: Method, arguments: _Arguments, video: PathLike 
         frames = ExplainedEpisode(agent, env, settings, episode, method)
         if video is not None:
             write_video((layout.draw(*frame) for frame in frames), video, fps)
+            mark_as_ours(video)
         else:
             with Window("Space pauses, Esc quits", fps) as window:
                 for frame in frames:

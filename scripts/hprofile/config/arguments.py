@@ -8,6 +8,7 @@ import gymnasium as gym
 from hprofile.config.base import Settings, validate
 from hprofile.config.environments import AnyEnvironment, Environment
 from hprofile.errors import HProfileError
+from hprofile.user_code import forget_edited_modules
 
 # A Gymnasium id, an RL Zoo folder, a function that makes the environment, or an entry as in a config.
 EnvLike = str | os.PathLike[str] | Callable[..., gym.Env] | Mapping[str, object]
@@ -21,6 +22,7 @@ class _Argument(Settings):
 
 def as_environment(env: EnvLike, objects: Objects | None = None, **env_options: object) -> Environment:
     """Validate an environment. `objects` and the options are added to it, as keys of its entry in a config."""
+    forget_edited_modules()  # each of the library's functions begins here
     if isinstance(env, gym.Env):
         raise HProfileError("hprofile makes its own environments. Give a function that makes one, or its id.")
     if isinstance(env, Mapping):

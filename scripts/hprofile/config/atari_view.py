@@ -9,7 +9,8 @@ from pydantic import model_validator
 from hprofile.config.base import Count, Fraction, Natural
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.selections import Span
-from hprofile.user_code import Function, local_files
+from hprofile.user_code import Function
+from hprofile.user_sources import source_files
 
 
 class AtariView(CustomEnvironment):
@@ -74,7 +75,7 @@ class AtariView(CustomEnvironment):
 
     @property
     def files(self) -> list[Path]:
-        return [*super().files, *local_files([self.frame])]
+        return [*super().files, *source_files([self.frame])]
 
 
 def atari(

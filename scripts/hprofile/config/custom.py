@@ -14,7 +14,8 @@ from hprofile.config.selections import AUTOMATIC, ONLY_INPUT, Selection, Selecti
 from hprofile.config.wrappers import Keywords, Wrapper
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import Function, local_files, name_of, resolve
+from hprofile.user_code import Function, name_of, resolve
+from hprofile.user_sources import source_files
 
 _ALE_ID = re.compile(r"ALE/\w+-v5|\w+NoFrameskip-v[04]")
 _MINATAR = "MinAtar/"  # starts the ids of its games
@@ -236,7 +237,7 @@ class CustomEnvironment(InspectedEnvironment):
 
     @property
     def files(self) -> list[Path]:
-        return local_files([self.id, self.factory, self.labels, *(wrapper.function for wrapper in self.wrappers)])
+        return source_files([self.id, self.factory, self.labels, *(wrapper.function for wrapper in self.wrappers)])
 
 
 def without_labels(environment: dict[str, Any]) -> dict[str, Any]:

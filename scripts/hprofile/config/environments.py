@@ -10,7 +10,8 @@ from hprofile.config import zoo
 from hprofile.config.base import Settings, dispatch
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
-from hprofile.user_code import local_files, resolve
+from hprofile.user_code import resolve
+from hprofile.user_sources import source_files
 
 VIEW_KEYS = ("frame", "skip", "max_pool", "stack", "order", "sticky", "full_actions", "noops")  # of hprofile.atari
 
@@ -163,7 +164,7 @@ class Environment(Settings):
     @property
     def files(self) -> list[Path]:
         """The user's own files that it is made from."""
-        return local_files([self.id])
+        return source_files([self.id])
 
     @property
     def conda_env(self) -> str:

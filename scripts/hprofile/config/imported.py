@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, model_validator
 
 from hprofile.config.base import Natural, Settings, Several
 from hprofile.config.environments import AnyEnvironment
-from hprofile.user_code import Function, local_file
+from hprofile.user_code import Function
+from hprofile.user_sources import source_files
 
 
 class Loading(Settings):
@@ -111,9 +112,9 @@ class Imported(Loading):
 
     @property
     def files(self) -> list[Path]:
-        """Its checkpoints, the statistics that `allow_pickle` reads beside them, and a loader's source."""
+        """Its checkpoints, the statistics that `allow_pickle` reads beside them, and a loader's sources."""
         paths = [Path(path) for path in self.paths]
         for folder in dict.fromkeys(path.parent for path in paths if self.allow_pickle):
             paths += sorted([*folder.glob("*.pkl"), *folder.glob("*/vecnormalize.pkl")])
         paths = [path for path in paths if path.suffix != ".pkl" or "replay_buffer" not in path.name]
-        return [*paths, *(Path(path) for path in (self.vecnormalize, local_file(self.loader)) if path)]
+        return [*paths, *([Path(self.vecnormalize)] if self.vecnormalize else []), *source_files([self.loader])]

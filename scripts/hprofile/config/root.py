@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -41,11 +41,13 @@ class Config(Settings):
     Attributes:
         name: Results go to `results/<name>/`.
         description: Text that the report shows.
-        device: Where agents train: `auto`, `cpu`, `cuda` or `cuda:1`. CUDA is untested. Everything else runs on the
-            CPU.
+        device: Where agents train: `cpu`, `cuda`, `cuda:1`, or `auto` for a GPU if the machine that starts the run has
+            one. CUDA is untested. Everything else runs on the CPU.
         threads: The threads of each training job, whatever `--cores` is, since their number changes the rounding.
         keep_checkpoints: How many of each trained agent's checkpoints are kept once they are profiled. The default is
             all.
+        on_environment_change: What a run does if an environment has changed since agents were trained in it: `stop`,
+            `keep` those agents, or `retrain` them.
         environments: The environments, by name. An entry is an id, or a mapping with an id and options.
         algorithms: The ways to train, by name. An entry that is called after its `type`, such as `ppo`, needs none.
         imported: Groups of agents that were trained elsewhere, by name. An entry is a path, or a mapping.
@@ -59,6 +61,7 @@ class Config(Settings):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     threads: Count = 1
     keep_checkpoints: NaturalOrAll = Field(default=None, exclude=True)
+    on_environment_change: Literal["stop", "keep", "retrain"] = Field(default="stop", exclude=True)
     environments: dict[Name, AnyEnvironment]
     algorithms: Annotated[dict[Name, AnyAlgorithm], _typed_by_name(ALGORITHMS)] = {}  # noqa: RUF012
     imported: Annotated[dict[Name, AnyImport], BeforeValidator(lambda entries: entries or {})] = {}  # noqa: RUF012

@@ -41,7 +41,7 @@ def is_folder(name: object) -> bool:
 
 def entry(folder: str, own: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entry of the environment, in which the user's `own` keys go before the folder's."""
-    path = Path(hub.local(folder))
+    path = Path(hub.local(f"{folder}/"))
     files = sorted([*path.glob("args.yml"), *path.glob("*/args.yml")])
     if len(files) != 1:
         raise HProfileError(f"{folder} is no folder of one RL Zoo run, which has one args.yml. It has {len(files)}.")

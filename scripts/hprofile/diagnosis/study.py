@@ -27,18 +27,16 @@ from hprofile.parallel import in_parallel, using_cores
 from hprofile.profiling.runs import Profiling, RunProfiles, profile_runs, resolved_for
 from hprofile.report import write_report
 from hprofile.rollout.collection import constant_dataset
-from hprofile.rollout.resume import keeping_episodes
 from hprofile.rollout.scores import score_run
 from hprofile.stats.results import Result, Results, write_table
 from hprofile.stats.trajectories import trajectories_of
 from hprofile.storage.files import atomic
 from hprofile.storage.netcdf import write_netcdf
-from hprofile.storage.records import ResultFile
+from hprofile.storage.records import ResultFile, paths_in
 from hprofile.storage.store import Run
 from hprofile.studies.loading import load_config
 
 STUDY = "profile"
-EPISODES = ".hprofile-episodes"  # in an output folder, while the work is under way or after it was interrupted
 
 
 def folder_name(environment: Environment) -> str:
@@ -108,13 +106,12 @@ class LocalStudy:
         self, folder: Path, groups: Groups, figures: Sequence[str], warned: Iterable[str], cores: int | None
     ) -> None:
         """Measure, and save the results in place of an earlier run's. An interrupted call's episodes are taken up."""
-        with keeping_episodes(folder / EPISODES), replacing_results(folder) as staging, using_cores(cores):
+        with replacing_results(folder, self._planned(figures), keep_episodes=True) as staging, using_cores(cores):
             self.measure(groups, staging)
             self.save(staging, figures, warned)
-        for agent, method in product(self._study.agents(), self._study.methods):
-            path = self._path("maps", agent, method=method)
-            saved = (folder / path).resolve()
-            self._maps[path] = _SavedMaps(saved, saved.stat().st_mtime_ns)
+            for agent, method in product(self._study.agents(), self._study.methods):
+                path = self._path("maps", agent, method=method)
+                self._maps[path] = _SavedMaps((folder / path).resolve(), (staging / path).stat().st_mtime_ns)
 
     def measure(self, groups: Groups, maps_folder: Path | None = None) -> None:
         """Compute every result but the figures and the report.
@@ -167,6 +164,21 @@ class LocalStudy:
 
     def _path(self, kind: str, agent: AgentName | None = None, **wildcards: str) -> str:
         return self._layout.path(kind, agent, **wildcards)
+
+    def _planned(self, figures: Sequence[str]) -> list[str]:
+        """List the files that measuring and saving will write."""
+        study, (name,) = self._study, self.config.environments
+        kinds = ["trajectories", "scores", "profiles", "previews", *catalog.measurements(study)]
+        paths = [self._path("index"), *paths_in(self._layout.files(STUDY, kinds))]
+        paths += [self._path("table", table=table) for table in catalog.tables(study)]
+        paths += [self._path("maps", agent, method=method) for agent, method in product(study.agents(), study.methods)]
+        folders = {"datasets", *map(self.config.dataset_folder, study.agents())}
+        paths += [self._path("dataset", purpose=folder, dataset=name) for folder in folders]
+        for figure, drawing in catalog.figures(self.config, study).items():
+            if drawing.kind in figures:
+                png = Path(self._path("figure", figure=figure))
+                paths += [str(png.with_suffix(suffix)) for suffix in (".png", ".pdf", ".csv")]
+        return paths
 
     def _collect(self, runs: Mapping[AgentName, Run]) -> dict[AgentName, LabeledDataset]:
         """Return each agent's constant dataset. It is collected once for each appearance of the environment."""

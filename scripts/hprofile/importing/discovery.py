@@ -118,7 +118,10 @@ def candidates(pattern: str, own_loader: bool, skip_sidecars: bool = False) -> l
     pattern = str(Path(hub.local(pattern)).expanduser())
     for match in _matches(pattern):
         if match.path.is_dir():
-            found += [_candidate(path, match) for path in _in_folder(match.path, suffixes)]
+            paths = _in_folder(match.path, suffixes)
+            if not paths and Path(f"{pattern}.zip").is_file():  # as in a clone from the Hub, beside its own contents
+                paths = [Path(f"{pattern}.zip")]
+            found += [_candidate(path, match) for path in paths]
         elif (
             skip_sidecars
             and not own_loader
@@ -209,9 +212,8 @@ def by_step(found: Sequence[Candidate], own_loader: bool) -> dict[int, Path]:
                 " group or a step: as {seed}, {group} or {step} in the glob, or in a sheet."
             )
     if 0 in ordered and (trained := _recorded_step(ordered[0], own_loader)):
-        message = (
-            f"{ordered[0]} is filed under step 0, and so stands for the untrained agent, but it has been trained for"
-            f" {trained:,} steps. If that is wrong, give the steps in a sheet."
+        raise HProfileError(
+            f"{ordered[0]} is at step 0, and so would stand for the untrained agent, but it has been trained for"
+            f" {trained:,} steps. Give its true step, as `step` for a lone file, or else in a sheet."
         )
-        warnings.warn(message, HProfileWarning, stacklevel=2)
     return ordered

@@ -30,6 +30,10 @@ class Case(NamedTuple):
         """The task's name in tables."""
         return f"{self.task}_{'pixels' if self.pixels else 'vectors'}"
 
+    def manifest(self, folder: Path) -> Path:
+        """Return the path of its manifest among the benchmark's results."""
+        return folder / f"agents/{self.title}/seed_{self.seed}.json"
+
 
 def train_case(case: Case, folder: Path) -> dict[int, Agent]:
     """Train an agent, unless the folder's store has it, and return its checkpoints by step."""
@@ -38,7 +42,7 @@ def train_case(case: Case, folder: Path) -> dict[int, Agent]:
     algorithm = RECIPE | {"checkpoints": {"count": 2}} | network | length
     settings = {"environment": environment(case.task, case.pixels), "algorithm": algorithm, "seed": case.seed}
     name = f"{case.title}/seed_{case.seed}"
-    run = train(Training.model_validate(settings), folder / "store", folder / f"agents/{name}.json", name, "cpu")
+    run = train(Training.model_validate(settings), folder / "store", case.manifest(folder), name, "cpu")
     agents = {step: agent_at(run, step) for step in run.steps}
     if case.task == "impossible":
         agents[max(agents)] = _with_cancelling_weights(agents[max(agents)])

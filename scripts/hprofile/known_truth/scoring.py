@@ -22,6 +22,7 @@ from hprofile.known_truth.truth import PuzzleCase, Subject, hand_written, traine
 from hprofile.known_truth.zeroing import verdicts_by_zeroing
 from hprofile.parallel import in_parallel, using_cores
 from hprofile.stats.results import write_table
+from hprofile.storage.ownership import check_replaceable, mark_as_ours
 from hprofile.user_code import name_of
 
 RELIANCE, ZEROING = "reliance", "plain ablation"
@@ -47,6 +48,8 @@ def benchmark(methods: Sequence[str], tasks: Sequence[str], seeds: int, out: str
         raise HProfileError(f"--seeds counts the agents of each task, from 1 to {MOST_SEEDS:,}, not {seeds}.")
     folder = Path(out).expanduser()
     chosen_cases = cases(list(TASKS) if methods and not tasks else tasks, seeds)
+    manifests = [case.manifest(folder) for case in chosen_cases if isinstance(case, Case)]
+    check_replaceable([folder / "agents.csv", folder / "verdicts.csv", *manifests], "choose another --out")
     jobs = [functools.partial(_score, case, chosen, folder) for case in chosen_cases]
     with using_cores(None):
         scored = in_parallel(jobs, "benchmark", "agents")
@@ -55,7 +58,9 @@ def benchmark(methods: Sequence[str], tasks: Sequence[str], seeds: int, out: str
     parts = []
     for table, describe, name in ((scores, format_scores, "agents.csv"), (grades, format_grades, "verdicts.csv")):
         if len(table):
+            check_replaceable([folder / name], "choose another --out")  # again, since hours may have passed
             write_table(table, folder / name)
+            mark_as_ours(folder / name)
             parts += [describe(table), f"Wrote {folder / name}."]
     return "\n\n".join(parts)
 

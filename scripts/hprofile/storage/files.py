@@ -41,7 +41,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
 def remove_partial(folder: Path) -> None:
     """Remove what `atomic` leaves when its process is killed. No other process may be writing there."""
-    for path in folder.glob(".*.partial*"):
+    for path in folder.glob(f".{'[0-9a-f]' * 8}.partial*"):
         path.unlink()
 
 

@@ -29,6 +29,11 @@ class RunFolder:
         return self.folder / "complete.json"
 
     @property
+    def environment_record(self) -> Path:
+        """The file that says what a user's own environment was like when the run began."""
+        return self.folder / "environment.json"
+
+    @property
     def divergence(self) -> Path:
         """The file that exists if training ended in NaN."""
         return self.folder / "diverged.json"

@@ -1,6 +1,7 @@
 """Training into the store, from wherever an earlier attempt stopped."""
 
 import dataclasses
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -98,9 +99,22 @@ def _learn_unless_diverged(training: Training, run: Run, name: str, device: str)
     )
 
 
-def _learn(training: Training, run: Run, name: str, device: str) -> resume.History:
-    if device.startswith("cuda") and not torch.cuda.is_available():
+def visible_device(device: str) -> str:
+    """Return the name under which this process sees a device. Slurm shows a job only the GPU that it was given."""
+    if not device.startswith("cuda"):
+        return device
+    if not torch.cuda.is_available():
         raise HProfileError(f"device is {device!r}, but torch finds no CUDA GPU. Use `device: auto` or `cpu`.")
+    count = torch.cuda.device_count()
+    if count == 1 and "SLURM_JOB_ID" in os.environ:
+        return "cuda"
+    if (torch.device(device).index or 0) >= count:
+        raise HProfileError(f"device is {device!r}, but torch finds only {count} GPUs, from 0. Use `device: cuda`.")
+    return device
+
+
+def _learn(training: Training, run: Run, name: str, device: str) -> resume.History:
+    device = visible_device(device)
     env = vectorised(training.environment, training.algorithm.n_envs)
     model = models.build_model(training.algorithm, env, training.generator_seed, device)
     model.set_logger(Logger(None, []))

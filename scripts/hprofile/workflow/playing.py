@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hprofile.rollout.resume import keeping_episodes
+from hprofile.workflow.changed_environments import check_code
 from hprofile.workflow.running import job
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ def playing_job(snakemake: "Snakemake") -> Iterator[None]:
     with job(snakemake):
         output = snakemake.output[0]
         inputs = [path for path in snakemake.input if path != snakemake.input.trigger]
+        for path in inputs:
+            if Path(path).name == "manifest.json":
+                check_code(path)
         with keeping_episodes(episode_folder(Path(output), snakemake.params.records[output], inputs)):
             yield
 

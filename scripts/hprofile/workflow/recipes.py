@@ -18,7 +18,7 @@ from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.registry import METHODS
 from hprofile.storage.digests import file_digest
-from hprofile.user_code import local_files
+from hprofile.user_sources import source_files
 from hprofile.workflow.jobs import Job, agents_read, analysis_of, measurement_of, options_of
 from hprofile.workflow.library import source_digest
 
@@ -133,8 +133,8 @@ def _of_agent(config: Config, job: Job, agent: AgentName) -> Recipe:
         versions |= _method_versions(method, environment)
         code.append(method.type)
     if plays:
-        return Recipe(settings, versions | _versions(["play"]), [*local_files(code), *environment.files])
-    return Recipe(settings, versions, local_files(code))
+        return Recipe(settings, versions | _versions(["play"]), [*source_files(code), *environment.files])
+    return Recipe(settings, versions, source_files(code))
 
 
 def _from_result_files(config: Config, job: Job) -> Recipe:
@@ -144,4 +144,4 @@ def _from_result_files(config: Config, job: Job) -> Recipe:
     if not job.study:
         settings[""] = [config.description, *(study.description for study in config.studies.values())]
     own_analyses = [name for study in studies for name in config.studies[study].checks]
-    return Recipe(settings, {"library": source_digest()}, local_files(own_analyses))
+    return Recipe(settings, {"library": source_digest()}, source_files(own_analyses))

@@ -1,5 +1,9 @@
 """What a job asks a scheduler for, from its size. The amounts are generous: a job that exceeds one is killed."""
 
+import functools
+import os
+import subprocess
+from contextlib import suppress
 from typing import NamedTuple
 
 from hprofile.analyses.descriptor import steps_played
@@ -51,6 +55,22 @@ def request(config: Config, job: Job) -> Request:
             return Request(500, 10)
     cells = max(_cells(config, one) for one in ([study] if study else config.studies.values()))
     return Request(1200 + cells / 1000, 10 + files_made(config, job) / 2 + cells / 50_000)
+
+
+def training_gpus(device: str) -> int:
+    """Count the GPUs that a training job asks for. With `auto`, it then uses one exactly if it has asked for one."""
+    return int(_has_gpu() if device == "auto" else device.startswith("cuda"))
+
+
+@functools.cache
+def _has_gpu() -> bool:
+    """Ask NVIDIA's driver, since a bare Snakemake has no torch."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
+        with suppress(OSError, subprocess.SubprocessError):
+            return subprocess.check_output(["nvidia-smi", "-L"], stderr=subprocess.DEVNULL, timeout=60).startswith(
+                b"GPU"
+            )
+    return False
 
 
 def _playing_minutes(steps: float) -> float:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 from hprofile.allocator import keep_freed_memory
 from hprofile.errors import HProfileError
 from hprofile.notices import save_warnings, shown_warnings
+from hprofile.storage.ownership import mark_as_ours, unmark
 from hprofile.workflow.freshness import write_records
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class _Tee(io.StringIO):
 
 @contextmanager
 def job(snakemake: "Snakemake", threads: int | None = None) -> Iterator[None]:
-    """Keep to the job's threads, record its recipe, log its messages, and show a user's error without a traceback.
+    """Keep to the job's threads, record its recipe and its outputs, log its messages, and show a user's error plainly.
 
     `snakemake` is the object that a rule's script is given.
     """
@@ -46,8 +47,12 @@ def job(snakemake: "Snakemake", threads: int | None = None) -> Iterator[None]:
         try:
             # Snakemake has deleted the old outputs. Recording first leaves no moment with new ones and an old record.
             write_records(snakemake.params.records)
+            for output in snakemake.output:
+                unmark(output)
             with warnings_beside(snakemake.output[0]):
                 yield
+            for output in snakemake.output:
+                mark_as_ours(output)
         except HProfileError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(1)

@@ -9,7 +9,7 @@ from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
 from hprofile.registry import ENVIRONMENTS
 from hprofile.storage.digests import file_digest
-from hprofile.user_code import local_files
+from hprofile.user_sources import source_files
 
 _STEPS_IN_A_READING = 15  # the steps that could be played in the time of one reading of saliency
 _FIGURES_NEED = ("counterfactuals", "hypotheses.csv")
@@ -20,7 +20,7 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
     jobs = {}
     for name, hypothesis in hypotheses_of(study).items():
         if hypothesis.covers(agent.environment):
-            files = local_files(part.type for part in (hypothesis.region, *hypothesis.interventions.values()))
+            files = source_files(part.type for part in (hypothesis.region, *hypothesis.interventions.values()))
             jobs[name] = {"protocol": hypothesis.protocol(), "code": [file_digest(path) for path in files]}
     return jobs
 

@@ -17,7 +17,7 @@ from hprofile.config.base import unknown_names
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName, Study
 from hprofile.storage.digests import file_digest
-from hprofile.user_code import local_files
+from hprofile.user_sources import source_files
 
 
 def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
@@ -37,7 +37,7 @@ def _jobs(config: Config, study: Study, agent: AgentName) -> dict[str, Options]:
         "act": config.evaluation.act,
         "examples": agent
         == next(one for one in study.members(*agent[:2]) if one.seed in (settings.seeds or [one.seed])),
-        "code": [file_digest(path) for path in local_files(settings.interventions)],
+        "code": [file_digest(path) for path in source_files(settings.interventions)],
     }
     return {"games": options}
 

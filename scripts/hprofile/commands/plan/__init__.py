@@ -17,7 +17,8 @@ from hprofile.config.sampling import Sampling
 from hprofile.config.study import AgentName
 from hprofile.layout import Layout
 from hprofile.progress import progress
-from hprofile.storage.store import RunFolder
+from hprofile.training.continuing import is_trained
+from hprofile.workflow.changed_environments import EnvironmentRecords
 from hprofile.workflow.jobs import Job, agents_read, files_made, jobs, work_of
 from hprofile.workflow.resources import request
 
@@ -116,15 +117,20 @@ def _format_size(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 
 
+def _reused(config: Config, agents: Collection[AgentName], store: Path) -> set[AgentName]:
+    """Return those of the agents that a run would not train."""
+    records = EnvironmentRecords(store, config.on_environment_change)
+    kept = [agent for agent in agents if not records.retrains(config.training(agent), str(agent))]
+    return {agent for agent in kept if is_trained(config.training(agent), store)}
+
+
 def plan(config: Config, cores: int | None = None) -> str:
     """Describe the cost of a run from nothing, less the training that the store already holds."""
     results = f"results/{config.name}"
     cores = cores or os.cpu_count() or 1
     work = list(jobs(Layout(config, results)))
     trained = [job.agent for job in work if job.rule == "train" and job.agent]
-    done = {
-        agent for agent in trained if RunFolder(Path(results, "store", config.training(agent).key)).summary.exists()
-    }
+    done = _reused(config, trained, Path(results, "store"))
     costs = estimate(config, work, done)
     lines = [("rule", "jobs", "core-hours", "memory a job", "disk")]
     for rule, of in [*sorted(costs.groupby("rule"), key=lambda item: -item[1]["most"].sum()), ("total", costs)]:

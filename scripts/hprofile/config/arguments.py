@@ -22,7 +22,7 @@ class _Argument(Settings):
 
 def as_environment(env: EnvLike, objects: Objects | None = None, **env_options: object) -> Environment:
     """Validate an environment. `objects` and the options are added to it, as keys of its entry in a config."""
-    forget_edited_modules()  # each of the library's functions begins here
+    forget_edited_modules()  # each function that takes an environment begins here
     if isinstance(env, gym.Env):
         raise HProfileError("hprofile makes its own environments. Give a function that makes one, or its id.")
     if isinstance(env, Mapping):

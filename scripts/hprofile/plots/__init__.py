@@ -17,8 +17,8 @@ def save_figure(figure: Figure, table: pd.DataFrame, png: PathLike, pdf: PathLik
     figure.draw_without_rendering()
     figure.set_layout_engine(None)
     box = figure.get_tightbbox().padded(0.1)
+    write_table(table, csv)  # first, since after a kill it shows that the pictures are hprofile's
     with atomic(png) as temporary:
         figure.savefig(temporary, dpi=170, bbox_inches=box)
     with atomic(pdf) as temporary:
         figure.savefig(temporary, bbox_inches=box, metadata={"CreationDate": None})
-    write_table(table, csv)

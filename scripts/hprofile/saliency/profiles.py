@@ -33,6 +33,7 @@ from hprofile.saliency.effects import LazyMaps
 from hprofile.saliency.lrp.stages import stages_of
 from hprofile.saliency.pooling import pool
 from hprofile.storage.netcdf import with_header
+from hprofile.user_code import forget_edited_modules
 
 MethodName = str | Callable[[Agent, LabeledDataset], Observation | NetworkInput]
 
@@ -64,6 +65,7 @@ def explain(
         [[0.5, 0.5], [0.5, 0.5]]
     """
     agent = load_agent(agent)
+    forget_edited_modules()
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
     maps = joined([windows.without_state(chunk) for chunk in compute_maps(*_feed_forward(agent, data), settings)])
     labeled = with_header(_as_xarray(maps, data.channel_last), "maps", settings.plain())
@@ -102,6 +104,7 @@ def profile(agent: AgentLike, data: LabeledDataset, method: MethodName = "lrp", 
         {'cue': 1.0, 'noise': 0.0}
     """
     agent = load_agent(agent)
+    forget_edited_modules()
     settings = resolved(method_from_arguments(method, options), [(agent, data)])
     return with_header(profile_of(agent, data, settings, lags=True), "profile", settings.plain())
 

@@ -109,7 +109,9 @@ def visible_device(device: str) -> str:
     if count == 1 and "SLURM_JOB_ID" in os.environ:
         return "cuda"
     if (torch.device(device).index or 0) >= count:
-        raise HProfileError(f"device is {device!r}, but torch finds only {count} GPUs, from 0. Use `device: cuda`.")
+        raise HProfileError(
+            f"device is {device!r}, but torch finds only {count} GPU(s), counted from 0. Use `device: cuda`."
+        )
     return device
 
 

@@ -10,6 +10,7 @@ from gymnasium.vector import VectorEnv
 from hprofile.config.base import Settings, validate
 from hprofile.config.environments import AnyEnvironment, Environment
 from hprofile.errors import HProfileError
+from hprofile.user_code import forget_edited_modules
 
 # A Gymnasium id, an RL Zoo folder, a vector environment, a function that makes either kind, or an entry as in a config.
 EnvLike = str | os.PathLike[str] | VectorEnv | Callable[..., gym.Env | VectorEnv] | Mapping[str, object]
@@ -40,6 +41,7 @@ class _Given:
 
 def as_environment(env: EnvLike, objects: Objects | None = None, **env_options: object) -> Environment:
     """Validate an environment. `objects` and the options are added to it, as keys of its entry in a config."""
+    forget_edited_modules()  # each function that takes an environment begins here
     if isinstance(env, VectorEnv) or hasattr(type(env), "all_env_ids"):  # which an EnvPool has
         env = _Given(env)  # type: ignore[arg-type]
     if isinstance(env, gym.Env):

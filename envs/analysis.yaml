@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - charset-normalizer==3.5.3
+      - imageio-ffmpeg==0.8.1
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - netCDF4==1.7.6

@@ -1,6 +1,5 @@
 import itertools
-import os
-import shutil
+from unittest.mock import Mock
 
 import cv2
 import gymnasium as gym
@@ -27,7 +26,6 @@ from hprofile.studies.loading import load_config
 from hprofile.window import pygame
 
 SHORT = {"id": PONG, "max_frames": 400}
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg") and os.environ.get("CI") != "true", reason="no ffmpeg")
 
 
 @pytest.fixture
@@ -78,8 +76,8 @@ def test_each_moment_has_the_saliency_and_shares_of_its_own_observation():
     assert moments[17].shares == pytest.approx(hprofile.profile(agent, data)["share"].to_series().to_dict(), rel=1e-3)
 
 
-@needs_ffmpeg
-def test_a_video_is_the_scored_game_from_its_start_to_its_end(tmp_path):
+def test_a_video_is_the_scored_game_from_its_start_to_its_end(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # it needs no program of the system's
     agent = toys.untrained(3)
     played = play(agent, SHORT, method="gradient", video=tmp_path / "a: game.mp4", seed=1)
     scores, cut_off = toys.played(agent, parse_environment(SHORT), 1, 1000, seed=1)
@@ -123,7 +121,6 @@ def test_a_checkpoint_cannot_name_code_to_import(tmp_path):
         play(tmp_path / "a.safetensors")
 
 
-@needs_ffmpeg
 def test_an_object_is_named_where_it_showed_last():
     labels = np.zeros((2, 4, 8), np.uint8)
     labels[0, 0, 0], labels[1, 2:, 6], labels[0, 1, 2] = 1, 1, 2
@@ -136,8 +133,8 @@ def test_a_failure_leaves_no_video(tmp_path, monkeypatch):
     monkeypatch.setattr(video, "H264", "-c:v absent")
     with pytest.raises(HProfileError, match=r"ffmpeg says.*absent"):
         video.write_video(iter(np.zeros((9, 400, 400, 3), np.uint8)), tmp_path / "game.mp4", 15)
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(HProfileError, match=r"needs ffmpeg.*write a \.gif"):
+    monkeypatch.setattr("imageio_ffmpeg.get_ffmpeg_exe", Mock(side_effect=RuntimeError))
+    with pytest.raises(HProfileError, match=r"no ffmpeg.*write a \.gif"):
         play(toys.untrained(3), PONG, video=tmp_path / "game.mp4")
     assert not list(tmp_path.iterdir())
 

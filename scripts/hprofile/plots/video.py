@@ -1,10 +1,12 @@
-"""Frames to a GIF, or through ffmpeg to an MP4."""
+"""Frames to a GIF, or to an MP4 through the ffmpeg that imageio-ffmpeg brings."""
 
 import itertools
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+import imageio_ffmpeg
+import matplotlib as mpl
 import numpy as np
 from matplotlib.animation import FFMpegWriter
 from matplotlib.figure import Figure
@@ -24,14 +26,16 @@ def _write_gif(frames: Iterator[np.ndarray], path: PathLike, fps: float) -> None
 
 
 def _write_mp4(frames: Iterator[np.ndarray], path: PathLike, fps: float) -> None:
-    if not FFMpegWriter.isAvailable():
-        raise HProfileError(f"cannot write {path}: an MP4 needs ffmpeg on the PATH. Install it, or write a .gif.")
+    try:
+        program = mpl.rc_context({"animation.ffmpeg_path": imageio_ffmpeg.get_ffmpeg_exe()})
+    except RuntimeError as error:  # a platform for which it has no wheel
+        raise HProfileError(f"cannot write {path}: there is no ffmpeg. Install it, or write a .gif.") from error
     first = next(frames)
     figure = Figure((first.shape[1], first.shape[0]), dpi=1)
     image, writer = figure.figimage(first), FFMpegWriter(fps, "libx264", extra_args=H264.split())  # type: ignore[arg-type]
     try:
         # From a relative path, a folder's name could be read as an option or a protocol.
-        with atomic(path) as temporary, writer.saving(figure, temporary.absolute(), dpi=1):
+        with program, atomic(path) as temporary, writer.saving(figure, temporary.absolute(), dpi=1):
             for frame in itertools.chain([first], frames):
                 image.set_data(frame)
                 writer.grab_frame()

@@ -28,6 +28,19 @@ def picture(image: np.ndarray, channels: Sequence[int] = ()) -> np.ndarray:
     return np.broadcast_to(shown.clip(0, 255).round(), (*image.shape[1:], 3)).astype(np.uint8)
 
 
+def places_of(labels: np.ndarray, objects: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """Find each object's first pixel in the last of these (frame, y, x) labels that shows it.
+
+    A place is (y, x), as parts of the image's sides.
+    """
+    places = {}
+    for number, name in enumerate(objects, 1):
+        if len(pixels := np.argwhere(labels[::-1] == number)):
+            _, y, x = pixels[0]
+            places[name] = y / labels.shape[1], x / labels.shape[2]
+    return places
+
+
 def newest(image: np.ndarray, settings: Mapping[str, Any]) -> np.ndarray:
     """Return the newest step of a sample's image, if the dataset's settings say that it is a window of several."""
     return np.split(image, settings.get("window", 1))[-1] if "burn_in" in settings else image

@@ -23,6 +23,11 @@ def three_digits(value: float) -> str:
     return f"{value:.3g}".replace("-", "−")
 
 
+def exact_percent(part: float) -> str:
+    """Format a tick or a threshold, which must not be rounded: 0.025 is 2.5%."""
+    return f"{round(100 * part, 8):z,.10g}%".replace("-", "−")
+
+
 def mean_return(value: float) -> str:
     """Format a return to three significant digits, or as a whole number if it is larger."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -16,9 +16,10 @@ from hprofile.commands.play import PONG, play
 from hprofile.config.environments import parse_environment
 from hprofile.config.methods import method_from_arguments
 from hprofile.config.study import AgentName
+from hprofile.pictures import places_of
 from hprofile.plots import video
 from hprofile.policies.checkpoints import save_checkpoint
-from hprofile.profiling.video import ExplainedEpisode, places_of
+from hprofile.profiling.video import ExplainedEpisode
 from hprofile.rollout.episode import Episode
 from hprofile.rollout.loop import play_one
 from hprofile.storage.tensors import write_tensors

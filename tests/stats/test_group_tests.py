@@ -52,10 +52,26 @@ def test_small_groups_and_missing_profiles_are_said(tmp_path):
     lost = lambda agent, *rest: attention(agent, *rest) * (str(agent) != "v1/a2c/seed_0")  # noqa: E731
     row = anosim.table(synthetic.study(tmp_path, toys.config(seeds=3), lost, lambda *_: 0)).iloc[0]
     assert row["group_sizes"] == "2 + 3"
-    for caveat in ("cannot fall below 0.1", "lack of a profile: v1/a2c/seed_0", "6 of the 6 agents did not clearly"):
+    for caveat in ("cannot fall below 0.1", "undefined: v1/a2c/seed_0", "6 of the 6 agents did not clearly"):
         assert caveat in row["note"]
     row = anosim.table(synthetic.study(tmp_path, toys.config(), lost)).iloc[0]
     assert np.isnan(row["p"]) and "fewer than two agents" in row["note"]
+
+
+@pytest.mark.parametrize("level", ["objects", "groups"])
+@pytest.mark.parametrize(("kind", "module"), [("anosim", anosim), ("ttest", ttest), ("trajectory", permutation)])
+def test_undefined_shares_are_left_out_and_pass_no_control(tmp_path, kind, module, level):
+    """Swap has an h but no shares where nothing moves the policy: before training, and in one agent at the end."""
+    comparison = {"test": kind, "by": "environment"} | ({"object": "B2"} if kind == "ttest" else {"level": level})
+    results = synthetic.study(tmp_path, toys.config(seeds=4, comparisons={"c": comparison}), synthetic.diverging())
+    share = results.trajectories["share"]
+    share[:, :, 0] = share[0, :, -1] = np.nan
+    test, control = module.table(results).itertuples()
+    assert test.group_sizes == "3 + 4" and "undefined: v1/a2c/seed_0." in test.note
+    assert control.n == 0 and np.isnan([control.p, control.p_holm, control.effect_size]).all()
+    assert "could not be tested" in control.note
+    if kind == "ttest":
+        assert test.mean_a == pytest.approx(share[1:4, 0, -1, 1].mean().item()) and control.object == "B2"
 
 
 def test_pairs_of_algorithms_at_matched_scores(tmp_path):

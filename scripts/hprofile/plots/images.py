@@ -6,6 +6,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.patheffects import withStroke
 
 DIMMED = 0.6  # a picture under its saliency
 
@@ -30,6 +31,24 @@ def show(panel: Axes, image: np.ndarray, title: str = "") -> None:
     panel.imshow(image, interpolation="nearest")
     panel.set(xticks=[], yticks=[], title=title)
     panel.spines[:].set_visible(False)
+
+
+def name_objects(panel: Axes, places: Mapping[str, tuple[float, float]]) -> None:
+    """Write each object's name above it, but inside the picture. `places` is as `places_of` returns it."""
+    outline = [withStroke(linewidth=1.2, foreground="black")]
+    for name, (y, x) in places.items():
+        panel.text(
+            x,
+            1 - y,
+            name,
+            transform=panel.transAxes,
+            ha="left" if x < 0.3 else "center" if x < 0.7 else "right",
+            va="top" if y < 0.07 else "bottom",
+            size=6,
+            color="white",
+            path_effects=outline,
+            clip_on=True,
+        )
 
 
 def grey(frame: np.ndarray) -> np.ndarray:

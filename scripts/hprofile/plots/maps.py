@@ -18,6 +18,20 @@ SIDE = 1.55  # inches, of one map
 MOST_STEPS = 6  # checkpoints in a row of maps
 
 
+def places_in(shown: xr.Dataset) -> dict[str, tuple[float, float]]:
+    """Return where each object is in one sample's picture. The previews of earlier releases do not say."""
+    if "place" not in shown:
+        return {}
+    places = zip(shown["object"].values.tolist(), shown["place"].values.round(3).tolist(), strict=True)
+    return {name: (y, x) for name, (y, x) in places if not np.isnan(y)}
+
+
+def draw_observation(panel: Axes, shown: xr.Dataset, title: str) -> None:
+    """Draw one sample's picture, with its objects' names."""
+    images.show(panel, shown["picture"].values, title)
+    images.name_objects(panel, places_in(shown))
+
+
 def draw_map(panel: Axes, shown: xr.Dataset, title: str, columns: dict[str, object]) -> pd.DataFrame:
     """Draw one sample's map, and return its pixels as rows."""
     saliency = shown["saliency"].values

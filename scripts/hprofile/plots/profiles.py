@@ -29,7 +29,7 @@ def panels_by_method(results: Results, table: pd.DataFrame, draw: Callable[[Axes
                 title=style.group_label(results, group) if method == results.first_method else "",
             )
             panel.label_outer()
-        row[0].set_ylim(bottom=0)
+        style.fit_y(*row)
     return figure
 
 

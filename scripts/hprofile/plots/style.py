@@ -13,13 +13,16 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from numpy.typing import ArrayLike
 
 from hprofile.plots.fonts import families_for, warn_of_missing_glyphs
+from hprofile.sentences import exact_percent
 from hprofile.stats.results import Results
 
 Drawn = tuple[Figure, pd.DataFrame]
@@ -204,36 +207,74 @@ def step_axis(axes: Axes, steps: Sequence[int] | pd.Series, results: Results) ->
     axes.set(xlabel="Environment steps", xlim=(0, max(later, default=1) * 1.02))
 
 
-def _on_common_steps(rows: pd.DataFrame, y: str, hue: str) -> pd.DataFrame:
-    """Interpolate each agent to the steps of all, since a mean of those that have each step would zigzag.
+def percent_axis(axis: Axis) -> None:
+    """Label an axis of fractions in percent, with as many decimals as each tick has."""
+    axis.set_major_formatter(lambda value, _: exact_percent(value))
+
+
+def fit_y(*panels: Axes, low: float = 0, high: float = 0) -> None:
+    """Give panels one y axis from `low` to `high`, and as much further as it takes to cut nothing that is drawn."""
+    sharing = [other for panel in panels for other in panel.get_shared_y_axes().get_siblings(panel)]
+    bottom = min(low, *(panel.dataLim.y0 for panel in sharing))
+    top = max(high, *(panel.dataLim.y1 for panel in sharing))
+    margin = 0.04 * (top - bottom) or 1
+    for panel in panels:
+        panel.set_ylim(bottom - margin if bottom else 0, top + margin)
+
+
+def mark_cuts(axis: Axis, places: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
+    """Put an arrow where an interval leaves an axis whose limits are set. `places` are along the other axis."""
+    is_horizontal = axis is axis.axes.xaxis
+    start, end = axis.get_view_interval()
+    cuts = np.less(low, start), np.greater(high, end)
+    for edge, arrow, is_cut in zip((start, end), "<>" if is_horizontal else "v^", cuts, strict=True):
+        for place in np.asarray(places)[is_cut]:
+            tip = (edge, place) if is_horizontal else (place, edge)
+            axis.axes.plot(*tip, arrow, color=colour, markersize=4, clip_on=False)
+
+
+def _on_common_steps(rows: pd.DataFrame, y: str) -> pd.DataFrame:
+    """Return steps down and agents across. Each is interpolated to the steps of all, or their mean would zigzag.
 
     A value that is undefined at one of the agent's own steps stays so.
     """
-    lines = []
-    for name, mine in rows.groupby(hue, sort=False):
-        values = mine.groupby(["step", "agent"])[y].mean()
-        wide = values.unstack().interpolate("index", limit_area="inside").mask(values.isna().unstack(fill_value=False))
-        lines.append(wide.stack().dropna().reset_index(name=y).assign(**{hue: name}))
-    return pd.concat(lines, ignore_index=True)
+    values = rows.groupby(["step", "agent"])[y].mean()
+    return values.unstack().interpolate("index", limit_area="inside").mask(values.isna().unstack(fill_value=False))
 
 
-def mean_curves(axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], **style: Any) -> None:
-    """Draw the mean over seeds along training, ±1 standard deviation."""
+def mean_curves(
+    axes: Axes, rows: pd.DataFrame, y: str, hue: str, colours: Mapping[str, str], band: float = 0.2, **style: Any
+) -> None:
+    """Draw the mean over seeds along training, with a gap where no agent's value is defined.
+
+    `band` is the opacity of the band of ±1 standard deviation, or 0 for none.
+    """
     rows = rows[rows[hue].isin(list(colours))]
     if rows[y].isna().all():
         mark_undefined(axes)
         return
-    if "agent" in rows and rows["agent"].nunique() > 1:
-        rows = _on_common_steps(rows, y, hue)
-    if rows.dropna(subset=y)["step"].nunique() <= 2:  # a solid line would show nothing, or a course not measured
-        style |= {"marker": "o", "linestyle": ":", "err_style": "bars", "err_kws": {}}
-    style = {"errorbar": "sd", "err_kws": {"alpha": 0.2, "linewidth": 0}, "linewidth": 1.4} | style
-    sns.lineplot(rows, x="step", y=y, hue=hue, palette=dict(colours), legend=False, ax=axes, **style)
+    is_sparse = rows.dropna(subset=y)["step"].nunique() <= 2  # a solid line would show a course that was not measured
+    for name, own in rows.groupby(hue, sort=False):
+        values = _on_common_steps(own, y)
+        mean = values.mean(axis=1)
+        sd = values.std(axis=1)
+        colour = colours[str(name)]
+        line: dict[str, Any] = {"color": colour, "linewidth": 1.4} | style
+        is_alone = mean.notna() & mean.shift(1).isna() & mean.shift(-1).isna()  # no line would show such a point
+        if is_sparse:
+            line |= {"marker": "o", "linestyle": ":"}
+        elif "marker" not in line:
+            line |= {"marker": "o", "markersize": 3, "markevery": is_alone.to_numpy()}
+        axes.plot(mean.index, mean, **line)
+        if band and not is_sparse:
+            axes.fill_between(mean.index, mean - sd, mean + sd, color=colour, alpha=band, linewidth=0)
+        if band and len(with_bar := mean.index[sd.notna() & (is_alone | is_sparse)]):
+            axes.vlines(with_bar, (mean - sd)[with_bar], (mean + sd)[with_bar], colour, linewidth=1.2)
 
 
-def mark_undefined(axes: Axes) -> None:
+def mark_undefined(axes: Axes, text: str = "undefined") -> None:
     """Mark a panel that has nothing to show."""
-    axes.text(0.5, 0.5, "undefined", transform=axes.transAxes, ha="center", color="grey")
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", color="grey")
 
 
 def name_axis(axes: Axes, names: Sequence[str]) -> None:

@@ -18,7 +18,7 @@ from hprofile.config.sampling import DatasetSettings, Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.parallel import in_parallel
-from hprofile.pictures import first_image, newest, picture
+from hprofile.pictures import first_image, newest, picture, places_of
 from hprofile.policies.copies import redraw
 from hprofile.profiling.maps_file import MapsFile, maps_file
 from hprofile.rollout.collection import CollectionError, Source, collect_from, one_sample, source_at
@@ -236,15 +236,27 @@ def resolved_for(runs: Sequence[Run], method: Method, dataset: LabeledDataset | 
 
 
 def _preview(chunk: NamedInputs, data: LabeledDataset, channels: Sequence[int]) -> xr.Dataset:
-    """Return the first samples' pictures, and their maps summed over frames. An agent that sees no image has none."""
+    """Return the first samples' pictures, their objects' places, and their maps summed over frames.
+
+    An agent that sees no image has none.
+    """
     maps = first_image({name: np.asarray(part)[:PREVIEWS] for name, part in chunk.items()})
     if maps is None:
         return xr.Dataset()
     pictures = [
         picture(newest(image, data.settings), channels) for image in first_image(data.observations)[: len(maps)]
     ]
+    places = []
+    for labels in first_image(data.labels)[: len(maps)]:
+        found = places_of(newest(labels, data.settings), data.objects)
+        places.append([found.get(name, (np.nan, np.nan)) for name in data.objects])
     dims = ("sample", "y", "x")
-    return xr.Dataset({"saliency": (dims, np.abs(maps).sum(axis=1)), "picture": ((*dims, "channel"), pictures)})
+    variables = {
+        "saliency": (dims, np.abs(maps).sum(axis=1)),
+        "picture": ((*dims, "channel"), pictures),
+        "place": (("sample", "object", "axis"), places),
+    }
+    return xr.Dataset(variables, {"object": list(data.objects), "axis": ["y", "x"]})
 
 
 def _areas(data: LabeledDataset) -> dict[str, tuple[Sequence[str], object]]:

@@ -14,7 +14,7 @@ from hprofile.config.sampling import Sampling
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.object_env import ObjectEnv
 from hprofile.errors import HProfileWarning
-from hprofile.pictures import first_image, newest, picture
+from hprofile.pictures import first_image, newest, picture, places_of
 from hprofile.policies.agent import Agent
 from hprofile.progress import progress
 from hprofile.rollout.episode import Episode
@@ -45,16 +45,6 @@ class _Look(NamedTuple):
     episode_return: float
     screen: np.ndarray
     sample: Sample
-
-
-def places_of(labels: np.ndarray, objects: Sequence[str]) -> dict[str, tuple[float, float]]:
-    """Find each object's first pixel in the last of these (frame, y, x) labels that shows it."""
-    places = {}
-    for number, name in enumerate(objects, 1):
-        if len(pixels := np.argwhere(labels[::-1] == number)):
-            _, y, x = pixels[0]
-            places[name] = y / labels.shape[1], x / labels.shape[2]
-    return places
 
 
 class ExplainedEpisode:

@@ -19,6 +19,7 @@ from hprofile.stats.trajectories import MOMENTS, first
 
 ALPHA = 0.05
 UNEQUAL = 1.1  # a ratio of training times beyond what rounding to whole updates explains
+UNTESTED = "This could not be tested."  # opens the note of each row that has no p
 
 # From the agents' results, with a `label` each, to a row's columns. `note` may be one of them.
 GroupTest = Callable[[xr.Dataset, Contrast], dict[str, Any]]
@@ -35,8 +36,6 @@ def agents_of(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
     settings = contrast.settings
     if settings.level == "groups" or (settings.object and settings.object not in data["object"]):
         data = by_group(data)
-    if "h" in data:  # where swap finds that no object moves the policy, the agent's profile is all zeros
-        data["share"] = data["share"].fillna(0 * data["h"].where(data["h"].sum("object") > 0))
     return data.assign_coords(label=data[by])
 
 
@@ -51,7 +50,7 @@ def _refuse_mixed_rules(data: xr.Dataset, contrast: Contrast) -> None:
 
 
 def compared(trajectories: xr.Dataset, contrast: Contrast) -> xr.Dataset:
-    """Select what the test sees: the agents at the contrast's checkpoints, less any that has no profile there."""
+    """Select what the test sees: the agents at the contrast's checkpoints, less any whose shares are undefined."""
     # Returns are matched across the whole comparison, so that each pair is tested at the same checkpoints.
     every_group = contrast.settings.groups or trajectories[contrast.settings.by].values.tolist()
     data = agents_of(
@@ -99,7 +98,8 @@ def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator
         yield f"{len(late)} of the {everyone.sizes['agent']} agents have no checkpoint at step 0 for this control."
         missing = [agent for agent in missing if agent not in late]
     if missing:
-        yield f"Left out for lack of a profile: {', '.join(missing)}."
+        who = "every agent" if len(missing) == everyone.sizes["agent"] else ", ".join(missing)
+        yield f"Left out, since their shares are undefined: {who}."
     if results.methods[contrast.method].dataset == "online" or len(set(everyone["dataset"].values)) > 1:
         yield "The groups are profiled on different datasets, so they can differ through their inputs alone."
     if contrast.at != "untrained":
@@ -133,8 +133,11 @@ def run_tests(results: Results, kind: str, test: GroupTest) -> pd.DataFrame:
         row = {key: getattr(contrast, key) for key in ("comparison", "role", "within", "method", "at")}
         row |= {"groups": " vs ".join(contrast.groups), "n": sum(sizes), "group_sizes": " + ".join(map(str, sizes))}
         row |= dict.fromkeys(["statistic", "p", "p_holm", "effect_size"], np.nan)
-        row |= test(data, contrast) if min(sizes) > 1 else {"note": "A group has fewer than two agents."}
-        note = " ".join([row.pop("note", ""), *_caveats(results, data, contrast)])
+        if contrast.settings.object:
+            row["object"] = contrast.settings.object
+        row |= test(data, contrast) if min(sizes) > 1 else {"note": "A group has fewer than two agents with shares."}
+        opening = UNTESTED if np.isnan(row["p"]) else ""
+        note = " ".join([opening, row.pop("note", ""), *_caveats(results, data, contrast)])
         rows.append(row | {"note": note})
         families.append(f"{contrast.role} {contrast.primary}")
     table = pd.DataFrame(rows)

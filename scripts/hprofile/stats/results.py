@@ -131,6 +131,11 @@ def tidy(data: xr.Dataset, *variables: str) -> pd.DataFrame:
     return table[[*AGENT_COLUMNS, *(key for key in ("method", "step", "object") if key in table), *variables]]
 
 
+def tidy_profiles(data: xr.Dataset, *variables: str) -> pd.DataFrame:
+    """Like `tidy`, with a row for each object of each profile, so that an undefined share stays as NaN."""
+    return tidy(data, "area", *variables).drop(columns="area")
+
+
 def last_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Keep the rows of each agent's last step."""
     return table[table["step"] == table.groupby("agent")["step"].transform("max")]

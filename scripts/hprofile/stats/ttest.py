@@ -42,7 +42,7 @@ def ttest(data: xr.Dataset, contrast: Contrast) -> dict[str, Any]:
     """Test one contrast's two groups on the share of its object."""
     share = data["share"].sel(object=contrast.settings.object)
     a, b = (share.values[data["label"].values == group] for group in contrast.groups)
-    return {"object": contrast.settings.object} | two_sample(a, b)
+    return two_sample(a, b)
 
 
 def table(results: Results) -> pd.DataFrame:

@@ -15,6 +15,7 @@ def background(results: Results) -> style.Drawn:
         bars(panel, rows, "method", "on_objects", colours)
         panel.axhline(rows["object_area"].mean(), color=style.INK, linestyle="--", linewidth=0.9)
         style.name_axis(panel, list(colours))
-        panel.set(title=style.group_label(results, group), ylabel="Saliency on objects", ylim=(0, 1.02))
+        panel.set(title=style.group_label(results, group), ylabel="Saliency on objects")
+    style.fit_y(*axes, high=1)
     style.legend(figure, {}, style.legend_entry("objects' fraction of the area", linestyle="--", linewidth=0.9))
     return figure, table

@@ -14,7 +14,7 @@ from hprofile.errors import HProfileError
 from hprofile.plots import style
 from hprofile.stats import permutation
 from hprofile.stats.contrasts import ALPHA, agents_of, compared, group_sizes, smallest_p
-from hprofile.stats.results import Results, tidy
+from hprofile.stats.results import Results, tidy, tidy_profiles
 
 _WHEN = {"final": "final", "matched": "matched returns"}
 
@@ -48,7 +48,7 @@ def _title(contrast: Contrast, groups: bool = False) -> str:
 
 
 def _p_text(p: float) -> str:
-    return "not tested" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:#.2g}"
+    return "could not be tested" if np.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:#.2g}"
 
 
 def _distances(data: xr.Dataset) -> pd.DataFrame:
@@ -82,7 +82,7 @@ def dissimilarity(results: Results, at: str | None = None) -> style.Drawn:
     tables, order = [], ["within", "between"]
     for panel, (contrast, row) in zip(axes, sorted(shown, key=lambda item: item[0].at), strict=True):
         pairs, test = _distances(compared(results.trajectories, contrast)), tests.iloc[row]
-        tables.append(pairs.assign(**_id_columns(contrast)))
+        tables.append(pairs.assign(**_id_columns(contrast), **test[["effect_size", "p", "n"]]))
         if len(pairs):
             box = {"color": "#E8E8E8", "linecolor": style.INK, "width": 0.6, "showfliers": len(pairs) > 200}
             sns.boxplot(pairs, x="pair", y="distance", order=order, ax=panel, **box)
@@ -127,10 +127,10 @@ def ttest(results: Results) -> style.Drawn:
     for (curves, panel), (contrast, row) in zip(axes, contrasts, strict=True):
         name, by = str(contrast.settings.object), contrast.settings.by
         test = tests.iloc[row]
-        along = tidy(agents_of(results.trajectories, contrast).sel(object=[name]), "share")
+        along = tidy_profiles(agents_of(results.trajectories, contrast).sel(object=[name]), "share")
         rows = tidy(compared(results.trajectories, contrast).sel(object=[name]), "share")
         tested = along["step"] == along["agent"].map(rows.set_index("agent")["step"])
-        tables.append(along.assign(tested=tested, **_id_columns(contrast)))
+        tables.append(along.assign(tested=tested, **_id_columns(contrast), **test[["effect_size", "p", "n"]]))
         style.mean_curves(curves, along, "share", by, colours)
         style.step_axis(curves, along["step"], results)
         curves.set(title=_title(contrast), ylabel=f"Share of attention to {name}")
@@ -142,7 +142,8 @@ def ttest(results: Results) -> style.Drawn:
         verdict = f"d = {test['effect_size']:.2f}, " * bool(np.isfinite(test["p"])) + _p_text(test["p"])
         panel.set_xticks([0, 1], contrast.groups)
         panel.set(title=_WHEN[contrast.at], xlabel=f"{verdict}, n = {test['n']}")
-        panel.set(xlim=(-0.6, 1.6), ylim=(0, panel.get_ylim()[1] * 1.05))
+        panel.set_xlim(-0.6, 1.6)
+        style.fit_y(panel)
     return figure, pd.concat(tables)
 
 
@@ -157,7 +158,7 @@ def divergence(results: Results) -> style.Drawn:
         panel.set(ylabel="Variance explained, R²", ylim=(0, 1.05), title=_title(contrast, groups=True))
         steps, found = permutation.divergence(data, contrast) if min(sizes) > 1 else (np.zeros(0), None)
         if found is None:
-            style.mark_undefined(panel)
+            style.mark_undefined(panel, _p_text(np.nan))
             continue
         tables.append(pd.DataFrame({"step": steps, **found._asdict(), **_id_columns(contrast)}))
         fill = np.where(found.p <= ALPHA, style.INK, "white")

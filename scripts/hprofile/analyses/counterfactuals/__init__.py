@@ -105,7 +105,8 @@ ANALYSIS = Analysis(
             f"{__name__}.figures.effects:verdicts",
             "Hypotheses under intervention",
             "The change from the control, as a part of the control's value, with its interval over episodes. The grey"
-            " band holds the effects too small to be of interest. A dose's own effect is a small tick.",
+            " band holds the effects too small to be of interest. A dose's own effect is a small tick, and an arrow"
+            " marks an interval that goes on.",
             needs=_FIGURES_NEED,
             one_per="study",
             shows=_with_a_hypothesis(lambda hypothesis: True),
@@ -125,7 +126,7 @@ ANALYSIS = Analysis(
             "Saliency by dose",
             "The region's saliency as a part of the control's, with its interval over episodes, for each group's first"
             " agent (Atrey et al. 2020, Fig. 3). The grey band holds the effects too small to be of interest."
-            " A hollow point rests on fewer than 5 episodes.",
+            " A hollow point rests on fewer than 5 episodes, and an arrow marks an interval that goes on.",
             needs=_FIGURES_NEED,
             one_per="study",
             shows=_with_a_hypothesis(_has_doses),

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from hprofile.plots import images, style
-from hprofile.plots.maps import SIDE, colour_bar, draw_map, first_previews
+from hprofile.plots import style
+from hprofile.plots.maps import SIDE, colour_bar, draw_map, draw_observation, first_previews
 from hprofile.stats.results import Results
 
 
@@ -15,7 +15,8 @@ def side_by_side(results: Results) -> style.Drawn:
     for column, method in enumerate(methods, start=1):
         for index, (agent, maps) in enumerate(first_previews(results, method)):
             shown, top = maps.isel(sample=0, step=-1), index == 0
-            images.show(axes[index, 0], shown["picture"].values, "observation" * top)
+            if column == 1:
+                draw_observation(axes[index, 0], shown, "observation" * top)
             axes[index, 0].set_ylabel(style.group_label(results, agent["group"]))
             tables.append(
                 draw_map(axes[index, column], shown, method * top, {"agent": agent["agent"], "method": method})

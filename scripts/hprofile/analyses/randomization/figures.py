@@ -17,8 +17,9 @@ def randomization(results: Results) -> style.Drawn:
     tables = []
     for panel, (agent, found) in zip(axes, files, strict=True):
         distance = moved(found["cascade"], found["trained"]).rename("moved")
-        tables.append(distance.to_dataframe().reset_index().assign(**agent))
-        flagged = verdicts[(verdicts["agent"] == agent["agent"]) & verdicts["flagged"].astype(str).eq("True")]
+        own = verdicts.loc[verdicts["agent"] == agent["agent"], ["method", "flagged"]]
+        tables.append(distance.to_dataframe().reset_index().merge(own, how="left").assign(**agent))
+        flagged = own[own["flagged"].astype(str).eq("True")]
         for method, colour in colours.items():
             values = [0, *distance.sel({"method": method}).values]
             panel.plot(values, color=colour, marker="o", markersize=3)

@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from hprofile.analyses.reliance.consensus import consensus
 from hprofile.analyses.reliance.settings import Reliance
 from hprofile.plots import style
+from hprofile.sentences import exact_percent
 from hprofile.stats.results import Results, last_rows
 
 MOST_OBJECTS = 20  # in one panel
@@ -42,8 +42,9 @@ def _shown_objects(rows: pd.DataFrame) -> pd.DataFrame:
 def _draw_losses(panel: Axes, rows: pd.DataFrame, smallest_loss: float, limits: tuple[float, float]) -> list[str]:
     """Draw each agent's two losses by each object, and return the objects' order. An arrow marks a cut interval."""
     objects = _shown_objects(rows)
+    panel.set_xlim(limits)
     for y, name in enumerate(objects.index):
-        agents = rows[(rows["object"] == name) & rows["loss"].notna()]
+        agents = rows[(rows["object"] == name) & rows[["loss", "blank_loss"]].notna().any(axis=1)]
         is_alone = len(agents) == 1
         if y % 2 == 0:
             panel.axhspan(y - 0.5, y + 0.5, color="#F4F4F4", linewidth=0, zorder=0)
@@ -54,10 +55,7 @@ def _draw_losses(panel: Axes, rows: pd.DataFrame, smallest_loss: float, limits: 
             panel.hlines(heights, low.clip(*limits), high.clip(*limits), colour, linewidth=1.3 if is_alone else 0.6)
             inside = agents[kind].where(agents[kind].between(*limits))
             panel.plot(inside, heights, marker, color=colour, markersize=4 if is_alone else 2)
-            for edge, arrow, is_cut in zip(limits, "<>", (low < limits[0], high > limits[1]), strict=True):
-                if is_cut.any():
-                    tips = np.full(is_cut.sum(), edge)
-                    panel.plot(tips, heights[is_cut], arrow, color=colour, markersize=4, clip_on=False)
+            style.mark_cuts(panel.xaxis, heights, low, high, colour)
     if rows["loss"].isna().all():
         panel.text(0.6, 0.5, "no skill to lose", transform=panel.transAxes, ha="center", color="grey")
     panel.axvline(0, color=style.INK, linewidth=0.8, zorder=1)
@@ -66,8 +64,8 @@ def _draw_losses(panel: Axes, rows: pd.DataFrame, smallest_loss: float, limits: 
     label = "Skill lost"
     if len(objects) < rows["object"].nunique():
         label += f", for the {len(objects)} of {rows['object'].nunique()} objects with most effect"
-    panel.set(xlim=limits, ylim=(len(objects) - 0.5, -0.5), xlabel=label)
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    panel.set(ylim=(len(objects) - 0.5, -0.5), xlabel=label)
+    style.percent_axis(panel.xaxis)
     return objects.index.tolist()
 
 
@@ -75,10 +73,8 @@ def _keys(smallest_loss: float) -> list[Line2D]:
     keys = [
         Line2D([], [], color=colour, marker=marker, markersize=4, label=label) for _, label, colour, marker, _ in _KINDS
     ]
-    return [
-        *keys,
-        Line2D([], [], color="grey", linewidth=0.8, linestyle="--", label=f"matters from {smallest_loss:.0%}"),
-    ]
+    threshold = f"matters from {exact_percent(smallest_loss)}"
+    return [*keys, Line2D([], [], color="grey", linewidth=0.8, linestyle="--", label=threshold)]
 
 
 def _height(rows: pd.DataFrame) -> float:
@@ -103,12 +99,15 @@ def _draw_shares(panel: Axes, rows: pd.DataFrame, objects: list[str], colours: d
         y = np.arange(len(objects)) - 0.35 + height * (index + 0.5)
         own = rows[rows["method"] == method].groupby("object")
         means = own[["share", "untrained_share", "area_share"]].mean().reindex(objects)
-        panel.barh(y, means["share"].fillna(0), height, color=colour)
+        is_defined = means["share"].notna().to_numpy()
+        panel.barh(y[is_defined], means["share"][is_defined], height, color=colour)
+        for place in y[~is_defined & means["area_share"].notna().to_numpy()]:  # an absent bar would read as 0
+            panel.text(0.99, place, "undefined", ha="right", va="center", color=colour, size=6)
         panel.plot(means["untrained_share"], y, "o", color=style.INK, markerfacecolor="white", markersize=3.5)
         panel.vlines(means["area_share"], y - height / 2, y + height / 2, style.INK, linewidth=1.2)
     panel.set(xlim=(0, 1), xlabel="Share of attention")
     panel.tick_params(left=False)
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    style.percent_axis(panel.xaxis)
 
 
 def figure(results: Results) -> style.Drawn:
@@ -130,4 +129,4 @@ def figure(results: Results) -> style.Drawn:
     keys.append(style.legend_entry("untrained", marker="o", markerfacecolor="white", markersize=3.5))
     keys.append(style.legend_entry("area alone", marker="|", markersize=8, markeredgewidth=1.2))
     style.legend(page, {}, *keys)
-    return page, table
+    return page, table.assign(smallest_loss=smallest_loss)

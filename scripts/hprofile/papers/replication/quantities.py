@@ -204,7 +204,8 @@ def largest_correlation(results: Results, data: xr.Dataset, table: str, where: W
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
     """Return the fraction of the agents in which attention rises in the paper's order."""
     rows = _of_agents(data, results.table("order"))
-    groups = rows[rows["level"] == "stage"].groupby(CELL)
+    # An agent whose shares are undefined has no order, which is not the same as another order.
+    groups = rows[(rows["level"] == "stage") & (rows["onset"] != "unknown")].groupby(CELL)
     return pd.DataFrame({"value": [in_order(group).mean() for _, group in groups]})
 
 
@@ -212,7 +213,8 @@ def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame
     """Return the fraction of the agents that hit more often the ball to which they attend more."""
     rows = _of_agents(data, last_rows(results.table("ball_test"))).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
-    return _fractions(rows.assign(value=(attention - 0.5) * (rows["b1"] - rows["b2"]) > 0))
+    agrees = (attention - 0.5) * (rows["b1"] - rows["b2"]) > 0
+    return _fractions(rows.assign(value=agrees)[attention.notna()])
 
 
 def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:

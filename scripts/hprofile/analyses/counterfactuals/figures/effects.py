@@ -1,13 +1,12 @@
 """Effects with their intervals: by intervention, and by dose."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from hprofile.analyses.counterfactuals.figures import blocks, rows_of
 from hprofile.analyses.counterfactuals.settings import REWARD, hypotheses_of
@@ -25,19 +24,21 @@ _MARKS = {
 }
 _BAND: dict[str, Any] = {"color": style.GREY, "alpha": 0.4, "linewidth": 0}
 _TICK: dict[str, Any] = {"marker": "|", "color": style.INK, "alpha": 0.5, "markeredgewidth": 0.7, "zorder": 1}
-_WIDEST = 3  # an interval may run off the axis beyond this effect
+_WIDEST = 3  # beyond this effect an interval may end in an arrow
 
 
 def _forest(panel: Axes, rows: pd.DataFrame, names: list[str], smallest: float) -> None:
     """Draw a line for each intervention, with its agents side by side."""
     agents = list(rows["agent"].unique())
     rows = rows.dropna(subset="intervention")
+    intervals = []
     for row in rows.itertuples():
         y = names.index(row.intervention) + 0.7 * ((agents.index(row.agent) + 0.5) / len(agents) - 0.5)
         marker, colour = _MARKS[row.verdict]
         if np.isnan(row.dose):
             panel.plot([row.low, row.high], [y, y], color=colour, linewidth=1.6)
             panel.plot(row.effect, y, marker, color=colour, markersize=5)
+            intervals.append(([y], [row.low], [row.high], colour))
         else:
             panel.plot(row.effect, y, **_TICK, markersize=9 / len(agents) + 1)
     panel.axvspan(-smallest, smallest, **_BAND, zorder=0)
@@ -45,9 +46,10 @@ def _forest(panel: Axes, rows: pd.DataFrame, names: list[str], smallest: float) 
     reach = 1.1 * max(_WIDEST, rows["effect"].abs().max())
     panel.set(xlim=np.clip(panel.get_xlim(), -reach, reach), ylim=(len(names) - 0.5, -0.5))
     panel.set_yticks(range(len(names)), names)
-    panel.xaxis.set(
-        major_locator=MaxNLocator(4, steps=[1, 2, 5]), major_formatter=lambda x, _: f"{100 * x:g}%".replace("-", "−")
-    )
+    for interval in intervals:
+        style.mark_cuts(panel.xaxis, *interval)
+    panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
+    style.percent_axis(panel.xaxis)
     if rows["effect"].isna().all():
         style.mark_undefined(panel)
 
@@ -78,11 +80,32 @@ def verdicts(results: Results) -> style.Drawn:
         if word in set(table["verdict"])
     ]
     style.legend(figure, {}, *marks)
-    return figure, table
+    smallest = {name: hypothesis.smallest_effect for name, hypothesis in hypotheses.items()}
+    return figure, table.assign(smallest_effect=table["hypothesis"].map(smallest))
 
 
 def _dosed(trials: Trials) -> list[str]:
     return [name for name, settings in trials.hypothesis.interventions.items() if len(settings.doses or ()) > 1]
+
+
+def _draw_doses(panel: Axes, rows: pd.DataFrame, colours: dict[str, str], smallest: float) -> None:
+    """Draw a curve for each intervention, from one method's rows. An arrow marks an interval that the axis cuts."""
+    intervals = []
+    for name, colour in colours.items():
+        some = rows[rows["intervention"] == name]
+        panel.plot(some["dose"], 1 + some["effect"], "o", color=colour, markersize=3, markerfacecolor="white")
+        effect, low, high = 1 + some[["effect", "low", "high"]].where(some["episodes"] >= FEWEST, axis=0).to_numpy().T
+        panel.plot(some["dose"], effect, "o-", color=colour, markersize=3)
+        panel.fill_between(some["dose"], low, high, color=colour, alpha=0.2, linewidth=0)
+        intervals.append((some["dose"], low, high, colour))
+    panel.axhspan(1 - smallest, 1 + smallest, **_BAND, zorder=0)
+    highest = np.nanmax([1 + smallest, *(1 + rows["effect"])])
+    lowest = np.nanmin([0, *(1 + rows["effect"])])
+    panel.set_ylim(1.5 * lowest, min(panel.get_ylim()[1], 1.5 * highest))
+    for interval in intervals:
+        style.mark_cuts(panel.yaxis, *interval)
+    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    style.percent_axis(panel.yaxis)
 
 
 def doses(results: Results) -> style.Drawn:
@@ -93,23 +116,12 @@ def doses(results: Results) -> style.Drawn:
         methods, smallest = trials.hypothesis.saliency, trials.hypothesis.smallest_effect
         colours = style.category_colours(_dosed(trials))
         panels = block.subplots(1, len(methods), squeeze=False)[0]
-        for (panel, method), (name, colour) in itertools.product(zip(panels, methods, strict=True), colours.items()):
-            some = rows[(rows["saliency_method"] == method) & (rows["intervention"] == name)]
-            panel.plot(some["dose"], 1 + some["effect"], "o", color=colour, markersize=3, markerfacecolor="white")
-            effect, low, high = (
-                1 + some[["effect", "low", "high"]].where(some["episodes"] >= FEWEST, axis=0).to_numpy().T
-            )
-            panel.plot(some["dose"], effect, "o-", color=colour, markersize=3)
-            panel.fill_between(some["dose"], low, high, color=colour, alpha=0.2, linewidth=0)
         for panel, method in zip(panels, methods, strict=True):
-            panel.axhspan(1 - smallest, 1 + smallest, **_BAND, zorder=0)
-            highest = np.nanmax([1 + smallest, *(1 + rows[rows["saliency_method"] == method]["effect"])])
-            panel.set(title=method, xlabel="Dose", ylim=(0, min(panel.get_ylim()[1], 1.5 * highest)))
-            panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-            panel.yaxis.set_major_formatter(PercentFormatter(1))
+            _draw_doses(panel, rows[rows["saliency_method"] == method], colours, smallest)
+            panel.set(title=method, xlabel="Dose")
         panels[0].set_ylabel("Saliency kept")
         block.legend(handles=style.patches(colours), loc="outside lower center", ncols=len(colours))
-        return rows
+        return rows.assign(smallest_effect=smallest)
 
     found = [
         trials

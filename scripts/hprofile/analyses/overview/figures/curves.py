@@ -9,12 +9,12 @@ from hprofile.plots import style
 from hprofile.sentences import metric_name
 from hprofile.shares import by_group
 from hprofile.stats.background import attention
-from hprofile.stats.results import Results, tidy
+from hprofile.stats.results import Results, tidy, tidy_profiles
 
 
 def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mapping[str, str]) -> style.Drawn:
     groups, behavior = style.group_names(results), results.metrics(results.trajectories)
-    shares = tidy(data.assign(shown=attention(results, data)), "shown", "share")
+    shares = tidy_profiles(data.assign(shown=attention(results, data)), "shown", "share", "h")
     scores = tidy(data, *dict.fromkeys(["score", *behavior]))
     shown = style.largest_objects(shares, colours)
     ratios = [0.7] * len(behavior) + [1] * len(results.methods)
@@ -31,10 +31,9 @@ def _behavior_over_attention(results: Results, data: xr.Dataset, colours: Mappin
         steps = pd.concat([scores.loc[scores["group"] == group, "step"], mine["step"]])
         style.step_axis(column[-1], steps, results)
     for panel in axes[len(behavior) :, 0]:
-        panel.set_ylim(0, min(panel.get_ylim()[1], 1.02 * max(shares["shown"].max(), 1)))
+        style.fit_y(panel)
     style.legend(figure, shown, title=f"The largest {len(shown)} of {len(colours)}" if shown != colours else None)
-    has_effects = any(method.has_scale for method in results.methods.values())
-    return figure, (shares if has_effects else shares.drop(columns="shown")).merge(scores, how="outer")
+    return figure, shares.drop(columns="shown").merge(scores, how="outer")
 
 
 def trajectories(results: Results) -> style.Drawn:

@@ -1,13 +1,11 @@
 """The leading figure: all groups on the same axes, with a panel for each object."""
 
-from matplotlib.ticker import PercentFormatter
-
 from hprofile.analyses.overview import has_one_checkpoint
 from hprofile.analyses.overview.figures import profiles
 from hprofile.analyses.overview.leading import grouped_if_many, leading_methods
 from hprofile.plots import style
 from hprofile.stats.background import attention, with_baselines
-from hprofile.stats.results import Results, tidy
+from hprofile.stats.results import Results, tidy, tidy_profiles
 
 MOST_METHODS, MOST_PANELS = 2, 5
 
@@ -21,11 +19,13 @@ def finding(results: Results) -> style.Drawn:
     ordered = leading_methods(results)
     methods = sorted(ordered[1:], key=lambda name: results.methods[name].type == results.methods[ordered[0]].type)
     methods = [ordered[0], *methods][:MOST_METHODS]
-    table = tidy(data.assign(shown=attention(results, data)).sel({"method": methods}), "shown")
-    peaks = table[table["method"] == methods[0]].groupby(["object", "group", "step"])["shown"].mean()
+    areas = with_baselines(results, data)["area_share"].mean("agent")
+    drawn = data.assign(shown=attention(results, data), area_share=areas).sel({"method": methods})
+    table = tidy_profiles(drawn, "shown", "share", "h", "area_share")
+    peaks = table[table["method"] == methods[0]].groupby(["object", "group", "step"])["shown"].mean().dropna()
     largest = peaks.groupby("object").max().nlargest(MOST_PANELS).index
     objects = [name for name in data["object"].values.tolist() if name in largest or largest.empty][:MOST_PANELS]
-    scores, areas = tidy(data, "score"), with_baselines(results, data)["area_share"].mean("agent")
+    scores = tidy(data, "score")
 
     has_scores = int(len(scores) > 0)
     figure, axes = style.grid(len(methods), has_scores + len(objects), width=1.9, height=1.9)
@@ -38,11 +38,9 @@ def finding(results: Results) -> style.Drawn:
                 panel.axhline(
                     areas.sel({"method": method, "object": name}), color="grey", linestyle="--", linewidth=0.8
                 )
-                panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        top = max(0.05, *(panel.get_ylim()[1] for panel in row))
-        for panel in row:
-            panel.set_ylim(0, top)
+                style.percent_axis(panel.yaxis)
             panel.tick_params(labelleft=panel is row[0])
+        style.fit_y(*row, high=0.05)
     if has_scores:
         style.mean_curves(axes[0, 0], scores, "score", "group", colours)
         axes[0, 0].set(ylabel="Return")
@@ -54,4 +52,4 @@ def finding(results: Results) -> style.Drawn:
         not results.methods[m].has_scale for m in methods
     )
     style.legend(figure, {style.group_label(results, group): colour for group, colour in colours.items()}, *keys)
-    return figure, table.rename(columns={"shown": "attention"})
+    return figure, table.drop(columns="shown").merge(scores, how="outer")

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from hprofile.plots import images, style
-from hprofile.plots.maps import MOST_STEPS, SIDE, colour_bar, draw_map, first_previews
+from hprofile.plots import style
+from hprofile.plots.maps import MOST_STEPS, SIDE, colour_bar, draw_map, draw_observation, first_previews
 from hprofile.stats.results import Results
 
 
@@ -17,7 +17,7 @@ def along_training(results: Results) -> style.Drawn:
     figure, axes = style.grid(len(files), 1 + max(maps.sizes["step"] for _, maps in files), SIDE, SIDE)
     tables = []
     for row, (agent, maps) in zip(axes, files, strict=True):
-        images.show(row[0], maps["picture"].values[-1], "observation")
+        draw_observation(row[0], maps.isel(step=-1), "observation")
         row[0].set_ylabel(style.group_label(results, agent["group"]))
         for panel, step in zip(row[1:], maps["step"].values, strict=False):
             title = f"{style.steps_text(step)} steps"

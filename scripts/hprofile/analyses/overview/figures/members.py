@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from hprofile.plots import style
-from hprofile.stats.results import Results, tidy
+from hprofile.stats.results import Results, tidy_profiles
 
 
 def _rows(results: Results) -> dict[str, list[str]]:
@@ -18,7 +18,7 @@ def _rows(results: Results) -> dict[str, list[str]]:
 
 
 def _heat_map(panel: Axes, shares: pd.DataFrame, objects: list[str], most: float) -> object:
-    means = shares.pivot_table("share", "object", "step").reindex(objects)
+    means = shares.pivot_table("share", "object", "step", dropna=False).reindex(objects)
     steps = means.columns.tolist()
     edges = [0, *((a + b) / 2 for a, b in itertools.pairwise(steps)), max(steps[-1], 1) * 1.02]
     mesh = panel.pcolormesh(edges, range(len(objects) + 1), means, cmap="cividis", vmin=0, vmax=most, rasterized=True)
@@ -32,7 +32,7 @@ def members(results: Results) -> style.Drawn:
     method = results.first_method
     groups = style.group_names(results)
     rows = _rows(results)
-    table = tidy(results.trajectories.sel({"method": [method]}), "share")
+    table = tidy_profiles(results.trajectories.sel({"method": [method]}), "share")
     colours = style.object_colours(results)
     heights = [1.6 if len(objects) <= style.MOST_LINES else 0.11 * len(objects) for objects in rows.values()]
     height = sum(heights) / len(rows)
@@ -42,7 +42,7 @@ def members(results: Results) -> style.Drawn:
         shares, mesh = table[table["object"].isin(objects)], None
         for panel, group in zip(panels, groups, strict=True):
             mine = shares[shares["group"] == group]
-            if len(objects) <= style.MOST_LINES or mine.empty:
+            if len(objects) <= style.MOST_LINES or mine["share"].isna().all():
                 lines |= {member: colours[member] for member in objects}
                 style.mean_curves(panel, mine, "share", "object", lines)
                 panel.set(ylabel=f"Share of attention\n{name}".strip())
@@ -51,7 +51,7 @@ def members(results: Results) -> style.Drawn:
                     panel, mine, objects, shares.groupby(["group", "object", "step"])["share"].mean().max()
                 )
         if mesh is None:
-            panels[0].set_ylim(bottom=0)
+            style.fit_y(*panels)
         else:
             figure.colorbar(mesh, ax=panels, label=f"Share of attention\n{name}".strip(), aspect=40)  # type: ignore[arg-type]
     for column, group in zip(axes.T, groups, strict=True):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from hprofile.papers.analyses.ball_test.settings import COLOURS
 from hprofile.papers.analyses.ball_test.tables import b1_attention
@@ -26,7 +25,7 @@ def _against_attention(panel: Axes, rows: pd.DataFrame, method: str) -> None:
             line(0.5, color=style.GREY, linewidth=0.8, zorder=0)
     panel.set(xlim=(0, 1), xticks=[0, 0.5, 1], xlabel=f"B1's part of attention\nto the balls, {method}")
     panel.set(ylabel="B1's part of the hits\ncolours as trained")
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    style.percent_axis(panel.xaxis)
 
 
 def choices(results: Results) -> style.Drawn:
@@ -42,10 +41,11 @@ def choices(results: Results) -> style.Drawn:
             bars(panel, parts.melt(var_name="returned", value_name="part"), "returned", "part", palette)
             panel.set(xlabel="", ylabel=f"Trials\n{_TITLES[colours]}")
         _against_attention(column[-1], rows[rows["colours"] == "trained"], method)
-        column[0].set(title=f"{style.group_label(results, str(group))} (n = {rows['agent'].nunique()})", ylim=(0, 1))
+        column[0].set(title=f"{style.group_label(results, str(group))} (n = {rows['agent'].nunique()})")
     for panel in axes[:, 1:].flat:
         panel.set(ylabel="")
-    axes[0, 0].yaxis.set_major_formatter(PercentFormatter(1))
+    style.fit_y(axes[0, 0], high=1)
+    style.percent_axis(axes[0, 0].yaxis)
     return figure, table
 
 

@@ -31,6 +31,8 @@ def neurons(results: Results) -> style.Drawn:
             color=np.where(kept[order], style.INK, style.GREY),
         )
         row[1].set(title=f"{kept.sum()} of {len(kept)} kept", xlabel="Neuron, by rank", ylabel="Relevance")
+        ranked = {"agent": agent["agent"], "neuron": order, "relevance": relevance[order], "kept": kept[order]}
+        tables.append(pd.DataFrame(ranked))
         for panel, neuron in zip(row[2:], found["top"].values, strict=True):
             title = f"neuron {neuron}\nR = {relevance[neuron]:.2g}"
             tables.append(draw_map(panel, maps.sel(top=neuron), title, {"agent": agent["agent"], "neuron": neuron}))

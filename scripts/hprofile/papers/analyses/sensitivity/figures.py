@@ -32,9 +32,11 @@ def sensitivity(results: Results) -> style.Drawn:
             x = np.arange(mine.sizes["output"]) + offset
             indices.bar(x, mine["ST"], 0.4, yerr=mine["ST_conf"], color=colour, error_kw={"linewidth": 0.8})
         style.name_axis(indices, outputs)
-        indices.set(ylabel="Total Sobol index", ylim=(0, None))
+        indices.set(ylabel="Total Sobol index")
+        style.fit_y(indices)
         indices.legend(style.patches(parameters), parameters, loc="lower center", bbox_to_anchor=(0.5, 0.95), ncols=2)
         draws = found["h"].to_pandas().add_prefix("h_").assign(**{key: found[key] for key in ("q", "N", "cost")})
-        tables.append(draws.assign(agent=agent["agent"]))
+        sobol = found[["ST", "ST_conf"]].to_dataframe().reset_index()
+        tables.append(pd.concat([draws, sobol]).assign(agent=agent["agent"]))
     style.legend(figure, drawn)
     return figure, pd.concat(tables)

@@ -6,9 +6,15 @@ from matplotlib.colors import to_hex
 
 import synthetic
 import toys
+from hprofile.analyses.agreement.figures import agreement
 from hprofile.analyses.comparisons import figures as comparisons
+from hprofile.analyses.outputs import compute_table
 from hprofile.analyses.overview.figures import curves as training
 from hprofile.analyses.overview.figures import profiles
+from hprofile.analyses.overview.figures.finding import finding
+from hprofile.analyses.overview.figures.members import members
+from hprofile.analyses.reliance.consensus import LOSSES
+from hprofile.analyses.reliance.figures import losses_figure
 from hprofile.config.environments import parse_environment
 from hprofile.config.study import AgentName
 from hprofile.papers.analyses.sensitivity.figures import sensitivity
@@ -45,12 +51,66 @@ def test_bars_are_the_final_shares_in_the_objects_colours(results):
     assert [to_hex(bar.get_facecolor()).upper() for bar in bars] == list(style.object_colours(results).values())
 
 
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """One seed is so unlike the others that bands reach below 0. No agent has shares at steps 0 and 80."""
+    comparison = {"test": "ttest", "by": "environment", "object": "B1"}
+    values = toys.config(seeds=3, methods=["lrp", "swap"], comparisons={"t": comparison}, checks=["agreement"])
+    values["algorithms"]["a2c"]["checkpoints"] = {"count": 5}
+    rng = np.random.default_rng(0)
+    found = synthetic.study(
+        tmp_path_factory.mktemp("awkward"), values, lambda agent, *_: rng.random(6) + 99 * (np.arange(6) == agent.seed)
+    )
+    data = found.trajectories
+    data["share"][:, :, [0, 2]] = np.nan
+    held = {"trajectories": data} | {f"{name}.csv": compute_table(name, found) for name in ("ttest", "agreement")}
+    return Results(found.config, {name: [ResultFile(name)] for name in held}, in_memory=held)
+
+
+@pytest.mark.parametrize(
+    "draw", [finding, training.trajectories, profiles.final, members, comparisons.ttest, agreement]
+)
+def test_no_axis_cuts_a_band_and_no_curve_passes_an_undefined_share(awkward, draw):
+    figure, _ = draw(awkward)
+    for panel in figure.axes:
+        bottom, top = panel.get_ylim()
+        assert bottom <= panel.dataLim.y0 and panel.dataLim.y1 <= top
+    curves = [line for panel in figure.axes for line in panel.lines if len(line.get_xdata()) == 5]
+    gaps = {tuple(np.isnan(line.get_ydata())) for line in curves} - {(False,) * 5}  # those are returns, and h
+    assert gaps == (set() if draw is profiles.final else {(True, False, True, False, False)})
+
+
+def test_the_leading_figures_table_has_all_that_is_drawn(awkward):
+    _, table = finding(awkward)
+    row = table.set_index(["agent", "method", "step", "object"]).loc["v2/a2c/seed_1", "lrp", 120, "B2"]
+    stored = awkward.trajectories.sel({"agent": "v2/a2c/seed_1", "method": "lrp", "step": 120, "object": "B2"})
+    expected = [stored["share"].item(), stored["h"].item(), 7.5, 2 / 21]
+    assert row[["share", "h", "score", "area_share"]].tolist() == pytest.approx(expected)
+    assert table.loc[table["step"] == 0, "share"].isna().all()
+
+
+def test_a_tick_is_labelled_with_its_value():
+    _, ((panel,),) = style.grid(1, 1)
+    style.percent_axis(panel.yaxis)
+    panel.set_yticks([-0.025, 0.1 + 0.2 - 0.3, 0.075, 0.6])
+    assert [label.get_text() for label in panel.get_yticklabels()] == ["−2.5%", "0%", "7.5%", "60%"]
+
+
+@pytest.mark.parametrize(("low", "arrows"), [(-0.3, []), (-0.89, ["<"]), (-np.inf, ["<"])])
+def test_an_interval_is_whole_or_ends_in_an_arrow(low, arrows):
+    row = dict.fromkeys(LOSSES, 0.0) | {"object": "ball", "verdict": "inconclusive", "tested_with": 0, "tied": False}
+    (panel,) = losses_figure(pd.DataFrame([row | {"loss_low": low}]), 0.025).axes
+    assert [line.get_marker() for line in panel.lines if line.get_marker() in "<>"] == arrows
+    assert (panel.get_xlim()[0] > low) == bool(arrows)
+    assert "matters from 2.5%" in [text.get_text() for text in panel.figure.legends[0].texts]
+
+
 def test_dissimilarity_shows_every_pair_of_agents_once(results, tmp_path):
     write_table(anosim.table(results), tmp_path / "anosim.csv")
     results = Results(results.config.plain(), results.files | {"anosim.csv": [ResultFile(tmp_path / "anosim.csv")]})
     figure, table = comparisons.dissimilarity(results)
     assert table["pair"].value_counts().to_dict() == {"between": 9, "within": 6}
-    assert figure.axes[0].get_xlabel().startswith("R = 1.00")
+    assert figure.axes[0].get_xlabel().startswith("R = 1.00") and set(table["effect_size"]) == {1}
 
 
 @pytest.mark.filterwarnings("error:constrained_layout")

@@ -4,6 +4,7 @@ import base64
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 import yaml
@@ -15,7 +16,7 @@ from browsing import lines, opened
 from hprofile import report
 from hprofile.analyses.outputs import make_table
 from hprofile.plots import images
-from hprofile.report import embedding, findings, frames
+from hprofile.report import embedding, findings, frames, tables
 from hprofile.stats.results import Results
 from hprofile.storage.netcdf import with_header, write_netcdf
 from hprofile.storage.records import ResultFile
@@ -42,6 +43,11 @@ def spot(agent, method, index):
     return 4 * agent.seed + 2 * (method != "lrp") + (agent.environment == "v2"), index
 
 
+def places(agent):
+    """The (y, x) of B1 and B2. Odd seeds have them exchanged in the same pixels, as with exchanged colours."""
+    return [(0.5, 0.0), (0.25, 0.95)][:: -1 if agent.seed else 1]
+
+
 def made(folder, values, **options):
     """A study's config and files, with previews."""
     results = synthetic.study(folder, values, **{"attention": attention, "score": score} | options)
@@ -56,6 +62,9 @@ def made(folder, values, **options):
                 "saliency": (dims, maps),
                 "picture": ((*dims, "channel"), np.full((*maps.shape, 3), 100, np.uint8)),
             }
+            if agent.environment == "v1":  # the others' are as an earlier release wrote them
+                variables["place"] = ("step", "sample", "object", "axis"), np.tile(places(agent), (len(steps), 2, 1, 1))
+                variables["object"] = ["B1", "B2"]
             files["previews"].append(ResultFile(folder / f"previews/{agent}/{method}.nc", agent, method))
             write_netcdf(
                 with_header(xr.Dataset(variables, {"step": steps}), "previews", {}), files["previews"][-1].path
@@ -105,12 +114,20 @@ def ragged(data):
     return data
 
 
+def uneven(data):
+    """v1's seeds start far apart in B1, and no agent has shares at step 80."""
+    data["share"][0, :, 0, 0] = 0.1
+    data["share"][1, :, 0, 0] = 0.7
+    data["share"][:, :, 2] = np.nan
+    return data
+
+
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory, pong, arm):
     values = toys.config(environments="cart", comparisons={})
     values["environments"] = {"cart": {"id": "CartPole-v1", "objects": {MARKUP: [0, 1], "__proto__": [2, 3]}}}
     values["algorithms"]["a2c"]["network"] = "mlp"
-    others = {each.__name__: changed(pong, tmp_path_factory.mktemp("other"), each) for each in (alone, ragged)}
+    others = {each.__name__: changed(pong, tmp_path_factory.mktemp("other"), each) for each in (alone, ragged, uneven)}
     return {"pong": pong, "arm": arm, MARKUP: made(tmp_path_factory.mktemp("cart"), values), **others}
 
 
@@ -312,15 +329,117 @@ def test_the_page_says_what_was_compared_and_gives_each_share_its_baselines(brow
         assert 0 <= page.locator("#settings-1").bounding_box()["y"] < 720
 
 
-def test_a_view_survives_a_reload(browser, page_of_pong):
-    with opened(browser, page_of_pong) as page:
-        for selector, value in {"#group": "v2", "#seed": "1", "#method": "gradient"}.items():
-            page.select_option(selector, value)
-        page.fill("#step", "0")
-        page.click(".bar:has-text('B2')")
-        before = page.inner_text("#explorer")
-        page.reload()
-        assert page.inner_text("#explorer") == before and "B2" in page.inner_text(".bar[aria-pressed=true]")
+def test_a_view_survives_play_pause_and_a_reload(show):
+    page = show("ragged")
+    for selector, value in {"#seed": "1", "#method": "gradient"}.items():
+        page.select_option(selector, value)
+    page.click(".bar:has-text('B2')")
+    page.evaluate("() => { play(); goTo(3); }")  # sooner than the address follows a playing view
+    page.click("#play")
+    before = page.inner_text("#explorer")
+    assert page.inner_text("#step-text") != "Step 0"
+    page.reload()
+    assert page.inner_text("#explorer") == before and "B2" in page.inner_text(".bar[aria-pressed=true]")
+    assert page.input_value("#study") == "ragged"
+    page.click(".bar:has-text('B2')")
+
+
+def test_a_link_opens_its_view_in_the_same_tab_and_back_returns(show):
+    page = show("arm")
+    before = page.inner_text("#explorer")
+    page.click("#play")
+    page.goto(page.url.partition("#")[0] + "#study=pong&group=v2&seed=1&method=gradient&step=40&overlay=off")
+    page.wait_for_selector("#step-text:text-is('Step 40')")
+    chosen = [page.input_value(f"#{name}") for name in ("study", "group", "seed", "method")]
+    assert chosen == ["pong", "v2", "1", "gradient"] and page.inner_text("#play") == "Play"
+    assert page.locator(".map").first.is_hidden()
+    page.go_back()
+    page.wait_for_selector(".lead[data-name=arm]")
+    page.press("#step", "End")
+    assert page.inner_text("#explorer") == before and page.is_checked("#overlay")
+    page.goto(page.url.partition("#")[0] + "#limits-5")  # a link of the contents, copied
+    page.wait_for_selector("#limits-5:focus")
+    assert page.input_value("#study") == "ragged"
+
+
+def test_the_contents_take_the_focus_along_and_back_returns(show):
+    page = show("pong")
+    page.select_option("#group", "v2")
+    link = page.locator("nav:visible a", has_text="Tables")
+    link.press("Enter")
+    page.keyboard.press("Tab")
+    assert page.inner_text(":focus") == "learning.csv"
+    page.go_back()
+    page.wait_for_selector("nav a:text('Tables'):focus")
+    assert 0 <= link.bounding_box()["y"] < 720 and page.input_value("#group") == "v2"
+
+
+def test_a_seed_has_its_own_untrained_share(show):
+    page = show("uneven")
+    for seed, share in {"mean": "40.0%", "0": "10.0%", "1": "70.0%"}.items():
+        page.select_option("#seed", seed)
+        assert page.locator(".baselines").first.inner_text() == f"{share} untrained, 4.8% of the area"
+
+
+def test_objects_are_named_where_they_are_in_each_seeds_picture(show, pong):
+    page = show("pong")
+    for agent in Results(*pong).study.agents(["v1"]):
+        page.select_option("#seed", str(agent.seed))
+        frame = page.locator(".frame").first
+        picture = frame.bounding_box()
+        for name, (y, x) in zip(["B1", "B2"], places(agent), strict=True):
+            box = frame.get_by_text(name).bounding_box()
+            assert box["y"] + box["height"] == pytest.approx(picture["y"] + y * picture["height"], abs=1)
+            assert picture["x"] - 1 <= box["x"] <= picture["x"] + x * picture["width"] + 1
+            assert picture["x"] + x * picture["width"] <= box["x"] + box["width"] <= picture["x"] + picture["width"]
+    page.select_option("#group", "v2")
+    assert page.locator(".picture").count() == 2 and not page.locator(".label").count()
+
+
+def test_a_tick_is_labelled_with_its_value(show):
+    page = show("pong")
+    page.evaluate("async () => { await Plotly.relayout('share-plot', {'yaxis.dtick': 0.025}) }")
+    assert page.locator("#share-plot .ytick").all_text_contents()[:4] == ["0%", "2.5%", "5%", "7.5%"]
+
+
+def test_a_band_breaks_at_an_undefined_share_and_is_not_cut_at_zero(show):
+    page = show("uneven")
+    bands = page.evaluate("$('share-plot').data.filter(trace => trace.fill).map(({x, y}) => ({x, y}))")
+    assert {tuple(sorted(set(band["x"]))) for band in bands} == {(0, 40), (120, 160)}
+    assert page.evaluate("$('share-plot').layout.yaxis.range[0]") <= min(min(band["y"]) for band in bands) < 0
+
+
+def test_a_control_without_shares_is_said_to_be_untested(pong, tmp_path):
+    def change(data):
+        data["share"][:, :, 0] = np.nan
+        return data
+
+    config, files = changed(pong, tmp_path, change)
+    for table in ("anosim", "ttest"):
+        make_table(table, Results(config, files), tmp_path / f"{table}.csv")
+        files[f"{table}.csv"] = [ResultFile(tmp_path / f"{table}.csv")]
+    text = " ".join(findings.tests(Results(config, files)))
+    assert "Its negative control, before training: could not be tested. A group has fewer than two" in text
+    assert "4 of 4 negative controls could not be tested, by lrp and gradient." in text
+
+
+def test_a_table_is_keyed_by_the_columns_that_tell_its_rows_apart():
+    table = pd.DataFrame({"agent": "a", "step": [0, 0, 9, 9], "rho": [0.1, 0.2, 0.3, 1e-5], "method": [*"xyxy"]})
+    columns, rows = tables.as_text(table.assign(note=["", "few", "many", "none"]))
+    assert columns == ["step · method", "agent", "rho", "note"] and rows[3] == ["9 · y", "a", "1e-05", "none"]
+    assert tables.as_text(table.head(0))[1] == [] and tables.key_columns(table[["rho"]]) == ["rho"]
+
+
+def test_a_wide_table_keeps_its_keys_in_view(show):
+    page = show("pong")
+    table = page.locator(".table:visible", has_text="ttest.csv")
+    page.set_viewport_size({"width": 360, "height": 700})
+    table.evaluate("table => { table.open = true; table.lastElementChild.scrollLeft = 900 }")
+    keys = table.locator("td:first-child")
+    assert keys.all_inner_texts() == [f"{role} · {method}" for method in METHODS for role in ("secondary", "control")]
+    assert all(0 <= key.bounding_box()["x"] < 30 and key.bounding_box()["width"] < 180 for key in keys.all())
+    table.evaluate("table => table.open = false")
+    page.set_viewport_size({"width": 1280, "height": 720})
 
 
 def test_focus_hover_and_selection_look_different(browser, page_of_pong):
@@ -360,6 +479,8 @@ def test_a_long_table_can_be_had_whole(browser, pong, tmp_path, monkeypatch):
     report.write_report("test", "", {"pong": ("", *pong)}, tmp_path / "index.html")
     with opened(browser, tmp_path / "index.html") as page:
         page.click("summary:text('learning.csv')")
+        assert page.locator(".table[open] td:first-child").all_inner_texts() == ["v1/a2c/seed_0", "v1/a2c/seed_1"]
+        assert "the first 2 rows. Download all 4" in page.inner_text(".table[open]")
         with page.expect_download() as download:
             page.click(".table[open] a")
         assert download.value.path().read_bytes() == pong[1]["learning.csv"][0].path.read_bytes()

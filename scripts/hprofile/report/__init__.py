@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import pandas as pd
 import yaml
 
 from hprofile.analyses import catalog
@@ -19,7 +18,7 @@ from hprofile.analyses.overview import leading_figures
 from hprofile.analyses.overview.leading import leading_methods
 from hprofile.config.root import Config
 from hprofile.plots import images
-from hprofile.report import curves, examples, figures, findings, frames, summary, terms, verdicts
+from hprofile.report import curves, examples, figures, findings, frames, summary, tables, terms, verdicts
 from hprofile.report.embedding import attach, link, portions
 from hprofile.stats.results import Results
 from hprofile.storage.files import PathLike, atomic
@@ -43,18 +42,10 @@ class Ledger(NamedTuple):
     rows: Sequence[Mapping[str, str]]  # each claim's cells, by their headings
 
 
-def _format_cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return f"{value:.4g}" if isinstance(value, float) and not value.is_integer() else str(value).removesuffix(".0")
-
-
 def _table(results: Results, name: str) -> dict[str, Any]:
     table = results.table(name)
-    rows = [
-        [value if isinstance(value, str) else _format_cell(value) for value in row] for row in table.values[:MOST_ROWS]
-    ]
-    shown = {"name": name, "columns": list(table.columns), "rows": rows, "length": len(table)}
+    columns, rows = tables.as_text(table.head(MOST_ROWS))
+    shown = {"name": name, "columns": columns, "rows": rows, "length": len(table)}
     return shown | {"files": [{"path": Path(results.files[f"{name}.csv"][0].path)}]}
 
 
@@ -74,7 +65,7 @@ def _figures(results: Results) -> list[dict[str, Any]]:
 
 
 def _section(results: Results, description: str, example_bytes: float) -> dict[str, Any]:
-    tables = [kind.removesuffix(".csv") for kind, listed in results.files.items() if kind.endswith(".csv") and listed]
+    names = [kind.removesuffix(".csv") for kind, listed in results.files.items() if kind.endswith(".csv") and listed]
     return {
         "description": description,
         "groups": list(terms.groups(results)),
@@ -88,7 +79,7 @@ def _section(results: Results, description: str, example_bytes: float) -> dict[s
         "experiments": list(findings.experiments(results)),
         "limits": list(findings.limits(results)),
         "figures": _figures(results),
-        "tables": [_table(results, name) for name in tables],
+        "tables": [_table(results, name) for name in names],
         "settings": yaml.safe_dump(
             results.config.plain(), sort_keys=False, allow_unicode=True, default_flow_style=None
         ),

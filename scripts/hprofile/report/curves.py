@@ -78,12 +78,16 @@ def _kept_steps(present: np.ndarray, most: int) -> list[int]:
     return evenly_spaced(np.flatnonzero(present.any(axis=0)).tolist(), most)
 
 
-def _objects(results: Results, data: xr.Dataset, colours: dict[str, str]) -> dict[str, Any]:
-    """Return the objects of one level, with their colours and their (method, object) baselines."""
-    names, last = data["object"].values.tolist(), with_baselines(results, data)
-    baselines = {key: last[f"{key}_share"].mean("agent").transpose("method", "object") for key in ("untrained", "area")}
-    described = {"objects": names, "colours": [colours[name] for name in names]}
-    return described | {key: _thousandths(shares.values) for key, shares in baselines.items()}
+def _objects(data: xr.Dataset, colours: dict[str, str]) -> dict[str, Any]:
+    """Return the objects of one level, with their colours."""
+    names = data["object"].values.tolist()
+    return {"objects": names, "colours": [colours[name] for name in names]}
+
+
+def _baselines(last: xr.Dataset) -> dict[str, Any]:
+    """Return the (method, object) baselines of one agent, or their means over several."""
+    means = {key: last[f"{key}_share"].mean("agent").transpose("method", "object") for key in ("untrained", "area")}
+    return {key: _thousandths(shares.values) for key, shares in means.items()}
 
 
 def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str, Any]:
@@ -91,6 +95,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
     shares = [
         attention(results, level).transpose("agent", "method", "object", "step").values for level, _ in levels.values()
     ]
+    baselines = [with_baselines(results, level)[["untrained_share", "area_share"]] for level, _ in levels.values()]
     background = (1 - object_part(data)).where(is_sum_pooled(results)).transpose("agent", "method", "step").values
     steps, profiled = data["step"].values, data["profiled"].values
     scores = [data[key].values for key in metrics]
@@ -101,6 +106,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
         return {
             "steps": steps[kept].tolist(),
             "shares": [_mean_and_sd(share[agents][..., kept], _thousandths) for share in shares],
+            "baselines": [_baselines(level.isel(agent=agents)) for level in baselines],
             "background": _mean_and_sd(background[agents][..., kept], _thousandths)["mean"],
             "metrics": [
                 {"steps": steps[where].tolist(), **_mean_and_sd(score[agents][:, where], _digits)}
@@ -114,7 +120,7 @@ def _group(results: Results, name: str, data: xr.Dataset, most: int) -> dict[str
         "colour": style.category_colours(style.group_names(results))[name],
         "geometric": results.config.is_geometric(results.study),
         "metrics": [metric_name(metric) for metric in metrics],
-        "levels": [{"name": name} | _objects(results, *level) for name, level in levels.items()],
+        "levels": [{"name": name} | _objects(*level) for name, level in levels.items()],
         "mean": view(slice(None)) if data.sizes["agent"] > 1 else None,
         "agents": [{"name": agent, "seed": seed, **view(slice(i, i + 1))} for i, (agent, seed) in enumerate(agents)],
     }

@@ -135,7 +135,9 @@ def by_profile(results: Results, profiles: Mapping[str, pd.DataFrame]) -> Iterat
             numbers += ", which are too few to show one" * (final.smallest_p_holm > ALPHA)
             yield f"By {method}, no difference was found between {subject} ({numbers})."
             continue
-        if control is not None:
+        if control is None:
+            numbers += "; the control before training could not be tested"
+        else:
             numbers += f"; before training R = {control.effect_size:z.2f}, p = {control.p:.2g}"
         yield f"By {method}, {subject} differ by more than chance ({numbers})."
         if has_scale:

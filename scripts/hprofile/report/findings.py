@@ -12,7 +12,7 @@ from hprofile.analyses.descriptor import Analysis
 from hprofile.sentences import counted, listed, mean_return, metric_name
 from hprofile.stats import learning as learning_table
 from hprofile.stats.background import object_part
-from hprofile.stats.contrasts import ALPHA
+from hprofile.stats.contrasts import ALPHA, UNTESTED
 from hprofile.stats.results import Results, tidy
 from hprofile.stats.trajectories import final
 from hprofile.user_code import resolve
@@ -75,7 +75,7 @@ def learning(results: Results) -> Iterator[str]:
 def _verdict(row: Any, kind: str) -> str:
     note = f" {row.note}" if isinstance(row.note, str) else ""
     if np.isnan(row.p):
-        return f"could not be tested.{note}"
+        return f"could not be tested.{note.removeprefix(f' {UNTESTED}')}"
     test, effect = _TESTS[kind]
     numbers = f"{test}, {effect} = {row.effect_size:.2f}, p = {row.p:.2g}"
     if row.p_holm != row.p:
@@ -117,10 +117,18 @@ def tests(results: Results) -> Iterator[str]:
     for kind, row in shown[:MOST_TESTS]:
         yield _test(results, row, kind)
     if rest := len(secondary) - len(shown[:MOST_TESTS]):
-        yield f"The other {rest} tests are below. {len(shown[MOST_TESTS:]) or 'None'} of them show a difference."
-    for kind, row in rows:
-        if row.role == "control" and row.p_holm <= ALPHA:
+        untested = sum(np.isnan(row.p) for _, row in secondary)
+        ending = f", and {untested} could not be tested." if untested else "."
+        yield f"The other {rest} tests are below. {len(shown[MOST_TESTS:]) or 'None'} of them show a difference{ending}"
+    controls = [(kind, row) for kind, row in rows if row.role == "control"]
+    for kind, row in controls:
+        if row.p_holm <= ALPHA:
             yield f"A negative control has failed, so take care: {_test(results, row, kind)}"
+    if methods := [row.method for _, row in controls if np.isnan(row.p)]:
+        yield (
+            f"{len(methods)} of {counted(len(controls), 'negative control')} could not be tested, by"
+            f" {listed(dict.fromkeys(methods))}. A difference there may be older than the training."
+        )
 
 
 def every_test(results: Results) -> Iterator[str]:

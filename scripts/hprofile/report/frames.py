@@ -1,6 +1,7 @@
 """The explorer's frames and the saliency over them, as many as the page has room for."""
 
 import itertools
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import xarray as xr
 from PIL import Image
 
 from hprofile.plots import images
+from hprofile.plots.maps import places_in
 from hprofile.report.embedding import webp
 from hprofile.stats.results import Results
 from hprofile.storage.records import ResultFile
@@ -22,6 +24,11 @@ _PALETTE = (255 * images.heat_colours(np.linspace(0, 1, SHADES) ** 2)).round().a
 
 def _lossless(pixels: np.ndarray) -> str:
     return webp(Image.fromarray(pixels), lossless=True, quality=25, method=1)
+
+
+def _picture(sample: xr.Dataset) -> str:
+    """Encode a sample's picture and its objects' places. Equal pixels can be other objects, as with swapped colours."""
+    return json.dumps([_lossless(sample["picture"].values), list(places_in(sample).items())])
 
 
 def _layer(saliency: np.ndarray) -> str:
@@ -69,7 +76,8 @@ class Album:
     """
 
     def __init__(self, results: Results, groups: Sequence[dict[str, Any]], budget: float) -> None:
-        self._pictures: dict[str, int] = {}  # a constant dataset's are the same for many agents and steps
+        # Each picture as JSON, with its number. A constant dataset's are the same for many agents and steps.
+        self._pictures: dict[str, int] = {}
         self._maps: list[dict[str, Any]] = []
         self._counts: list[tuple[int, int]] = []  # of each file's steps: how many are kept, and how many it has
         self._spent = 0
@@ -89,25 +97,25 @@ class Album:
     def _frames(self, previews: xr.Dataset, steps: list[int], allowance: float) -> list[dict[str, Any]]:
         """List the frames that fit, each with its step, and for each sample its picture's number and any map."""
         offered = np.flatnonzero(previews["step"].isin(steps))
-        pictures, maps = (previews[name].values[:, : self._samples] for name in ("picture", "saliency"))
+        maps = previews["saliency"].values[:, : self._samples]
         frames, limit = [], self._spent + allowance
         for index in offered[_halving(len(offered))]:
-            shown = [_lossless(picture) for picture in pictures[index]]
+            shown = [_picture(previews.isel(step=index, sample=sample)) for sample in range(maps.shape[1])]
             layers = [_layer(saliency) if np.isfinite(saliency).any() else "" for saliency in maps[index]]
-            new = [uri for uri in dict.fromkeys(shown) if uri not in self._pictures]
+            new = [picture for picture in dict.fromkeys(shown) if picture not in self._pictures]
             cost = sum(map(len, new + layers)) + PER_ENTRY * len(layers)
             if self._spent + cost > limit:
                 break
             self._spent += cost
-            self._pictures |= {uri: number for number, uri in enumerate(new, len(self._pictures))}
-            samples = [(self._pictures[uri], layer) for uri, layer in zip(shown, layers, strict=True)]
+            self._pictures |= {picture: number for number, picture in enumerate(new, len(self._pictures))}
+            samples = [(self._pictures[picture], layer) for picture, layer in zip(shown, layers, strict=True)]
             frames.append({"step": previews["step"].values[index].item(), "samples": samples})
         self._counts.append((len(frames), previews.sizes["step"]))
         return sorted(frames, key=lambda frame: frame["step"])
 
     def plain(self) -> dict[str, Any]:
         """Return the frames and their maps as JSON data."""
-        return {"pictures": list(self._pictures), "maps": self._maps, "thinned": bool(self.thinned())}
+        return {"pictures": list(map(json.loads, self._pictures)), "maps": self._maps, "thinned": bool(self.thinned())}
 
     def thinned(self) -> list[str]:
         """Say what was left out, if anything was."""

@@ -340,7 +340,8 @@ def definitions(results: Results, rows: pd.DataFrame) -> str:
     baselines = "best of random play, untrained play" if rows["untrained"].notna().any() else "better of random play"
     sentences = [
         f"Skill is the mean return that an agent gains over the {baselines} and blind play, in which every input is"
-        f" false. A loss matters from {settings.smallest_loss:.0%}, and one of over 100% takes it below that baseline.",
+        f" false. A loss matters from {100 * settings.smallest_loss:g}%, and one of over 100% takes it below that"
+        " baseline.",
         f"A false value comes from another episode, and an object that is taken away is {taken_away}.",
         f"Brackets and bounds are {100 * settings.confidence:g}% confidence intervals",
     ]

@@ -6,16 +6,19 @@ const STUDIES = JSON.parse($("data").textContent);
 const SECTIONS = [...document.querySelectorAll(".study")];
 const LEADS = [...document.querySelectorAll(".lead")];
 const SELECTORS = [...document.querySelectorAll(".controls select")];
-const LINKED = new URLSearchParams(location.hash.slice(1)); // the view that the address asks for
+const SWITCHES = [$("overlay"), $("names")];
+const LINKS = [...document.querySelectorAll('a[href^="#"]')];
 const MARGIN = { l: 52, r: 16, t: 8, b: 40 };
 const INK = "#222222";
 const MOST_BANDS = 8; // more would hide each other
 const MOST_OBJECTS = 12; // past these the groups of objects are shown first
+const REMEMBER_EVERY = 400; // milliseconds of playing. Browsers refuse more changes of the address
 
 let shown; // what the selectors have picked
-let wanted = Number(LINKED.get("step") ?? Infinity) || (LINKED.get("step") === "0" ? 0 : Infinity); // the step that the user last asked for. Another view shows its nearest
-let singled = LINKED.get("object"); // the object whose curve stands out
+let wanted; // the step that the user last asked for. Another view shows its nearest
+let singled; // the object whose curve stands out
 let timer = null;
+let rememberedAt = -Infinity; // in milliseconds
 let pressed = null; // the event with which a drag began
 
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"); // for Plotly
@@ -41,10 +44,10 @@ function nearest(values, target) {
 function offer(id, labels, { fallback = 0, always = false } = {}) {
   const select = $(id);
   if (labels.join("\n") !== [...select.options].map((option) => option.value).join("\n")) {
-    const kept = labels.indexOf(select.dataset.chosen);
     select.replaceChildren(...labels.map((label) => new Option(label, label)));
-    select.selectedIndex = kept < 0 ? fallback : kept;
   }
+  const kept = labels.indexOf(select.dataset.chosen);
+  select.selectedIndex = kept < 0 ? fallback : kept;
   select.disabled = labels.length < 2;
   select.parentElement.hidden = select.disabled && !always;
   return select.selectedIndex;
@@ -109,11 +112,15 @@ function curve(name, colour, steps, mean, sd, unit, faint = false) {
     opacity: faint ? 0.15 : 1,
   };
   if (!sd) return [line];
-  const known = x.map((_, i) => i).filter((i) => mean[i] !== null);
-  const edge = (sign) => known.map((i) => scaled(mean[i] + sign * (sd[i] ?? 0)));
-  const xs = known.map((i) => x[i]);
-  const band = { x: [...xs, ...[...xs].reverse()], y: [...edge(1), ...edge(-1).reverse()], hoverinfo: "skip" };
-  return [{ ...band, mode: "none", fill: "toself", fillcolor: `${colour}26` }, line];
+  const stretches = [[]]; // of defined values. The band breaks where the line does
+  mean.forEach((value, i) => (value === null ? stretches.push([]) : stretches.at(-1).push(i)));
+  const bands = stretches.filter((known) => known.length).map((known) => {
+    const edge = (sign) => known.map((i) => scaled(mean[i] + sign * (sd[i] ?? 0)));
+    const xs = known.map((i) => x[i]);
+    const outline = { x: [...xs, ...[...xs].reverse()], y: [...edge(1), ...edge(-1).reverse()] };
+    return { ...outline, hoverinfo: "skip", mode: "none", fill: "toself", fillcolor: `${colour}26` };
+  });
+  return [...bands, line];
 }
 
 function plot(id, traces, height, yaxis) {
@@ -144,8 +151,8 @@ function drawCharts() {
     const sd = banded && shares.sd?.[method][i];
     return curve(name, colours[i], view.steps, shares.mean[method][i], sd, 0.001, singled !== null && name !== singled);
   });
-  const formats = shown.isEffect ? { hoverformat: ".3f" } : { tickformat: ".0%", hoverformat: ".1%" };
-  const yaxis = { ...formats, autorangeoptions: { minallowed: 0 } };
+  const formats = shown.isEffect ? { hoverformat: ".3f" } : { tickformat: ".4~%", hoverformat: ".1%" };
+  const yaxis = { ...formats, rangemode: "tozero" };
   $("share-text").textContent = `${quantity()} in ${group.name}`;
   plot("share-plot", traces, 320, yaxis);
   drawGroups(yaxis);
@@ -183,16 +190,66 @@ function drawGroups(yaxis) {
   $("groups-key").replaceChildren(...keys);
 }
 
+function viewParameters() {
+  const view = new URLSearchParams();
+  for (const select of SELECTORS) if (!select.disabled) view.set(select.id, select.value);
+  if (wanted !== Infinity) view.set("step", wanted);
+  if (singled !== null) view.set("object", singled);
+  for (const box of SWITCHES) if (!box.checked) view.set(box.id, "off");
+  return view;
+}
+
 // The address holds the view, so that it can be sent to someone and survives a reload.
 function remember() {
-  const chosen = SELECTORS.filter((select) => !select.disabled).map((select) => [select.id, select.value]);
-  const extras = [["step", wanted], ["object", singled]].filter(([, value]) => value !== null && value !== Infinity);
-  history.replaceState(null, "", `#${new URLSearchParams([...chosen, ...extras])}`);
+  rememberedAt = performance.now();
+  history.replaceState(null, "", `#${viewParameters()}`);
+}
+
+// Shows what the address asks for: when the page opens, on a link to another view, and on Back and Forward.
+function restore() {
+  const address = location.hash.slice(1);
+  const view = new URLSearchParams(address);
+  const section = $(view.get("section") ?? address); // a link of the contents that was copied has only its target
+  for (const select of SELECTORS) select.dataset.chosen = view.get(select.id) ?? "";
+  $("study").dataset.chosen = section?.closest(".study")?.dataset.name ?? $("study").dataset.chosen;
+  for (const box of SWITCHES) box.checked = view.get(box.id) !== "off";
+  const step = Number.parseInt(view.get("step"));
+  wanted = Number.isNaN(step) ? Infinity : step;
+  singled = view.get("object");
+  stopTimer();
+  showSwitches();
+  choose();
+
+  const cameBackTo = LINKS[history.state?.link];
+  if (cameBackTo) cameBackTo.focus();
+  else if (section) moveTo(section);
+  else if (["group", "seed", "method", "step"].some((key) => view.has(key))) $("explorer").scrollIntoView();
+}
+
+function moveTo(section) {
+  section.tabIndex = -1; // so that it can have the focus, from which Tab goes on
+  section.focus({ preventScroll: true });
+  section.scrollIntoView();
+}
+
+// Does what the browser would, but keeps the view in the address.
+function follow(link) {
+  pause();
+  const view = viewParameters();
+  view.set("section", link.hash.slice(1));
+  history.replaceState({ link: LINKS.indexOf(link) }, "");
+  history.pushState(null, "", `#${view}`);
+  moveTo($(view.get("section")));
+}
+
+function showSwitches() {
+  for (const box of SWITCHES) $("frames").classList.toggle(box.id, box.checked);
 }
 
 function listObjects() {
+  const chance = shown.view.baselines[shown.level];
   const bars = shown.objects.map((name, i) => {
-    const [untrained, area] = [shown.untrained[shown.method][i], shown.area[shown.method][i]];
+    const [untrained, area] = [chance.untrained[shown.method][i], chance.area[shown.method][i]];
     const baselines = `${untrained === null ? "" : `${percent(untrained)}% untrained, `}${percent(area)}% of the area`;
     const parts = [["name", name], ["fill", ""], ["value", ""], ["baselines", shown.isEffect ? "" : baselines]];
     const spans = parts.map(([className, textContent]) => element("span", { className, textContent }));
@@ -240,6 +297,26 @@ function showShares(index) {
   $("bars-text").textContent = notes.join(" ");
 }
 
+// A name stands above its object, and slides along itself so as to stay inside the picture.
+function label([name, [y, x]]) {
+  const made = element("span", { className: "label", textContent: name });
+  const shift = `translate(${-100 * x}%, ${y < 0.07 ? 0 : -100}%)`;
+  Object.assign(made.style, { left: `${100 * x}%`, top: `${100 * y}%`, transform: shift });
+  return made;
+}
+
+function frameOf([picture, places], map) {
+  return element(
+    "div",
+    { className: "frame" },
+    element("img", { className: "picture", src: picture, alt: "An observation", decoding: "sync" }),
+    map === ""
+      ? element("span", { className: "missing", textContent: "no saliency" })
+      : element("img", { className: "map", src: map, alt: "Its saliency", decoding: "sync" }),
+    ...places.map(label),
+  );
+}
+
 function showFrames(step) {
   const { study, group, view, method } = shown;
   const { pictures, maps, thinned } = study.album;
@@ -247,18 +324,8 @@ function showFrames(step) {
   const frames = maps.find((item) => item.agent === agent.name && item.method === study.methods[method])?.frames ?? [];
   const frame = frames[nearest(frames.map((item) => item.step), step)];
   $("frames-panel").hidden = !maps.some((item) => item.agent === group.agents[0].name);
-  $("frames").replaceChildren(
-    ...(frame?.samples ?? []).map(([picture, map]) =>
-      element(
-        "div",
-        { className: "frame" },
-        element("img", { className: "picture", src: pictures[picture], alt: "An observation", decoding: "sync" }),
-        map === ""
-          ? element("span", { textContent: "no saliency" })
-          : element("img", { className: "map", src: map, alt: "Its saliency", decoding: "sync" }),
-      ),
-    ),
-  );
+  $("frames").replaceChildren(...(frame?.samples ?? []).map(([picture, map]) => frameOf(pictures[picture], map)));
+  $("names").parentElement.hidden = !pictures.some(([, places]) => places.length);
   $("frames-text").textContent = frame
     ? `Seed ${agent.seed} at step ${whole(frame.step)}${frame.step === step ? "" : ", the nearest on this page"}.`
     : `This page has no maps of seed ${agent.seed}${thinned ? ": it is thinned, as listed below" : ""}.`;
@@ -283,13 +350,19 @@ function showCheckpoint() {
 function goTo(index) {
   wanted = index === shown.view.steps.length - 1 ? Infinity : shown.view.steps[index]; // the end stays the end
   showCheckpoint();
-  if (timer === null) remember();
+  if (timer === null || performance.now() - rememberedAt > REMEMBER_EVERY) remember();
 }
 
-function pause() {
+function stopTimer() {
   clearInterval(timer);
   timer = null;
   $("play").textContent = "Play";
+}
+
+function pause() {
+  if (timer === null) return;
+  stopTimer();
+  remember();
 }
 
 function play() {
@@ -314,7 +387,6 @@ function drag(event) {
 }
 
 for (const select of SELECTORS) {
-  if (LINKED.has(select.id)) select.dataset.chosen = LINKED.get(select.id);
   select.onchange = () => {
     select.dataset.chosen = select.value;
     choose();
@@ -322,10 +394,10 @@ for (const select of SELECTORS) {
   };
 }
 for (const button of document.querySelectorAll(".zoom")) button.onclick = () => (button.ariaPressed = button.ariaPressed !== "true");
-for (const link of document.querySelectorAll('a[href^="#"]')) {
+for (const link of LINKS) {
   link.onclick = (event) => {
-    event.preventDefault(); // the address keeps the view
-    $(link.hash.slice(1)).scrollIntoView();
+    event.preventDefault();
+    follow(link);
   };
 }
 for (const chart of document.querySelectorAll(".chart")) chart.onpointerdown = chart.onpointermove = drag;
@@ -334,10 +406,14 @@ $("step").oninput = () => {
   goTo($("step").valueAsNumber);
 };
 $("play").onclick = () => (timer === null ? play() : pause());
-$("overlay").onchange = () => $("frames").classList.toggle("overlaid", $("overlay").checked);
-$("overlay").onchange();
+for (const box of SWITCHES) {
+  box.onchange = () => {
+    showSwitches();
+    remember();
+  };
+}
+window.onpopstate = restore;
 $("explorer").hidden = false;
-choose();
-if (LINKED.has("group") || LINKED.has("step") || LINKED.has("method")) $("explorer").scrollIntoView();
+restore();
 const chart = $("share-plot").parentElement;
 new ResizeObserver(() => $("share-plot").layout?.width !== chart.clientWidth && drawCharts()).observe(chart);

@@ -8,7 +8,7 @@ from hprofile.analyses.reliance.settings import Reliance
 from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.registry import METHODS
-from hprofile.sentences import counted
+from hprofile.sentences import counted, exact_percent
 from hprofile.stats.results import Results
 
 MEANINGS = {
@@ -27,8 +27,8 @@ NEED_BEGAN = "Began"
 
 def key(settings: Reliance, words: Collection[str]) -> Iterator[tuple[str, str]]:
     """Explain those of the verdicts and headings that are among the words of a table."""
-    much = f"clearly over {settings.smallest_loss:.0%}"
-    little = f"clearly under {settings.smallest_loss:.0%}"
+    much = f"clearly over {exact_percent(settings.smallest_loss)}"
+    little = f"clearly under {exact_percent(settings.smallest_loss)}"
     meanings = {
         verdicts.NEEDED: f"A false value costs {much} of the skill. The agent runs on this information.",
         verdicts.FOLLOWED: f"A false value costs {much}, and its absence {little}. The agent has a fallback.",

@@ -399,7 +399,7 @@ def test_objects_are_named_where_they_are_in_each_seeds_picture(show, pong):
 def test_a_tick_is_labelled_with_its_value(show):
     page = show("pong")
     page.evaluate("async () => { await Plotly.relayout('share-plot', {'yaxis.dtick': 0.025}) }")
-    assert page.locator("#share-plot .ytick").all_text_contents()[:4] == ["0%", "2.5%", "5%", "7.5%"]
+    assert page.locator("#share-plot .ytick text").all_text_contents()[:4] == ["0%", "2.5%", "5%", "7.5%"]
 
 
 def test_a_band_breaks_at_an_undefined_share_and_is_not_cut_at_zero(show):

@@ -250,6 +250,7 @@ def mean_curves(
     `band` is the opacity of the band of ±1 standard deviation, or 0 for none.
     """
     rows = rows[rows[hue].isin(list(colours))]
+    axes.yaxis.label.set_visible(bool(axes.get_yticklabels()))  # of panels that share the axis, the first has it
     if rows[y].isna().all():
         mark_undefined(axes)
         return

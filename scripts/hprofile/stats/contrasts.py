@@ -141,6 +141,8 @@ def run_tests(results: Results, kind: str, test: GroupTest) -> pd.DataFrame:
         rows.append(row | {"note": note})
         families.append(f"{contrast.role} {contrast.primary}")
     table = pd.DataFrame(rows)
+    # An untested row leaves gaps, which would turn whole numbers into floats.
+    table = table.astype({column: "Int64" for column in ("df", "permutations", "seed") if column in table})
 
     def corrected(column: str) -> pd.Series:
         return table[column].groupby(np.array(families)).transform(lambda p: holm(p.to_numpy(float)))

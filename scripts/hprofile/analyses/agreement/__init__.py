@@ -20,7 +20,7 @@ ANALYSIS = Analysis(
             "Rank agreement of the methods",
             "Spearman's ρ between the first method's ranking of the objects and each other method's. Lines are means"
             " over seeds, and bands ±1 standard deviation.",
-            needs=("agreement.csv",),
+            needs=("trajectories", "agreement.csv"),
         ),
     },
     problems=_problems,

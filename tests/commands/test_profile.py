@@ -63,6 +63,9 @@ def test_names_stay_text_and_apart(capsys):
     assert "(mean score)" in printed.out and "\x1b" not in printed.out + printed.err
     assert set(pd.read_csv(OUT / "stats/baselines.csv")["object"]) == {"'=1+1", "score"}
     assert set(read_table(OUT / "stats/baselines.csv")["object"]) == {"=1+1", "score"}
+    assert "=1+1" in set(read_table(OUT / "figures/finding.csv")["object"])
+    for path in OUT.rglob("*.csv"):
+        assert "=1+1" not in path.read_text().replace("'=1+1", "")
 
 
 def test_any_text_comes_back_from_a_table_as_it_went_in():

@@ -334,10 +334,10 @@ def test_a_view_survives_play_pause_and_a_reload(show):
     for selector, value in {"#seed": "1", "#method": "gradient"}.items():
         page.select_option(selector, value)
     page.click(".bar:has-text('B2')")
-    page.evaluate("() => { play(); goTo(3); }")  # sooner than the address follows a playing view
-    page.click("#play")
+    # In one go, since a busy machine would let it play to the end before a second click.
+    page.evaluate("() => { $('play').click(); goTo(3); $('play').click(); }")
     before = page.inner_text("#explorer")
-    assert page.inner_text("#step-text") != "Step 0"
+    assert page.inner_text("#step-text") == "Step 120"
     page.reload()
     assert page.inner_text("#explorer") == before and "B2" in page.inner_text(".bar[aria-pressed=true]")
     assert page.input_value("#study") == "ragged"

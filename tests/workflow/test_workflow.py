@@ -45,6 +45,10 @@ def test_the_trajectories_are_what_the_library_gives_for_each_checkpoint(finishe
             np.testing.assert_allclose(data["h"].sel(agent=name, step=step)[0], expected["h"], rtol=1e-5)
     maps = xr.load_dataset(results / "pong/maps" / name / "lrp.nc")["saliency"].isel(step=-1)
     assert maps.values[dataset.labels == 1].sum() / 6 == pytest.approx(expected["h"][0].item(), rel=1e-4)
+    places = xr.load_dataset(results / "pong/previews" / name / "lrp.nc")["place"].isel(step=-1, sample=0)
+    for label, place in enumerate(places.values, 1):
+        y, x = (place * dataset.labels.shape[2:]).round().astype(int)
+        assert label in dataset.labels[0, :, y, x]
 
 
 def test_tables_figures_and_report(finished):

@@ -7,9 +7,10 @@ import argparse
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from PIL import Image
@@ -23,6 +24,7 @@ from hprofile.layout import Layout
 from hprofile.papers.replication import ledger, matching, papers
 from hprofile.papers.replication.figures import make_target
 from hprofile.parallel import in_parallel, using_cores
+from hprofile.sentences import counted
 from hprofile.stats.results import Results, write_table
 from hprofile.storage.netcdf import read_netcdf, settings_of
 from hprofile.storage.records import paths_in
@@ -32,9 +34,17 @@ LEDGER_PAGE, PUBLISHED = ROOT / "docs/reference/ledger.md", ROOT / "docs/figures
 OWN_FIGURES = ("reliance", "hypotheses")  # the kinds that the findings show beside the papers' figures
 INTRODUCTION = """# The ledger
 
-`make figures` makes this page from the files under `evidence/`. [How a claim is judged](replication.md#the-ledger)
-explains its columns, and [the findings](../findings.md) describe the studies.
+A claim `holds` if its 95% interval lies in the range that agrees with the paper, and `fails` if it lies outside. It is
+`undecided` if the study cannot tell, or if the untrained networks pass too. A scaled-down study neither reproduces nor
+refutes a paper. [The rules](replication.md#the-ledger) are in the reference, and [the findings](../findings.md)
+describe the studies. `make figures` makes this page from the files under `evidence/`.
 """
+MAIN_CLAIMS = [  # those on which each case study's conclusion rests
+    *("breakout_r", "bricks_dqn", "recoloured_dqn"),
+    *("reward_r", "choice_follows_attention"),
+    *("car_vision", "choice_proprioception", "buttons_d"),
+    *("tunnel_shifted", "score_reward", "score_saliency", "moved_object"),
+]
 Task = Callable[[], object]
 
 
@@ -80,7 +90,7 @@ def own_figures(layout: Layout, out: Path) -> Iterator[Task]:
 
 
 def claim(name: str, evidence: list[dict]) -> pd.DataFrame:
-    """Judge a claim by the first study that gives a verdict. Failing that, say what kept the nearest one from it."""
+    """Judge a claim by the first study that measures it. Failing that, say what kept the nearest one from it."""
     covering = [found[name] for found in evidence if not isinstance(found[name][1], str) and _is_kept(found[name][1])]
     no_study = evidence[0][name][0], "No study under evidence/ covers it."
     rows = [ledger.table({name: found}) for found in covering or [no_study]]
@@ -88,8 +98,10 @@ def claim(name: str, evidence: list[dict]) -> pd.DataFrame:
 
 
 def page(claims: pd.DataFrame) -> str:
-    """Write the ledger as a page of the manual, with a table for each way in which studies differ from the papers'."""
-    lines = [INTRODUCTION, ledger.counts(claims), ""]
+    """Write the ledger as a page: the main claims, then all of them by how their studies differ from the papers'."""
+    main_claims = [_in_short(row) for row in claims.set_index("name", drop=False).loc[MAIN_CLAIMS].to_dict("records")]
+    lines = [INTRODUCTION, "## The main claims", "", *_table(list(main_claims[0]), main_claims)]
+    lines += ["## All claims", "", ledger.counts(claims), ""]
     rows = sorted(ledger.in_words(claims), key=lambda row: (not row["Measured"], row["Figure"].startswith("counter")))
     heads = [head for head in rows[0] if head != "What differs"]
     for differs in dict.fromkeys(row["What differs"] for row in rows if row["Measured"]):
@@ -97,6 +109,19 @@ def page(claims: pd.DataFrame) -> str:
         lines += _table(heads, [row for row in rows if row["Measured"] and row["What differs"] == differs])
     lines += ["**Not tested.**", "", *_table(["Claim", "Published", "Note"], [r for r in rows if not r["Measured"]])]
     return "\n".join(lines)
+
+
+def _in_short(row: Mapping[Any, Any]) -> dict[str, str]:
+    """Format a claim for the table of the main ones."""
+    verdict = row["verdict"] if pd.isna(row["scaled_down"]) else f"{row['scaled_down']}, scaled down"
+    is_measured = pd.notna(row["measured_low"])
+    return {
+        "Claim": f"{row['claim']} ({row['source']})",
+        "Published": row["published"],
+        "Here (95% interval)": ledger.effect_in_words(row),
+        "Run": f"{counted(row['agents'], 'agent')} in {row['games']}" if is_measured else "",
+        "Verdict": f"**{verdict}**. {row['note']}".strip() if is_measured else "Not tested",
+    }
 
 
 def _table(heads: list[str], rows: list[dict[str, str]]) -> list[str]:

@@ -10,21 +10,18 @@ from scipy import stats
 
 import synthetic
 import toys
-from hprofile.analyses.outputs import make_table
 from hprofile.layout import Layout
-from hprofile.papers.replication import estimates, ledger, matching, papers, quantities
+from hprofile.papers.replication import ledger, matching, papers, quantities
 from hprofile.stats.results import read_table, write_table
 from hprofile.storage.netcdf import write_netcdf
 from hprofile.studies.loading import load_config
 from workflows import layout_of
 
 
-def judged(folder, values, attention, score, tables=(), edit=lambda trajectories: trajectories):
+def judged(folder, values, attention, score, edit=lambda trajectories: trajectories):
     results, layout = synthetic.study(folder, values, attention, score), Layout(load_config(values), folder)
     (study,) = values["studies"]
     write_netcdf(edit(results.trajectories), layout.path("trajectories", study=study))
-    for name in tables:
-        make_table(name, results, layout.path("table", study=study, table=name))
     write_table(ledger.table(matching.evidence(layout)), layout.path("ledger"))
     return read_table(layout.path("ledger")).set_index("name")
 
@@ -39,11 +36,14 @@ def winning(agent, progress):
 
 
 def test_verdicts_follow_the_measured_values(tmp_path):
-    rows = judged(tmp_path, toys.config(seeds=5, checks="background"), pong, winning, ["background"])
+    rows = judged(tmp_path, toys.config(seeds=5), pong, winning)
     gap = np.mean([4 / (10 + 0.06 * seed) for seed in range(5)])
     assert rows.loc["b1_in_v1", "measured_low"] == pytest.approx(gap)
     assert rows.loc["reward_r", ["measured_low", "agents", "steps"]].tolist() == [1, 10, 160]
-    assert set(rows.loc[["reward_r", "reward_p", "b1_in_v1", "b2_in_v2", "background_lrp"], "scaled_down"]) == {"holds"}
+    assert set(rows.loc[["reward_r", "reward_p", "b1_in_v1", "b2_in_v2"], "scaled_down"]) == {"holds"}
+    on_background = np.mean([1 / (11 + 0.06 * seed) for seed in range(5)])
+    assert rows.loc["background_lrp", "measured_low"] == pytest.approx(on_background)
+    assert rows.loc["background_lrp", "note"].startswith("The untrained networks pass too")
     assert rows.loc["paddle_with_score", "scaled_down"] == "fails"
     assert set(rows["verdict"]) == {ledger.NOT_TESTED}  # which is the verdict in the paper's own setting
     assert rows.loc["reward_r", "differs"] == (
@@ -62,15 +62,15 @@ def test_verdicts_follow_the_measured_values(tmp_path):
 def test_only_the_papers_own_setting_reproduces_a_claim(tmp_path, monkeypatch):
     monkeypatch.setitem(papers.setups().studies, "pong", papers.Scale(agents=3, steps=160, algorithm="a2c"))
 
-    def verdicts(seeds=3, network="nature", **game):
+    def verdicts(seeds=5, network="nature", **game):
         values = toys.config(seeds=seeds)
         values["algorithms"]["a2c"]["network"] = network
         values["environments"]["v1"] = {"id": values["environments"]["v1"], **game}
-        rows = judged(tmp_path, values, pong, winning).loc[["b1_in_v1", "paddle_with_score"]]
+        rows = judged(tmp_path, values, pong, winning).loc[["b1_in_v1", "paddle_with_score", "b2_in_v1"]]
         return rows[["verdict", "scaled_down"]].astype(object).fillna("").values.tolist()
 
-    assert verdicts() == [["reproduced", ""], ["not reproduced", ""]]
-    assert verdicts(network="small") == [[ledger.NOT_TESTED, "holds"], [ledger.NOT_TESTED, "fails"]]
+    assert verdicts() == [["reproduced", ""], ["not reproduced", ""], ["undecided", ""]]
+    assert verdicts(network="small") == [[ledger.NOT_TESTED, verdict] for verdict in ("holds", "fails", "undecided")]
     assert verdicts(independent_serves=True)[0] == [ledger.NOT_TESTED, "holds in a designed game"]
 
 
@@ -81,9 +81,21 @@ def test_the_interval_of_a_mean_over_agents_is_students(tmp_path):
     assert rows.loc["b1_in_v1", ["effect", "effect_low", "effect_high"]].tolist() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("values", "position"), [([0.99, 0.8], 1), ([0.74, 0.2, 0.9], 1), ([0.76, 1], 0)])
-def test_the_effect_is_the_value_that_the_verdict_turns_on(values, position):
-    assert estimates.deciding(papers.claims()["breakout_r"], pd.Series(values)) == position
+def test_three_agents_that_agree_exactly_decide_nothing(tmp_path):
+    row = judged(tmp_path, toys.config(seeds=3), pong, winning).loc["reward_r"]
+    assert (row["effect"], row["scaled_down"]) == (1, "undecided") and "too few for an interval" in row["note"]
+
+
+def test_groups_that_differ_before_training_decide_nothing(tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=5), lambda agent, method, progress: pong(agent, method, 1), winning)
+    assert set(rows.loc[["reward_r", "reward_p"], "scaled_down"]) == {"undecided"}
+    assert rows.loc["reward_r", "note"] == "The untrained networks pass too, with 1."
+
+
+def test_a_ledger_without_the_newer_column_is_still_put_in_words(tmp_path):
+    rows = judged(tmp_path, toys.config(seeds=3), pong, winning).reset_index()
+    assert ledger.in_words(rows.drop(columns="games")) == ledger.in_words(rows)
+    assert ledger.counts(rows.drop(columns="games")) == ledger.counts(rows)
 
 
 def test_the_seeds_that_see_swapped_colours_test_the_claims_about_them(tmp_path):
@@ -99,12 +111,12 @@ def test_the_seeds_that_see_swapped_colours_test_the_claims_about_them(tmp_path)
     assert rows.loc["b1_in_v1", ["measured_low", "agents"]].tolist() == [pytest.approx(0), 6]
 
 
-def test_a_claim_that_holds_before_training_says_so(tmp_path):
+def test_a_claim_that_holds_before_training_is_undecided(tmp_path):
     def bright_b1(agent, method, progress):
         return pong(agent._replace(seed=0), method, progress) + 2 * (np.arange(6) == 0)
 
-    rows = judged(tmp_path, toys.config(seeds=3), bright_b1, winning).loc[["b1_in_v1", "b2_in_v2"]]
-    assert rows["scaled_down"].tolist() == ["holds"] * 2
+    rows = judged(tmp_path, toys.config(seeds=5), bright_b1, winning).loc[["b1_in_v1", "b2_in_v2"]]
+    assert rows["scaled_down"].tolist() == ["undecided", "holds"]
     assert rows["note"].str.startswith("The untrained networks pass too, with 0.25.").tolist() == [True, False]
 
 
@@ -132,7 +144,7 @@ def test_without_learning_nothing_is_tested(score, cut_off, tmp_path):
 
 def test_breakout_by_algorithm_and_method(tmp_path):
     algorithms = ["a2c", "ppo", "dqn", "qrdqn"]
-    study = {"environments": "b", "algorithms": algorithms, "seeds": 3, "dataset": {"algorithm": "a2c", "seeds": 1}}
+    study = {"environments": "b", "algorithms": algorithms, "seeds": 5, "dataset": {"algorithm": "a2c", "seeds": 1}}
     values = {
         "name": "test",
         "environments": {"b": "BreakoutNoFrameskip-v4"},
@@ -183,13 +195,14 @@ def test_the_largest_correlation_is_absolute_and_a_flat_line_has_none():
         def table(self, name):
             rows = [("a", -0.4, -0.5, -0.1, -2), ("a", 0.1, 0, 0.2, 1), ("b", np.nan, np.nan, np.nan, 0)]
             columns = ["agent", "pooled_r", "pooled_r_low", "pooled_r_high", "pooled_slope"]
-            return pd.DataFrame(rows, columns=columns).assign(environment="e")
+            return pd.DataFrame(rows, columns=columns).assign(environment="e", episodes=10, confidence=0.95)
 
     def largest(*agents):
         return quantities.largest_correlation(Results(), xr.Dataset(coords={"agent": list(agents)}), "t").iloc[0]
 
     assert largest("a", "b")["value"] == 0.2 and np.isnan(largest("a", "b")["low"])
-    assert largest("a")[["value", "low", "high"]].tolist() == [0.4, 0.1, 0.5]
+    low = 0.4 - 0.3 * stats.t.ppf(1 - 0.025 / 2, 9) / stats.t.ppf(1 - 0.025, 9)  # as the larger of two
+    assert largest("a")[["value", "low", "high"]].tolist() == pytest.approx([0.4, low, 0.5])
 
 
 def test_two_checkpoints_cannot_show_an_early_change(tmp_path):
@@ -205,10 +218,45 @@ def test_effects_at_two_doses_do_not_cancel():
         def table(self, name):
             rows = [(-1, -0.5, -0.6, -0.4), (1, 0.5, 0.3, 0.7), (2, 0.9, -1, 3), (np.nan, 0, -0.1, 0.1)]
             table = pd.DataFrame(rows, columns=["dose", "effect", "low", "high"])
-            return table.assign(agent="a", environment="e", intervention="shifted")
+            return table.assign(agent="a", environment="e", intervention="shifted", episodes=10, confidence=0.95)
 
     found = quantities.largest_effect(Results(), xr.Dataset(coords={"agent": ["a"]}), "hypotheses")
-    assert found["value"].item() == 0.4
+    assert found["value"].item() == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ({"objects": "bricks", "colour": "black"}, "holds"),
+        ({"objects": "bricks", "hide": True}, None),
+        ({"objects": ["bricks", "ball"], "colour": "black"}, None),
+    ],
+)
+def test_only_recolouring_tests_a_claim_about_recolouring(condition, verdict, tmp_path):
+    study = {"environments": "b", "algorithms": ["dqn", "qrdqn"], "seeds": 3, "methods": "lrp"}
+    study["dataset"] = {"algorithm": "dqn", "seeds": 1}
+    study["perturbation_test"] = {"conditions": {"edit": condition, "other": {"objects": "bricks", "hide": True}}}
+    values = {
+        "name": "test",
+        "environments": {"b": "BreakoutNoFrameskip-v4"},
+        "algorithms": {name: {"steps": 1_280_000, "checkpoints": {"count": 2}} for name in study["algorithms"]},
+        "studies": {"atari": study},
+    }
+    layout = Layout(load_config(values), tmp_path)
+    results = synthetic.study(tmp_path, values, lambda *_: np.ones(4), lambda agent, progress: 400 * progress)
+    write_netcdf(results.trajectories, layout.path("trajectories", study="atari"))
+    changes = [
+        (str(agent), "b", agent.algorithm, name, 1, delta_r + 0.01 * agent.seed)
+        for agent in results.study.agents()
+        for name, delta_r in (("edit", -0.9), ("other", 0))
+    ]
+    table = pd.DataFrame(changes, columns=["agent", "environment", "algorithm", "condition", "step", "delta_r"])
+    write_table(table, layout.path("table", study="atari", table="perturbations"))
+    row = ledger.table({"recoloured_dqn": matching.evidence(layout)["recoloured_dqn"]}).iloc[0]
+    if verdict:
+        assert (row["scaled_down"], row["effect"]) == (verdict, pytest.approx(-0.89))
+    else:
+        assert pd.isna(row["scaled_down"]) and "lacks a condition that recolours bricks" in row["note"]
 
 
 def test_the_paper_config_covers_every_claim_at_the_stated_scale():

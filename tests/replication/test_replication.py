@@ -30,11 +30,31 @@ def test_a_figure_leaves_out_the_panels_that_a_config_lacks_and_says_so():
     assert matching.title("figure_4", rows).endswith("(4 of the paper's 6 panels)")
 
 
+@pytest.mark.parametrize(
+    ("config", "target", "ending"),
+    [
+        ("minatar", "figure_2", "by algorithm, in MinAtar's Breakout"),
+        ("paper", "figure_2", "in Atari's Breakout, Pong, Space Invaders and Ms. Pac-Man"),
+        ("laptop", "figure_12", "A frame of the redesigned Dual Pong"),
+        ("paper", "figure_12", "A frame of Dual Pong"),
+    ],
+)
+def test_a_title_names_the_games_that_were_run(config, target, ending):
+    assert matching.title(target, matching.panels(layout_of(config), target)).endswith(ending)
+
+
+def test_every_title_of_a_minatar_figure_says_so():
+    layout = layout_of("minatar")
+    for target in matching.possible_targets(layout):
+        assert "MinAtar's Breakout" in matching.title(target, matching.panels(layout, target))
+
+
 def test_minatar_stands_in_for_breakout_but_not_for_its_scores():
     found = matching.evidence(layout_of("minatar"))
     (source,) = found["bricks_dqn"][1]
     assert source.is_scaled_down and "MinAtar's game" in source.departures and len(source.agents) == 10
     assert "lacks the environment breakout" in found["score_dqn"][1]
+    assert "lacks a condition that recolours bricks" in found["recoloured_dqn"][1]
 
 
 def test_a_target_reads_only_what_it_shows():

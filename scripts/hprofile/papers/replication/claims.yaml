@@ -1,6 +1,7 @@
 # The papers' experimental claims. A `measure` is a function in quantities.py; `minus` subtracts the same measure
 # of other algorithms or methods.
-# `between` is the tolerance, and was set from the papers alone. Where the measure is a p, `effect` gives the size.
+# `between` is the tolerance, and was set from the papers alone. For a claim of significance, `effect` gives the
+# size, and `smallest_effect` is the nearer end of the range that the claim about that size accepts.
 
 # Beylier et al. 2025, case study I
 breakout_r: &atari_r
@@ -33,8 +34,10 @@ ms_pacman_r:
   environments: ms_pacman
 atari_p: &atari_p
   <<: *atari_r
+  kind: significance
   effect: {type: anosim, by: algorithm}
-  claim: That separation is significant in every game
+  smallest_effect: 0.65 # Pong's, which is the lowest of the four
+  claim: The separation by algorithm is significant in each game that was run
   published: p = 0.01
   between: [0, 0.05]
   environments: &games [breakout, pong, space_invaders, ms_pacman]
@@ -47,8 +50,8 @@ atari_matched:
   published: significant
   measure: {type: anosim, by: algorithm, value: p, at: matched}
 early_likeness:
-  <<: *atari_p
-  effect: null
+  <<: *atari_r
+  environments: *games
   source: Beylier, 4.1 and I.2
   claim: Algorithms are more alike early in training than at its end (distance between their profiles, early / final)
   published: alike, then apart
@@ -102,7 +105,7 @@ recoloured_dqn:
   claim: Recoloured bricks ruin DQN and QR-DQN
   published: Δr near −1
   between: [-1, -0.7]
-  measure: &recoloured {type: column, table: perturbations, column: delta_r, where: {condition: [white_bricks, hidden_bricks]}}
+  measure: &recoloured {type: recoloured, objects: [bricks]}
 recoloured_a2c:
   <<: *bricks
   claim: Recoloured bricks leave A2C and PPO unharmed
@@ -115,7 +118,7 @@ recoloured_control:
   claim: A recoloured score and wall harm no algorithm
   published: Δr near 0
   between: [-0.3, 0.3]
-  measure: {<<: *recoloured, where: {condition: white_score_and_wall}}
+  measure: {type: recoloured, objects: [score, top_wall]}
 opponent_score:
   <<: *atari_r
   figure: figure_14
@@ -137,8 +140,8 @@ online_dataset:
   study: breakout_datasets
   measure: {type: column, table: datasets, column: final_difference, apart_by: [object]}
 small_dataset:
-  <<: *atari_p
-  effect: null
+  <<: *atari_r
+  environments: *games
   figure: figure_9
   source: Beylier, D
   claim: A small dataset gives the same pattern (correlation of h at N ≤ 20 with h at N ≥ 100)
@@ -146,8 +149,9 @@ small_dataset:
   between: [0.8, 1]
   agents: 1
   measure: {type: small_dataset}
-methods_p: &atari_methods
+methods_p:
   <<: *atari_p
+  smallest_effect: null # the text gives no R
   figure: figure_19
   source: Beylier, L.2
   claim: Profiles separate by algorithm under the other saliency methods too
@@ -155,10 +159,12 @@ methods_p: &atari_methods
   study: atari_methods
   environments: [breakout, space_invaders]
   methods: &others [gradient, smoothgrad, perturbation]
-methods_dynamics:
-  <<: *atari_methods
-  effect: null
+methods_dynamics: &atari_methods
+  <<: *atari_r
   figure: figure_20
+  source: Beylier, L.2
+  study: atari_methods
+  environments: [breakout, space_invaders]
   claim: The other methods follow LRP along training (correlation of the changes in shares)
   published: consistent
   between: [0.5, 1]
@@ -166,19 +172,16 @@ methods_dynamics:
   methods: [lrp, gradient, smoothgrad, perturbation]
 methods_bricks:
   <<: *atari_methods
-  effect: null
-  figure: figure_20
-  claim: Under every method DQN and QR-DQN favour the bricks (their share, less A2C's and PPO's)
+  claim: Under the other methods too, DQN and QR-DQN favour the bricks (their share, less A2C's and PPO's)
   published: higher
   between: *more
   environments: breakout
   algorithms: [dqn, qrdqn]
+  methods: *others
   minus: {algorithms: [a2c, ppo]}
   measure: {type: share, of: bricks}
 smoothgrad_bricks:
   <<: *atari_methods
-  effect: null
-  figure: figure_20
   claim: SmoothGrad inflates A2C's and PPO's share for the bricks (less each other method's)
   published: higher
   between: *more
@@ -200,8 +203,10 @@ reward_r: &pong
   measure: {type: anosim, by: environment}
 reward_p:
   <<: *pong
+  kind: significance
   effect: {type: anosim, by: environment}
-  claim: That separation is significant
+  smallest_effect: 0.82
+  claim: The separation by reward structure is significant
   published: p = 0.01
   between: [0, 0.05]
   agents: 4 # the fewest with which p can fall below 0.05
@@ -293,7 +298,7 @@ background: &pong_methods
   study: pong_methods
   environments: [baseline, distractor, dual]
   methods: *others
-  measure: {type: column, table: background, column: on_background}
+  measure: {type: background}
 background_lrp:
   <<: *pong
   figure: figure_18
@@ -301,7 +306,7 @@ background_lrp:
   claim: LRP puts most relevance on the objects (the background's part)
   published: most on the objects
   between: [0, 0.5]
-  measure: {type: column, table: background, column: on_background}
+  measure: {type: background}
 background_least:
   <<: *pong_methods
   claim: LRP puts more on the objects than any other method (difference)
@@ -309,7 +314,7 @@ background_least:
   between: *more
   methods: lrp
   minus: {methods: *others}
-  measure: {type: column, table: background, column: on_objects}
+  measure: {type: background, complement: true}
 methods_v1:
   <<: *b1
   figure: figure_22
@@ -384,16 +389,18 @@ buttons_d: &buttons
   measure: {type: ttest, of: buttons, values: [effect_size]}
 buttons_p:
   <<: *buttons
+  kind: significance
   effect: {type: ttest, of: buttons, values: [effect_size]}
-  claim: That difference is significant
+  smallest_effect: -0.81
+  claim: The difference between moving and static buttons is significant
   published: p = 0.009
   between: [0, 0.05]
   agents: 4
   measure: {type: ttest, of: buttons, values: [p]}
 buttons_assumptions:
   <<: *buttons
-  effect: {type: ttest, of: buttons, values: [effect_size]}
-  claim: Both groups are normal, with equal variances (Shapiro–Wilk and Levene)
+  kind: assumptions
+  claim: The buttons' shares in both groups are normal, with equal variances (Shapiro–Wilk and Levene)
   published: p = 0.87, 0.56, 0.52
   between: [0.05, 1]
   agents: 4
@@ -478,11 +485,9 @@ score_reward: &score
   environments: amidar
   hypothesis: score
   measure:
-    type: column
+    type: effects
     table: hypotheses
-    column: effect
     where: {measure: reward, intervention: [intermittent_reset, random_varying], dose: null}
-    apart_by: [intervention]
 score_saliency:
   <<: *score
   source: Atrey, Fig. 4b
@@ -500,13 +505,13 @@ score_r_object: &correlation
   measure: &r {type: largest_correlation, table: reward_correlations, where: {saliency_method: object}}
 score_r_perturbation:
   <<: *correlation
-  claim: The same for perturbation saliency
+  claim: Changes in reward and in perturbation saliency are weakly correlated (largest |r|)
   published: "0.10"
   between: [0, 0.25]
   measure: {<<: *r, where: {saliency_method: perturbation_actor}}
 score_r_jacobian:
   <<: *correlation
-  claim: The same for Jacobian saliency
+  claim: Changes in reward and in Jacobian saliency are weakly correlated (largest |r|)
   published: "0.286"
   between: [0, 0.436]
   measure: {<<: *r, where: {saliency_method: jacobian}}

@@ -1,7 +1,8 @@
 # Each target's panels, row by row, lettered as in the paper. A panel draws a `figure` of the catalog or a `table`.
+# Where another game can stand in, or some can be missing, the title has `{games}` for those that were run.
 
 figure_2:
-  title: Attention and robustness by algorithm, in Atari games
+  title: Attention and robustness by algorithm, in {games}
   rows:
     - - {label: a, figure: objects, study: atari, environments: breakout}
       - {label: b, figure: trajectories, study: atari, environments: breakout}
@@ -9,7 +10,7 @@ figure_2:
     - - {label: d, figure: scores, study: atari, environments: &games [pong, breakout, space_invaders, ms_pacman]}
     - - {label: e, figure: dissimilarity, study: atari, environments: *games, options: {at: final}}
 figure_3:
-  title: Attention by reward structure, in Custom Pong
+  title: Attention by reward structure, in {games}
   rows:
     - - {label: a, figure: trajectories, study: pong, environments: &pongs [baseline, distractor, dual]}
       - {label: b, figure: objects, study: pong, environments: [baseline, dual]}
@@ -26,52 +27,52 @@ figure_4:
     - - {label: "e, f", figure: ttest, study: buttons, environments: &buttons [static, moving]}
       - {label: g, figure: scores, study: buttons, environments: *buttons, options: {metrics: [score]}}
 figure_5:
-  title: The two stages of LRP
+  title: The two stages of LRP, in {games}
   rows: [[{figure: neurons, study: atari, environments: breakout, algorithms: a2c}]]
 figure_6:
-  title: Breakout on a constant dataset (a), and on each checkpoint's own (b)
+  title: Attention on a constant dataset (a) and on each checkpoint's own (b), in {games}
   rows:
     - - {label: a, figure: trajectories, study: breakout_datasets, environments: breakout}
     - - {label: b, figure: trajectories, study: breakout_datasets, environments: breakout, methods: lrp_online}
 figure_7:
-  title: The objects of the Atari games
+  title: The objects of {games}
   rows: [[{figure: objects, study: atari, environments: [ms_pacman, space_invaders, breakout, pong]}]]
 figure_8:
-  title: Sensitivity to N and q, in Dual Pong
+  title: Sensitivity to N and q, in {games}
   rows: [[{figure: sensitivity, study: pong_methods, environments: dual}]]
 figure_9:
-  title: Sensitivity to N and q, for A2C and PPO
+  title: Sensitivity to N and q, for A2C and PPO in {games}
   rows:
     - - &on_policy {label: a, figure: sensitivity, study: atari, environments: pong, algorithms: [a2c, ppo]}
       - {<<: *on_policy, label: b, environments: breakout}
     - - {<<: *on_policy, label: c, environments: space_invaders}
       - {<<: *on_policy, label: d, environments: ms_pacman}
 figure_10:
-  title: Sensitivity to N and q, for DQN and QR-DQN
+  title: Sensitivity to N and q, for DQN and QR-DQN in {games}
   rows:
     - - &off_policy {<<: *on_policy, algorithms: [dqn, qrdqn]}
       - {<<: *off_policy, label: b, environments: breakout}
     - - {<<: *off_policy, label: c, environments: space_invaders}
       - {<<: *off_policy, label: d, environments: ms_pacman}
 figure_11:
-  title: Sensitivity to N and q, in the arm's tasks
+  title: Sensitivity to N and q, in {games}
   rows:
     - - {label: a, figure: sensitivity, study: buttons, environments: static}
     - - {label: b, figure: sensitivity, study: car, environments: car}
 figure_12:
-  title: A frame of Dual Pong
+  title: A frame of {games}
   rows: [[{figure: objects, study: pong, environments: dual}]]
 figure_13:
-  title: Dissimilarity for each pair of algorithms
+  title: Dissimilarity for each pair of algorithms, in {games}
   rows: [[{figure: pairs, study: atari, environments: *games, options: {at: final}}]]
 figure_14:
-  title: Attention along training, in three more games
+  title: Attention along training, in {games}
   rows:
     - - {label: a, figure: trajectories, study: atari, environments: pong}
     - - {label: b, figure: trajectories, study: atari, environments: space_invaders}
     - - {label: c, figure: trajectories, study: atari, environments: ms_pacman}
 figure_15:
-  title: Final attention with the balls' colours as usual (top), and swapped (bottom)
+  title: Final attention with the balls' colours as usual (top) and swapped (bottom), in {games}
   rows:
     - - {figure: profiles, study: pong_colours, environments: *pongs}
     - - {figure: profiles, study: pong_colours, environments: [baseline_swapped, distractor_swapped, dual_swapped]}
@@ -86,33 +87,33 @@ figure_17:
   title: Attention to static and to moving buttons
   rows: [[{figure: ttest, study: buttons, environments: *buttons}]]
 figure_18:
-  title: Objects against background, by saliency method
+  title: Objects against background by saliency method, in {games}
   rows:
     - - figure: background
         study: pong_methods
         environments: *pongs
         methods: &methods [lrp, gradient, smoothgrad, perturbation]
 figure_19:
-  title: Dissimilarity between algorithms, by saliency method
+  title: Dissimilarity between algorithms by saliency method, in {games}
   rows:
     - - {label: a, figure: scores, study: atari_methods, environments: breakout}
       - {figure: dissimilarity, study: atari_methods, environments: breakout, methods: *methods}
     - - {label: b, figure: scores, study: atari_methods, environments: space_invaders}
       - {figure: dissimilarity, study: atari_methods, environments: space_invaders, methods: *methods}
 figure_20:
-  title: Breakout, by saliency method
+  title: Attention by saliency method, in {games}
   rows: [[{figure: trajectories, study: atari_methods, environments: breakout, methods: *methods}]]
 figure_21:
-  title: Space Invaders, by saliency method
+  title: Attention by saliency method, in {games}
   rows: [[{figure: trajectories, study: atari_methods, environments: space_invaders, methods: *methods}]]
 figure_22:
-  title: Final attention in Custom Pong, by saliency method
+  title: Final attention by saliency method, in {games}
   rows: [[{figure: profiles, study: pong_methods, environments: *pongs, methods: *methods}]]
 figure_23:
   title: Attention to static and to moving buttons, by gradient saliency
   rows: [[{figure: ttest, study: buttons, environments: *buttons, methods: gradient}]]
 table_4:
-  title: The methods' maps, in Atari's Pong
+  title: The methods' maps, in {games}
   rows: [[{figure: maps, study: atari_maps, environments: pong, algorithms: a2c, methods: *methods}]]
 
 counterfactual_figure_1:

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from hprofile.papers.replication import estimates, papers
+from hprofile.papers.replication import estimates, papers, setting, verdicts
 from hprofile.papers.replication.estimates import Evidence
 from hprofile.papers.replication.matching import Match
 from hprofile.papers.replication.papers import Claim
+from hprofile.papers.replication.verdicts import FAILS, HOLDS, UNDECIDED, span
 from hprofile.sentences import three_digits
 from hprofile.stats import learning
 from hprofile.stats.results import Results, note
@@ -22,12 +23,11 @@ from hprofile.stats.trajectories import final
 REPRODUCED = "reproduced"
 NOT_REPRODUCED = "not reproduced"
 NOT_TESTED = "not tested at this scale"
-HOLDS = "holds"
-FAILS = "fails"
+IN_OWN_SETTING = {HOLDS: REPRODUCED, FAILS: NOT_REPRODUCED, UNDECIDED: UNDECIDED}
 DESIGNED = " in a designed game"
 COLUMNS = (
     "name source claim published low high measured_low measured_high effect effect_low effect_high agents steps verdict"
-    " scaled_down differs figure note"
+    " scaled_down games differs figure note"
 )
 
 
@@ -59,24 +59,15 @@ def _evidence(claim: Claim, match: Match) -> tuple[Evidence | None, str]:
     return Evidence(results, data), f"{learned}, and the others are left out." if kept < total else ""
 
 
-def _verdicts(holds: bool, matches: Sequence[Match]) -> dict[str, str]:
+def _verdicts(outcome: str, matches: Sequence[Match]) -> dict[str, str]:
     if not any(match.is_scaled_down for match in matches):
-        return {"verdict": REPRODUCED if holds else NOT_REPRODUCED}
+        return {"verdict": IN_OWN_SETTING[outcome]}
     first = matches[0]
     departures = ", ".join(dict.fromkeys(text for match in matches for text in match.departures.split(", ") if text))
     return {
-        "scaled_down": (HOLDS if holds else FAILS) + DESIGNED * first.designed,
+        "scaled_down": outcome + DESIGNED * (first.designed and outcome != UNDECIDED),
         "differs": first.scale + f", with {departures}" * bool(departures),
     }
-
-
-def _without_training(claim: Claim, parts: Sequence[Evidence]) -> str:
-    """Return a note if a claim about a share holds untrained too, since any network favours large, bright objects."""
-    if claim.measure["type"] != "share" or "since" in claim.measure:
-        return ""
-    before = estimates.values(claim, claim.measure | {"at": "untrained"}, parts)["value"]
-    passes = estimates.is_inside(claim, before).all()
-    return f"The untrained networks pass too, with {_range(before.min(), before.max())}." * bool(passes)
 
 
 def _judged(claim: Claim, matches: Sequence[Match]) -> dict[str, Any]:
@@ -87,32 +78,26 @@ def _judged(claim: Claim, matches: Sequence[Match]) -> dict[str, Any]:
     values = estimates.values(claim, claim.measure, parts)["value"]
     if values.empty or values.isna().any():
         return {"note": "A value is undefined in these results, or the checkpoints are too few for it."}
-    holds = bool(estimates.is_inside(claim, values).all())
-    effect, low, high = estimates.effect(claim, parts, estimates.deciding(claim, values))
-    remarks = {
-        _without_training(claim, parts) if holds else "": True,
-        "The interval crosses the edge of the accepted range.": not claim.effect
-        and estimates.crosses(claim, low, high),
-        **dict.fromkeys(notes, True),
-    }
+    verdict = verdicts.judge(claim, values, parts)
     trained = [
         part.data.isel(agent=part.data["algorithm"].isin(list(part.results.config.algorithms))) for part in parts
     ]
-    return _verdicts(holds, matches) | {
+    return _verdicts(verdict.outcome, matches) | {
         "measured_low": values.min(),
         "measured_high": values.max(),
-        "effect": effect,
-        "effect_low": low,
-        "effect_high": high,
+        "effect": verdict.effect,
+        "effect_low": verdict.low,
+        "effect_high": verdict.high,
         "agents": len({name for part in parts for name in part.data["agent"].values}),
         "steps": min((final(data)["step"].min().item() for data in trained if data.sizes["agent"]), default=None),
+        "games": setting.in_words(game for match in matches for game in match.games),
         "figure": claim.figure,
-        "note": note({text: applies for text, applies in remarks.items() if text}),
+        "note": note({text: bool(text) for text in (verdict.note, *notes)}),
     }
 
 
 def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Match] | str]]) -> pd.DataFrame:
-    """Judge each claim. It is reproduced, or holds, if every one of its values lies between `low` and `high`."""
+    """Judge each claim that has a match, and say of each other one why it is not tested."""
     rows = []
     for name, (settings, matches) in evidence.items():
         claim = Claim(**settings)
@@ -126,31 +111,27 @@ def table(evidence: Mapping[str, tuple[Mapping[str, Any], Sequence[Match] | str]
 def counts(ledger: pd.DataFrame) -> str:
     """Describe how many claims have each verdict."""
 
-    def listed(verdicts: pd.Series) -> str:
-        found = verdicts[verdicts != NOT_TESTED].value_counts()
-        return ", ".join(f"{verdict} ({count})" for verdict, count in found.items()) or "none is tested"
+    def tally(column: str, order: Sequence[str]) -> str:
+        found = ledger[column].value_counts()
+        return ", ".join(f"{verdict} ({found[verdict]})" for verdict in order if verdict in found) or "none is tested"
 
+    own = tally("verdict", [REPRODUCED, NOT_REPRODUCED, UNDECIDED])
+    scaled_down = tally("scaled_down", [HOLDS, HOLDS + DESIGNED, FAILS, FAILS + DESIGNED, UNDECIDED])
     return (
-        f"Of {len(ledger)} claims, {ledger['measured_low'].count()} have a measured verdict."
-        f" In the papers' own setting: {listed(ledger['verdict'])}. Scaled down: {listed(ledger['scaled_down'])}."
+        f"Of {len(ledger)} claims, {ledger['measured_low'].count()} were measured."
+        f" In the papers' own setting: {own}. Scaled down: {scaled_down}."
     )
 
 
-def _range(low: float, high: float) -> str:
-    ends = [three_digits(end) for end in (low, high)]
-    if np.isnan(low) or np.isnan(high):
-        return f"≥ {ends[0]}" if not np.isnan(low) else f"≤ {ends[1]}" if not np.isnan(high) else ""
-    return " to ".join(dict.fromkeys(ends))
-
-
-def _effect(row: Mapping[Any, Any]) -> str:
+def effect_in_words(row: Mapping[Any, Any]) -> str:
     """Format an effect with its interval. Where the claim is about a p, the effect is named."""
     if pd.isna(row["effect"]):
         return ""
     measure = papers.claims()[row["name"]].effect
     symbol = {"anosim": "R = ", "ttest": "d = "}[measure["type"]] if measure else ""
     low, high = row["effect_low"], row["effect_high"]
-    interval = "" if pd.isna(low) else f" ({three_digits(low)} to {three_digits(high)})"
+    ends = span(low, high) if pd.isna(low) or pd.isna(high) else f"{three_digits(low)} to {three_digits(high)}"
+    interval = f" ({ends})" if ends else ""
     return symbol + three_digits(row["effect"]) + interval
 
 
@@ -161,9 +142,9 @@ def in_words(ledger: pd.DataFrame) -> list[dict[str, str]]:
         {
             "Claim": f"{row['claim']} ({row['source']})",
             "Published": row["published"],
-            "Accepted": _range(row["low"], row["high"]),
-            "Measured": _range(row["measured_low"], row["measured_high"]),
-            "Effect (95% interval)": _effect(row),
+            "Accepted": span(row["low"], row["high"]),
+            "Measured": span(row["measured_low"], row["measured_high"]),
+            "Effect (95% interval)": effect_in_words(row),
             "In the paper's setting": row["verdict"],
             "Scaled down": row["scaled_down"],
             "What differs": row["differs"],

@@ -14,12 +14,17 @@ from hprofile.config.study import Study
 from hprofile.errors import HProfileError
 from hprofile.layout import Layout
 from hprofile.papers.replication import papers, setting
-from hprofile.papers.replication.setting import Groups
+from hprofile.papers.replication.setting import Game, Groups
 from hprofile.sentences import listed
 from hprofile.storage.records import Files, ResultFile
 
 _OF_SINGLE_AGENTS = {"previews", "neurons", "sensitivity"}  # a figure made of these shows agents one by one, by name
-_MEASURES_READ = {"order": "order.csv", "choice_follows_attention": "ball_test.csv", "small_dataset": "sensitivity"}
+_MEASURES_READ = {
+    "order": "order.csv",
+    "choice_follows_attention": "ball_test.csv",
+    "recoloured": "perturbations.csv",
+    "small_dataset": "sensitivity",
+}
 
 
 class Match(NamedTuple):
@@ -36,6 +41,7 @@ class Match(NamedTuple):
     designed: bool  # whether a game was designed to have the effect
     is_scaled_down: bool  # whether it falls short of the paper's own setting in any way
     agents: list[str]
+    games: list[Game]
 
 
 def _has(entry: Settings, settings: Mapping[str, Any]) -> bool:
@@ -108,6 +114,7 @@ def _in_study(layout: Layout, name: str, part: papers.StudyPart, needs: list[str
         *(f"the method {key}" for key in part.methods if key not in methods and _explains(part, needs)),
         *(f"`{key}`" for kind in (*products, *needs) if (key := catalog.missing_key(study, kind))),
         *(f"the hypothesis {key}" for key in [part.hypothesis] if key and key not in study.hypotheses),
+        *_missing_recolouring(study, part, [name for names in stand_ins.values() for name in names]),
     ]
     if lacking:
         raise HProfileError(f"its study {name!r} lacks {', '.join(dict.fromkeys(lacking))}")
@@ -135,7 +142,22 @@ def _in_study(layout: Layout, name: str, part: papers.StudyPart, needs: list[str
         designed=any(config.environments[key].is_designed for key in shown),
         is_scaled_down=bool(absent or departures) or not setting.is_full_scale(config, groups, full),
         agents=[str(agent) for group in groups for agent in group],
+        games=[
+            setting.game(setups.environments[key], config.environments[name])
+            for key in stand_ins
+            for name in stand_ins[key]
+        ],
     )
+
+
+def _missing_recolouring(study: Study, part: papers.StudyPart, environments: list[str]) -> list[str]:
+    """Describe the condition that a claim about recolouring needs, unless the study has it."""
+    if not isinstance(part, papers.Claim) or part.measure["type"] != "recoloured":
+        return []
+    objects = part.measure["objects"]
+    if setting.recolourings(study, environments, objects):
+        return []
+    return [f"a condition that recolours {listed(objects)}"]
 
 
 def _explains(part: papers.StudyPart, needs: list[str]) -> bool:
@@ -187,11 +209,12 @@ def panels(layout: Layout, target: str) -> list[list[tuple[dict[str, Any], Match
     return [row for row in rows if row]
 
 
-def title(target: str, rows: Sequence[Sequence[Any]]) -> str:
-    """Return a figure's title, which says if these rows lack some of its panels."""
+def title(target: str, rows: Sequence[Sequence[tuple[Any, Match]]]) -> str:
+    """Return a figure's title, which names the games that were run, and says if these rows lack some of its panels."""
     whole = papers.targets()[target]
     drawn, count = (sum(map(len, some)) for some in (rows, whole.rows))
-    return whole.title + f" ({drawn} of the paper's {count} panels)" * (drawn < count)
+    games = setting.in_words(game for row in rows for _, match in row for game in match.games)
+    return whole.title.format(games=games) + f" ({drawn} of the paper's {count} panels)" * (drawn < count)
 
 
 def possible_targets(layout: Layout) -> list[str]:

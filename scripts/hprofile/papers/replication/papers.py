@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
@@ -12,6 +12,8 @@ from hprofile.config.base import Count, Settings, Several
 class PaperEnvironment(Settings):
     """One of the papers' environments, and what an agent has to exceed in it to have learned."""
 
+    name: str  # in a title
+    maker: str = ""  # the words before that name, where another game can stand in
     settings: dict[str, Any]
     learned: float
     measure: str = "score"
@@ -60,7 +62,7 @@ class Panel(StudyPart):
 class Target(Settings):
     """One of the papers' figures, as rows of panels."""
 
-    title: str
+    title: str  # in which `{games}` stands for the environments that were run
     rows: list[list[Panel]]
 
 
@@ -70,10 +72,12 @@ class Claim(StudyPart):
     source: str
     claim: str
     published: str
+    kind: Literal["size", "significance", "assumptions"] = "size"  # which rule of verdicts.py judges it
     between: tuple[float | None, float | None]
     agents: Count = 3  # that have learned, in each group
     measure: dict[str, Any]  # `type` is a function in quantities.py, and the rest are its arguments
-    effect: dict[str, Any] | None = None  # the measure of the effect's size, where `measure` is a p
+    effect: dict[str, Any] | None = None  # the measure of the effect's size, for a claim of significance
+    smallest_effect: float | None = None  # that would be the paper's: the nearer end of the range of its size
     figure: str  # the target that shows it
     of_the_game_itself: bool = False  # whether no other game can stand in, as for a return
     minus: dict[str, Several[str]] = {}  # noqa: RUF012

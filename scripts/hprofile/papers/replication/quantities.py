@@ -1,12 +1,12 @@
 """How the ledger measures a claim. Each function is given the agents that have learned, and no others.
 
 It returns a table with a `value` for each group, method or case that the claim is about. Where a value has an
-interval of its own, from one agent's episodes or from a count, that is in `low` and `high`.
+interval of its own, from one agent's episodes or from a count, that is in the columns of `intervals`.
 """
 
 import fnmatch
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,11 @@ from scipy.spatial.distance import pdist
 from hprofile.config.comparisons import Comparison, Contrast
 from hprofile.papers.analyses.ball_test.tables import b1_attention
 from hprofile.papers.analyses.order.tables import in_order
+from hprofile.papers.replication import intervals, setting
 from hprofile.shares import by_group
 from hprofile.stats import anosim as similarity
 from hprofile.stats import contrasts, trajectories
+from hprofile.stats.background import object_part
 from hprofile.stats.correlation import correlation
 from hprofile.stats.results import Results, last_rows
 from hprofile.stats.ttest import two_sample
@@ -72,18 +74,19 @@ def _means(values: xr.DataArray | pd.DataFrame, apart_by: Sequence[str] = ()) ->
     keys = [key for key in (*CELL, *apart_by) if key in rows]
     groups = rows.groupby(keys, sort=False)
     means = groups["value"].agg(lambda some: some.mean(skipna=False)).to_frame()
-    if "low" in rows:
-        means[["low", "high"]] = groups[["low", "high"]].first()[groups.size() == 1]
+    if "units" in rows:
+        interval = ["low", "high", "units"]
+        means[interval] = groups[interval].first()[groups.size() == 1]
     return means.reset_index()
 
 
-def _fractions(passed: pd.DataFrame) -> pd.DataFrame:
-    """Return the fraction of each group's agents whose `value` is true, with its exact interval."""
+def _fractions(groups: Iterable[pd.Series]) -> pd.DataFrame:
+    """Return the fraction of each group's agents that pass, with its exact interval."""
     rows = []
-    for _, group in passed.groupby([key for key in CELL if key in passed], sort=False):
-        low, high = stats.binomtest(int(group["value"].sum()), len(group)).proportion_ci()
-        rows.append({"value": group["value"].mean(), "low": low, "high": high})
-    return pd.DataFrame(rows, columns=["value", "low", "high"])
+    for passed in groups:
+        low, high = stats.binomtest(int(passed.sum()), len(passed)).proportion_ci(intervals.CONFIDENCE)
+        rows.append((passed.mean(), low, high, len(passed)))
+    return pd.DataFrame(rows, columns=intervals.COLUMNS)
 
 
 def _of_agents(data: xr.Dataset, rows: pd.DataFrame) -> pd.DataFrame:
@@ -107,6 +110,12 @@ def share(
         return abs(value) if absolute else value
 
     return _means((level(at) - level(since)).where(_apart(data, at, since)) if since else level(at))
+
+
+def background(results: Results, data: xr.Dataset, complement: bool = False, at: str = "final") -> pd.DataFrame:
+    """Return the background's part of all saliency, or its `complement`, which is the objects' part."""
+    on_objects = object_part(_SELECT_CHECKPOINT[at](data).drop_vars("step"))
+    return _means(on_objects if complement else 1 - on_objects)
 
 
 def score(results: Results, data: xr.Dataset) -> pd.DataFrame:
@@ -151,10 +160,10 @@ def anosim(results: Results, data: xr.Dataset, by: str, value: str = "statistic"
     return pd.DataFrame({"value": values})
 
 
-def ttest(results: Results, data: xr.Dataset, of: Objects, values: Sequence[str]) -> pd.DataFrame:
+def ttest(results: Results, data: xr.Dataset, of: Objects, values: Sequence[str], at: str = "final") -> pd.DataFrame:
     """Test the first environment against the second, and give these values of the result."""
     found = []
-    for _, agents in _share(trajectories.final(data), of).isel({"method": 0}).groupby("algorithm"):
+    for _, agents in _share(_SELECT_CHECKPOINT[at](data), of).isel({"method": 0}).groupby("algorithm"):
         test = two_sample(*(agents.values[agents["environment"].values == name] for name in results.environments))
         found += [test.get(name, np.nan) for name in values]
     return pd.DataFrame({"value": found})
@@ -167,13 +176,15 @@ def _rows(results: Results, data: xr.Dataset, table: str, where: Where) -> pd.Da
     return last_rows(rows) if "step" in rows else rows
 
 
-def _largest(rows: pd.DataFrame, size: pd.Series, value: pd.Series, low: pd.Series, high: pd.Series) -> pd.DataFrame:
-    """Take the mean of each agent's largest absolute `size`. The interval is turned so that `value` is positive."""
-    is_negative = value < 0
-    rows = rows.assign(
-        value=size.astype(float).abs(), low=low.mask(is_negative, -high), high=high.mask(is_negative, -low)
-    )
-    return _means(rows.sort_values("value", ascending=False).drop_duplicates("agent").sort_index())
+def _largest(rows: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
+    """Take the mean of each agent's largest `size`, among those of its rows that have one."""
+    largest = []
+    for _, own in rows[size.notna()].groupby("agent", sort=False):
+        cell = {key: own[key].iloc[0] for key in CELL if key in own}
+        largest.append(cell | {"value": size[own.index].max()} | intervals.of_largest_size(own))
+    if len(largest) < max(1, rows["agent"].nunique()):
+        return pd.DataFrame({"value": [np.nan]})
+    return _means(pd.DataFrame(largest))
 
 
 def column(
@@ -184,21 +195,34 @@ def column(
     return _means(rows.assign(value=rows[column].astype(float)), apart_by)
 
 
+def recoloured(results: Results, data: xr.Dataset, objects: Sequence[str]) -> pd.DataFrame:
+    """Return Δr under each condition that gives just these objects another colour."""
+    conditions = setting.recolourings(results.study, results.environments, objects)
+    return column(results, data, "perturbations", "delta_r", {"condition": conditions}, apart_by=["condition"])
+
+
+def effects(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
+    """Return each intervention's effect."""
+    rows = intervals.over_episodes(_rows(results, data, table, where), "effect", "low", "high")
+    return _means(rows, ["intervention"])
+
+
 def largest_effect(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
     """Return the largest effect. Those at two doses can cancel in their mean, so the doses count too.
 
     A dose counts by the end of its interval that is nearer 0, since the largest of many estimates would be noise.
     """
     rows = _rows(results, data, table, where).dropna(subset="intervention")
-    nearer = np.clip(0, *rows[["low", "high"]].to_numpy(float).T)
-    return _largest(rows, rows["effect"].where(rows["dose"].isna(), nearer), rows["effect"], rows["low"], rows["high"])
+    rows = intervals.over_episodes(rows, "effect", "low", "high")
+    return _largest(rows, rows["value"].abs().where(rows["dose"].isna(), intervals.least_size(rows)))
 
 
 def largest_correlation(results: Results, data: xr.Dataset, table: str, where: Where = None) -> pd.DataFrame:
     """Return the largest correlation. Saliency that never varies has none, which Atrey et al. give as 0."""
     rows = _rows(results, data, table, where)
-    r = rows["pooled_r"].mask(rows["pooled_slope"] == 0, 0)
-    return _largest(rows, r, r, rows["pooled_r_low"], rows["pooled_r_high"])
+    rows = intervals.over_episodes(rows, "pooled_r", "pooled_r_low", "pooled_r_high")
+    rows.loc[rows["pooled_slope"] == 0, ["value", "low", "high"]] = 0
+    return _largest(rows, rows["value"].abs())
 
 
 def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
@@ -206,7 +230,7 @@ def order(results: Results, data: xr.Dataset) -> pd.DataFrame:
     rows = _of_agents(data, results.table("order"))
     # An agent whose shares are undefined has no order, which is not the same as another order.
     groups = rows[(rows["level"] == "stage") & (rows["onset"] != "unknown")].groupby(CELL)
-    return pd.DataFrame({"value": [in_order(group).mean() for _, group in groups]})
+    return _fractions(in_order(group) for _, group in groups)
 
 
 def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame:
@@ -214,7 +238,8 @@ def choice_follows_attention(results: Results, data: xr.Dataset) -> pd.DataFrame
     rows = _of_agents(data, last_rows(results.table("ball_test"))).query("colours == 'trained'")
     attention = rows["agent"].map(b1_attention(results, results.first_method))
     agrees = (attention - 0.5) * (rows["b1"] - rows["b2"]) > 0
-    return _fractions(rows.assign(value=agrees)[attention.notna()])
+    groups = rows[attention.notna()].groupby(["environment", "algorithm"], sort=False)
+    return _fractions(agrees[group.index] for _, group in groups)
 
 
 def small_dataset(results: Results, data: xr.Dataset) -> pd.DataFrame:

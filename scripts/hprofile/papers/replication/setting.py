@@ -1,12 +1,16 @@
 """How the agents of a study differ from those of the paper: in number, training, environment or method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from hprofile.analyses.perturbation_test.settings import PerturbationTest
+from hprofile.config.environments import Environment
 from hprofile.config.root import Config
-from hprofile.config.study import AgentName
+from hprofile.config.study import AgentName, Study
 from hprofile.papers.replication import papers
+from hprofile.sentences import listed
 
 Groups = Sequence[Sequence[AgentName]]  # none of which is empty
+Game = tuple[str, str]  # whose version it is, and its name
 
 
 def _span(numbers: list[int]) -> str:
@@ -26,6 +30,34 @@ def scale(config: Config, groups: Groups, full: papers.Scale, single: bool) -> s
         return f"single agents{length} (paper scale: {full.steps:,})"
     sizes = _span([len(group) for group in groups])
     return f"n = {sizes} a group{length} (paper scale: {full.agents}, for {full.steps:,})"
+
+
+def game(wanted: papers.PaperEnvironment, stand_in: Environment) -> Game:
+    """Name the game that is really played in the place of one of the papers'."""
+    if stand_in.is_designed:
+        return "the redesigned", wanted.name
+    return "MinAtar's" if getattr(stand_in, "is_minatar", False) else wanted.maker, wanted.name
+
+
+def in_words(games: Iterable[Game]) -> str:
+    """List games, as in `Atari's Pong and Breakout`."""
+    names: dict[str, list[str]] = {}
+    for maker, name in dict.fromkeys(games):
+        names.setdefault(maker, []).append(name)
+    return listed(f"{maker} {listed(some)}".strip() for maker, some in names.items())
+
+
+def recolourings(study: Study, environments: Iterable[str], objects: Iterable[str]) -> list[str]:
+    """Name the study's conditions that give just these objects another colour. Hiding them is another experiment."""
+    test = study.perturbation_test
+    if not isinstance(test, PerturbationTest):
+        return []
+    return [
+        name
+        for environment in environments
+        for name, condition in test.conditions_of(environment).items()
+        if not condition.hide and set(condition.objects) == set(objects)
+    ]
 
 
 def departures(config: Config, groups: Groups, full: papers.Scale, methods: Sequence[str], shows_agents: bool) -> str:

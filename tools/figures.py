@@ -23,6 +23,7 @@ from hprofile.errors import HProfileError
 from hprofile.layout import Layout
 from hprofile.papers.replication import ledger, matching, papers
 from hprofile.papers.replication.figures import make_target
+from hprofile.papers.replication.verdicts import span
 from hprofile.parallel import in_parallel, using_cores
 from hprofile.sentences import counted
 from hprofile.stats.results import Results, write_table
@@ -101,6 +102,7 @@ def page(claims: pd.DataFrame) -> str:
     """Write the ledger as a page: the main claims, then all of them by how their studies differ from the papers'."""
     main_claims = [_in_short(row) for row in claims.set_index("name", drop=False).loc[MAIN_CLAIMS].to_dict("records")]
     lines = [INTRODUCTION, "## The main claims", "", *_table(list(main_claims[0]), main_claims)]
+    lines += ["The full list says how each run's agents and their training differ from the paper's.", ""]
     lines += ["## All claims", "", ledger.counts(claims), ""]
     rows = sorted(ledger.in_words(claims), key=lambda row: (not row["Measured"], row["Figure"].startswith("counter")))
     heads = [head for head in rows[0] if head != "What differs"]
@@ -118,9 +120,11 @@ def _in_short(row: Mapping[Any, Any]) -> dict[str, str]:
     return {
         "Claim": f"{row['claim']} ({row['source']})",
         "Published": row["published"],
+        "Accepted": span(row["low"], row["high"]),
         "Here (95% interval)": ledger.effect_in_words(row),
         "Run": f"{counted(row['agents'], 'agent')} in {row['games']}" if is_measured else "",
-        "Verdict": f"**{verdict}**. {row['note']}".strip() if is_measured else "Not tested",
+        "Verdict": verdict if is_measured else "not tested",
+        "Note": row["note"] if is_measured else "",
     }
 
 

@@ -16,6 +16,7 @@ from hprofile import cli
 from hprofile.analyses.counterfactuals.settings import Hypothesis
 from hprofile.analyses.perturbation_test.settings import Condition
 from hprofile.config import algorithms
+from hprofile.config.ablation import TrainingAblation
 from hprofile.config.atari_view import AtariView
 from hprofile.config.base import Settings
 from hprofile.config.comparisons import Comparison, PrimaryTest
@@ -158,6 +159,7 @@ def config():
     yield "## Environments"
     yield from keys("### Any Gymnasium environment", CustomEnvironment)
     yield from keys("### One of its objects", Selection)
+    yield from keys("### ablate", TrainingAblation)
     yield from keys("### An Atari game with your own preprocessing", AtariView, CustomEnvironment)
     yield from keys("### A ready dataset", ReadyDataset, CustomEnvironment)
     yield from keys("### Custom Pong", Pong, CustomEnvironment)

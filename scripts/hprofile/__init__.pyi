@@ -1,5 +1,6 @@
 from .callback import ProfileCallback as ProfileCallback
 from .config.atari_view import atari as atari
+from .cure.ablate import Ablate as Ablate
 from .datasets import LabeledDataset as LabeledDataset
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.playing import reliance as reliance

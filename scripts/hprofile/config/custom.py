@@ -257,7 +257,7 @@ class CustomEnvironment(InspectedEnvironment):
 
     @property
     def appearance(self) -> Hashable:
-        return json.dumps(self.plain() | {"options": None})
+        return json.dumps(self.model_dump(mode="json", exclude={"ablate"}) | {"options": None})
 
     @property
     def files(self) -> list[Path]:
@@ -267,6 +267,8 @@ class CustomEnvironment(InspectedEnvironment):
 def without_labels(environment: dict[str, Any]) -> dict[str, Any]:
     """Reduce an environment's stored settings to those that decide what an agent sees in it and is paid."""
     if "factory" not in environment:  # a built-in one, whose labels are no settings
+        return environment
+    if "ablate" in environment:  # then the labels decide what it sees
         return environment
     own_view = {key: environment[key] for key in ("wrappers", *VIEW_KEYS) if key in environment}
     is_shipped = _is_shipped_atari(environment["id"]) and not own_view

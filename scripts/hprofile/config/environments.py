@@ -5,10 +5,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, SerializeAsAny, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, TypeAdapter
 
 from hprofile.config import zoo
-from hprofile.config.base import Settings, dispatch
+from hprofile.config.ablation import AblationOrNames
+from hprofile.config.base import Settings, dispatch, omit_if_default
 from hprofile.errors import HProfileError
 from hprofile.registry import ENVIRONMENTS
 from hprofile.user_code import local_files, resolve
@@ -44,9 +45,11 @@ class Environment(Settings):
     Attributes:
         id: A Gymnasium id, `module:id` if a module registers it, or the folder of an RL Zoo run. To keep such a
             folder's settings under another id, give the folder as `zoo`.
+        ablate: Objects that are ablated in a part of the training episodes, and in no evaluation.
     """
 
     id: str
+    ablate: AblationOrNames = omit_if_default(None)
 
     @property
     def title(self) -> str:
@@ -224,10 +227,19 @@ def _build(values: Any) -> Any:
     is_other_game = _is_users_entry(name) or (built_in and not ENVIRONMENTS[str(name)].atari)
     if values.keys() & VIEW_KEYS and not is_other_game:
         return resolve("hprofile.config.atari_view:AtariView").model_validate(values)
-    if _is_users_entry(name) or (built_in and values.keys() & own.known_keys() == {"id"}):
+    if _is_users_entry(name) or (built_in and values.keys() & own.known_keys() <= {"id", "ablate"}):
         return dispatch(ENVIRONMENTS, "id", Environment).func(values)  # type: ignore[call-arg]
     return own.model_validate(values)
 
 
-AnyEnvironment = Annotated[SerializeAsAny[Environment], BeforeValidator(_build)]
+def _check_ablated(environment: Environment) -> Environment:
+    try:
+        if environment.ablate:
+            environment.ablate.check_names(environment.objects)
+    except HProfileError as error:
+        raise ValueError(f"ablate: {error}") from None
+    return environment
+
+
+AnyEnvironment = Annotated[SerializeAsAny[Environment], BeforeValidator(_build), AfterValidator(_check_ablated)]
 parse_environment = TypeAdapter[Environment](AnyEnvironment).validate_python

@@ -7,11 +7,15 @@ from hprofile import environments
 from hprofile.config.custom import CustomEnvironment
 from hprofile.config.environments import Environment
 from hprofile.registry import ENVIRONMENTS
+from hprofile.training.ablating import AblatedEpisodes
 from hprofile.user_code import resolve
 
 
 def vectorised(settings: Environment, n_envs: int) -> VecEnv:
     """Return a VecEnv that behaves as `n_envs` copies of `environments.make(settings)`."""
+    if settings.ablate:  # the batched simulators have no labels
+        make = lambda: _counting_from_zero(AblatedEpisodes(environments.make(settings), settings))  # noqa: E731
+        return DummyVecEnv([make] * n_envs)
     if isinstance(settings, CustomEnvironment):
         if settings.is_minatar and settings.found.symbols and not settings.wrappers and settings.depth == 1:
             return resolve("hprofile.environments.minatar:BatchedMinAtar")(settings.id, settings.options, n_envs)

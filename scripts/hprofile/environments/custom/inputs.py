@@ -53,6 +53,11 @@ class Vector(Input):
             names = listed(np.array(self.objects)[self._masks[:, feature]])
             raise HProfileError(f"objects: feature {feature} is in {names}. List each object's own features.")
 
+    @property
+    def masks(self) -> np.ndarray:
+        """Booleans (object, feature), which are the same at every step."""
+        return self._masks
+
     def frame(self, observation: Any) -> Frame:
         return Frame(np.array(gym.spaces.flatten(self._space, observation), self.dtype), self._masks.view)
 

@@ -28,7 +28,8 @@ def _spaces(env: gym.Env) -> dict[str, gym.Space]:
     return dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {ONLY_INPUT: space}
 
 
-def _random_action(env: gym.Env, rng: np.random.Generator) -> Any:
+def random_action(env: gym.Env, rng: np.random.Generator) -> Any:
+    """Draw one of the allowed actions. It seeds the action space."""
     space = env.action_space
     space.seed(int(rng.integers(2**31)))
     if not env.has_wrapper_attr("action_masks") or isinstance(space, gym.spaces.Box):
@@ -65,7 +66,7 @@ def _transitions(env: gym.Env, title: str, rewards: OwnRewards | None) -> Iterat
             before = flat(start[0])
             if rewards:
                 rewards.clear()
-        observation, reward, terminated, truncated, _ = env.step(_random_action(env, rng))
+        observation, reward, terminated, truncated, _ = env.step(random_action(env, rng))
         if rewards:
             rewards.in_place_of(float(reward))
         after = flat(observation)
@@ -84,6 +85,11 @@ def find_stacks(env: gym.Env, transitions: list[Transition]) -> dict[str, Stack]
         if found := (fitting if (before != after).any() else []) or known:
             stacks[key] = found[0]
     return stacks
+
+
+def may_stack(env: gym.Env) -> bool:
+    """Return whether a wrapper enlarges an input so much that it could be a stack."""
+    return any(next(_possible_stacks(env, key), None) for key in _spaces(env))
 
 
 def _possible_stacks(env: gym.Env, key: str, kind: type = gym.Wrapper) -> Iterator[Stack]:

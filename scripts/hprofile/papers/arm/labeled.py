@@ -82,4 +82,4 @@ class ArmEnv(ObjectEnv):
 def make(settings: ArmTask, raw: RawEpisode, staged: bool) -> ArmEnv:
     """Build one of the two tasks with its labels."""
     kind = choice.ChoiceReaction if isinstance(settings, ChoiceReaction) else driving.RemoteDriving
-    return ArmEnv(kind(**settings.model_dump(exclude={"id"})), raw, settings)
+    return ArmEnv(kind(**settings.model_dump(exclude={"id", "ablate"})), raw, settings)

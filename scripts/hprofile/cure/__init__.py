@@ -1,0 +1,1 @@
+"""Removing a shortcut: training without it, and repairing an agent that has learned it."""

@@ -79,4 +79,4 @@ format: setup
 	$(BIN)/snakefmt Snakefile rules scripts/library.smk
 
 benchmarks: setup
-	set -e; for name in rollout policy lrp methods policy objects scaling atari precision arm arm_memory live command diagnose report paper_scale training; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in rollout policy lrp methods policy objects scaling atari precision arm arm_memory live command diagnose report paper_scale training ablate repair; do $(BIN)/python benchmarks/$$name.py; done

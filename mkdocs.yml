@@ -17,6 +17,7 @@ nav:
       - how-to/preprocessing.md
       - how-to/game.md
       - how-to/groups.md
+      - how-to/repair.md
       - how-to/cluster.md
       - how-to/figures.md
       - how-to/extend.md

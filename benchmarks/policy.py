@@ -9,8 +9,8 @@ from stable_baselines3 import PPO
 from torch.nn.functional import linear
 
 import hprofile
-from hprofile.policies.interface import Interface
 from common import nature_agent
+from hprofile.policies.interface import Interface
 
 
 def microseconds(calls, **contenders):

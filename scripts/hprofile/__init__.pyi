@@ -1,6 +1,7 @@
 from .callback import ProfileCallback as ProfileCallback
 from .config.atari_view import atari as atari
 from .cure.ablate import Ablate as Ablate
+from .cure.repair import repair as repair
 from .datasets import LabeledDataset as LabeledDataset
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.playing import reliance as reliance

@@ -89,7 +89,7 @@ def _add_environment(parser: argparse.ArgumentParser, required: bool, datasets: 
     )
 
 
-def _add_agent_options(parser: argparse.ArgumentParser) -> None:
+def _add_agent_options(parser: argparse.ArgumentParser, has_methods: bool = True) -> None:
     add = parser.add_argument
     add("--loader", metavar="MODULE:FUNCTION", help="a function from a path to an hprofile.Agent")
     add("--allow-pickle", action="store_true", help="read a zip's custom classes, which can run code")
@@ -113,13 +113,8 @@ def _add_agent_options(parser: argparse.ArgumentParser) -> None:
         help="of an ONNX file: a key, or a state's output",
     )
     add("--divide-by-255", action=argparse.BooleanOptionalAction, help="whether an ONNX file takes images from 0 to 1")
-    add(
-        "--option",
-        dest="method_options",
-        action=_Pairs,
-        metavar="KEY=VALUE",
-        help="such as first_layer=zplus",
-    )
+    if has_methods:
+        add("--option", dest="method_options", action=_Pairs, metavar="KEY=VALUE", help="such as first_layer=zplus")
     add("--act", choices=["greedy", "sample"], help="how agents choose their actions (default: as in training)")
     add("--seed", type=int, default=0, metavar="N", help="the seed of the episodes (default: 0)")
 
@@ -176,6 +171,22 @@ def _parser() -> argparse.ArgumentParser:
     profile = command("profile", "profile your checkpoints: a table, trajectories.nc and a report")
     _add_study(profile, "results/profile", is_diagnosis=False)
     _add_environment(profile, required=True)
+
+    repair = command("repair", "train a copy of an agent not to depend on some objects, and test whether that worked")
+    add = repair.add_argument
+    add("checkpoint", metavar="CHECKPOINT", help="one file, which is never changed")
+    add("--ablate", action="append", required=True, metavar="NAME", help="an object to do without; can be repeated")
+    add("--out", required=True, metavar="FILE", help="for the repaired agent, in the format of the checkpoint")
+    add("--method", choices=["distillation", "reward"], help="(default: by the objects' verdicts)")
+    add("--steps", type=int, default=100_000, metavar="N", help="to train for (default: %(default)s)")
+    add("--learning-rate", type=float, default=3e-4, metavar="RATE", help="Adam's (default: %(default)s)")
+    add("--gamma", type=float, default=0.99, metavar="DISCOUNT", help="of the rewards (default: %(default)s)")
+    add("--budget", type=int, metavar="N", help="steps for each of the two tests (default: as for diagnose)")
+    add("--max-steps", type=int, default=27_000, metavar="N", help="the step at which an episode is truncated")
+    add("--smallest-loss", type=float, default=0.2, metavar="PART", help="that matters (default: %(default)s)")
+    add("--cores", type=_cores, metavar="N", help="cores to use (default: all)")
+    _add_agent_options(repair, has_methods=False)
+    _add_environment(repair, required=True, datasets=False)
 
     add = command(
         "benchmark", "score the verdicts and the saliency methods on tasks whose answer is known"
@@ -243,6 +254,10 @@ def _execute(args: argparse.Namespace, warned: list[str]) -> object:
             from hprofile.commands.diagnose import diagnose_checkpoints
 
             return diagnose_checkpoints(args)
+        case "repair":
+            from hprofile.commands.repair import repair_checkpoint
+
+            return repair_checkpoint(args)
         case "profile":
             from hprofile.commands.profile import profile_checkpoints
 

@@ -11,11 +11,12 @@ import hprofile
 from hprofile import environments
 from hprofile.config.environments import parse_environment
 from hprofile.config.reading import read_config
+from hprofile.studies.loading import load_config
 from hprofile.user_code import module_of
-from manual import DOCS, blocks, follow
+from manual import DOCS, blocks, follow, save_files
 
 FOLLOWED = ["../README.md", "tutorial.md", "reference/arm.md"]
-HOW_TO = ("shipped", "sb3", "torch", "memory", "preprocessing", "game", "groups", "extend")
+HOW_TO = ("shipped", "sb3", "torch", "memory", "preprocessing", "game", "groups", "repair", "extend")
 FOLLOWED += [f"how-to/{name}.md" for name in HOW_TO]
 
 
@@ -62,6 +63,16 @@ def test_a_new_game(tmp_path):
 def test_two_groups(tmp_path):
     follow("how-to/groups.md", tmp_path)
     assert "ANOSIM" in (tmp_path / "results/rates/summary.txt").read_text()
+
+
+def test_removing_a_shortcut(tmp_path, monkeypatch):
+    save_files("tutorial.md", tmp_path)
+    for printed in (follow("how-to/repair.md", tmp_path), "".join(blocks("how-to/repair.md", "text"))):
+        assert "probability 0: light is needed" in printed and "probability 1: light is not needed" in printed
+        assert "The agent is cured" in printed and "'light': 'not needed'" in printed
+    monkeypatch.chdir(tmp_path)
+    config = load_config(read_config("config.yaml"))
+    assert list(config.datasets(config.studies["light"]).values()) == [["plain", "ablated"]]
 
 
 def test_the_arm(tmp_path):

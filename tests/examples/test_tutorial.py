@@ -20,9 +20,17 @@ def assert_names_the_shortcut(summary):
     assert 256 <= int(step[1]) <= 768 and "differ by more than chance" in text
 
 
-def test_the_tutorial_finds_the_shortcut_and_its_report_opens_with_it(tmp_path, browser):
-    assert_names_the_shortcut(follow("tutorial.md", tmp_path))
-    assert_names_the_shortcut(*blocks("tutorial.md", "text"))
+def assert_confirms_the_cure(printed):
+    text = " ".join(printed.split())
+    assert "The agent is cured" in text and "light was `needed`, and is now `not needed`" in text
+    leaky, repaired, fair = map(float, re.findall(r"\.zip: ([\d.]+) ±", text))
+    assert leaky < 11 and repaired > fair - 0.5 > 15
+
+
+def test_the_tutorial_finds_and_removes_the_shortcut_and_its_report_opens_with_it(tmp_path, browser):
+    for printed in (follow("tutorial.md", tmp_path), "".join(blocks("tutorial.md", "text"))):
+        assert_names_the_shortcut(printed)
+        assert_confirms_the_cure(printed)
     with opened(browser, tmp_path / "results/diagnosis/index.html") as page:
         assert_names_the_shortcut(page.inner_text(".summary"))
         assert page.locator(".summary").bounding_box()["y"] < 200 and page.is_visible(".summary ~ figure img")

@@ -193,7 +193,7 @@ def reliance(
     policy = load_agent(agent).acting(act)
     with using_cores(cores):
         measured = measure_reliance(
-            lambda step: policy, [1], environment, _all_objects(environment), settings, evaluation.seed
+            lambda step: policy, [1], environment, all_objects(environment), settings, evaluation.seed
         )
     conditions = verdicts.conditions_of(measured)
     returns = measured["returns"][list(conditions["intervention"]).index(UNTREATED.kind)].dropna("episode")
@@ -262,7 +262,7 @@ def sufficient_objects(
     environment = _playable(env, objects, **env_options)
     policy = load_agent(agent).acting(act)
     with using_cores(cores), EnvPool(environment) as envs:
-        tested = _all_objects(environment)
+        tested = all_objects(environment)
         ablations = Ablations(envs, lambda: policy, None, tested, settings, evaluation.seed, "the agent")
         if not establish_skill(ablations).has_learned:
             raise HProfileError("the agent does not clearly beat random play, so it has no skill for a set to keep.")
@@ -274,6 +274,7 @@ def sufficient_objects(
     return table
 
 
-def _all_objects(environment: Environment) -> Members:
+def all_objects(environment: Environment) -> Members:
+    """Return the objects and groups that `reliance` tests."""
     group_of = {name: group for group, members in environment.default_groups.items() for name in members}
     return chosen_objects(environment, group_of, None)

@@ -325,6 +325,11 @@ class Agent:
         """Mark an agent whose loader has seen to the scale of its bytes. SB3 also ignores a discrete space's start."""
         return self._with(_knows_its_scale=True, _ignores_start=ignores_start, _is_ours=is_ours)
 
+    @property
+    def is_from_sb3(self) -> bool:
+        """Whether a loader has made its modules of a zip, a checkpoint or a model, so that they are not the user's."""
+        return self._knows_its_scale
+
     def with_action_space(self, space: gym.Space | None) -> Self:
         """Return the agent for an environment with this action space, if it is known."""
         return self if space is None else self._with(action_space=space)
@@ -392,6 +397,11 @@ class Agent:
         if self.action_space is None:
             return self.log_std is not None or self.bound != "clip"
         return isinstance(self.action_space, gym.spaces.Box)
+
+    @property
+    def first_action(self) -> int | np.ndarray:
+        """The discrete action that the first output of each choice stands for."""
+        return 0 if self._ignores_start else getattr(self.action_space, "start", 0)
 
     def action_slices(self, width: int) -> list[slice]:
         """Return which of so many outputs belong to each dimension of the action."""

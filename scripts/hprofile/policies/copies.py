@@ -18,6 +18,11 @@ def uncompiled(module: Any) -> Any:
     return getattr(module, "_orig_mod", module)
 
 
+def is_noise_scale(name: str) -> bool:
+    """Return whether a parameter of this name is the σ of a noisy layer."""
+    return bool(re.search(r"(weight|bias|\b[wb])_?sigma$|sigma_?(weight|bias|[wb])$", name))
+
+
 def for_analysis(modules: nn.ModuleDict) -> nn.ModuleDict:
     """Copy modules as `Agent.frozen` describes, and refuse weights that are not numbers."""
     shared: dict[int, Any] = {id(w): nn.Parameter(w.detach(), requires_grad=False) for w in modules.parameters()}
@@ -28,7 +33,7 @@ def for_analysis(modules: nn.ModuleDict) -> nn.ModuleDict:
         for name, child in parent._modules.items():
             parent._modules[name] = uncompiled(child)
     for name, weights in modules.named_parameters():
-        if re.search(r"(weight|bias|\b[wb])_?sigma$|sigma_?(weight|bias|[wb])$", name):  # a noisy layer keeps its means
+        if is_noise_scale(name):  # a noisy layer keeps its means
             weights.data = torch.zeros_like(weights)
     broken = itertools.chain(
         (name for name, weights in modules.named_parameters() if not weights.sum().isfinite()),

@@ -72,13 +72,7 @@ def load_agent(
         >>> hprofile.load_agent("model.zip").outputs(np.zeros((1, 4))).shape
         (1, 2)
     """
-    if isinstance(source, str) and shipped.is_name(source):
-        source = shipped.files(source)[0]
-    path = Path(hub.local(os.fspath(source))).expanduser() if isinstance(source, str | os.PathLike) else None
-    if path and hub.is_address(source) and path.is_dir():
-        path = _only_checkpoint(path, source)
-    if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves
-        path = Path(f"{path}.zip")
+    path = local_path(source)
     if path and is_onnx(path) and not vecnormalize:
         check_file(path)
         from hprofile.policies.onnx import OnnxAgent  # an extra
@@ -100,6 +94,18 @@ def load_agent(
         f"cannot make an agent of a {type(source).__name__}. Pass a checkpoint's path, an object with SB3's `predict`,"
         " hprofile.Agent(features, head), or hprofile.Agent.from_function(f, outputs=...)."
     )
+
+
+def local_path(source: object) -> Path | None:
+    """Return the file on this machine that an agent is loaded from, or None if the source is no path or address."""
+    if isinstance(source, str) and shipped.is_name(source):
+        source = shipped.files(source)[0]
+    path = Path(hub.local(os.fspath(source))).expanduser() if isinstance(source, str | os.PathLike) else None
+    if path and hub.is_address(source) and path.is_dir():
+        path = _only_checkpoint(path, source)
+    if path and not path.is_file() and Path(f"{path}.zip").is_file():  # SB3 adds the suffix when it saves
+        path = Path(f"{path}.zip")
+    return path
 
 
 def _of_model(model: Any, vecnormalize: Statistics) -> AnyAgent:
@@ -152,7 +158,7 @@ def _names_code(settings: object) -> bool:
     return any(map(_names_code, settings)) if isinstance(settings, list) else ":" in str(settings)
 
 
-def _only_checkpoint(folder: Path, address: AgentLike) -> Path:
+def _only_checkpoint(folder: Path, address: object) -> Path:
     first, *others = (found.path for found in candidates(str(folder), own_loader=False))
     if others:
         raise HProfileError(f"{address} holds several checkpoints. Name one, as in {address}/{first.name}.")

@@ -26,6 +26,7 @@ from hprofile.storage.store import evenly_spaced
 
 EARLIER_SHARE = 1 / 16  # of the budget, for each checkpoint that only dates a need
 CHEAP_SHARE = 0.5  # of the budget: a sufficient set is sought unasked if it takes no more
+IN_STEP_NOTE = "The loss is that of a donor which starts with the episode."
 
 Row = dict[str, object]
 
@@ -142,7 +143,7 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
         "It did not vary in these episodes.": is_untested and not is_cropped,
         f"The losses are those of a group of {len(finding.unit)}.": len(finding.unit) > 1,
         f"{' and '.join(finding.tied)} have to agree, so the loss is that of resampling both.": finding.tied,
-        "The loss is that of a donor which starts with the episode.": resampled.kind == IN_STEP,
+        IN_STEP_NOTE: resampled.kind == IN_STEP,
         f"{cut_off:.0%} of the unaltered episodes were truncated.": cut_off,
     }
     return {

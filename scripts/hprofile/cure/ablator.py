@@ -16,6 +16,7 @@ from hprofile.environments.labels import labels_of
 from hprofile.environments.object_env import RawEpisode
 from hprofile.errors import HProfileError
 from hprofile.interventions import UNALTERED
+from hprofile.interventions.resampling import Taping
 from hprofile.interventions.schedule import AblationSchedule
 
 
@@ -93,6 +94,8 @@ class Ablator:
             for name, view in self._inputs.items()
         }
         ablated = intervention.on_observation(frames)
+        if isinstance(intervention, Taping):  # which has only looked
+            return observation
         given = {name: _one(ablated[name], view.format) for name, view in self._inputs.items()}
         if None in given:
             return given[None]

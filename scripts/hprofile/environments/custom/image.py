@@ -107,9 +107,14 @@ class Image(Input):
         box = tuple(slice(*span) if span else slice(None) for span in (selection.y, selection.x))
         mask[box] = not selection.colour
         for colour in selection.colour or ():
-            distance = abs(np.atleast_3d(frame[box]) * np.float32(255 / self._white) - shade(colour, frame))
-            mask[box] |= (distance <= selection.tolerance + 0.5).all(axis=2)
+            mask[box] |= self._is_near(frame[box], shade(colour, frame), selection.tolerance + 0.5)
         return mask
+
+    def _is_near(self, pixels: np.ndarray, colour: np.ndarray, reach: float) -> np.ndarray:
+        if pixels.dtype == np.uint8 and pixels.size:  # many times faster, which counts in training
+            low, high = np.ceil(colour - reach).clip(0, 255), np.floor(colour + reach).clip(0, 255)
+            return cv2.inRange(pixels, tuple(low.tolist()), tuple(high.tolist())) > 0
+        return (abs(np.atleast_3d(pixels) * np.float32(255 / self._white) - colour) <= reach).all(axis=2)
 
     def _labeled(self, frame: np.ndarray) -> Mapping[str, np.ndarray]:
         assert self._function is not None

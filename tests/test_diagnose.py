@@ -1,5 +1,6 @@
 """`score`, `reliance` and `diagnose`, on agents whose true dependence is known."""
 
+import copy
 import functools
 import os
 import re
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
+from stable_baselines3 import PPO
 from torch import nn
 
 import hprofile
@@ -227,3 +229,12 @@ def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path):
     for name in ("h", "score", "untrained_share"):
         np.testing.assert_allclose(first[name], second[name], rtol=1e-5)
     assert hprofile.score(reader(gain=2.25), Signs)["score"].mean() == first["score"][1, -1]
+
+
+def test_a_run_of_one_live_model_is_refused_and_its_copies_are_not():
+    model = PPO("MlpPolicy", "CartPole-v1")
+    with pytest.raises(hprofile.HProfileError, match="steps 0 and 64 of agent/0 are one network"):
+        hprofile.diagnose({step: hprofile.load_agent(model) for step in (0, 64)}, "CartPole-v1")
+    copies = {step: copy.deepcopy(hprofile.load_agent(model)) for step in (0, 64)}
+    found = hprofile.diagnose(copies, "CartPole-v1", episodes=0, samples=10, cores=1)
+    assert found.trajectories["step"].values.tolist() == [0, 64]

@@ -164,9 +164,19 @@ def reliance():
     yield from (column for _, column in table.select_dtypes("number").items())
 
 
+def shift():
+    agent = hprofile.Agent(layer([[1, 0], [0, 1]]), layer([[0, 0], [9, 3]]))
+    turned = {"wrappers": [{gym.wrappers.TransformObservation: {"func": np.abs, "observation_space": None}}]}
+    table = hprofile.diagnose({1: agent}, Signs, shifted=turned, methods="swap", cores=1, budget=10_000).shift
+    yield from (column for _, column in table.select_dtypes("number").items())
+
+
 def measurement(name):
     if name == "reliance":  # which plays little unless the agent has a skill
         yield from reliance()
+        return
+    if name == "shift":
+        yield from shift()
         return
     game, actions = ("BreakoutNoFrameskip-v4", 4) if name == "counterfactuals" else ("hprofile/DualPong-v0", 3)
     claim = dict.fromkeys(["concepts", "representation", "behavior"], "") | {"prediction": "changes"}

@@ -18,3 +18,4 @@ with suppress(ImportError):
         _register(f"hprofile/{_name}-v0", "hprofile.papers.pong.env:PongEnv", kwargs={"version": _version})
     _register("hprofile/ChoiceReaction-v0", "hprofile.papers.arm.choice:ChoiceReaction")
     _register("hprofile/RemoteDriving-v0", "hprofile.papers.arm.driving:RemoteDriving")
+    _register("hprofile/CoinAndFlag-v0", "hprofile.known_truth.coins:CoinAndFlag")

@@ -158,6 +158,14 @@ def _parser() -> argparse.ArgumentParser:
     _add_study(diagnose, "results/diagnosis", is_diagnosis=True)
     _add_environment(diagnose, required=False)
     add = diagnose.add_argument
+    add("--shifted", metavar="ENV", help="a second environment to test in: an id, MODULE:FUNCTION or a YAML file")
+    add(
+        "--shifted-option",
+        dest="shifted_options",
+        action=_Pairs,
+        metavar="KEY=VALUE",
+        help="an option of that, or of the first environment if there is no --shifted",
+    )
     add("--budget", type=int, metavar="N", help="steps for each agent's test (default: 400,000 with images, else 2M)")
     add("--max-episodes", type=int, metavar="N", help="the most for each ablation (default: 32 times its first round)")
     add(

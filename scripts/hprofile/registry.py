@@ -163,6 +163,7 @@ ANALYSES = {
     "order": "hprofile.papers.analyses.order:ANALYSIS",
     "hypotheses": "hprofile.analyses.counterfactuals:ANALYSIS",
     "reliance": "hprofile.analyses.reliance:ANALYSIS",
+    "shifted": "hprofile.analyses.shift:ANALYSIS",
 }
 ALWAYS_ON = ("overview", "comparisons")
 

@@ -23,6 +23,7 @@ class Subject:
     name: str
     run: Run
     data: LabeledDataset | PathLike | None = None  # the dataset, or its file
+    shifted: Environment | None = None  # the study's, within one process, where it need not be known by any name
 
     @property
     def steps(self) -> list[int]:

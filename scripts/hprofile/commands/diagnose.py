@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hprofile import shipped
 from hprofile.allocator import keep_freed_memory
-from hprofile.commands.arguments import environment_from
+from hprofile.commands.arguments import environment_entry, environment_from
 from hprofile.diagnosis.diagnose import diagnose
 from hprofile.diagnosis.groups import GroupsLike
 from hprofile.errors import HProfileError
@@ -20,6 +20,7 @@ def diagnose_checkpoints(args: argparse.Namespace) -> str:
     diagnosis = diagnose(
         _groups(args.checkpoints),
         environment_from(args),
+        shifted=environment_entry(args.shifted, {"options": args.shifted_options} if args.shifted_options else {}),
         methods=args.method,
         method_options=args.method_options,
         samples=args.samples,

@@ -9,7 +9,8 @@ from hprofile.config.base import Settings
 from hprofile.errors import HProfileError, unknown
 from hprofile.registry import ALWAYS_ON, ANALYSES, load_analysis
 
-OWN_KEYS = ("perturbation_test", "ball_test", "hypotheses", "reliance")  # any other analysis goes under `checks`
+# Any other analysis goes under `checks`.
+OWN_KEYS = ("perturbation_test", "ball_test", "hypotheses", "reliance", "shifted")
 
 
 def settings_of(analysis: str) -> BeforeValidator:

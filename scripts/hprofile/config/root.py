@@ -17,6 +17,7 @@ from hprofile.config.training import Training
 from hprofile.registry import ALGORITHMS, METHODS, Registry
 
 SWAPPED = "_swapped"  # ends the name of the folder of datasets that are drawn for odd seeds
+_NAMING = ("environments", "studies")
 
 
 def _typed_by_name(registry: Registry) -> BeforeValidator:
@@ -68,6 +69,18 @@ class Config(Settings):
     methods: Annotated[dict[Name, AnyMethod], _typed_by_name(METHODS)] = {}  # noqa: RUF012
     evaluation: Evaluation = Evaluation()
     studies: Annotated[dict[Name, Study], Field(min_length=1)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shifted_by_name(cls, values: Any) -> Any:
+        """Replace a study's `shifted` by the entry under `environments` that it names."""
+        if not isinstance(values, Mapping) or not all(isinstance(values.get(key), Mapping) for key in _NAMING):
+            return values
+        entries, studies = (dict(values[key]) for key in _NAMING)
+        for name, study in studies.items():
+            if isinstance(study, Mapping) and isinstance(study.get("shifted"), str):
+                studies[name] = {**study, "shifted": entries.get(study["shifted"], study["shifted"])}
+        return {**values, "studies": studies}
 
     @model_validator(mode="after")
     def _studies_know_the_imported(self) -> Self:

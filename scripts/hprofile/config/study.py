@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 from hprofile.config.analyses import OWN_KEYS, parse_checks, settings_of
 from hprofile.config.base import Name, S, Seeds, Settings, Several, Switch, omit_if_default
 from hprofile.config.comparisons import Comparison, Contrast, Primary
+from hprofile.config.environments import AnyEnvironment
 from hprofile.config.sampling import DatasetSettings
 
 
@@ -43,6 +44,8 @@ class Study(Settings):
         ball_test: Which ball a Custom Pong agent goes for. `true` turns it on.
         hypotheses: Counterfactual tests in an Atari game, by name.
         reliance: Which objects each agent needs, by ablation. `true` turns it on.
+        shifted: A second environment with the same objects, in which the agents are tested but not trained. It is a
+            name under `environments`, or an entry like those.
     """
 
     description: str = ""
@@ -60,6 +63,7 @@ class Study(Settings):
     ball_test: Switch[Annotated[Settings, settings_of("ball_test")]] = None
     hypotheses: dict[Name, Annotated[SerializeAsAny[Settings], settings_of("hypotheses")]] = {}  # noqa: RUF012
     reliance: Switch[Annotated[Settings, settings_of("reliance")]] = None
+    shifted: AnyEnvironment | None = omit_if_default(None)
 
     named_by_algorithm: bool = omit_if_default(False)  # whether a lone group is named by algorithm, not environment
     derived = ("named_by_algorithm",)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from hprofile.analyses import catalog
 from hprofile.analyses.overview import leading_figures
-from hprofile.config.arguments import EnvLike, Objects, as_environment
+from hprofile.config.arguments import EnvLike, Objects, as_environment, as_shifted
 from hprofile.config.base import validate
 from hprofile.config.comparisons import Comparison, PrimaryTest
 from hprofile.config.imported import as_name
@@ -49,6 +49,7 @@ class Diagnosis:
         reliance: A row for each agent, object and method: those of `reliance.csv` for the last checkpoints.
         comparisons: The rows of `anosim.csv`, `trajectory.csv` and `reliance_comparisons.csv`, whose `test` is
             "anosim", "trajectory" and "losses". A test takes two groups with two agents each.
+        shift: The rows of `shift.csv`, one for each agent and object. It is empty without a shifted environment.
     """
 
     def __init__(self, study: LocalStudy, warned: Sequence[str]) -> None:
@@ -60,6 +61,7 @@ class Diagnosis:
         self.reliance = pd.DataFrame()
         if "reliance.csv" in results.files:
             self.reliance = last_rows(results.table("reliance")).reset_index(drop=True)
+        self.shift = results.table("shift") if "shift.csv" in results.files else pd.DataFrame()
         tests = {test: results.table(name) for test, name in COMPARISONS.items() if f"{name}.csv" in results.files}
         tables = [table.assign(test=test)[["test", *table.columns]] for test, table in tests.items()]
         self.comparisons: pd.DataFrame = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
@@ -95,6 +97,7 @@ def diagnose(
     env: EnvLike | None = None,
     *,
     objects: Objects | None = None,
+    shifted: EnvLike | None = None,
     methods: MethodName | Sequence[MethodName] | None = None,
     method_options: Mapping[str, object] | None = None,
     samples: int | None = None,
@@ -133,6 +136,8 @@ def diagnose(
         env: A Gymnasium id, a vector environment, a function that makes either kind, or an entry as in a config.
             Checkpoints that hprofile has trained, and the `shipped:` agents, know their own.
         objects: The objects to test, as for `collect`. By default they are the environment's own.
+        shifted: A second environment with the same objects, in which the last checkpoints are tested too. It takes
+            the preprocessing of `env`. With only keys, as in `{"options": {"gravity": 5}}`, it is `env` with those.
         methods: The saliency methods, as for `profile`. One that fails is left out with a warning. The default is
             swap, and LRP too if all agents are torch networks.
         method_options: Options, each of which goes to the methods that have it.
@@ -163,8 +168,8 @@ def diagnose(
         **env_options: The environment's other keys, as for `collect`, such as `frame_stack`.
 
     Returns:
-        An object with `summary`, `trajectories`, `reliance` and `comparisons`. Its `plot()` draws the leading figure,
-        and `save(folder)` writes the report with its files.
+        An object with `summary`, `trajectories`, `reliance`, `comparisons` and `shift`. Its `plot()` draws the leading
+        figure, and `save(folder)` writes the report with its files.
 
     Raises:
         HProfileError: If a checkpoint cannot be loaded, an agent cannot play the environment, or `out` cannot be
@@ -218,6 +223,7 @@ def diagnose(
             dataset=without_none(samples=samples, window=window, seed=seed),
             scores=plays,
             reliance=plays and reliance,
+            shifted=None if shifted is None else as_shifted(shifted, environment),
             named_by_algorithm=True,
         )
         study = LocalStudy(_with_comparisons(config), were_methods_chosen=methods is not None)

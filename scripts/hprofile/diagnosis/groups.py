@@ -12,7 +12,7 @@ from hprofile.config.root import Config
 from hprofile.config.study import AgentName
 from hprofile.errors import HProfileError
 from hprofile.importing.discovery import candidates
-from hprofile.policies.agent import AnyAgent
+from hprofile.policies.agent import Agent, AnyAgent
 from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.runs import LiveRun, import_agent
 from hprofile.storage.files import PathLike
@@ -100,11 +100,26 @@ def _bare_name(group: object) -> str:
 
 
 def _agents_by_step(run: Any, name: str, loading: Mapping[str, Any]) -> dict[int, AnyAgent]:
-    """Copy the agents of one `{step: agent}`. A lone agent is filed under step 1."""
+    """Load the agents of one `{step: agent}`. A lone agent is filed under step 1."""
     by_step = run if isinstance(run, Mapping) else {1: run}
     if not _is_run(by_step):
         raise HProfileError(
             f"a run must be a dict from whole steps to agents, but {name} has the keys {list(by_step)}."
         )
     how = {key: value for key, value in loading.items() if key not in ("loader", "step")}
-    return {int(step): load_agent(by_step[step], **how).frozen() for step in sorted(by_step)}
+    agents = {int(step): load_agent(by_step[step], **how) for step in sorted(by_step)}
+    _refuse_shared_weights(agents, name)
+    return {step: agent.frozen() for step, agent in agents.items()}
+
+
+def _refuse_shared_weights(agents: Mapping[int, AnyAgent], name: str) -> None:
+    """Stop a run that was gathered during training without copies, whose checkpoints would all be the last."""
+    steps: dict[tuple[int, ...], int] = {}
+    for step, agent in agents.items():
+        memory = tuple(one.data_ptr() for one in agent.modules().parameters()) if isinstance(agent, Agent) else ()
+        earlier = steps.setdefault(memory, step)
+        if memory and agents[earlier] is not agent:
+            raise HProfileError(
+                f"steps {earlier} and {step} of {name} are one network, whose weights are now those of its last update."
+                " Keep `copy.deepcopy(hprofile.load_agent(model))` at each step, or save checkpoints."
+            )

@@ -249,7 +249,7 @@ class LocalStudy:
     def _run_measurements(self, runs: Mapping[AgentName, Run], datasets: Mapping[AgentName, LabeledDataset]) -> None:
         for kind, measurement in catalog.measurements(self._study).items():
             for agent, run in runs.items():
-                subject = Subject(str(agent), run, datasets[agent])
+                subject = Subject(str(agent), run, datasets[agent], self._study.shifted)
                 for part, options in measurement.jobs(self.config, self._study, agent).items():
                     path = self._layout.measurement_path(STUDY, kind, agent, part)
                     self._held[path] = run_measurement(measurement, subject, options)

@@ -1,5 +1,6 @@
 """What hprofile asks of any environment: its return, its screen, and a label for each input feature."""
 
+import copy
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
+import numpy as np
 
 from hprofile.arrays import NamedInputs, Observation, as_dict, from_dict
 from hprofile.environments.formats import Format
@@ -90,6 +92,14 @@ class CountReturn(gym.Wrapper):
         return step
 
 
+def drawn_from(space: gym.Space, rng: np.random.Generator) -> np.ndarray:
+    """Return a flat sample of a space. A huge bound stands for none, so such features are standard normal."""
+    seeded = copy.deepcopy(space)
+    seeded.seed(int(rng.integers(2**31)))
+    values = np.asarray(gym.spaces.flatten(seeded, seeded.sample()), np.float32)
+    return np.where(abs(values) < 1e6, values, rng.standard_normal(len(values), np.float32))
+
+
 class ObjectEnv(gym.Wrapper):
     """An environment as the policy sees it, which knows where its objects are. Images are (channels, y, x).
 
@@ -136,6 +146,11 @@ class ObjectEnv(gym.Wrapper):
     def vector_labels(self) -> NamedInputs:
         """Return the labels of one step of each input that is a vector. They never change."""
         return {name: labels for name, labels in as_dict(self.labels()).items() if labels.ndim == 1}
+
+    def random_vector(self, name: str | None, rng: np.random.Generator) -> np.ndarray:
+        """Return one step of an input that is a vector, drawn from its space."""
+        space = self.observation_space
+        return drawn_from(space[name] if name and isinstance(space, gym.spaces.Dict) else space, rng)
 
     def faults(self) -> Iterator[str]:
         """Yield each reason why the latest observation is no sample for a dataset (Appendix C)."""

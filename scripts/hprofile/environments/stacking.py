@@ -10,7 +10,7 @@ import numpy as np
 from hprofile.arrays import NamedInputs, Observation, from_dict
 from hprofile.environments.formats import Format
 from hprofile.environments.labels import labels_of, mask_faults
-from hprofile.environments.object_env import ObjectEnv, RawEpisode
+from hprofile.environments.object_env import ObjectEnv, RawEpisode, drawn_from
 
 
 class Frame:
@@ -33,6 +33,7 @@ class Input:
     """One input of the policy: how it is made from what the environment gives, and which objects it can show."""
 
     space: gym.spaces.Box  # of one frame
+    own_space: gym.Space | None = None  # of a vector before it was flattened
     objects: Sequence[str]
     cropped: Sequence[str] = ()  # the objects that never reach the policy
     format: Format | None = None  # of one frame, as the user's environment gives it
@@ -90,6 +91,10 @@ class StackedEnv(ObjectEnv):
     def vector_labels(self) -> NamedInputs:
         vectors = [name for name, view in self.inputs.items() if len(view.space.shape) == 1]
         return {name: self._labels_of(name, self.frames[name][-1].masks) for name in vectors}
+
+    def random_vector(self, name: str | None, rng: np.random.Generator) -> np.ndarray:
+        view = self.inputs[name]
+        return drawn_from(view.space if view.own_space is None else view.own_space, rng)
 
     def faults(self) -> Iterator[str]:
         for name, view in self.inputs.items():

@@ -1,6 +1,6 @@
 """What is done to a set of objects during an episode: to the state, to the screen or to the observation."""
 
-from hprofile.interventions.ablations import Freeze, Hide, Hold, Recolour, Transform
+from hprofile.interventions.ablations import Freeze, Hide, Hold, Move, Recolour, Transform
 from hprofile.interventions.base import UNALTERED, Combined, Intervention
 from hprofile.interventions.resampling import Resample
 from hprofile.interventions.screen import UNLABELED, Screen, Snapshot
@@ -13,6 +13,7 @@ __all__ = [
     "Hide",
     "Hold",
     "Intervention",
+    "Move",
     "Recolour",
     "Resample",
     "Screen",

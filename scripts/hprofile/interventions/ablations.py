@@ -1,5 +1,6 @@
 """The ways to take objects away from a policy. The simulator itself is untouched."""
 
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -82,6 +83,32 @@ class Freeze(Hide):
             if first := self._first_seen.get((name, *image)):
                 edited.take(first.mask(name) & free, first.pixels)
         return edited
+
+
+@dataclass
+class Move(Hide):
+    """Objects are hidden, and drawn at another place that the seed picks. They pass behind the other objects."""
+
+    seed: tuple[int, ...] = field(kw_only=True)
+
+    def on_screen(self, screen: Screen) -> Screen:
+        edited = super().on_screen(screen)
+        free = ~screen.covered(except_by=[*self.objects, *screen.backdrops])
+        for name in _shown(screen, self.objects):
+            mask = screen.mask(name)
+            axes = mask.ndim - 2, mask.ndim - 1  # a grid's masks have channels first
+            offset = self._offset(mask.reshape(-1, *mask.shape[-2:]).any(axis=0))
+            edited.take(np.roll(mask, offset, axes) & free, np.roll(screen.pixels, offset, axes))
+        return edited
+
+    def _offset(self, mask: np.ndarray) -> tuple[int, ...]:
+        """Choose a move within the picture, by whole lengths of the object, so that a tile stays on its grid."""
+        moves = []
+        for places, length in zip(np.nonzero(mask), mask.shape, strict=True):
+            size = np.ptp(places) + 1
+            moves.append(range(-(places.min() // size) * size, length - places.max(), size))
+        offsets = [offset for offset in itertools.product(*moves) if any(offset)] or [(0, 0)]
+        return offsets[np.random.default_rng(self.seed).integers(len(offsets))]
 
 
 @dataclass

@@ -126,7 +126,7 @@ def _not_needed(objects: pd.DataFrame, is_all: bool) -> Iterator[str]:
     )
 
 
-def _untested(objects: pd.DataFrame) -> Iterator[str]:
+def _untested(objects: pd.DataFrame, last: pd.DataFrame) -> Iterator[str]:
     yield (
         f"Whether it reads {_names(objects.index, 'or')} is untested, since {'it' if len(objects) == 1 else 'each'}"
         " did not vary in what the agent saw."
@@ -134,6 +134,21 @@ def _untested(objects: pd.DataFrame) -> Iterator[str]:
     if len(alone := objects[objects["tested_with"] == 0]):
         taken = _one(alone) if len(alone) == len(objects) else _names(alone.index, "or")
         yield f"Taking {taken} away costs {_costs(alone, 'blank_loss', ' of its skill')}."
+    yield from _leads(last[last["object"].isin(objects.index) & (last["verdict"] == UNTESTED)])
+
+
+def _leads(rows: pd.DataFrame) -> Iterator[str]:
+    """Say whether the policy responds when objects that never vary are made to."""
+    varied = rows[rows["input_change"] > 0]
+    responds = (varied["action_change"] / varied["input_change"] >= MOVES_POLICY).groupby(varied["object"], sort=False)
+    how = "moved in the picture or varied within its space"
+    if len(names := responds.all().loc[lambda every: every].index):
+        yield f"Its actions do change when {_names(names, 'or')} is {how}, so it may read that."
+    if len(names := responds.any().loc[lambda some: ~some].index):
+        yield f"Its actions hardly change when {_names(names, 'or')} is {how}, so it may not read that."
+    for name, own in list(responds)[:MOST_NAMES]:
+        if 0 < own.sum() < len(own):
+            yield f"When {name} is {how}, {own.sum()} of {len(own)} agents change their actions, and may read it."
 
 
 def _inconclusive(rows: pd.DataFrame, agents: int, smallest_loss: float) -> Iterator[str]:
@@ -314,7 +329,7 @@ def sentences(results: Results, name: str, rows: pd.DataFrame) -> Iterator[str]:
     if len(idle := judged(NOT_NEEDED)):
         yield from _not_needed(idle, is_all=last["verdict"].eq(NOT_NEEDED).sum() == len(idle) * len(agents))
     if len(chosen := judged(UNTESTED)):
-        yield from _untested(chosen)
+        yield from _untested(chosen, last)
     if len(chosen := objects[(objects["verdict"] == DIFFERS) & ~needed_by_some]):
         tallies = [f"{key} ({tally})" for key, tally in chosen["tally"].items()]
         yield f"The agents' verdicts differ on {listed(tallies)}."

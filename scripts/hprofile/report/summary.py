@@ -9,7 +9,7 @@ from hprofile.analyses.overview.leading import leading_methods
 from hprofile.analyses.reliance.consensus import consensus, verdict_rows
 from hprofile.analyses.reliance.flags import IDLE
 from hprofile.analyses.reliance.verdicts import NEEDED, NOT_LEARNED
-from hprofile.report import differences, needs, verdicts
+from hprofile.report import differences, needs, shift, verdicts
 from hprofile.sentences import listed
 from hprofile.stats import learning
 from hprofile.stats.results import Results, last_rows
@@ -21,7 +21,7 @@ MOST_PARAGRAPHS = 8  # about groups
 
 
 def sentences(results: Results) -> Iterator[str]:
-    """Yield the paragraphs: what each group needs, where the groups differ, and what the words mean."""
+    """Yield what each group needs, how it fares under a shift, where groups differ, and what the words mean."""
     groups = results.each_group()
     rows = verdict_rows(results)
     profiles = {group: verdicts.profile_rows(results, data) for group, data in groups.items()}
@@ -34,6 +34,7 @@ def sentences(results: Results) -> Iterator[str]:
     if rest := [name for names in merged[MOST_PARAGRAPHS:] for name in names]:
         yield f"The report's tables have the other groups: {listed(rest)}."
 
+    yield from shift.paragraphs(results)
     if compared := [*differences.by_loss(results, rows), *differences.by_profile(results, profiles)]:
         yield " ".join(compared)
     if rows.empty and results.trajectories["cut_off"].mean() > 0.1:

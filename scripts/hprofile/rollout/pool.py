@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Self
 
 import gymnasium as gym
+import numpy as np
 
 from hprofile import environments
 from hprofile.arrays import NamedInputs, Observation
@@ -76,6 +77,11 @@ class EnvPool:
     def vector_labels(self) -> NamedInputs:
         """The environment's. Finding its `reuse` resets an instance, which can then tell."""
         return self.reuse and self._instances(1)[0].vector_labels()
+
+    def random_vectors(self, seed: tuple[int, ...]) -> NamedInputs:
+        """Return one step of each input that is a vector, drawn from its space."""
+        rng, env = np.random.default_rng(seed), self._instances(1)[0]
+        return {name: env.random_vector(name, rng) for name in self.vector_labels}
 
     @property
     def staging(self) -> str:

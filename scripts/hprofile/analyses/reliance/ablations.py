@@ -11,7 +11,7 @@ from scipy import stats
 
 from hprofile.analyses.reliance.intervals import Interval, loss_interval, skill_interval
 from hprofile.analyses.reliance.objects import Members
-from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE, Reliance
+from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE, VARY, Reliance
 from hprofile.arrays import NamedInputs
 from hprofile.errors import HProfileError
 from hprofile.interventions import (
@@ -22,6 +22,7 @@ from hprofile.interventions import (
     Hide,
     Hold,
     Intervention,
+    Move,
     Recolour,
     Resample,
     Transform,
@@ -142,6 +143,10 @@ class Ablations:
         self._play({one: count for one, count in counts.items() if not _needs_donor(one)})
         self._play(counts)
         self._renew_blanks()
+
+    def play_donors(self, count: int) -> None:
+        """Bring the donors up to so many, for episodes that the caller plays."""
+        self._play({DONORS: count})
 
     def grow(self, treatments: Iterable[Treatment], limit: float) -> bool:
         """Double the episodes of some treatments, or add what a limit on all steps allows. Return whether any were."""
@@ -290,13 +295,15 @@ class Ablations:
             return Resample(on_screen, features, donor, int(start) % len(donor))
         painters = {
             BLANK: Hide(on_screen),
+            VARY: Move([name for name in on_screen if name != UNLABELED], seed=(*self._seed, number, _NOISE)),
             "freeze": Freeze(on_screen),
             "recolour": Recolour(on_screen, self.settings.colour),
         }
         if kind not in painters:
             function = getattr(ablations, kind) if kind in ("zero", "noise") else resolve(self.settings.extras[kind])
             return Transform(on_screen, features, function, (*self._seed, number, _NOISE))
-        held = Hold({name: mask for name, mask in features.items() if mask.any()}, self.blanks)
+        values = self.envs.random_vectors((*self._seed, number, _NOISE)) if kind == VARY else self.blanks
+        held = Hold({name: mask for name, mask in features.items() if mask.any()}, values)
         parts = [painters[kind]] * bool(on_screen) + [held] * bool(held.features)
         return parts[0] if len(parts) == 1 else Combined(tuple(parts))
 

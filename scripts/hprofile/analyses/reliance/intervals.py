@@ -24,6 +24,11 @@ class Interval(NamedTuple):
     high: float = np.nan
 
 
+def as_columns(name: str, interval: Interval) -> dict[str, object]:
+    """Return an interval as three cells of a table's row."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+
+
 @functools.lru_cache(maxsize=4)
 def _weights(episodes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each draw's weights of the episodes, and of the unseen one. They are the same in every call."""

@@ -1,7 +1,7 @@
 """What an agent needs: its verdicts at its last checkpoints, and at earlier ones since when."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,11 @@ from hprofile.analyses.descriptor import Options
 from hprofile.analyses.reliance import verdicts
 from hprofile.analyses.reliance.ablations import BLIND, RANDOM, UNTRAINED, UNTREATED, Ablations, Treatment
 from hprofile.analyses.reliance.examples import record_examples
-from hprofile.analyses.reliance.intervals import Interval
+from hprofile.analyses.reliance.intervals import Interval, as_columns
 from hprofile.analyses.reliance.objects import Members
 from hprofile.analyses.reliance.replays import compare_choices
 from hprofile.analyses.reliance.search import Finding, Skill, Unit, establish_skill, judge_objects
-from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE, Reliance
+from hprofile.analyses.reliance.settings import BLANK, IN_STEP, RESAMPLE, VARY, Reliance
 from hprofile.analyses.reliance.sufficient import find_sufficient_set, steps_to_find
 from hprofile.analyses.subject import Subject
 from hprofile.config.environments import Environment
@@ -102,6 +102,7 @@ def _verdict_rows(ablations: Ablations) -> list[Row]:
         {Treatment(kind, unit): count for unit, count in extras.items() for kind in _extras(ablations, unit)}
     )
     changes = compare_choices(ablations, units)
+    changes |= compare_choices(ablations, _movable(ablations, findings), VARY)
     rows = [_row(ablations, name, finding, skill) | changes.get(finding.unit, {}) for name, finding in findings.items()]
     is_cheap = steps_to_find(ablations) <= CHEAP_SHARE * ablations.budget
     if settings.sufficient or (settings.sufficient is None and is_cheap and not skill.is_habit):
@@ -112,16 +113,18 @@ def _verdict_rows(ablations: Ablations) -> list[Row]:
     return rows
 
 
+def _movable(ablations: Ablations, findings: Mapping[str, Finding]) -> list[Unit]:
+    """List the objects that never vary, and that the agent would see if they did."""
+    untested = [name for name, finding in findings.items() if finding.verdict == verdicts.UNTESTED]
+    return [(name,) for name in untested if findings[name].unit == (name,) and not ablations.is_cropped([name])]
+
+
 def _extras(ablations: Ablations, unit: Unit) -> list[str]:
     """List the further interventions that suit a unit."""
     environment = ablations.envs.settings
     is_painted = any(member in environment.paintable for name in unit for member in ablations.objects[name])
     suits = {"freeze": is_painted, "recolour": is_painted and environment.has_colours}
     return [kind for kind in ablations.settings.extras if suits.get(kind, True)]
-
-
-def _columns(name: str, interval: Interval) -> Row:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
 
 
 def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row:
@@ -149,9 +152,9 @@ def _row(ablations: Ablations, name: str, finding: Finding, skill: Skill) -> Row
     return {
         "object": name,
         "verdict": finding.verdict,
-        **_columns("loss", Interval(0.0, 0.0, 0.0) if is_untested and is_cropped else loss(RESAMPLE)),
-        **_columns("blank_loss", loss(BLANK)),
-        **_columns("joint_loss", finding.joint),
+        **as_columns("loss", Interval(0.0, 0.0, 0.0) if is_untested and is_cropped else loss(RESAMPLE)),
+        **as_columns("blank_loss", loss(BLANK)),
+        **as_columns("joint_loss", finding.joint),
         "episodes": ablations.count(resampled) or ablations.count(UNTREATED),
         "tested_with": len(finding.unit) - 1,
         "tied": bool(finding.tied),
@@ -180,7 +183,7 @@ def _condition_rows(ablations: Ablations) -> Iterator[Row]:
                 "episodes": len(returns),
                 "unaltered": float(ablations.returns(UNTREATED, len(returns)).mean()),
                 "altered": float(returns.mean()),
-                **_columns("loss", Interval() if is_baseline else ablations.loss(treatment)),
+                **as_columns("loss", Interval() if is_baseline else ablations.loss(treatment)),
                 "returns": returns,
             }
 

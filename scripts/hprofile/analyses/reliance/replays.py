@@ -1,4 +1,4 @@
-"""Showing an agent the states of an earlier episode with some objects resampled, to see if its actions change."""
+"""Showing an agent the states of an earlier episode with some objects altered, to see if its actions change."""
 
 import functools
 import zlib
@@ -8,11 +8,13 @@ import gymnasium as gym
 import numpy as np
 
 from hprofile.analyses.reliance.ablations import Ablations
+from hprofile.analyses.reliance.settings import RESAMPLE, VARY
 from hprofile.arrays import as_bytes
 from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.episode import Recorder, Recording, RunningEpisode
 
 REPLAYED_STEPS = 300  # of an episode
+VARIED_REPLAYS = 32  # each of which tries one other place or value
 
 
 class ChoiceRecorder(Recorder):
@@ -45,10 +47,13 @@ def changes(original: Recording, replayed: Recording, space: gym.Space) -> tuple
     return input_change, float(np.mean(abs(before - after) / np.where((width > 0) & (width < 1e9), width, 1)))
 
 
-def compare_choices(ablations: Ablations, units: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], dict[str, object]]:
+def compare_choices(
+    ablations: Ablations, units: Sequence[tuple[str, ...]], kind: str = RESAMPLE
+) -> dict[tuple[str, ...], dict[str, object]]:
     """Return each unit's mean `input_change` and `action_change`, or nothing if a seed does not repeat an episode."""
-    numbers = range(min(ablations.settings.replays, ablations.first))
-    if not numbers:
+    replays = ablations.settings.replays
+    numbers = range(min(max(replays, VARIED_REPLAYS) if kind == VARY else replays, ablations.first))
+    if not (replays and units):
         return {}
     record = functools.partial(ChoiceRecorder, steps=REPLAYED_STEPS)
     limit = min(REPLAYED_STEPS, ablations.settings.step_limit)
@@ -58,8 +63,8 @@ def compare_choices(ablations: Ablations, units: Sequence[tuple[str, ...]]) -> d
     conditions = []
     for unit in ((), *units):
         scripts = enumerate(list(original["choices"]) for original in originals)
-        replays = [ablations.episode(i, unit)._replace(actions=script, max_steps=len(script)) for i, script in scripts]
-        conditions.append(Condition(ablations.load_policy, replays, record))
+        episodes = [ablations.episode(i, unit, kind)._replace(actions=own, max_steps=len(own)) for i, own in scripts]
+        conditions.append(Condition(ablations.load_policy, episodes, record))
     space = ablations.envs.action_space
     control, *changed = (
         np.mean([changes(*pair, space) for pair in zip(originals, replayed["recording"].values, strict=True)], axis=0)

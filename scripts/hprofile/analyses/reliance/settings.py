@@ -11,6 +11,7 @@ from hprofile.user_code import name_of
 
 RESAMPLE, BLANK = "resample", "blank"
 IN_STEP = "resample_in_step"  # from a donor that starts with the episode, so that a cue shows at its usual time
+VARY = "vary"  # what never varies is moved in its picture, or drawn from its space
 EXTRAS = ("freeze", "recolour", "zero", "noise")
 _ALWAYS_PLAYED = (RESAMPLE, BLANK, "hide")
 BUDGET_WITH_IMAGES, BUDGET_WITHOUT = 400_000, 2_000_000  # steps

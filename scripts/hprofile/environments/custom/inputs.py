@@ -33,7 +33,7 @@ class Vector(Input):
 
     def __init__(self, space: gym.Space, objects: Mapping[str, Selection], stack: Stack | None) -> None:
         self.objects = list(objects)
-        self._space = space
+        self.own_space: gym.Space = space
         self.space = _unbounded(gym.spaces.flatdim(space))
         self.format = vector_format(space)
         # A policy that is a function gets every digit. A network's input is rounded later.
@@ -59,7 +59,7 @@ class Vector(Input):
         return self._masks
 
     def frame(self, observation: Any) -> Frame:
-        return Frame(np.array(gym.spaces.flatten(self._space, observation), self.dtype), self._masks.view)
+        return Frame(np.array(gym.spaces.flatten(self.own_space, observation), self.dtype), self._masks.view)
 
     def faults(self, masks: np.ndarray) -> Iterator[str]:
         if not masks[:, : self.space.shape[0]].any():

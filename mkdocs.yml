@@ -19,6 +19,7 @@ nav:
       - how-to/preprocessing.md
       - how-to/game.md
       - how-to/groups.md
+      - how-to/shift.md
       - how-to/repair.md
       - how-to/cluster.md
       - how-to/figures.md

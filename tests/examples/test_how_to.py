@@ -16,7 +16,7 @@ from hprofile.user_code import module_of
 from manual import DOCS, blocks, follow, save_files
 
 FOLLOWED = ["../README.md", "tutorial.md", "reference/arm.md"]
-HOW_TO = ("shipped", "sb3", "torch", "memory", "preprocessing", "game", "groups", "repair", "extend")
+HOW_TO = ("shipped", "sb3", "torch", "memory", "preprocessing", "game", "groups", "shift", "repair", "extend")
 FOLLOWED += [f"how-to/{name}.md" for name in HOW_TO]
 FOLLOWED += ["how-to/any-policy.md", "how-to/robot.md"]  # in tests/libraries
 
@@ -64,6 +64,11 @@ def test_a_new_game(tmp_path):
 def test_two_groups(tmp_path):
     follow("how-to/groups.md", tmp_path)
     assert "ANOSIM" in (tmp_path / "results/rates/summary.txt").read_text()
+
+
+def test_a_shift(tmp_path):
+    printed, (shown,) = follow("how-to/shift.md", tmp_path), blocks("how-to/shift.md", "text")
+    assert printed.split() == shown.split()
 
 
 def test_removing_a_shortcut(tmp_path, monkeypatch):

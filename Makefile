@@ -4,7 +4,7 @@ CONDA ?= conda
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: setup demo quick docs figures public-agents benchmark-methods test test-examples test-workflow test-libraries test-install test-slurm test-conda lint format benchmarks
+.PHONY: setup demo quick docs figures public-agents benchmark-methods test test-examples test-papers test-workflow test-libraries test-install test-slurm test-conda lint format benchmarks
 
 setup: .venv/installed
 
@@ -31,6 +31,9 @@ test: lint
 
 test-examples: setup
 	$(BIN)/pytest --numprocesses 2 tests/examples
+
+test-papers: setup
+	$(BIN)/pytest --numprocesses 2 tests/replication
 
 test-workflow: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/workflow

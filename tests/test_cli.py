@@ -68,7 +68,7 @@ def test_one_zip_on_pixels_gives_what_the_library_gives():
         (["profile", ".", "--env", "CartPole-v1", *LOADER, "--method", "lpr"], "Did you mean 'lrp'"),
         (["profile", ".", "--env", "CartPole-v1", *LOADER, "--out", "."], "would be lost"),
         (["profile", ".", "--env", "CartPole-v1", "--loader", "json:loads"], "JSONDecodeError"),
-        (["profile", ".", "--env", "CartPole-v1", "--loader", "os.path:abspath"], "must return hprofile.Agent"),
+        (["profile", ".", "--env", "CartPole-v1", "--loader", "os.path:abspath"], "must return an hprofile.Agent"),
         (["play", "m_5_steps.pt", *LOADER, "--env", "CartPole-v1"], "no images"),
         (["run"], "hprofile init"),
     ],

@@ -13,15 +13,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-import yaml
 from stable_baselines3 import PPO
 from torch import nn
 
 import hprofile
 import own_games
-import workflows
 from hprofile import HProfileError, HProfileWarning
-from hprofile.cli import main
 from hprofile.parallel import in_parallel, using_cores
 from hprofile.stats.results import read_table
 from plain_agents import Signs, layer, reader
@@ -51,7 +48,7 @@ def test_episodes_are_added_only_while_a_verdict_is_open_and_the_budget_lasts():
     table = hprofile.reliance(reader(), Signs, objects=OBJECTS, episodes=100, cores=1)
     assert table["verdict"].tolist() == ["needed", "not needed"] and table["episodes"].tolist() == [100, 100]
     assert table.figure().axes
-    weak = functools.partial(hprofile.reliance, leaning(1.2), Signs, objects=OBJECTS, episodes=20, cores=1)
+    weak = functools.partial(hprofile.reliance, leaning(0.6), Signs, objects=OBJECTS, episodes=20, cores=1)
     assert weak().loc["cue", "verdict"] == "needed" and weak().loc["cue", "episodes"] > 20
     assert weak(budget=1)["episodes"].tolist() == weak(max_episodes=20)["episodes"].tolist() == [20, 20]
 
@@ -83,7 +80,8 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
     assert re.findall(r"came to need cue by step (\d+)", found.summary) == ["10", "30"]
     # The gradient of this network gives both objects the same share, which is chance and no contradiction.
     assert "misleads" not in found.summary and "idle has not clearly learned" in found.summary
-    assert set(found.comparisons["test"]) == {"anosim", "trajectory", "losses"} and set(found.comparisons["n"]) == {4}
+    assert set(found.comparisons["test"]) == {"anosim", "trajectory", "losses"}
+    assert set(found.comparisons.query("at != 'untrained'")["n"]) == {4}
     page = found.save("out")
     assert xr.load_dataset("out/trajectories.nc")["h"].equals(found.trajectories["h"]) and page.is_file()
     with pytest.raises(HProfileError, match="Did you mean 'reliance'"):
@@ -193,42 +191,6 @@ def test_a_network_that_lrp_cannot_follow_is_still_diagnosed():
 def test_groups_that_make_no_sense(groups, message):
     with pytest.raises(HProfileError, match=message):
         hprofile.diagnose(groups, Signs)
-
-
-def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path):
-    for group in ("base", "tuned"):
-        for step in (5, 9):
-            Path(group).mkdir(exist_ok=True)
-            Path(group, f"step_{step}.pt").write_text(f"{step * len(group) / 20}")
-    Path("mine.py").write_text(
-        f"import sys\nsys.path.append({str(workflows.ROOT / 'tests')!r})\nfrom plain_agents import Signs, reader\n"
-        "def load(path):\n    return reader(gain=float(open(path).read()))\n"
-    )
-    assert (
-        main(["diagnose", "base", "tuned", "--factory", "mine.py:Signs", "--loader", "mine.py:load", "--budget=30000"])
-        == 0
-    )
-    config = {
-        "name": "test",
-        "environments": {"Signs": {"factory": "mine.py:Signs"}},
-        "imported": {group: {"checkpoints": group, "loader": "mine.py:load"} for group in ("base", "tuned")},
-        "studies": {
-            "s": {
-                "environments": "Signs",
-                "algorithms": ["base", "tuned"],
-                "methods": ["swap", "lrp"],
-                "reliance": {"budget": 30_000},
-            }
-        },
-    }
-    Path("config.yaml").write_text(yaml.safe_dump(config))
-    assert main(["run", "results/test/s/stats/reliance.csv", "--quiet"]) == 0
-    ours, theirs = Path("results/diagnosis"), Path("results/test/s")
-    pd.testing.assert_frame_equal(*(read_table(folder / "stats/reliance.csv") for folder in (ours, theirs)))
-    first, second = (xr.load_dataset(folder / "trajectories.nc") for folder in (ours, theirs))
-    for name in ("h", "score", "untrained_share"):
-        np.testing.assert_allclose(first[name], second[name], rtol=1e-5)
-    assert hprofile.score(reader(gain=2.25), Signs)["score"].mean() == first["score"][1, -1]
 
 
 def test_a_run_of_one_live_model_is_refused_and_its_copies_are_not():

@@ -182,7 +182,7 @@ def test_a_study_names_its_shifted_environment_and_does_not_train_there():
     values = {
         "name": "coins",
         "environments": {"plain": plain, "moved": plain | {"options": {"coin": 0}}},
-        "algorithms": {"ppo": {"network": "mlp", "steps": 64}},
+        "algorithms": {"ppo": {"network": "mlp", "steps": 25_600}},
         "studies": {"coin": study | {"shifted": "moved"}},
     }
     config = load_config(values)

@@ -166,7 +166,7 @@ def test_a_ready_dataset_in_either_format(tmp_path):
         (CATCH | {"objects": ["a"], "labels": "own_games:by_stat"}, "Did you mean 'by_state'"),
         (CATCH | {"objects": ["a"], "labels": lambda frame: 1 / 0}, r"test_custom.py, line \d+: ZeroDivisionError"),
         ({"factory": "own_games:stacked_elsewhere", "objects": "ball", "labels": "own_games:by_state"}, "older frames"),
-        ({"factory": dict}, "must return one gymnasium.Env"),
+        ({"factory": dict}, "must return a gymnasium.Env"),
         ({"dataset": "nowhere.nc"}, "no such file"),
     ],
 )

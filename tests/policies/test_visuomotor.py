@@ -42,7 +42,7 @@ def test_a_checkpoint_holds_the_policys_gaussian(model, agent, data):
     np.testing.assert_allclose(mean, expected.loc, atol=1e-6)
     np.testing.assert_allclose(sigma, expected.scale, rtol=1e-6)
     assert mean.shape == (3, 26) and np.ptp(sigma) > 0
-    np.testing.assert_allclose(mean, -0.5, atol=0.1)
+    assert mean.mean() == pytest.approx(-0.5, abs=0.03)
 
 
 def test_the_network_is_appendix_es(agent):

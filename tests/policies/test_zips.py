@@ -22,6 +22,7 @@ from hprofile import HProfileError, load_agent
 from hprofile.arrays import as_dict
 from hprofile.importing import zips
 from hprofile.policies.interface import Interface
+from hprofile.policies.predictors import PredictAgent
 from hprofile.policies.sb3 import spaces
 from sb3_models import (
     CHOICES,
@@ -214,11 +215,10 @@ def test_custom_code_needs_a_live_model_or_the_opt_in(kind, options, name, tmp_p
         assert_same(agent, model, samples(VECTOR))
 
 
-def test_a_policy_that_does_more_than_its_layers_is_named(tmp_path):
-    model, message = model_of(PPO, Shifted), "Shifted does more"
+def test_a_policy_that_does_more_than_its_layers_acts_by_its_own_predict(tmp_path):
+    model = model_of(PPO, Shifted)
     for source in (model, saved(model, tmp_path)):
-        with pytest.raises(HProfileError, match=message):
-            load_agent(source, allow_pickle=True)
+        assert isinstance(load_agent(source, allow_pickle=True), PredictAgent)
 
 
 def with_weights(path, change):

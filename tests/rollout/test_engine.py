@@ -233,13 +233,13 @@ class Interrupted(Recorder):
 @pytest.fixture
 def resumed(tmp_path):
     """Play 12 episodes, after a run that was interrupted with 8 finished. Return them, and how many were played."""
-    pay = {"scale": 1}
+    physics = {"g": 10}
 
     def make():
-        return gym.wrappers.TransformReward(gym.make("Pendulum-v1"), lambda reward: pay["scale"] * reward)
+        return gym.make("Pendulum-v1", **physics)
 
-    def run(agent=None, held=0.5, limit=None, folder=tmp_path / "episodes", scale=1):
-        Interrupted.ended, Interrupted.limit, pay["scale"], agent = 0, limit, scale, agent or swinger()
+    def run(agent=None, held=0.5, limit=None, folder=tmp_path / "episodes", g=10):
+        Interrupted.ended, Interrupted.limit, physics["g"], agent = 0, limit, g, agent or swinger()
         hold = Hold({None: np.array([True, False, False])}, {None: np.full(3, held, np.float32)})
         condition = Condition(lambda: agent, seeded_episodes(0, range(12), 20, hold), Interrupted)
         with keeping_episodes(folder):
@@ -260,7 +260,7 @@ def test_an_interrupted_rollout_goes_on_where_it_stopped(resumed, tmp_path):
     assert found == resumed(folder=None)[0] and not (tmp_path / "episodes").exists()
 
 
-@pytest.mark.parametrize("change", [{"agent": swinger(memory=True)}, {"held": 0.5000001}, {"scale": 2}])
+@pytest.mark.parametrize("change", [{"agent": swinger(memory=True)}, {"held": 0.5000001}, {"g": 9}])
 def test_episodes_of_another_policy_intervention_or_environment_are_not_taken_up(resumed, change):
     found, played = resumed(**change)
     assert played >= 12 and found == resumed(folder=None, **change)[0]

@@ -83,7 +83,5 @@ def test_a_feature_that_cannot_be_taken_away_is_pointed_out(method):
 
 def test_lrp_says_when_it_loses_one_action():
     agent = hprofile.Agent(nn.Sequential(layer([[1, 2]]), nn.ReLU()), layer([[0], [1]], [0.01, 0]))
-    with pytest.warns(HProfileWarning) as caught:
+    with pytest.raises(hprofile.HProfileError, match=r"prefers action 0.*No rule helps"):
         shares(agent, NOISE[:, :2], "lrp")
-    text = str(caught[0].message)
-    assert "all of one action, 0" in text and "F_c is silent" in text and "alpha=2" not in text

@@ -247,7 +247,7 @@ class Summed(nn.Module):
 
 class DataDependent(nn.Module):
     def forward(self, x):
-        return x / x.sum().item() * 100
+        return x / x[0].sum().item() * 100
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,9 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -13,7 +15,9 @@ import hprofile
 import own_games
 import workflows
 from exported import export
-from plain_agents import layer
+from hprofile.cli import main
+from hprofile.stats.results import read_table
+from plain_agents import Signs, layer, reader
 
 STUDY = {
     "environments": "cart",
@@ -89,3 +93,62 @@ def test_onnx_files_from_a_sheet_in_a_vector_environment(tmp_path):
     workflows.run(tmp_path, sys.executable, "-m", "hprofile", "run")
     assert (tmp_path / "results/test/summary.txt").read_text().count("mine depends on pole") == 1
     assert xr.load_dataset(tmp_path / "results/test/s/trajectories.nc")["method"].values.tolist() == ["swap"]
+
+
+def test_the_command_and_the_library_give_the_workflows_numbers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for group in ("base", "tuned"):
+        for step in (5, 9):
+            Path(group).mkdir(exist_ok=True)
+            Path(group, f"step_{step}.pt").write_text(f"{step * len(group) / 20}")
+    Path("mine.py").write_text(
+        f"import sys\nsys.path.append({str(workflows.ROOT / 'tests')!r})\nfrom plain_agents import Signs, reader\n"
+        "def load(path):\n    return reader(gain=float(open(path).read()))\n"
+    )
+    assert (
+        main(["diagnose", "base", "tuned", "--factory", "mine.py:Signs", "--loader", "mine.py:load", "--budget=30000"])
+        == 0
+    )
+    config = {
+        "name": "test",
+        "environments": {"Signs": {"factory": "mine.py:Signs"}},
+        "imported": {group: {"checkpoints": group, "loader": "mine.py:load"} for group in ("base", "tuned")},
+        "studies": {
+            "s": {
+                "environments": "Signs",
+                "algorithms": ["base", "tuned"],
+                "methods": ["swap", "lrp"],
+                "reliance": {"budget": 30_000},
+            }
+        },
+    }
+    Path("config.yaml").write_text(yaml.safe_dump(config))
+    assert main(["run", "results/test/s/stats/reliance.csv", "--quiet"]) == 0
+    ours, theirs = Path("results/diagnosis"), Path("results/test/s")
+    pd.testing.assert_frame_equal(*(read_table(folder / "stats/reliance.csv") for folder in (ours, theirs)))
+    first, second = (xr.load_dataset(folder / "trajectories.nc") for folder in (ours, theirs))
+    for name in ("h", "score", "untrained_share"):
+        np.testing.assert_allclose(first[name], second[name], rtol=1e-5)
+    assert hprofile.score(reader(gain=2.25), Signs)["score"].mean() == first["score"][1, -1]
+
+
+def test_a_study_with_a_shift(tmp_path):
+    (tmp_path / "step_5.pt").write_text("weights")
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np\nimport hprofile\n\n\n"
+        "def act(x):\n    return 1 + np.sign(x[:, 0].any(2).argmax(1) - x[:, 8].any(2).argmax(1))\n\n\n"
+        "def load(path):\n    return hprofile.Agent.from_function(act, outputs='actions')\n"
+    )
+    plain = {"id": "hprofile/CoinAndFlag-v0", "objects": {"flag": "#ff0000", "coin": "#00ff00", "player": "#0000ff"}}
+    config = {
+        "name": "test",
+        "environments": {"plain": plain, "moved": plain | {"options": {"flag": "anywhere"}}},
+        "imported": {"mine": {"checkpoints": "step_5.pt", "loader": "mine.py:load", "environment": "plain"}},
+        "studies": {"s": {"environments": "plain", "algorithms": "mine", "shifted": "moved"}},
+    }
+    config["studies"]["s"]["reliance"] = {"budget": 10_000}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    workflows.run(tmp_path, sys.executable, "-m", "hprofile", "run")
+    shift = read_table(tmp_path / "results/test/s/stats/shift.csv").set_index("object")
+    assert shift.loc["flag", "changed"] and shift.loc["flag", "drop_low"] > 3
+    assert "shifted environment" in " ".join((tmp_path / "results/test/summary.txt").read_text().split())

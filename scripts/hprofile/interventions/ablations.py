@@ -97,7 +97,7 @@ class Move(Hide):
         for name in _shown(screen, self.objects):
             mask = screen.mask(name)
             axes = mask.ndim - 2, mask.ndim - 1  # a grid's masks have channels first
-            offset = self._offset(mask.reshape(-1, *mask.shape[-2:]).any(axis=0))
+            offset = self._offset(mask.reshape(-1, *mask.shape[-2:]).max(axis=0))
             edited.take(np.roll(mask, offset, axes) & free, np.roll(screen.pixels, offset, axes))
         return edited
 

@@ -80,7 +80,7 @@ def gaussian_kernel(features: np.ndarray) -> np.ndarray:
 
 def changes_in(kernels: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[str, str]:
     """Test each object's kernel, in which row i of the first half is paired with row i of the second."""
-    differing = [name for name, kernel in kernels.items() if not np.array_equal(*np.split(kernel, 2))]
+    differing = [name for name, kernel in kernels.items() if np.not_equal(*np.split(kernel, 2)).any()]
     itself = _significant({name: kernels[name] for name in differing}, rng)
     # A cue can stop telling the truth, and look as it always did. That shows in its products with the other objects.
     centred = {name: _centred(kernel) for name, kernel in kernels.items() if name not in itself}

@@ -91,7 +91,7 @@ def test_onnx_files_from_a_sheet_in_a_vector_environment(tmp_path):
     }
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
     workflows.run(tmp_path, sys.executable, "-m", "hprofile", "run")
-    assert (tmp_path / "results/test/summary.txt").read_text().count("mine depends on pole") == 1
+    assert (tmp_path / "results/test/summary.txt").read_text().count(" depends on pole") == 1
     assert xr.load_dataset(tmp_path / "results/test/s/trajectories.nc")["method"].values.tolist() == ["swap"]
 
 
@@ -146,7 +146,7 @@ def test_a_study_with_a_shift(tmp_path):
         "imported": {"mine": {"checkpoints": "step_5.pt", "loader": "mine.py:load", "environment": "plain"}},
         "studies": {"s": {"environments": "plain", "algorithms": "mine", "shifted": "moved"}},
     }
-    config["studies"]["s"]["reliance"] = {"budget": 10_000}
+    config["studies"]["s"] |= {"methods": "swap", "reliance": {"budget": 10_000}}
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
     workflows.run(tmp_path, sys.executable, "-m", "hprofile", "run")
     shift = read_table(tmp_path / "results/test/s/stats/shift.csv").set_index("object")

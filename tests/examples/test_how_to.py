@@ -33,7 +33,7 @@ def test_the_readme_prints_what_it_shows(tmp_path):
 
 
 def test_a_shipped_agent(tmp_path):
-    assert "laptop_dual depends on B2 and paddle" in follow("how-to/shipped.md", tmp_path)
+    assert re.match("laptop_dual depends on (B2 and paddle|paddle and B2):", follow("how-to/shipped.md", tmp_path))
     assert (tmp_path / "game.gif").is_file()
 
 

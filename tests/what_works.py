@@ -47,7 +47,9 @@ class Flicker(gym.Env):
         return self.np_random.integers(256, size=(2, 12, 12), dtype=np.uint8), 0.0, self.steps > 12, False, {}
 
     def action_masks(self):
-        return [True, False, True]
+        if isinstance(self.action_space, gym.spaces.Discrete):
+            return [True, False, True]
+        return [True] * (6 if isinstance(self.action_space, gym.spaces.MultiBinary) else 5)
 
 
 class Extractor(BaseFeaturesExtractor):

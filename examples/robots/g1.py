@@ -12,6 +12,6 @@ objects = {
     name: {"input": "state", "features": [next(features) for _ in range(size)]} for name, size in SENSORS.items()
 }
 envs = envpool.make_gymnasium("G1JoystickFlatTerrain-v1", num_envs=16, seed=0)
-found = hprofile.diagnose("g1_policy.onnx", envs, objects=objects, step=1, budget=1_000_000, sufficient=True)
+found = hprofile.diagnose({"g1": "g1_policy.onnx"}, envs, objects=objects, step=1, budget=1_000_000, sufficient=True)
 print(found.summary)
 found.save("results/g1")

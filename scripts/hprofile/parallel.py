@@ -34,6 +34,8 @@ T = TypeVar("T")
 
 START_WORKERS_AFTER = 1.0  # seconds of work
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take a worker's emulators and late imports for a leak, and restart it.
+_WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 _IS_WORKER = threading.Event()
 _PICKLING = threading.Lock()  # cloudpickle's list of modules to send by value is global
 
@@ -76,7 +78,7 @@ class _Workers:
                 raise HProfileError("the workers have been stopped.")
             if self._executor is None:
                 self._executor = loky.ProcessPoolExecutor(
-                    self.count, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+                    self.count, initializer=_start_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
                 )
             future = self._executor.submit(function, payload)
         return future.result()

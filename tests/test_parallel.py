@@ -116,3 +116,16 @@ def test_workers_end_with_their_parent_whose_script_needs_no_main_guard(tmp_path
         worker = psutil.Process(int(os.readlink(tmp_path / "worker")))  # noqa: PTH115
         parent.send_signal(number)
     wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_worker_that_grows_is_not_restarted(tmp_path):
+    def grow(number):
+        os.ballast = getattr(os, "ballast", None) or b"1" * 400_000_000
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        (tmp_path / str(number)).touch()
+        return os.getpid()
+
+    waiting = functools.partial(wait_for, (tmp_path / "1").exists)
+    with using_cores(2):
+        _, first, second = in_parallel([waiting, lambda: grow(0), lambda: grow(1)], "the test", "tasks")
+    assert first == second != os.getpid()

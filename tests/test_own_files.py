@@ -128,3 +128,15 @@ def test_a_video_replaces_only_hprofiles_own():
         play(toys.untrained(3), "hprofile/DualPong-v0", video="a.gif", steps=1)
     with pytest.raises(HProfileError, match="would be lost"):
         play(toys.untrained(3), "hprofile/DualPong-v0", video=put("a.gif"), steps=1)
+
+
+@pytest.mark.parametrize("name", ["data.nc", "data"])
+def test_a_dataset_replaces_an_earlier_one_and_no_other_file(name):
+    put(Path(name))
+    with pytest.raises(HProfileError, match="would be lost"):
+        toys.vectors().save(name)
+    assert Path(name).read_text() == "mine"
+    Path(name).unlink()
+    toys.vectors().save(name)
+    toys.images().save(name)
+    assert hprofile.LabeledDataset.load(name).objects == toys.images().objects

@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from hprofile.arrays import (
 from hprofile.errors import HProfileError, unknown
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import read_netcdf, settings_of, with_header, write_netcdf
+from hprofile.storage.ownership import check_replaceable
 
 CHUNK_FEATURES = 1_500_000  # 53 Atari stacks: a method's memory does not grow with the dataset
 
@@ -189,7 +191,8 @@ class LabeledDataset:
         return counts
 
     def save(self, path: PathLike) -> None:
-        """Write a netCDF file."""
+        """Write a netCDF file. It replaces no file but one of hprofile's."""
+        check_replaceable([Path(path)], "save the dataset under another name")
         attributes = {"groups": json.dumps(self.groups), "channel_last": json.dumps(self.channel_last)}
         stored = as_stored(self).assign_attrs(attributes)
         for name, values in self.context.items():

@@ -32,11 +32,11 @@ def has_signature(path: Path) -> bool:
     elif path.name == "summary.txt":
         path = path.with_name("index.html")
     with (
-        suppress(OSError, ValueError, KeyError),
+        suppress(OSError, ValueError),
         path.open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
     ):
-        return content.find(_SIGNATURES[path.suffix]) >= 0
+        return content.find(_SIGNATURES.get(path.suffix, _SIGNATURES[".nc"])) >= 0  # a dataset may have any name
     return False
 
 

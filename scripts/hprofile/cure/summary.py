@@ -88,9 +88,10 @@ class Outcome:
         change = f"its return with nothing ablated went from {before} to {after}"
         if self.cost.low > 0:
             return f"The repair cost {_percent(self.cost)} of the agent's skill: {change}."
+        most = max(math.ceil(100 * self.cost.high), 0)
         if self.cost.high < self.smallest_loss:
-            return f"The repair cost at most {max(math.ceil(100 * self.cost.high), 0)}% of the agent's skill: {change}."
-        return f"The repair may have cost skill, by {_percent(self.cost)}: {change}."
+            return f"The repair cost at most {most}% of the agent's skill: {change}."
+        return f"The repair is not shown to have cost skill, but may have cost up to {most}%: {change}."
 
     def _change(self, name: str) -> str:
         before, after = self.before.loc[name], self.after.loc[name]

@@ -217,8 +217,9 @@ def test_custom_code_needs_a_live_model_or_the_opt_in(kind, options, name, tmp_p
 
 def test_a_policy_that_does_more_than_its_layers_acts_by_its_own_predict(tmp_path):
     model = model_of(PPO, Shifted)
-    for source in (model, saved(model, tmp_path)):
-        assert isinstance(load_agent(source, allow_pickle=True), PredictAgent)
+    assert isinstance(load_agent(model), PredictAgent)
+    with pytest.raises(HProfileError, match="does more than run SB3's usual layers"):
+        load_agent(saved(model, tmp_path), allow_pickle=True)
 
 
 def with_weights(path, change):

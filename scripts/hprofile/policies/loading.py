@@ -189,7 +189,10 @@ def _load_zip(path: Path, allow_pickle: bool, vecnormalize: Statistics) -> Agent
             raise
         from hprofile.policies.sb3 import policies, unpickling
 
-        agent = policies.policy_as_agent(unpickling.unpickle_policy(path, data, weights), normalization)
+        try:
+            agent = policies.policy_as_agent(unpickling.unpickle_policy(path, data, weights), normalization)
+        except policies.OpaquePolicyError as error:
+            raise HProfileError(f"{error} Or pass the loaded model, which then plays by its `predict`.") from error
     agent.training_returns = returns_in_model(data, "its zip")
     if vecnormalize is None and normalization is None and last.raw is not None and last.were_normalised() is None:
         agent.check_observations = last.check_against

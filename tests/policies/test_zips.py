@@ -218,7 +218,7 @@ def test_custom_code_needs_a_live_model_or_the_opt_in(kind, options, name, tmp_p
 def test_a_policy_that_does_more_than_its_layers_acts_by_its_own_predict(tmp_path):
     model = model_of(PPO, Shifted)
     assert isinstance(load_agent(model), PredictAgent)
-    with pytest.raises(HProfileError, match="does more than run SB3's usual layers.*pass the loaded model"):
+    with pytest.raises(HProfileError, match=r"does more than run SB3's usual layers.*pass the loaded model"):
         load_agent(saved(model, tmp_path), allow_pickle=True)
 
 

@@ -101,7 +101,12 @@ def table(verdict, habit=False):
     ("after", "cost", "is_cured", "opening"),
     [
         (table("not needed"), (0, -0.05, 0.05), True, "The agent is cured"),
-        (table("not needed"), (0.1, -0.1, 0.3), True, "The repair is not shown to have cost skill, but may have"),
+        (
+            table("not needed"),
+            (0.1, -0.1, 0.3),
+            True,
+            "The repair is not shown to have cost skill, but may have cost up to 30%:",
+        ),
         (table("not needed"), (0.05, 0.02, 0.08), True, "The repair cost 5% (2% to 8%)"),
         (table("not needed", habit=True), (0.9, 0.8, 1), False, "The repair failed: the agent now plays about as"),
         (table("inconclusive"), (0, -0.05, 0.05), False, "The repair is not shown to have worked"),

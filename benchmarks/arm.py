@@ -1,4 +1,4 @@
-"""How well the scripted controllers solve the arm's tasks, and the tasks' steps a second on one core.
+"""How well the scripted teachers solve the arm's tasks, and the tasks' steps a second on one core.
 
 Rays are cast only near the arm, so a task is slowest when it is being solved, with the arm in view.
 """
@@ -8,7 +8,6 @@ import time
 
 import numpy as np
 
-from hprofile.papers.arm import scripted
 from hprofile.papers.arm.choice import ChoiceReaction
 from hprofile.papers.arm.driving import RemoteDriving
 
@@ -32,8 +31,15 @@ def random_actions(task):
         yield rng.normal(size=task.action_space.shape).clip(-1, 1)
 
 
+def taught_actions(task):
+    """What the scripted teacher does."""
+    teacher = task.teacher()
+    while True:
+        yield teacher()
+
+
 def speed(task, taken, rounds=3):
-    """Of the episode of seed 0, with its reset and without its controller."""
+    """Of the episode of seed 0, with its reset and without its teacher."""
     seconds = []
     for _ in range(rounds):
         start = time.process_time()
@@ -44,11 +50,11 @@ def speed(task, taken, rounds=3):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=10, help="of each task's controller")
+    parser.add_argument("--episodes", type=int, default=10, help="of each task's teacher")
     episodes = parser.parse_args().episodes
     tasks = {"static buttons": ChoiceReaction(), "moving buttons": ChoiceReaction(moving=True), "car": RemoteDriving()}
     for name, task in tasks.items():
-        for policy, actions, seeds in (("random", random_actions, 1), ("scripted", scripted.actions, episodes)):
+        for policy, actions, seeds in (("random", random_actions, 1), ("scripted", taught_actions, episodes)):
             taken, scores, successes = zip(*(play(task, seed, actions) for seed in range(seeds)), strict=True)
             print(
                 f"{name}, {policy}: {speed(task, taken[0]):.0f} steps/s. Success {np.mean(successes):.0%} and score"

@@ -131,6 +131,7 @@ METHODS = Registry(
             "Swap",
             "One object is replaced by the same object from another sample. The effect, h, is how far the policy"
             " moves: 0 is not at all, and a cue that decides the action has 0.3 to 0.5.",
+            version=2,
         ),
         "integrated_gradients": _method(
             "integrated_gradients", "IntegratedGradients", "The gradient is summed on the way from a baseline input."

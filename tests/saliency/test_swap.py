@@ -11,6 +11,7 @@ import hprofile
 import toys
 from hprofile import HProfileError, HProfileWarning
 from hprofile.policies.agent import as_input
+from hprofile.policies.distributions import Categorical
 from hprofile.saliency import integrated_gradients
 from plain_agents import layer, one_object_each, reader
 
@@ -58,6 +59,29 @@ def test_regret_does_not_count_a_near_tie():
         for kind in ("policy", "regret")
     ]
     np.testing.assert_allclose(found, [OTHER_SIGN, 2e-3 * OTHER_SIGN], rtol=1e-4)
+
+
+def test_regret_is_of_each_choice():
+    space = gym.spaces.MultiDiscrete([2, 2])
+    agent = hprofile.Agent(nn.Identity(), layer([[1, 0], [-1, 0], [0, 3], [0, -3]]), act="greedy", action_space=space)
+    h = hprofile.profile(agent, one_object_each(SIGNS), "swap", donors=11, distance="regret")["h"]
+    np.testing.assert_allclose(h, OTHER_SIGN * np.array([2, 6]), rtol=1e-5)
+
+
+@pytest.mark.parametrize("act", ["greedy", "sample"])
+@pytest.mark.parametrize("scale", [1e-5, 10])
+def test_preferences_are_the_same_however_an_agent_acts_and_however_faint(act, scale):
+    # The second feature also adds 5 to both outputs, as a state's value does to all Q-values.
+    agent = hprofile.Agent(nn.Identity(), layer(scale * np.array([[3, 5 + 1], [-3, 5 - 1]])), act=act)
+    result = hprofile.profile(agent, one_object_each(SIGNS), "swap", donors=11, distance="preferences")
+    np.testing.assert_allclose(result["h"], scale * OTHER_SIGN * np.array([6, 2]), rtol=1e-4)
+    np.testing.assert_allclose(result["share"], [0.75, 0.25], rtol=1e-4)
+
+
+def test_forbidden_actions_count_for_neither_regret_nor_preferences():
+    mask = np.array([[True, True, False]])
+    before, after = (Categorical(np.array([logits]), None, mask) for logits in ([1.0, 0, 9], [0.0, 1, 5]))
+    assert (before.regret(after), before.preference_change(after)) == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,15 @@ def test_pairs_of_algorithms_at_matched_scores(tmp_path):
     assert "returns run from 10 to 10" in table.loc[("a2c vs fast", "matched"), "note"]
 
 
+def test_swap_is_said_to_read_q_learners_in_another_way(tmp_path):
+    comparison = {"test": "anosim", "by": "algorithm", "within": "v1"}
+    values = toys.config(algorithms=["a2c", "dqn"], methods=["swap", "alike"], seeds=3, comparisons={"c": comparison})
+    values["algorithms"]["dqn"] = {"steps": 100, "learning_starts": 0, "checkpoints": {"count": 2}}
+    values["methods"] = {"alike": {"type": "swap", "distance": "preferences"}}
+    notes = anosim.table(synthetic.study(tmp_path, values, synthetic.diverging())).set_index("method")["note"]
+    assert notes["swap"].str.contains("greedy action").all() and not notes["alike"].str.contains("greedy").any()
+
+
 def test_smallest_p():
     assert [smallest_p(sizes, 9999) for sizes in ([2, 2], [3, 3], [2, 3], [2, 2, 2])] == [1 / 3, 0.1, 0.1, 1 / 15]
     assert smallest_p([10, 10], 99) == 0.01

@@ -8,6 +8,7 @@ import hprofile
 import toys
 from hprofile.config.training import Training
 from hprofile.papers.arm.choice import ChoiceReaction
+from hprofile.papers.arm.driving import RemoteDriving
 from hprofile.papers.arm.standardising import standardised
 from hprofile.studies.loading import load_config
 from hprofile.training import models
@@ -39,6 +40,25 @@ def test_the_teacher_presses_the_buttons_from_the_present_state_alone():
             np.testing.assert_array_equal(action, task.teacher()())
         *_, is_over, _, info = task.step(action)
     assert info["success"] == 1
+
+
+def test_the_teacher_parks_from_the_present_state_alone_in_spite_of_noise():
+    task, rng = RemoteDriving(), np.random.default_rng(0)
+    task.reset(seed=0)
+    teacher = task.teacher()
+    for step in range(200):
+        action = teacher()
+        if step % 20 == 0:
+            np.testing.assert_array_equal(action, task.teacher()())
+        info = task.step(action + rng.normal(0, 0.01, 26))[-1]
+    assert info["success"] == 1
+
+
+def test_ortho_init_starts_without_biases():
+    for ortho_init in (False, True):
+        settings = Training(environment=TASK, algorithm=SMALL | {"ortho_init": ortho_init}, seed=0)
+        model = models.build_model(settings.algorithm, vectorised(settings.environment, 2), 0, "cpu")
+        assert model.policy.features_extractor.layers.vision[0].bias.any() != ortho_init
 
 
 def test_the_saved_agent_imitates_the_teacher_and_has_no_critic(tmp_path):

@@ -35,7 +35,7 @@ class Method(Settings):
     @property
     def has_scale(self) -> bool:
         """Whether its h means something by itself, and not only as a share."""
-        return self.type == "swap"
+        return False
 
     @property
     def needs_torch(self) -> bool:
@@ -140,15 +140,20 @@ class Swap(Method):
 
     Attributes:
         donors: The other samples from which each sample's object is replaced.
-        distance: How far the policy moves, or what the new action loses by the original Q-values.
-        floor: If no object's h reaches this, the shares would rank noise, and are NaN.
+        distance: How far the policy moves, what the new action loses by the original Q-values, or how far the
+            differences between the actions' logits or Q-values change.
+        floor: If no object's h reaches this, the shares would rank noise, and are NaN. `preferences` has none.
         seed: The seed of the choice of donors.
     """
 
     donors: Annotated[Count, Field(le=1000)] = 8
-    distance: Literal["policy", "regret"] = "policy"
+    distance: Literal["policy", "regret", "preferences"] = "policy"
     floor: Annotated[float, Field(ge=0)] = 0.005
     seed: Natural = 0
+
+    @property
+    def has_scale(self) -> bool:
+        return self.distance != "preferences"  # which are in the network's own units
 
 
 class IntegratedGradients(Method):

@@ -61,6 +61,19 @@ class Categorical:
         pairs = zip(self._probabilities(), other._probabilities(), strict=True)
         return 1 - np.prod([1 - np.abs(first - second).sum(axis=1) / 2 for first, second in pairs], axis=0)
 
+    def regret(self, other: Self) -> np.ndarray:
+        """Return what the other's best action loses by these Q-values. A flipped near-tie costs little."""
+        rows, pairs = np.arange(len(self.logits)), zip(self._by_dimension(), other._by_dimension(), strict=True)
+        return np.sum([first.max(axis=1) - first[rows, second.argmax(axis=1)] for first, second in pairs], axis=0)
+
+    def preference_change(self, other: Self) -> np.ndarray:
+        """Return the mean change of the allowed logits or Q-values, less their common shift. It ignores `epsilon`."""
+        total = np.zeros(len(self.logits))
+        for first, second in zip(self._by_dimension(), other._by_dimension(), strict=True):
+            change = np.ma.masked_invalid(second.astype(float)) - np.ma.masked_invalid(first)
+            total += abs(change - change.mean(axis=1, keepdims=True)).mean(axis=1).filled(0)
+        return total
+
     def _by_dimension(self) -> list[np.ndarray]:
         """Return the logits of each choice, which are −∞ where it is not allowed."""
         logits = self.logits

@@ -16,6 +16,10 @@ MEANINGS = {
     "untrained": "The share that the same network gives before training, or with new random weights.",
     "area": "The share that an object would get from its size alone.",
 }
+BY_PREFERENCES = (
+    "One object is replaced by the same object from another sample, and the change in the differences between the"
+    " actions' logits or Q-values is measured."
+)
 
 # Headings in the table of verdicts.
 FALSE_VALUE = "Loss, false value"
@@ -77,7 +81,8 @@ def glossary(results: Results) -> Iterator[tuple[str, str]]:
         own = f"The user's own method, {method.type}."
         options = method.model_dump(exclude_defaults=True, exclude={"type", "maps"})
         changed = " With " + ", ".join(f"{key}: {value}" for key, value in options.items()) + "." if options else ""
-        yield name, (METHODS.entries[method.type].description if method.type in METHODS.entries else own) + changed
+        description = METHODS.entries[method.type].description if method.type in METHODS.entries else own
+        yield name, (BY_PREFERENCES if method.type == "swap" and not method.has_scale else description) + changed
     can_date = results.trajectories["profiled"].sum("step").max() >= FEWEST_TO_DATE
     if can_date and any(method.has_scale for method in results.methods.values()):
         yield "since", "The checkpoint from which an object's effect stays at half of its final size or more."

@@ -48,9 +48,10 @@ def pool(maps: Iterable[NamedInputs], data: LabeledDataset, method: Method) -> x
     if not method.measures_background and data.areas[:, 0].any():
         h[0], scores = np.nan, np.column_stack([np.full(len(data), np.nan), scores[:, 1:]])
     share = shares(h[1:])
-    if isinstance(method, Swap) and used.any() and (largest := sums[used, 1:].mean(axis=0).max()) < method.floor:
+    floor = method.floor if isinstance(method, Swap) and method.has_scale else -np.inf
+    if used.any() and (largest := sums[used, 1:].mean(axis=0).max()) < floor:
         share = np.full_like(share, np.nan)
-        message = f"{UNMOVED}: the largest effect is {largest:.1g}, under the floor of {method.floor:g}."
+        message = f"{UNMOVED}: the largest effect is {largest:.1g}, under the floor of {floor:g}."
         warnings.warn(f"{message} Shares would rank noise, so they are NaN.", HProfileWarning, stacklevel=3)
     elif np.isnan(share).all():
         warnings.warn("no saliency reached any object, so the shares are NaN.", HProfileWarning, stacklevel=3)

@@ -20,6 +20,7 @@ from hprofile.datasets import LabeledDataset
 from hprofile.errors import HProfileError, HProfileWarning
 from hprofile.interventions.swapping import find_swaps
 from hprofile.policies.agent import Agent, AnyAgent
+from hprofile.policies.distributions import Categorical
 from hprofile.policies.recurrence import BEGUN, STATE
 from hprofile.saliency.backgrounds import background_of
 from hprofile.saliency.effects import LazyMaps, as_maps, without_noise
@@ -27,10 +28,12 @@ from hprofile.saliency.effects import LazyMaps, as_maps, without_noise
 
 def explain(agent: AnyAgent, data: LabeledDataset, settings: Swap) -> Iterator[NamedInputs[LazyMaps]]:
     """Yield the mean distance over each sample's donors, for the background and for each object."""
-    if settings.distance == "regret" and (
+    if settings.distance != "policy" and (
         agent.is_continuous or (not isinstance(agent, Agent) and agent.kind == "actions")
     ):
-        raise HProfileError("`distance: regret` is for Q-values, and this agent gives its actions themselves.")
+        raise HProfileError(
+            f"`distance: {settings.distance}` is for Q-values or logits, and this agent gives its actions themselves."
+        )
     donors = choose_donors(data, settings)
     varies = np.zeros(len(data.objects) + 1, bool)
     effects = np.zeros((len(data), len(varies)))
@@ -41,8 +44,7 @@ def explain(agent: AnyAgent, data: LabeledDataset, settings: Swap) -> Iterator[N
             for label, changed, swapped in swaps(data, samples, rows):
                 mask = None if allowed is None else allowed[changed]
                 before, after = unaltered[changed], agent.distribution_outputs(swapped, mask)
-                moved = regret(before, after) if settings.distance == "regret" else distance(agent, before, after, mask)
-                effects[samples][changed, label] += moved
+                effects[samples][changed, label] += distance(agent, before, after, mask, settings.distance)
                 varies[label] = True
     if not isinstance(agent, Agent) and agent.draws > 1:
         effects = without_noise(effects)
@@ -54,15 +56,15 @@ def explain(agent: AnyAgent, data: LabeledDataset, settings: Swap) -> Iterator[N
         warnings.warn(message, HProfileWarning, stacklevel=2)
 
 
-def distance(agent: AnyAgent, before: np.ndarray, after: np.ndarray, action_mask: np.ndarray | None) -> np.ndarray:
-    """Return how far the policy moves between two batches of outputs."""
+def distance(
+    agent: AnyAgent, before: np.ndarray, after: np.ndarray, action_mask: np.ndarray | None, kind: str = "policy"
+) -> np.ndarray:
+    """Return how far the policy moves between two batches of outputs, by one of `Swap.distance`'s kinds."""
     first, second = (agent.distribution_of(outputs, action_mask=action_mask) for outputs in (before, after))
-    return first.distance(second)
-
-
-def regret(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Return what the action that is best `after` loses by the Q-values `before`. A flipped near-tie costs little."""
-    return before.max(axis=1) - before[np.arange(len(before)), after.argmax(axis=1)]
+    if kind == "policy":
+        return first.distance(second)
+    assert isinstance(first, Categorical) and isinstance(second, Categorical)
+    return first.regret(second) if kind == "regret" else first.preference_change(second)
 
 
 def choose_donors(data: LabeledDataset, settings: Swap) -> np.ndarray:

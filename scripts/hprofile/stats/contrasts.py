@@ -10,7 +10,9 @@ import pandas as pd
 import xarray as xr
 from statsmodels.stats.multitest import multipletests
 
+from hprofile.config.algorithms import DQN
 from hprofile.config.comparisons import Contrast
+from hprofile.config.methods import Swap
 from hprofile.errors import HProfileError
 from hprofile.shares import by_group
 from hprofile.stats import learning
@@ -91,6 +93,14 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def _mixes_readouts(results: Results, contrast: Contrast) -> bool:
+    """Return whether swap's effect is of one kind for some of the trained groups, and of another for the rest."""
+    method, algorithms = results.methods[contrast.method], results.config.algorithms
+    if contrast.settings.by != "algorithm" or not (isinstance(method, Swap) and method.distance == "policy"):
+        return False
+    return len({isinstance(algorithms[group], DQN) for group in contrast.groups if group in algorithms}) > 1
+
+
 def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator[str]:
     everyone = agents_of(results.trajectories, contrast)
     missing = sorted(set(everyone["agent"].values) - set(data["agent"].values))
@@ -102,6 +112,11 @@ def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator
         yield f"Left out, since their shares are undefined: {who}."
     if results.methods[contrast.method].dataset == "online" or len(set(everyone["dataset"].values)) > 1:
         yield "The groups are profiled on different datasets, so they can differ through their inputs alone."
+    if _mixes_readouts(results, contrast):
+        yield (
+            "Swap reads the Q-learners by their greedy action and the others by their probabilities, which alone can"
+            " separate them. `distance: preferences` reads all alike."
+        )
     if contrast.at != "untrained":
         yield from learning.caveats(everyone)
     if contrast.at == "final" and contrast.settings.test != "trajectory" and data.sizes["agent"]:

@@ -23,7 +23,7 @@ def _untrainable(algorithm: Algorithm, environment: Environment) -> str:
     if environment.lanes:
         return "a vector environment is only for agents that exist. Give a factory of a single one"
     if algorithm.type == "dagger" and not environment.has_teacher:
-        return "dagger imitates a scripted teacher, which only hprofile/ChoiceReaction-v0 has"
+        return "dagger imitates a scripted teacher, which only the arm's two tasks have"
     networks = [name for name in NETWORKS.entries if _fits(name, environment)]
     if not networks and not _fits(algorithm.network, environment):
         return (

@@ -13,11 +13,11 @@ pytest.importorskip("mujoco")
 import mujoco
 import myo_sim
 
-from arm import play
+from arm import play, taught_actions
 from hprofile import environments
 from hprofile.config.environments import parse_environment
 from hprofile.errors import HProfileError, HProfileWarning
-from hprofile.papers.arm import choice, model, scripted
+from hprofile.papers.arm import choice, model
 from hprofile.papers.arm.choice import ChoiceReaction
 from hprofile.papers.arm.driving import RemoteDriving
 from hprofile.papers.arm.settings import MUSCLES, PROPRIOCEPTION
@@ -80,9 +80,10 @@ def test_every_feature_is_labeled_with_what_it_is(game, scale_rates, units):
 def test_muscles_press_all_four_buttons_within_the_force_window(moving):
     task, pressed = ChoiceReaction(moving=moving), []
     task.reset(seed=0)
-    for action in scripted.actions(task):
+    teacher = task.teacher()
+    while True:
         target = task.target
-        _, reward, terminated, _, info = task.step(action)
+        _, reward, terminated, _, info = task.step(teacher())
         force = task.data.sensor(target).data[0]
         assert (reward > 7) == (25 <= force <= 50)
         if reward > 7:
@@ -148,7 +149,7 @@ def test_muscles_park_the_car_from_either_side():
 
         def actions(task, touches=touches):
             sides.add(np.sign(task.data.joint("car").qpos[0] - task.data.mocap_pos[0, 1]))
-            for action in scripted.actions(task):
+            for action in taught_actions(task):
                 touches.append(task.data.sensor("stick").data[0])
                 yield action
 

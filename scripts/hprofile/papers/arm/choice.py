@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,12 +52,6 @@ class ChoiceReaction(Task):
     def __init__(self, render_mode: str | None = None, labels: bool = False, **options: Any) -> None:
         self.options = validate(config.ChoiceOptions, options, "choice reaction options")
         super().__init__(config.ChoiceReaction(id="", **options), _model(), render_mode, labels)
-
-    def teacher(self) -> Callable[[], np.ndarray]:
-        """Make the function that gives the scripted teacher's action for the present state."""
-        from hprofile.papers.arm import scripted  # which imports this module
-
-        return scripted.teacher(self)
 
     def _begin(self) -> None:
         if self.options.moving:

@@ -39,10 +39,11 @@ class DAgger(OnPolicyAlgorithm):
         gradient_steps: int,
         vision_steps: int,
         noise: float,
+        ortho_init: bool = False,
         **arguments: Any,
     ) -> None:
         policy_kwargs = policy_kwargs | {
-            "ortho_init": False,
+            "ortho_init": ortho_init,
             "log_std_init": math.log(noise),
             "optimizer_class": torch.optim.AdamW,
             "optimizer_kwargs": {"weight_decay": WEIGHT_DECAY, "fused": True},

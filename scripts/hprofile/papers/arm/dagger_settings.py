@@ -9,7 +9,7 @@ from hprofile.config.base import Count, Natural, Positive, omit_if_default
 
 
 class DAggerSettings(Algorithm):
-    """The settings of imitation by DAgger, for the arm's choice task. It learns from a teacher, and not from reward.
+    """The settings of imitation by DAgger, for the arm's tasks. It learns from a teacher, and not from reward.
 
     Attributes:
         n_steps: The steps of each environment in a round. Every step stays in memory, at 38 kB.
@@ -17,6 +17,7 @@ class DAggerSettings(Algorithm):
         gradient_steps: The further ones, with the image encoder frozen.
         batch_size: The samples in one of those further steps.
         noise: The standard deviation of the actions, in training and after it.
+        ortho_init: Whether the network starts as in SB3's PPO, with orthogonal weights and biases of 0.
     """
 
     network: Literal["visuomotor"] = "visuomotor"
@@ -29,6 +30,7 @@ class DAggerSettings(Algorithm):
     gradient_steps: Natural = 800
     batch_size: Count = 128
     noise: Positive = 0.05
+    ortho_init: bool = omit_if_default(False)
 
     @property
     def steps_per_update(self) -> int:

@@ -25,7 +25,7 @@ CAR, TARGET = (0.115, 0.234, 0.063), (0.3, 0.4, 0.5)  # half-sizes
 START_GAP = 1.0  # the least between the car and the target
 GAMEPAD, GAMEPAD_SIZE = np.array([0.583, -0.27, 0.719]), (0.042, 0.11, 0.026)
 PIVOT, STICK_TIP = np.array([0.556, -0.228, 0.712]), np.array([0.543, -0.228, 0.724])
-STICK_RADIUS, STICK_RANGE = 0.014, 0.349
+STICK_AXIS, STICK_RADIUS, STICK_RANGE = (0, -1, 0), 0.014, 0.349
 GAMEPAD_PITCH = -0.79
 TOUCHES = ("stick", "left", "middle", "right")  # the last three are thirds of the gamepad
 
@@ -47,7 +47,7 @@ def _add_gamepad(spec: mujoco.MjSpec) -> None:
     for name, side in zip(TOUCHES[1:], (1, 0, -1), strict=True):
         case.add_site(name=name, type=BOX, pos=(0, 2 * side * third[1], 0), size=third)
     stick, tip = spec.worldbody.add_body(pos=PIVOT, gravcomp=1), STICK_TIP - PIVOT  # or its weight would drive
-    joint = stick.add_joint(name="stick", axis=(0, -1, 0), range=(-STICK_RANGE, STICK_RANGE), armature=0.1)
+    joint = stick.add_joint(name="stick", axis=STICK_AXIS, range=(-STICK_RANGE, STICK_RANGE), armature=0.1)
     joint.stiffness[0], joint.damping[0] = 1, 0.5
     stick.add_geom(
         name="gamepad/stick",

@@ -1,25 +1,34 @@
-"""Controllers that show that each task can be solved. They read the simulator's state, and act by muscles alone."""
+"""The teachers of the arm's tasks. They read the simulator's state, and act by muscles alone.
 
-import copy
-from collections.abc import Callable, Iterator
+Neither keeps a plan: an action follows from the present state, wherever someone else has brought the arm. So they can
+be imitated.
+"""
+
+import functools
+from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from hprofile.papers.arm import choice, driving
-from hprofile.papers.arm.model import FINGERTIP_SITE
+from hprofile.papers.arm.model import FINGERTIP
 from hprofile.papers.arm.physics import mujoco
+from hprofile.papers.arm.reach import Gains, Reach
 from hprofile.papers.arm.task import Task
 
-POSTURE = np.array([0.3, 1.2, 0.5, 1.5, 0.5])  # the joint angles to stay near, of the many that reach a point
-STIFFNESS, DAMPING = 90, 18  # of each joint, for a unit of inertia
-FORESIGHT = 0.7  # how much of the muscles' own damping to cancel
-START = np.array([0.35, -0.2, 0.95])  # in front of everything
-HOVER = 0.05  # the height at which the fingertip travels over things
-PACE, SLACK = 0.02, 0.04  # the lead moves this far in a step, and slows while the fingertip is that far behind
-NEAR = 0.015  # to the spot, to start pushing
-OVER, LOW_HOVER, STRIDE = 0.012, 0.04, 0.2  # for `correct`: near enough to go down, its HOVER, and its farthest goal
-GENTLE = 32  # newtons; `correct` leans into the button on top of this
+HOVER = 0.04  # the height at which the fingertip travels over things
+STRIDE = 0.2  # the farthest that its goal lies from it
+OVER = 0.012  # near enough to a spot to go down
+GENTLE = 32  # newtons on a button. The arm leans into it on top of this
+
+STEADY = Gains(stiffness=95, damping=32, tone=0.4)  # the stick's top is a third as wide as a button
+STICK_UP = (driving.STICK_TIP - driving.PIVOT) / np.linalg.norm(driving.STICK_TIP - driving.PIVOT)
+STICK_TOP, SINK = 0.018, 0.011  # the fingertip's height over the stick's tip as they touch, and its aim below that
+STEERING, FULL_STICK = 0.25, 0.14  # the stick's radians for a metre still to go, and their limit
+SERVO, MOST_TORQUE = 1.0, 0.28  # newton metres for a radian of error in the stick's angle, and their limit
+LIGHT_GRIP, GRIP = 6, 70  # newtons on the stick at rest, and for each newton metre
+EDGE = (0.45, 0.6)  # the cosines of the slopes between which the top of the stick ends
+
+CENTRING = 0.45  # the part of the grip that draws the fingertip back to the stick's top
 
 
 def _ramp(value: float, start: float, end: float) -> float:
@@ -27,109 +36,70 @@ def _ramp(value: float, start: float, end: float) -> float:
     return min(max((value - start) / (end - start), 0), 1)
 
 
-class Reach:
-    """A controller that finds joint angles, then the torques that pull there, and then the muscles that give them."""
+def _split(vector: np.ndarray, up: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return a vector's height along `up`, and the rest of it."""
+    height = vector @ up
+    return height, vector - height * up
 
-    def __init__(self, task: Task) -> None:
-        self.task, self.model, self._scratch = task, task.model, copy.copy(task.data)
-        self._angles, self._lead = POSTURE.copy(), START.copy()  # the fingertip follows the lead
-        # How every joint moves with the five free ones.
-        self._coupling = np.eye(self.model.nv)[:, task.joints]
-        self._coupling[self.model.eq_obj1id] = self.model.eq_data[:, 1:2] * self._coupling[self.model.eq_obj2id]
 
-    def approach(self, spot: np.ndarray, up: np.ndarray, force: np.ndarray) -> np.ndarray:
-        """Return the action that brings the fingertip down on `spot` along `up`, and there pushes with `force`."""
-        away = self._lead - spot
-        aside = np.linalg.norm(away - (away @ up) * up)
-        way = spot + min(HOVER, 3 * aside) * up - self._lead
-        pace = PACE if np.linalg.norm(self.task.fingertip - self._lead) < SLACK else PACE / 10
-        self._lead += way * min(0.6, pace / (np.linalg.norm(way) + 1e-9))
-        return self._action(self._lead, force * (np.linalg.norm(self.task.fingertip - spot) < NEAR))
-
-    def correct(self, spot: np.ndarray, up: np.ndarray, force: np.ndarray) -> np.ndarray:
-        """Do as `approach` does, but from the present state alone, wherever someone else has brought the arm."""
-        away = self.task.fingertip - spot
-        height = away @ up
-        across = away - height * up
-        aside = float(np.linalg.norm(across))
-        rise = np.clip(2 * (aside - OVER), 0, LOW_HOVER) - height
-        # While it is far too low, the fingertip mostly rises. Going across would catch it under a button.
-        way = rise * up - 2 * across * (1 - 0.8 * _ramp(rise, 0.02, 0.06))
-        goal = self.task.fingertip + way * min(1, STRIDE / (np.linalg.norm(way) + 1e-9))
-        self._angles = POSTURE.copy()
-        return self._action(goal, force * _ramp(aside, 0.03, 0.02) * _ramp(height, 0.05, 0.02))
-
-    def _action(self, goal: np.ndarray, force: np.ndarray) -> np.ndarray:
-        data, joints, coupling = self.task.data, self.task.joints, self._coupling
-        acceleration = STIFFNESS * (self._angles_at(goal) - data.qpos[joints]) - DAMPING * data.qvel[joints]
-        inertial = np.empty(self.model.nv)
-        mujoco.mj_mulM(self.model, data, inertial, coupling @ acceleration)
-        torque = (inertial + data.qfrc_bias - data.qfrc_passive) @ coupling + force @ self._jacobian(data)
-        return np.clip(self._excitations(torque) - data.act, -1, 1)
-
-    def _jacobian(self, data: mujoco.MjData) -> np.ndarray:
-        jacobian = np.empty((3, self.model.nv))
-        mujoco.mj_jacSite(self.model, data, jacobian, None, self.model.site(FINGERTIP_SITE).id)
-        return jacobian @ self._coupling
-
-    def _angles_at(self, goal: np.ndarray) -> np.ndarray:
-        data, (low, high) = self._scratch, self.model.jnt_range[self.task.joints].T
-        for _ in range(5):
-            data.qpos[:] = self._coupling @ self._angles
-            mujoco.mj_kinematics(self.model, data)
-            mujoco.mj_comPos(self.model, data)
-            jacobian, drift = self._jacobian(data), 0.3 * (POSTURE - self._angles)
-            miss = goal - data.site(FINGERTIP_SITE).xpos - jacobian @ drift
-            change = drift + jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + 1e-4 * np.eye(3), miss)
-            self._angles = np.clip(self._angles + np.clip(change, -0.3, 0.3), low, high)
-        return self._angles
-
-    def _excitations(self, torque: np.ndarray) -> np.ndarray:
-        """Find the excitations by bounded least squares, since a muscle's torque is linear in its activation."""
-        data = self._scratch
-        data.qpos[:], data.qvel[:] = self.task.data.qpos, FORESIGHT * self.task.data.qvel
-        mujoco.mj_fwdPosition(self.model, data)
-        mujoco.mj_fwdVelocity(self.model, data)
-        moments = np.empty((self.model.nu, self.model.nv))
-        mujoco.mju_sparse2dense(
-            moments, data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind
-        )
-        torques = []
-        for data.act[:] in (0, 1):
-            mujoco.mj_fwdActuation(self.model, data)
-            torques.append(data.actuator_force[:, None] * moments @ self._coupling)  # (muscle, joint)
-        passive, full = torques
-        gains = np.vstack([(full - passive).T, 0.3 * np.eye(self.model.nu)])
-        return lsq_linear(gains, np.pad(torque - passive.sum(axis=0), (0, self.model.nu)), (0, 1), "bvls").x
+def _way(rise: float, across: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Return the fingertip's next move. While it is far too low it mostly rises, or it would be caught under things."""
+    way = rise * up - across * (1 - 0.8 * _ramp(rise, 0.02, 0.06))
+    return way * min(1, STRIDE / (np.linalg.norm(way) + 1e-9))
 
 
 def press(task: choice.ChoiceReaction, reach: Reach) -> np.ndarray:
     """Hover over to the target, and push into it."""
-    return reach.approach(task.data.site(task.target).xpos, choice.NORMAL, -np.mean(choice.FORCE) * choice.NORMAL)
-
-
-def teacher(task: choice.ChoiceReaction) -> Callable[[], np.ndarray]:
-    """Make a function that gives the action for the task's present state. It keeps no plan, so it can be imitated."""
-    reach = Reach(task)
-    return lambda: reach.correct(task.data.site(task.target).xpos, choice.NORMAL, -GENTLE * choice.NORMAL)
+    height, across = _split(task.fingertip - task.data.site(task.target).xpos, choice.NORMAL)
+    aside = float(np.linalg.norm(across))
+    rise = np.clip(2 * (aside - OVER), 0, HOVER) - height
+    force = -GENTLE * choice.NORMAL * _ramp(aside, 0.03, 0.02) * _ramp(height, 0.05, 0.02)
+    return reach.action(task.fingertip + _way(rise, 2 * across, choice.NORMAL), force)
 
 
 def park(task: driving.RemoteDriving, reach: Reach) -> np.ndarray:
-    """Push the stick from one side until the car will coast into the target."""
-    data, speed = task.data, driving.TORQUE * driving.WHEEL / driving.AXLE_DAMPING  # for a radian of the stick
-    car, stick = data.joint("car"), data.joint("stick")
+    """Come down on top of the stick, and lean it by friction until the car will coast into the target."""
+    tip = task.data.site("stick").xpos
+    gap, contact = _nearest_on_stick(task)
+    normal = (contact - tip) / np.linalg.norm(contact - tip)
+    uprightness, sideways = _split(normal, STICK_UP)
+    on_top = _ramp(uprightness, *EDGE)
+    hold = on_top * _ramp(gap, 0.004, 0)
+
+    height, across = _split(task.fingertip - tip - STICK_TOP * STICK_UP, STICK_UP)
+    aside = float(np.linalg.norm(across))
+    rise = np.clip(0.8 * (aside - OVER), 0, HOVER) - height - SINK * _ramp(aside, 2 * OVER, OVER)
+    rise += HOVER * (1 - on_top) * _ramp(gap, 0.01, 0)  # a fingertip that has slid off starts again
+
+    torque = _stick_torque(task)
+    force = -(LIGHT_GRIP + GRIP * abs(torque)) * (normal + CENTRING * sideways)
+    lever = np.cross(driving.STICK_AXIS, contact - driving.PIVOT)
+    force += lever * (torque - force @ lever) / (lever @ lever)
+    return reach.action(task.fingertip + (1 - hold) * _way(rise, across, STICK_UP), hold * force)
+
+
+def _nearest_on_stick(task: driving.RemoteDriving) -> tuple[float, np.ndarray]:
+    """Return the gap between the fingertip and the stick, and the stick's point that is nearest to it."""
+    finger, stick = (task.model.geom(name).id for name in (f"arm/{FINGERTIP}", "gamepad/stick"))
+    points = np.empty(6)
+    return mujoco.mj_geomDistance(task.model, task.data, finger, stick, 10, points), points[3:]
+
+
+def _stick_torque(task: driving.RemoteDriving) -> float:
+    """Return the torque that leans the stick by how far short of the target the car would come to rest."""
+    car, stick = task.data.joint("car"), task.data.joint("stick")
+    speed = driving.TORQUE * driving.WHEEL / driving.AXLE_DAMPING  # for a radian of the stick
     # The car's speed dies away in about 1 s, and the stick's angle in 0.5 s.
-    short = data.mocap_pos[0, 1] - (car.qpos + 1.04 * car.qvel + speed * (0.5 * stick.qpos + 0.1 * stick.qvel))[0]
-    tip, up = data.site("stick").xpos, driving.STICK_TIP - driving.PIVOT
-    up = up / np.linalg.norm(up)
-    push = np.sign(short) * np.cross((0, -1, 0), up)
-    if abs(short) < 0.15:
-        return reach.approach(tip + 0.04 * up, up, np.zeros(3))
-    return reach.approach(tip - 0.018 * push + 0.004 * up, up, min(12, 12 * abs(short)) * push)
+    rest = car.qpos + 1.04 * car.qvel + speed * (0.5 * stick.qpos + 0.1 * stick.qvel)
+    angle = np.clip(STEERING * (task.data.mocap_pos[0, 1] - rest[0]), -FULL_STICK, FULL_STICK)
+    return np.clip(
+        angle + SERVO * (angle - stick.qpos[0]), -MOST_TORQUE, MOST_TORQUE
+    )  # its spring has a stiffness of 1
 
 
-def actions(task: choice.ChoiceReaction | driving.RemoteDriving) -> Iterator[np.ndarray]:
-    """Yield the actions of one episode of either task, after its reset. Step the task with each before the next."""
-    reach = Reach(task)
-    while True:
-        yield park(task, reach) if isinstance(task, driving.RemoteDriving) else press(task, reach)
+def teacher(task: Task) -> Callable[[], np.ndarray]:
+    """Make a function that gives the action for the task's present state."""
+    if isinstance(task, driving.RemoteDriving):
+        return functools.partial(park, task, Reach(task, STEADY))
+    assert isinstance(task, choice.ChoiceReaction)
+    return functools.partial(press, task, Reach(task, Gains()))

@@ -69,6 +69,10 @@ class ArmTask(ArmOptions, Environment):
         return True
 
     @property
+    def has_teacher(self) -> bool:
+        return True
+
+    @property
     def appearance(self) -> Hashable:
         return self.objects, self.scale_rates
 
@@ -106,10 +110,6 @@ class ChoiceReaction(ChoiceOptions, ArmTask):
     @property
     def shown_channels(self) -> tuple[int, ...]:
         return (0, 1, 2)
-
-    @property
-    def has_teacher(self) -> bool:
-        return True
 
 
 class RemoteDriving(ArmTask):

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -96,6 +97,12 @@ class Task(gym.Env):
 
     def render(self) -> Any:
         return self.camera.picture() if self.render_mode else None
+
+    def teacher(self) -> Callable[[], np.ndarray]:
+        """Make the function that gives the scripted teacher's action for the present state."""
+        from hprofile.papers.arm import scripted  # which imports this module
+
+        return scripted.teacher(self)
 
     def labels(self) -> Observation:
         """Return the labels of the latest observation."""

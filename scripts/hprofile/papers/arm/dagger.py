@@ -1,7 +1,7 @@
 """Imitation of a task's scripted teacher by DAgger (Ross et al. 2011), for the arm's network.
 
 Each round collects a rollout, labels every step with the teacher's action, and fits the policy to all data so far. The
-teacher takes every action at first and none in the last third, so the policy learns to recover from its own mistakes.
+teacher takes every action at first and none at the end, so the policy learns to recover from its own mistakes.
 """
 
 import math
@@ -40,6 +40,8 @@ class DAgger(OnPolicyAlgorithm):
         vision_steps: int,
         noise: float,
         ortho_init: bool = False,
+        shift: int = 0,
+        teaching: float = 2 / 3,
         **arguments: Any,
     ) -> None:
         policy_kwargs = policy_kwargs | {
@@ -57,6 +59,8 @@ class DAgger(OnPolicyAlgorithm):
         self._gradient_steps = gradient_steps
         self._vision_steps = vision_steps
         self._noise = noise
+        self._shift = shift
+        self._teaching = teaching
         self._teachers = env.env_method("teacher")
         self._dataset: dict[str, torch.Tensor] = {}  # every observation so far, with the teacher's `action`
         self._remaining = 1.0  # the fraction of the run that was left when this round began
@@ -78,14 +82,19 @@ class DAgger(OnPolicyAlgorithm):
         teacher_actions = np.array([teacher() for teacher in self._teachers], np.float32)
         sample = {name: torch.tensor(values) for name, values in (self._last_obs | {"action": teacher_actions}).items()}
         policy_actions, _ = self.policy.predict(self._last_obs, deterministic=True)
-        teacher_acts = np.random.random((env.num_envs, 1)) < 1.5 * self._remaining - 0.5  # SB3 seeds this generator
+        teachers_part = 1 - (1 - self._remaining) / self._teaching
+        teacher_acts = np.random.random((env.num_envs, 1)) < teachers_part  # SB3 seeds this generator
         actions = np.where(teacher_acts, teacher_actions, policy_actions)
         actions = actions + np.random.normal(0, self._noise, actions.shape)
         self._last_obs = env.step(actions.clip(-1, 1))[0]
         return sample
 
     def _images(self, rows: torch.Tensor) -> torch.Tensor:
-        return self._dataset["vision"][rows].to(self.device).float().div_(255)
+        images = self._dataset["vision"][rows]
+        if self._shift:
+            shifts = torch.randint(-self._shift, self._shift + 1, (len(rows),)).tolist()
+            images = torch.stack([image.roll(shift, -1) for image, shift in zip(images, shifts, strict=True)])
+        return images.to(self.device).float().div_(255)
 
     def train(self) -> None:
         """Fit the whole network a little, and then all but its vision at length, which costs a twentieth a step."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hprofile.config.algorithms import Algorithm, EnvCount
-from hprofile.config.base import Count, Natural, Positive, omit_if_default
+from hprofile.config.base import Count, Fraction, Natural, Positive, omit_if_default
 
 
 class DAggerSettings(Algorithm):
@@ -18,6 +18,8 @@ class DAggerSettings(Algorithm):
         batch_size: The samples in one of those further steps.
         noise: The standard deviation of the actions, in training and after it.
         ortho_init: Whether the network starts as in SB3's PPO, with orthogonal weights and biases of 0.
+        shift: The most pixels by which a training image is rolled sideways. In the car task that keeps its meaning.
+        teaching: The fraction of the run over which the teacher's part of the moves falls from all to none.
     """
 
     network: Literal["visuomotor"] = "visuomotor"
@@ -31,6 +33,8 @@ class DAggerSettings(Algorithm):
     batch_size: Count = 128
     noise: Positive = 0.05
     ortho_init: bool = omit_if_default(False)
+    shift: Natural = omit_if_default(0)
+    teaching: Annotated[Fraction, Field(gt=0)] = omit_if_default(2 / 3)
 
     @property
     def steps_per_update(self) -> int:

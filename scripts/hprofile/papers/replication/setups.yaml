@@ -8,7 +8,7 @@ environments:
     name: Breakout
     maker: Atari's
     settings: {id: BreakoutNoFrameskip-v4}
-    learned: 100 # half of the lowest final return in section 4.1, DQN's
+    learned: 17 # assumed: ten times a random policy's return in Mnih et al. 2015
     miniature: MinAtar/Breakout
   pong:
     name: Pong

@@ -22,7 +22,7 @@ from hprofile.config.root import Config
 from hprofile.errors import HProfileError
 from hprofile.layout import Layout
 from hprofile.papers.replication import ledger, matching, papers
-from hprofile.papers.replication.figures import make_target
+from hprofile.papers.replication.figures import MatchedPanel, make_target
 from hprofile.papers.replication.verdicts import span
 from hprofile.parallel import in_parallel, using_cores
 from hprofile.sentences import counted
@@ -50,8 +50,11 @@ Task = Callable[[], object]
 
 
 def layouts() -> list[Layout]:
-    """Return the layout of each study under evidence/. Its config is the one that its trajectories were made with."""
-    paths = sorted(Path("evidence").glob("*/*/trajectories.nc"))
+    """Return the layout of each study under evidence/. Its config is the one that its trajectories were made with.
+
+    Of two that serve alike the first is used, so MinAtar's comes after the real game's.
+    """
+    paths = sorted(Path("evidence").glob("*/*/trajectories.nc"), key=lambda path: ("minatar" in path.parts, path))
     configs = [validate(Config, settings_of(read_netcdf(path, "trajectories"))) for path in paths]
     return [Layout(config, str(path.parents[1])) for config, path in zip(configs, paths, strict=True)]
 
@@ -64,18 +67,28 @@ def _outputs(out: Path, name: str) -> list[Path]:
     return [out / f"{name}.{kind}" for kind in ("png", "pdf", "csv")]
 
 
+def _panels(layout: Layout, target: str, study: str) -> list[MatchedPanel]:
+    """List the panels of a figure that show one of the paper's studies, as far as a kept config has them."""
+    with suppress(HProfileError):
+        found = [(panel, match) for row in matching.panels(layout, target) for panel, match in row]
+        if _is_kept([match for _, match in found]):
+            return [(panel, match) for panel, match in found if panel["study"] == study]
+    return []
+
+
 def paper_figure(studies: list[Layout], target: str, out: Path) -> Task | None:
-    """Return the task of drawing a figure from the study that has most of its panels, if any has some."""
-    options = []
-    for layout in studies:
-        with suppress(HProfileError):
-            rows = matching.panels(layout, target)
-            if _is_kept(sources := [source for row in rows for _, source in row]):
-                options.append((len(sources), layout.config.name, rows))
-    if not options:
+    """Return the task of drawing a figure, if it has data. Each of its studies is from the config with most panels."""
+    whole = papers.targets()[target].rows
+    configs, found = [], []
+    for study in dict.fromkeys(panel.study for row in whole for panel in row):
+        options = {layout.config.name: _panels(layout, target, study) for layout in studies}
+        best = max(options, key=lambda name: len(options[name]))
+        configs += [best] * bool(options[best])
+        found += options[best]
+    rows = [[pair for panel in row for pair in found if pair[0] == panel.plain()] for row in whole]
+    if not (rows := [row for row in rows if row]):
         return None
-    _, config, rows = max(options, key=lambda option: option[0])
-    return functools.partial(make_target, matching.title(target, rows), config, rows, *_outputs(out, target))
+    return functools.partial(make_target, matching.title(target, rows), configs, rows, *_outputs(out, target))
 
 
 def own_figures(layout: Layout, out: Path) -> Iterator[Task]:

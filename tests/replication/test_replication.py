@@ -88,7 +88,7 @@ def test_a_figure_has_its_panels_and_states_its_scale(tmp_path):
     values["environments"]["swapped"] = {"id": "hprofile/DualPong-v0", "swap_colours": True}
     results, layout = synthetic.study(tmp_path, values, synthetic.diverging()), Layout(load_config(values), tmp_path)
     write_netcdf(results.trajectories, layout.path("trajectories", study="pong"))
-    figure, table = replication.compose("Title", "test", matching.panels(layout, "figure_15"))
+    figure, table = replication.compose("Title", ["test"], matching.panels(layout, "figure_15"))
     assert [panel.get_title() for panel in figure.axes] == ["v1", "v2", "swapped"] and set(table["method"]) == {"lrp"}
     text = " ".join(" ".join(each.get_text().split()) for each in figure.findobj(Text))
     assert "n = 2 a group, for 160 steps (paper scale: 20, for 10,000,000), without baseline, with the small" in text

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from hprofile.analyses import catalog
 from hprofile.papers.replication.matching import Match
 from hprofile.plots import save_figure, style
-from hprofile.sentences import three_digits
+from hprofile.sentences import listed, three_digits
 from hprofile.stats.results import Results
 from hprofile.storage.files import PathLike
 from hprofile.user_code import resolve
@@ -61,7 +61,7 @@ def _draw(panel: Mapping[str, Any], match: Match) -> style.Drawn:
     return resolve(catalog.built_in_figure(panel["figure"]).function)(results, **panel["options"])
 
 
-def _footer(config: str, panels: Sequence[MatchedPanel]) -> list[str]:
+def _footer(configs: Sequence[str], panels: Sequence[MatchedPanel]) -> list[str]:
     labels: dict[str, list[str]] = {}
     for panel, match in panels:
         if panel["figure"] != "objects":  # it shows no agent
@@ -70,7 +70,8 @@ def _footer(config: str, panels: Sequence[MatchedPanel]) -> list[str]:
         elif len(panels) == 1 and match.departures:
             labels[f"with {match.departures}"] = []
     named = (f"{', '.join(which)}: " * bool(which and len(labels) > 1) + f"{text}." for text, which in labels.items())
-    return [f"Made from the config {config}" + (":" if len(labels) == 1 else "."), *named]
+    origin = f"Made from the config{'s' * (len(configs) > 1)} {listed(configs)}"
+    return [origin + (":" if len(labels) == 1 else "."), *named]
 
 
 def _sized(panel: Mapping[str, Any], match: Match) -> SizedPanel:
@@ -104,12 +105,12 @@ def _packed(rows: Sequence[list[SizedPanel]], width: float) -> list[list[SizedPa
     return packed
 
 
-def compose(title: str, config: str, rows: Sequence[Sequence[MatchedPanel]]) -> style.Drawn:
+def compose(title: str, configs: Sequence[str], rows: Sequence[Sequence[MatchedPanel]]) -> style.Drawn:
     """Draw the panels row by row, under a title and over the line that gives their scale."""
     sized = [[_sized(*panel) for panel in row] for row in rows]
     width = max(6, *map(_width, sized))
     packed = _packed(sized, width)
-    sentences = _footer(config, [panel for row in rows for panel in row])
+    sentences = _footer(configs, [panel for row in rows for panel in row])
     footer = textwrap.wrap(" ".join(sentences), int(width / LETTER_WIDTH))
     heights = [0.35, *(max(each.height for each in row) for row in packed), LINE_HEIGHT * (len(footer) + 0.5)]
     page = Figure(figsize=(width, sum(heights)), layout="constrained")
@@ -130,7 +131,7 @@ def compose(title: str, config: str, rows: Sequence[Sequence[MatchedPanel]]) -> 
     return page, pd.concat(tables)
 
 
-def make_target(title: str, config: str, rows: Sequence[Sequence[MatchedPanel]], *paths: PathLike) -> None:
+def make_target(title: str, configs: Sequence[str], rows: Sequence[Sequence[MatchedPanel]], *paths: PathLike) -> None:
     """Draw one of the papers' figures, and write it as PNG, PDF and CSV."""
     with style.theme(str(rows)):
-        save_figure(*compose(title, config, rows), *paths)
+        save_figure(*compose(title, configs, rows), *paths)

@@ -5,8 +5,8 @@
 The files are those that the papers' figures and the ledger read, with all of the tables.
 
 A study that outlasts a machine is kept in parts. `--unfinished` keeps all that its agents have given so far, but
-for their checkpoints and full maps, and `--restore` puts that back for the workflow to go on from. First make the
-datasets, and every result of an agent that has been trained.
+for their checkpoints and maps, and `--restore` puts that back for the workflow to go on from. First make the datasets,
+and every result of an agent that has been trained. In the end ask for the tables by name, as the report needs the maps.
 """
 
 import argparse
@@ -44,7 +44,8 @@ def keep_results(results: Path) -> None:
 def keep_unfinished(results: Path) -> None:
     """Replace the config's folder under evidence/ with all of its small files."""
     shutil.rmtree(EVIDENCE / results.name, ignore_errors=True)
-    shutil.copytree(results, EVIDENCE / results.name, ignore=shutil.ignore_patterns("store", "logs", "maps", ".lock"))
+    large = shutil.ignore_patterns("store", "logs", "maps", "previews", ".lock")
+    shutil.copytree(results, EVIDENCE / results.name, ignore=large)
 
 
 def restore(results: Path) -> None:

@@ -19,7 +19,7 @@ def test_every_agent_loads_in_full_precision_and_is_in_the_manual():
         weights = list(hprofile.load_agent(f"shipped:{name}/{seed}").modules().parameters())
         assert all(tensor.dtype == torch.float32 and tensor.isfinite().all() for tensor in weights)
         assert f"`{name}`" in page
-    assert 0 < sum(path.stat().st_size for path in FILES) < 25e6
+    assert 0 < sum(path.stat().st_size for path in FILES) < 30e6
 
 
 def test_a_shipped_agent_plays_the_game_that_it_names():

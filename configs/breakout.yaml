@@ -7,8 +7,8 @@ description: >-
 environments:
   breakout: BreakoutNoFrameskip-v4
 
-algorithms: # fixed on seed 100, by the return alone
-  a2c:
+algorithms:
+  a2c: # fixed on seed 100, by the return alone. The other three are not yet tried
     <<: &common
       network: small
       input_gain: 4

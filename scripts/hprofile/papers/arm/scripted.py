@@ -20,14 +20,13 @@ STRIDE = 0.2  # the farthest that its goal lies from it
 OVER = 0.012  # near enough to a spot to go down
 GENTLE = 32  # newtons on a button. The arm leans into it on top of this
 
-STEADY = Gains(stiffness=95, damping=32, tone=0.4)  # the stick's top is a third as wide as a button
+STEADY = Gains(stiffness=95, damping=32, tone=0.4)  # the stick's top is about half as wide as a button
 STICK_UP = (driving.STICK_TIP - driving.PIVOT) / np.linalg.norm(driving.STICK_TIP - driving.PIVOT)
 STICK_TOP, SINK = 0.018, 0.011  # the fingertip's height over the stick's tip as they touch, and its aim below that
 STEERING, FULL_STICK = 0.25, 0.14  # the stick's radians for a metre still to go, and their limit
 SERVO, MOST_TORQUE = 1.0, 0.28  # newton metres for a radian of error in the stick's angle, and their limit
 LIGHT_GRIP, GRIP = 6, 70  # newtons on the stick at rest, and for each newton metre
 EDGE = (0.45, 0.6)  # the cosines of the slopes between which the top of the stick ends
-
 CENTRING = 0.45  # the part of the grip that draws the fingertip back to the stick's top
 
 
@@ -92,9 +91,8 @@ def _stick_torque(task: driving.RemoteDriving) -> float:
     # The car's speed dies away in about 1 s, and the stick's angle in 0.5 s.
     rest = car.qpos + 1.04 * car.qvel + speed * (0.5 * stick.qpos + 0.1 * stick.qvel)
     angle = np.clip(STEERING * (task.data.mocap_pos[0, 1] - rest[0]), -FULL_STICK, FULL_STICK)
-    return np.clip(
-        angle + SERVO * (angle - stick.qpos[0]), -MOST_TORQUE, MOST_TORQUE
-    )  # its spring has a stiffness of 1
+    torque = angle + SERVO * (angle - stick.qpos[0])  # its spring has a stiffness of 1
+    return np.clip(torque, -MOST_TORQUE, MOST_TORQUE)
 
 
 def teacher(task: Task) -> Callable[[], np.ndarray]:

@@ -8,7 +8,7 @@ environments:
   breakout: BreakoutNoFrameskip-v4
 
 algorithms:
-  a2c: # fixed on seed 100, by the return alone. The other three are not yet tried
+  a2c: # each recipe was fixed on seed 100, by the return alone. The Q-learners' are not yet tried
     <<: &common
       network: small
       input_gain: 4
@@ -26,6 +26,7 @@ algorithms:
     n_envs: 16
     n_steps: 64
     n_epochs: 3
+    precision: bfloat16
     learning_rate: 1.0e-3
   dqn: &dqn
     <<: *common

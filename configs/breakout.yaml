@@ -8,7 +8,7 @@ environments:
   breakout: BreakoutNoFrameskip-v4
 
 algorithms:
-  a2c: # each recipe was fixed on seed 100, by the return alone. The Q-learners' are not yet tried
+  a2c: # each recipe was fixed on seed 100, by the return alone. QR-DQN's is not yet tried
     <<: &common
       network: small
       input_gain: 4
@@ -32,7 +32,7 @@ algorithms:
     <<: *common
     n_envs: 32
     train_freq: 1
-    batch_size: 128
+    batch_size: 64
     learning_rate: 5.0e-4
     learning_starts: 20k
     target_update_interval: 4000

@@ -88,6 +88,16 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
         found.plot("relience")
 
 
+def test_one_network_that_acts_in_two_ways_is_not_said_to_differ_without_a_caveat():
+    runs = [leaning(1 + seed / 100, noise=0.3) for seed in range(4)]
+    groups = {act: [{1: agent.acting(act)} for agent in runs] for act in ("sample", "greedy")}
+    found = hprofile.diagnose(groups, Signs, objects=OBJECTS, methods=["swap", "gradient"], budget=2000, cores=1)
+    assert found.trajectories["greedy"].values.tolist() == [False] * 4 + [True] * 4
+    assert "differ by more than chance" in found.summary and "Swap reads greedy agents" in found.summary
+    notes = found.comparisons.query("test == 'anosim' and at == 'final'").set_index("method")["note"]
+    assert notes.str.contains("Swap reads greedy").to_dict() == {"swap": True, "gradient": False}
+
+
 def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
 

@@ -29,6 +29,7 @@ RESULTS = (
     "screenshots/*.nc",
     "counterfactuals/**/*.nc",
     "checks/sensitivity/**/*.nc",
+    "checks/neurons/**/*.nc",
 )
 
 

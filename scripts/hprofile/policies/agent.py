@@ -399,6 +399,11 @@ class Agent:
         return isinstance(self.action_space, gym.spaces.Box)
 
     @property
+    def is_greedy(self) -> bool:
+        """Whether it takes the best of its discrete actions, and does not sample them."""
+        return self.act == "greedy" and not self.is_continuous
+
+    @property
     def first_action(self) -> int | np.ndarray:
         """The discrete action that the first output of each choice stands for."""
         return 0 if self._ignores_start else getattr(self.action_space, "start", 0)

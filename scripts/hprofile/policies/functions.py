@@ -150,6 +150,11 @@ class FunctionAgent:
         space = self._interface.action_space
         return self.kind == "actions" and (isinstance(space, gym.spaces.Box) if space else self._has_real_outputs)
 
+    @property
+    def is_greedy(self) -> bool:
+        """Whether it is known to take the best of its discrete actions, and not to sample them."""
+        return not self.is_continuous and (self.act == "greedy" if self.act else self.kind == "q_values")
+
     def unrolled(self) -> Self:
         """Return an agent without a state, which takes the windows of steps that `recurrence.Unrolled` describes."""
         return self._with(_is_unrolled=True)

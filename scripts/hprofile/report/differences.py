@@ -14,7 +14,7 @@ from hprofile.analyses.reliance.verdicts import INCONCLUSIVE, NOT_LEARNED
 from hprofile.config.environments import Payoff
 from hprofile.report.verdicts import chance_levels
 from hprofile.sentences import listed
-from hprofile.stats.contrasts import ALPHA
+from hprofile.stats.contrasts import ALPHA, readout_caveat
 from hprofile.stats.results import Results, last_rows
 
 MOST_COMPARISONS = 4  # that get a sentence each
@@ -147,6 +147,8 @@ def by_profile(results: Results, profiles: Mapping[str, pd.DataFrame]) -> Iterat
             chance = chance_levels(both[f"untrained {method}"], both["area"])
             gap = f"it gets {high:.0%} of the attention in {most}, and {low:.0%} in {least} ({chance})"
         yield f"The largest gap is in {name}: {gap}."
+        compared = results.trajectories.isel(agent=results.trajectories["group"].isin(groups))
+        yield from readout_caveat(results.methods[method], compared)
         along, _ = _test_and_control(results, "trajectory", method, (most, least))
         can_date = results.trajectories["profiled"].sum("step").min() >= FEWEST_TO_DATE
         if can_date and along is not None and along.p_holm <= ALPHA and pd.notna(along.differing_steps):

@@ -10,9 +10,8 @@ import pandas as pd
 import xarray as xr
 from statsmodels.stats.multitest import multipletests
 
-from hprofile.config.algorithms import DQN
 from hprofile.config.comparisons import Contrast
-from hprofile.config.methods import Swap
+from hprofile.config.methods import Method, Swap
 from hprofile.errors import HProfileError
 from hprofile.shares import by_group
 from hprofile.stats import learning
@@ -93,12 +92,14 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def _mixes_readouts(results: Results, contrast: Contrast) -> bool:
-    """Return whether swap's effect is of one kind for some of the trained groups, and of another for the rest."""
-    method, algorithms = results.methods[contrast.method], results.config.algorithms
-    if contrast.settings.by != "algorithm" or not (isinstance(method, Swap) and method.distance == "policy"):
-        return False
-    return len({isinstance(algorithms[group], DQN) for group in contrast.groups if group in algorithms}) > 1
+def readout_caveat(method: Method, data: xr.Dataset) -> Iterator[str]:
+    """Warn if swap's effect is of one kind for some of these agents, and of another for the rest."""
+    reads_policy = isinstance(method, Swap) and method.distance == "policy"
+    if reads_policy and len(np.unique(data.get("greedy", False))) > 1:
+        yield (
+            "Swap reads greedy agents by their best action and the others by their probabilities, which alone can"
+            " separate them. With `distance: preferences` it reads all alike."
+        )
 
 
 def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator[str]:
@@ -112,11 +113,7 @@ def _caveats(results: Results, data: xr.Dataset, contrast: Contrast) -> Iterator
         yield f"Left out, since their shares are undefined: {who}."
     if results.methods[contrast.method].dataset == "online" or len(set(everyone["dataset"].values)) > 1:
         yield "The groups are profiled on different datasets, so they can differ through their inputs alone."
-    if _mixes_readouts(results, contrast):
-        yield (
-            "Swap reads the Q-learners by their greedy action and the others by their probabilities, which alone can"
-            " separate them. `distance: preferences` reads all alike."
-        )
+    yield from readout_caveat(results.methods[contrast.method], everyone)
     if contrast.at != "untrained":
         yield from learning.caveats(everyone)
     if contrast.at == "final" and contrast.settings.test != "trajectory" and data.sizes["agent"]:

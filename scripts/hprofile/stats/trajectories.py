@@ -76,6 +76,7 @@ def trajectories_of(config: Config, profiles: Iterable[xr.Dataset], scores: Iter
         for name in _BY_METHOD:
             array(name, "method", "step")[agent, method, rows] = profile[name]
         array("profiled", "step")[agent, rows] = 1
+        array("greedy")[agent] = np.nanmax(profile.get("greedy", 0))
         array("alpha", "method")[agent, method] = settings_of(profile).get("resolved", {}).get("alpha", np.nan)
         if "h_by_lag" in profile:
             array("h_by_lag", "method", "lag", "object")[agent, method][:, columns] = profile["h_by_lag"]
@@ -96,7 +97,8 @@ def trajectories_of(config: Config, profiles: Iterable[xr.Dataset], scores: Iter
     for agent, goal in enumerate(config.environments[member.environment].goal for member in agents):
         if goal and np.isfinite(reached := by_step[goal.measure][agent]).any():
             array("at_goal", "step")[agent] = np.where(np.isnan(reached), np.nan, reached > goal.above)
-    variables["profiled"] = variables["profiled"] == 1
+    for name in ("profiled", "greedy"):
+        variables[name] = variables[name] == 1
     variables["samples_used"] = variables["samples_used"].fillna(0).astype(np.int32)
 
     coords = {

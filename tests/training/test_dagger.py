@@ -54,11 +54,33 @@ def test_the_teacher_parks_from_the_present_state_alone_in_spite_of_noise():
     assert info["success"] == 1
 
 
+def small_model(**options):
+    settings = Training(environment=TASK, algorithm=SMALL | options, seed=0)
+    model = models.build_model(settings.algorithm, vectorised(settings.environment, 2), 0, "cpu")
+    model.set_logger(Logger(None, []))
+    return model
+
+
 def test_ortho_init_starts_without_biases():
     for ortho_init in (False, True):
-        settings = Training(environment=TASK, algorithm=SMALL | {"ortho_init": ortho_init}, seed=0)
-        model = models.build_model(settings.algorithm, vectorised(settings.environment, 2), 0, "cpu")
-        assert model.policy.features_extractor.layers.vision[0].bias.any() != ortho_init
+        assert small_model(ortho_init=ortho_init).policy.features_extractor.layers.vision[0].bias.any() != ortho_init
+
+
+def test_shift_rolls_each_image_sideways_by_an_amount_of_its_own():
+    model = small_model(shift=2)
+    model._dataset["vision"] = torch.zeros(100, 1, 3, 9, dtype=torch.uint8)
+    model._dataset["vision"][:, 0, 1, 4] = 255
+    _, _, y, x = model._images(torch.arange(100)).nonzero().T
+    assert y.tolist() == [1] * 100 and set(x.tolist()) == {2, 3, 4, 5, 6}
+
+
+def test_the_teacher_makes_every_move_at_first_and_none_once_its_teaching_is_over(monkeypatch):
+    model = small_model(steps=48, teaching=0.5, noise=1e-6, gradient_steps=0, vision_steps=1)
+    moves, step = [], model.env.step
+    monkeypatch.setattr(model.env, "step", lambda actions: moves.append(actions) or step(actions))
+    model.learn(48)
+    is_teachers = abs(np.concatenate(moves) - model._dataset["action"].numpy().clip(-1, 1)).max(axis=1) < 1e-4
+    assert is_teachers.tolist() == [True] * 24 + [False] * 24
 
 
 def test_the_saved_agent_imitates_the_teacher_and_has_no_critic(tmp_path):
@@ -75,9 +97,7 @@ def test_the_saved_agent_imitates_the_teacher_and_has_no_critic(tmp_path):
 
 
 def test_a_resumed_run_collects_as_many_steps_as_it_had():
-    settings = Training(environment=TASK, algorithm=SMALL | {"steps": 72, "gradient_steps": 1}, seed=0)
-    model = models.build_model(settings.algorithm, vectorised(settings.environment, 2), 0, "cpu")
-    model.set_logger(Logger(None, []))
+    model = small_model(steps=72, gradient_steps=1)
     model.num_timesteps = 48
     model.learn(24, reset_num_timesteps=False)
     assert model.num_timesteps == len(model._dataset["action"]) == 72

@@ -8,7 +8,6 @@ import functools
 import hashlib
 import itertools
 import math
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -27,7 +26,7 @@ from hprofile.config.sampling import STEPS_WITH_IMAGES, DatasetSettings, Samplin
 from hprofile.datasets import LabeledDataset
 from hprofile.environments.custom import ready
 from hprofile.environments.labels import MISSING
-from hprofile.errors import HProfileError, HProfileWarning
+from hprofile.errors import HProfileError
 from hprofile.parallel import using_cores
 from hprofile.policies.agent import AnyAgent
 from hprofile.policies.interface import Interface
@@ -35,11 +34,11 @@ from hprofile.policies.loading import AgentLike, load_agent
 from hprofile.policies.runs import agent_at, environment_of
 from hprofile.rollout.engine import Condition, rollout
 from hprofile.rollout.episode import ALE_STEP_LIMIT, Episode
+from hprofile.rollout.gaps import Search, advice_on_objects, too_few_samples, warn_of_gaps
 from hprofile.rollout.looks import Look, Looking
 from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.resume import keeping_episodes
 from hprofile.rollout.samples import Sample, dataset_of
-from hprofile.sentences import listed
 from hprofile.storage.store import Run
 
 SOURCE_SAMPLES = 3  # the least that is asked of each source
@@ -49,10 +48,6 @@ STEPS_FOR_A_FIRST_EPISODE, MOST_FIRST_EPISODES = 2500, 4  # which are played bef
 MOST_GROWTH = 8  # of the number of episodes from one round to the next, since the first may all have been short
 RARE_PART = 0.1  # of a dataset, which is the most that is given up to rare objects
 GIVE_UP_AFTER_STEPS = 2000  # on an object that has never shown, unless `max_steps` was raised
-
-_CHECK_OBJECTS = " Check the `objects`, whose exact colours `hprofile objects` shows."
-_NOT_STRICT = " If an object is often absent, set `strict: false`."
-_UNDER_WRAPPERS = " If the objects describe the picture before the factory's wrappers, set `on_screen: true`."
 
 
 class CollectionError(HProfileError):
@@ -134,7 +129,7 @@ def collect(
     sources = [Source(f"agent {index}", settings, load_agent(one)) for index, one in enumerate(players)]
     with using_cores(cores):
         data = collect_from(sources, sampling.for_environments([settings]))
-    _warn_of_gaps(data, settings)
+    warn_of_gaps(data, settings)
     return data
 
 
@@ -172,7 +167,8 @@ def collect_from(
         found = _take_in_turn(players, wanted)
         interface, staging = pools[environment].interface, pools[environment].staging
     if len(found) < samples:
-        raise CollectionError(_failure(players, len(found), samples, sampling))
+        searches = [Search(len(player.looks), player.faults, player.never_shown()) for player in players]
+        raise CollectionError(too_few_samples(searches, len(found), environment, sampling))
 
     chosen = [found[index] for index in np.random.default_rng(sampling.seed).permutation(len(found))[:samples]]
     seen = [_Found(player.source.name, one) for player in players for one in player.looks if one.sample]
@@ -195,7 +191,7 @@ def collect_from(
     }
     data = dataset_of(environment, interface, [one.look.sample for one in chosen if one.look.sample], settings)
     if not data.areas[:, 1:].any():
-        raise CollectionError(f"no sample of {environment.title} shows any object.{_advice_on_objects(environment)}")
+        raise CollectionError(f"no sample of {environment.title} shows any object.{advice_on_objects(environment)}")
     return data
 
 
@@ -359,49 +355,9 @@ def _with_rare_objects(
     return [*kept, *added.values()], list(added)
 
 
-def _warn_of_gaps(data: LabeledDataset, environment: Environment) -> None:
-    """Warn of a dataset that lacks an object, or that is one observation over and over."""
-    title = environment.title
-    cropped = environment.found.cropped if isinstance(environment, CustomEnvironment) else ()
-    areas = zip(data.objects, data.areas[:, 1:].sum(axis=0), strict=True)
-    if absent := [name for name, area in areas if not area and name not in cropped]:
-        message = f"no sample of {title} shows {listed(absent)}. If that is only rare, raise `budget` and `samples`."
-        warnings.warn(message + _advice_on_objects(environment), HProfileWarning, stacklevel=3)
-    if len(data) > 1 and all((values == values[0]).all() for values in data.inputs.values()):
-        warnings.warn(f"the observation never changes in the samples of {title}.", HProfileWarning, stacklevel=3)
-
-
-def _advice_on_objects(environment: Environment) -> str:
-    return _CHECK_OBJECTS * isinstance(environment, CustomEnvironment) + _UNDER_WRAPPERS * _may_be_wrapped(environment)
-
-
 def _hash_of(look: Look) -> bytes:
     assert look.sample is not None
     return hashlib.sha256(as_bytes(look.sample.observation)).digest()
-
-
-def _may_be_wrapped(environment: Environment) -> bool:
-    is_custom = isinstance(environment, CustomEnvironment) and environment.factory and not environment.found.carried
-    return bool(is_custom) and environment.has_images
-
-
-def _failure(players: Sequence[_Player], found: int, samples: int, sampling: Sampling) -> str:
-    looks = sum(len(player.looks) for player in players)
-    counts = sum((player.faults for player in players), Counter[str]())
-    reasons = "".join(f" {reason} in {count:,} ({count / looks:.0%});" for reason, count in counts.most_common(5))
-    environment = players[0].source.environment
-    cure = _advice_on_objects(environment) + _NOT_STRICT * sampling.strict
-    if all(absent := [player.never_shown() for player in players]):
-        causes = dict.fromkeys(f"{name} never shows" for name in itertools.chain(*absent))
-        return (
-            f"found {found} of {samples} samples of {environment.title}, since {' and '.join(causes)}."
-            f"{cure} Of {looks:,} stacks examined:{reasons} if it only takes longer, raise max_steps."
-        )
-    return (
-        f"found {found} of {samples} samples of {environment.title} before every agent had played"
-        f" {sampling.max_steps:,} steps without one. Of {looks:,} stacks examined:{reasons} raise max_steps, ask for"
-        f" fewer samples, turn off `strict` or `unique`, or add agents that play differently.{cure}"
-    )
 
 
 def source_at(name: str, run: Run, step: int) -> Source:

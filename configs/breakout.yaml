@@ -26,7 +26,6 @@ algorithms:
     n_envs: 16
     n_steps: 64
     n_epochs: 3
-    precision: bfloat16
     learning_rate: 1.0e-3
   dqn: &dqn
     <<: *common

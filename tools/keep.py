@@ -43,10 +43,9 @@ def keep_results(results: Path) -> None:
 
 
 def keep_unfinished(results: Path) -> None:
-    """Replace the config's folder under evidence/ with all of its small files."""
-    shutil.rmtree(EVIDENCE / results.name, ignore_errors=True)
+    """Add all of the small files to the config's folder under evidence/. Several copies can each add their agents."""
     large = shutil.ignore_patterns("store", "logs", "maps", "previews", ".lock")
-    shutil.copytree(results, EVIDENCE / results.name, ignore=large)
+    shutil.copytree(results, EVIDENCE / results.name, ignore=large, dirs_exist_ok=True)
 
 
 def restore(results: Path) -> None:

@@ -88,6 +88,13 @@ def test_live_groups_of_which_one_takes_up_the_cue_later():
         found.plot("relience")
 
 
+def test_a_function_that_gives_only_actions_is_greedy_unless_it_is_random():
+    functions = {"sure": lambda x: x[:, 0] > 0, "random": lambda x: x[:, 0] > np.random.normal(size=len(x))}
+    groups = {name: hprofile.Agent.from_function(function) for name, function in functions.items()}
+    found = hprofile.diagnose(groups, Signs, objects=OBJECTS, methods=["swap"], budget=2000, cores=1)
+    assert found.trajectories["greedy"].values.tolist() == [True, False]
+
+
 def test_one_network_that_acts_in_two_ways_is_not_said_to_differ_without_a_caveat():
     runs = [leaning(1 + seed / 100, noise=0.3) for seed in range(4)]
     groups = {act: [{1: agent.acting(act)} for agent in runs] for act in ("sample", "greedy")}

@@ -152,8 +152,10 @@ class FunctionAgent:
 
     @property
     def is_greedy(self) -> bool:
-        """Whether it is known to take the best of its discrete actions, and not to sample them."""
-        return not self.is_continuous and (self.act == "greedy" if self.act else self.kind == "q_values")
+        """Whether it takes the best of its discrete actions, and does not sample them."""
+        if self.kind == "actions":
+            return not self.is_continuous and self._randomness is Randomness.NONE
+        return self.act == "greedy" if self.act else self.kind == "q_values"
 
     def unrolled(self) -> Self:
         """Return an agent without a state, which takes the windows of steps that `recurrence.Unrolled` describes."""

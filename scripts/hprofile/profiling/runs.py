@@ -24,7 +24,7 @@ from hprofile.policies.copies import redraw
 from hprofile.profiling.maps_file import MapsFile, maps_file
 from hprofile.rollout.collection import CollectionError, Source, collect_from, one_sample, source_at
 from hprofile.saliency.pooling import UNMOVED
-from hprofile.saliency.profiles import profile_of, resolved
+from hprofile.saliency.profiles import is_greedy, profile_of, resolved
 from hprofile.saliency.windows import has_memory, newest_step, window_of
 from hprofile.storage.files import PathLike
 from hprofile.storage.netcdf import with_header, write_netcdf
@@ -144,7 +144,7 @@ class Profiling:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", UNMOVED)  # early in training that is to be expected, and h shows it
             profile = profile_of(source.agent, data, self.resolved, watch, lags=step == self.run.steps[-1])
-        return profile.assign(**_areas(data), greedy=float(source.agent.is_greedy)), previews[0]
+        return profile.assign(**_areas(data), greedy=float(is_greedy(source.agent, data))), previews[0]
 
     def _profile_with_maps(self, steps: Sequence[int]) -> _Part:
         with maps_file(self.maps_path, self._header) as maps:

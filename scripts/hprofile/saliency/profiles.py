@@ -163,6 +163,12 @@ def _feed_forward(agent: AnyAgent, data: LabeledDataset) -> tuple[AnyAgent, Labe
     return agent, windows.newest_step(data) if windows.window_of(data) else data
 
 
+def is_greedy(agent: AnyAgent, data: LabeledDataset) -> bool:
+    """Return whether an agent takes one best discrete action, which a function shows only once it has seen data."""
+    agent, data = _feed_forward(agent, data)
+    return agent_for(data, agent).is_greedy
+
+
 def resolved(settings: Method, compared: Sequence[tuple[AnyAgent, LabeledDataset]]) -> Method:
     """Fill in the options that depend on the network, for all of these agents, each with data that it takes.
 

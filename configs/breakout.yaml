@@ -8,7 +8,7 @@ environments:
   breakout: BreakoutNoFrameskip-v4
 
 algorithms:
-  a2c: # each recipe was fixed on seed 100, by the return alone. QR-DQN's is not yet tried
+  a2c: # each recipe was fixed on seed 100, by the return alone
     <<: &common
       network: small
       input_gain: 4

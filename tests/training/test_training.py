@@ -19,6 +19,7 @@ from hprofile.storage.tensors import read_tensors
 from hprofile.training import models, resume
 from hprofile.training import train as training
 from hprofile.training.replay_buffer import FrameReplayBuffer
+from own_games import COLOURS
 
 Q = {"learning_starts": 16, "target_update_interval": 20, "batch_size": 8, "exploration_fraction": 0.9}
 ALGORITHMS = {
@@ -148,6 +149,14 @@ def test_a_killed_process_resumes_and_a_finished_run_is_left_alone(tmp_path, mon
     monkeypatch.setattr(models, "build_model", None)
     training.train(spec, tmp_path, manifest)
     assert manifest.read_text() == written
+
+
+@pytest.mark.parametrize("kind", ["dqn", "qrdqn"])
+def test_a_q_learner_trains_on_a_users_colour_images(kind, tmp_path):
+    catch = {"id": "own_games:Catch-v0", "objects": COLOURS, "frame_stack": 2}
+    spec = Training(**settings(kind).plain() | {"environment": catch})
+    run = training.train(spec, tmp_path, tmp_path / "manifest.json")
+    assert not np.array_equal(weights(run, 0), weights(run, 96))
 
 
 def test_divergence_is_reported_by_name(tmp_path):

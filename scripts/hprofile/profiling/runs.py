@@ -144,7 +144,7 @@ class Profiling:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", UNMOVED)  # early in training that is to be expected, and h shows it
             profile = profile_of(source.agent, data, self.resolved, watch, lags=step == self.run.steps[-1])
-        return profile.assign(**_areas(data), greedy=float(is_greedy(source.agent, data))), previews[0]
+        return profile.assign(_areas(data)).assign(greedy=float(is_greedy(source.agent, data))), previews[0]
 
     def _profile_with_maps(self, steps: Sequence[int]) -> _Part:
         with maps_file(self.maps_path, self._header) as maps:

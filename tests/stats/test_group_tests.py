@@ -98,7 +98,7 @@ def test_swap_is_said_to_read_q_learners_in_another_way(tmp_path):
     values["algorithms"]["dqn"] = {"steps": 100, "learning_starts": 0, "checkpoints": {"count": 2}}
     values["methods"] = {"alike": {"type": "swap", "distance": "preferences"}}
     notes = anosim.table(synthetic.study(tmp_path, values, synthetic.diverging())).set_index("method")["note"]
-    assert notes["swap"].str.contains("greedy action").all() and not notes["alike"].str.contains("greedy").any()
+    assert notes["swap"].str.contains("reads greedy agents").all() and not notes["alike"].str.contains("greedy").any()
 
 
 def test_smallest_p():

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import xarray as xr
 
+from hprofile.config.algorithms import DQN
 from hprofile.config.base import Settings
 from hprofile.config.root import Config
 from hprofile.errors import HProfileError
@@ -76,7 +77,8 @@ def trajectories_of(config: Config, profiles: Iterable[xr.Dataset], scores: Iter
         for name in _BY_METHOD:
             array(name, "method", "step")[agent, method, rows] = profile[name]
         array("profiled", "step")[agent, rows] = 1
-        array("greedy")[agent] = np.nanmax(profile.get("greedy", 0))
+        is_q_learner = isinstance(config.algorithms.get(agents[agent].algorithm), DQN)
+        array("greedy")[agent] = np.nanmax(profile.get("greedy", is_q_learner))  # a stored profile may not tell
         array("alpha", "method")[agent, method] = settings_of(profile).get("resolved", {}).get("alpha", np.nan)
         if "h_by_lag" in profile:
             array("h_by_lag", "method", "lag", "object")[agent, method][:, columns] = profile["h_by_lag"]

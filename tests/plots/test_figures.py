@@ -144,6 +144,12 @@ def test_an_object_has_one_colour_everywhere_and_shares_it_with_none_in_its_envi
         assert all(seen.setdefault(each, colour) == colour for each, colour in colours.items())
 
 
+@pytest.mark.parametrize("assign", [style.category_colours, style.method_colours])
+@pytest.mark.parametrize("count", [8, 10, 30])
+def test_no_two_groups_or_methods_share_a_colour(assign, count):
+    assert len(set(assign(map(str, range(count))).values())) == count
+
+
 def test_the_largest_of_many_objects_get_colours_of_the_palette():
     names = [f"feature_{i}" for i in range(40)]
     shown = style.largest_objects(pd.DataFrame({"object": names, "share": range(40)}), style.colours_of(names))

@@ -1,7 +1,6 @@
 """What makes the figures one family: colours, sizes, axes and legends."""
 
 import io
-import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -54,16 +53,21 @@ def theme(names: str = "") -> Iterator[None]:
         yield
 
 
+def _distinct(count: int, preferred: Sequence[str]) -> Sequence[str]:
+    """Return so many colours, of which no two are the same: the preferred ones, if there are enough."""
+    if count <= len(preferred):
+        return preferred[:count]
+    # So many colours cannot all be told apart. Steps of the golden angle keep neighbours apart at least.
+    hues = sns.husl_palette(360, l=0.55).as_hex()
+    return [hues[137 * i % 360] for i in range(count)]
+
+
 def colours_of(everything: Sequence[str]) -> dict[str, str]:
     """Map each object to its colour. One that hprofile does not know takes a colour that the others leave free."""
     known = {name: colour for colour, names in _OBJECTS.items() for name in names}
     taken = {known.get(name) for name in everything}
     spare = [colour for colour in (*_OBJECTS, *_OTHERS) if colour not in taken]
-    if len(set(everything) - known.keys()) > len(spare):
-        # So many colours cannot all be told apart. Steps of the golden angle keep neighbours apart at least.
-        hues = sns.husl_palette(360, l=0.55).as_hex()
-        spare = [hues[137 * i % 360] for i in range(len(everything))]
-    free = iter(spare)
+    free = iter(_distinct(sum(name not in known for name in everything), spare))
     return {name: known.get(name) or next(free) for name in everything}
 
 
@@ -91,14 +95,15 @@ def largest_objects(shares: pd.DataFrame, colours: Mapping[str, str]) -> dict[st
     return colours_of([name for name in colours if name in largest])
 
 
-def category_colours(names: Iterable[str]) -> dict[str, str]:
+def category_colours(names: Iterable[str], preferred: Sequence[str] = _OTHERS) -> dict[str, str]:
     """Assign colours to things other than objects, such as algorithms or methods."""
-    return dict(zip(names, itertools.cycle(_OTHERS)))
+    names = list(names)
+    return dict(zip(names, _distinct(len(names), preferred), strict=True))
 
 
 def method_colours(names: Iterable[str]) -> dict[str, str]:
     """Assign colours to saliency methods, in a figure that stands near one in which the first colours are groups."""
-    return dict(zip(names, itertools.cycle(_OTHERS[2:])))
+    return category_colours(names, _OTHERS[2:] + _OTHERS[:2])
 
 
 def group_names(results: Results) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `hprofile.Ablate` and a config's `ablate` cost, as a part of training speed. The goal is at most 15%.
+"""What `hprofile.Ablate` and a config's `ablate` cost, as a part of training speed.
 
 Two PPO agents with Stable-Baselines3's defaults train in turns in one process, one with ablation and one without. Each
 turn is one rollout and its update, timed in CPU time. The first turn fills the donors, and is left out.

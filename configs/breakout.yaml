@@ -1,4 +1,5 @@
 # The trajectory paper's four algorithms in Atari's Breakout, with a small network and a fifth of the training.
+# It takes about 13 core-hours. docs/findings.md has the results.
 name: breakout
 description: >-
   A2C, PPO, DQN and QR-DQN learn Atari's Breakout, three times each. They share a network, and their recipes are

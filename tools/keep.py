@@ -3,16 +3,10 @@
     python tools/keep.py results/minatar [--agents SEEDS]
 
 The files are those that the papers' figures and the ledger read, with all of the tables.
-
-A study that outlasts a machine is kept in parts. `--unfinished` keeps all that its agents have given so far, but
-for their checkpoints and maps, and `--restore` puts that back for the workflow to go on from. First make the datasets,
-and every result of an agent that has been trained. In the end ask for the tables by name, as the report needs the maps.
 """
 
 import argparse
-import os
 import shutil
-import time
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +14,6 @@ import numpy as np
 from hprofile import shipped
 from hprofile.storage.store import Run
 from hprofile.storage.tensors import read_tensors, write_tensors
-from hprofile.storage.thinning import is_lost
 
 EVIDENCE = Path(__file__).resolve().parents[1] / "evidence"
 RESULTS = (
@@ -42,27 +35,11 @@ def keep_results(results: Path) -> None:
         shutil.copyfile(path, kept)
 
 
-def keep_unfinished(results: Path) -> None:
-    """Add all of the small files to the config's folder under evidence/. Several copies can each add their agents."""
-    large = shutil.ignore_patterns("store", "logs", "maps", "previews", ".lock")
-    shutil.copytree(results, EVIDENCE / results.name, ignore=large, dirs_exist_ok=True)
-
-
-def restore(results: Path) -> None:
-    """Copy an unfinished study back. Its files get one time, since Snakemake would redo any that git made older."""
-    shutil.copytree(EVIDENCE / results.name, results)
-    now = time.time()
-    for path in results.rglob("*"):
-        os.utime(path, (now, now))
-
-
 def keep_agents(results: Path, seeds: int | None) -> None:
     """Write the last checkpoint of each trained agent in half precision. Its name says what sets its group apart."""
     manifests = sorted(results.glob("agents/*/*/seed_*/manifest.json"))
     environments, algorithms = ({path.parts[place] for path in manifests} for place in (-4, -3))
     for manifest in manifests:
-        if is_lost(manifest, results / "store"):  # it was restored, and its agent is kept already
-            continue
         run, (environment, algorithm, seed) = Run.from_manifest(manifest), manifest.parts[-4:-1]
         if run.imported or (seeds is not None and int(seed.removeprefix("seed_")) >= seeds):
             continue
@@ -78,11 +55,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("results", type=Path, help="the config's folder under results/")
     parser.add_argument("--agents", type=int, metavar="SEEDS", help="keep the agents of only so many seeds")
-    parser.add_argument("--unfinished", action="store_true", help="keep each agent's own results")
-    parser.add_argument("--restore", action="store_true", help="copy an unfinished study back to the folder")
     arguments = parser.parse_args()
-    if arguments.restore:
-        restore(arguments.results)
-    else:
-        (keep_unfinished if arguments.unfinished else keep_results)(arguments.results)
-        keep_agents(arguments.results, arguments.agents)
+    keep_results(arguments.results)
+    keep_agents(arguments.results, arguments.agents)

@@ -47,7 +47,7 @@ def test_verdicts_follow_the_measured_values(tmp_path):
     assert rows.loc["paddle_with_score", "scaled_down"] == "fails"
     assert set(rows["verdict"]) == {ledger.NOT_TESTED}  # which is the verdict in the paper's own setting
     assert rows.loc["reward_r", "differs"] == (
-        "n = 5 a group, for 160 steps (paper scale: 50, for 10,000,000), with the small network"
+        "n = 5 a group, for 160 steps (paper scale: 50, for 10,000,000), with the small network, other hyperparameters"
     )
     untested = rows[rows["scaled_down"].isna()]
     assert untested[["measured_low", "measured_high", "agents"]].isna().all(axis=None)
@@ -60,17 +60,19 @@ def test_verdicts_follow_the_measured_values(tmp_path):
 
 
 def test_only_the_papers_own_setting_reproduces_a_claim(tmp_path, monkeypatch):
-    monkeypatch.setitem(papers.setups().studies, "pong", papers.Scale(agents=3, steps=160, algorithm="a2c"))
+    small = papers.Scale(agents=3, steps=160, algorithm="a2c", recipes={"a2c": {"gamma": 0.99}})
+    monkeypatch.setitem(papers.setups().studies, "pong", small)
 
-    def verdicts(seeds=5, network="nature", **game):
+    def verdicts(seeds=5, network="nature", gamma=0.99, **game):
         values = toys.config(seeds=seeds)
-        values["algorithms"]["a2c"]["network"] = network
+        values["algorithms"]["a2c"] |= {"network": network, "gamma": gamma}
         values["environments"]["v1"] = {"id": values["environments"]["v1"], **game}
         rows = judged(tmp_path, values, pong, winning).loc[["b1_in_v1", "paddle_with_score", "b2_in_v1"]]
         return rows[["verdict", "scaled_down"]].astype(object).fillna("").values.tolist()
 
     assert verdicts() == [["reproduced", ""], ["not reproduced", ""], ["undecided", ""]]
     assert verdicts(network="small") == [[ledger.NOT_TESTED, verdict] for verdict in ("holds", "fails", "undecided")]
+    assert verdicts(gamma=0.9) == verdicts(network="small")
     assert verdicts(independent_serves=True)[0] == [ledger.NOT_TESTED, "holds in a designed game"]
 
 

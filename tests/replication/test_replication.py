@@ -78,6 +78,11 @@ def test_only_the_papers_lrp_stands_for_it_and_other_options_are_named():
     assert source.methods == ["signed"] and "other settings of lrp (weights)" in source.departures
 
 
+def test_the_paper_config_departs_from_the_papers_in_nothing():
+    found = matching.evidence(layout_of("paper")).values()
+    assert {source.departures for _, sources in found for source in sources} == {""}
+
+
 def test_the_error_names_the_study_that_is_lacking():
     with pytest.raises(HProfileError, match=r"figure_2 cannot .* 'test': it has no study 'atari'"):
         matching.panels(Layout(load_config(toys.config()), "results"), "figure_2")

@@ -21,11 +21,12 @@ class PaperEnvironment(Settings):
 
 
 class Scale(Settings):
-    """The size of one of the papers' studies, and the studies that can stand in for it."""
+    """The size and the training of one of the papers' studies, and the studies that can stand in for it."""
 
     agents: Count  # in a group
     steps: Count
     algorithm: str | None = None
+    recipes: dict[str, dict[str, Any]] = {}  # noqa: RUF012  # by algorithm, the hyperparameters that the paper states
     also: Several[str] = []  # noqa: RUF012
     any_games: bool = False  # whether its games repeat one experiment, so that some of them are a scaled-down study
     by_look: bool = False  # whether it is about how a game looks, so that only the seeds that see it so take part

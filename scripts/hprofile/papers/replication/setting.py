@@ -79,6 +79,9 @@ def _of_training(config: Config, name: str, full: papers.Scale) -> Iterator[str]
         yield "agents taught by imitation" if algorithm.type == "dagger" else algorithm.type.upper()
     if algorithm.network not in ("nature", "visuomotor"):
         yield f"the {algorithm.network} network"
+    stated = full.recipes.get(algorithm.type, {})
+    if any(algorithm.plain().get(key) != value for key, value in stated.items()):
+        yield "other hyperparameters"
 
 
 def _of_environment(config: Config, name: str) -> Iterator[str]:

@@ -79,14 +79,62 @@ methods:
   perturbation: {<<: *gradient, type: perturbation}
 
 # The scale of each in configs/paper.yaml. A smaller config may hold it under one of the names in `also`.
+# The recipes leave out what that config has to assume, so any value of it counts as the paper's.
 studies:
-  atari: {agents: 10, steps: 10M, any_games: true}
-  atari_methods: {agents: 5, steps: 10M, any_games: true, also: atari}
-  atari_maps: {agents: 1, steps: 10M, also: [atari_methods, atari]}
-  breakout_datasets: {agents: 10, steps: 10M, also: atari}
-  pong: {agents: 50, steps: 10M, algorithm: a2c}
-  pong_colours: {agents: 20, steps: 10M, algorithm: a2c, by_look: true, also: pong}
-  pong_methods: {agents: 50, steps: 10M, algorithm: a2c, also: [methods, pong]}
-  car: {agents: 10, steps: 200M, algorithm: ppo, also: arm}
-  buttons: {agents: 10, steps: 50M, algorithm: ppo, also: arm}
-  counterfactuals: {agents: 1, steps: 40M, algorithm: a2c, also: public}
+  atari:
+    agents: 10
+    steps: 10M
+    any_games: true
+    recipes: &appendix_f
+      a2c: {n_envs: 100, learning_rate: 7.0e-4, gamma: 0.99, ent_coef: 0.01, vf_coef: 0.25}
+      ppo: {n_envs: 100, learning_rate: 2.5e-4, gamma: 0.98, ent_coef: 0.01, vf_coef: 0.5}
+      dqn: &dqn
+        learning_rate: 1.0e-4
+        gamma: 0.99
+        buffer_size: 100_000
+        batch_size: 32
+        train_freq: 4
+        target_update_interval: 1000
+        exploration_fraction: 0.1
+        exploration_final_eps: 0.01
+      qrdqn:
+        <<: *dqn
+        n_quantiles: 50
+        learning_rate: 5.0e-5
+        batch_size: 64
+        target_update_interval: 10_000
+        exploration_fraction: 0.025
+  atari_methods: {agents: 5, steps: 10M, recipes: *appendix_f, any_games: true, also: atari}
+  atari_maps: {agents: 1, steps: 10M, recipes: *appendix_f, also: [atari_methods, atari]}
+  breakout_datasets: {agents: 10, steps: 10M, recipes: *appendix_f, also: atari}
+  pong: {agents: 50, steps: 10M, algorithm: a2c, recipes: *appendix_f}
+  pong_colours: {agents: 20, steps: 10M, algorithm: a2c, recipes: *appendix_f, by_look: true, also: pong}
+  pong_methods: {agents: 50, steps: 10M, algorithm: a2c, recipes: *appendix_f, also: [methods, pong]}
+  car:
+    agents: 10
+    steps: 200M
+    algorithm: ppo
+    recipes:
+      ppo: {n_envs: 20, batch_size: 1000, learning_rate: 5.0e-5}
+    also: arm
+  buttons:
+    agents: 10
+    steps: 50M
+    algorithm: ppo
+    recipes:
+      ppo: {learning_rate: 5.0e-5}
+    also: arm
+  counterfactuals:
+    agents: 1
+    steps: 40M
+    algorithm: a2c
+    recipes:
+      a2c:
+        learning_rate: 7.0e-4
+        schedule: linear
+        vf_coef: 0.5
+        ent_coef: 0.01
+        gamma: 0.99
+        max_grad_norm: 0.5
+        optimizer: rmsprop
+    also: public

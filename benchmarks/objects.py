@@ -11,7 +11,7 @@ import numpy as np
 
 from hprofile.commands.objects import PALETTE
 from hprofile.config.environments import parse_environment
-from hprofile.environments.atari import Console, rules
+from hprofile.environments.atari.emulator import make_game
 from hprofile.environments.custom.proposing import masks_in, random_play
 from hprofile.environments.labels import labels_of
 from hprofile.plots import images, style
@@ -26,7 +26,9 @@ def proposed(game):
 
 def overlaps(game):
     settings = proposed(game)
-    env, shared, joint = Console(gym.make(settings.id), rules(settings.id), False), 0, 0
+    env, shared, joint = make_game(settings.id), 0, 0
+    emulator = env.get_wrapper_attr("ale")
+    emulator.use_built_in_labels(settings.id, staged=False)
     names = parse_environment(settings.id).objects
     env.reset(seed=1)
     env.action_space.seed(1)
@@ -34,7 +36,7 @@ def overlaps(game):
         action = env.action_space.sample()
         for _ in range(17):
             screen, _, is_over, *_ = env.step(action)
-        masks = env.snapshot()()
+        masks = emulator.label(screen)()
         truth, found = np.array([masks[name] for name in names])[:, None], masks_in(screen, settings)
         shared, joint = shared + (truth & found).sum(axis=(2, 3)), joint + (truth | found).sum(axis=(2, 3))
         if is_over:

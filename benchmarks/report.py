@@ -84,7 +84,7 @@ def trajectories(config, study):
         "cut_off": 0 * score,
         "profiled": score >= 0,
     }
-    by_agent |= dict.fromkeys(config.environments[study.environments[0]].metrics, score / 400)
+    by_agent |= {metric: score / 400 for name in study.environments for metric in config.environments[name].metrics}
     variables = {name: (("agent", "method", "step", "object"), array) for name, array in by_object.items()}
     variables |= {name: (("agent", "method", "step"), array) for name, array in by_method.items()}
     variables |= {name: (("agent", "step"), array) for name, array in by_agent.items()}

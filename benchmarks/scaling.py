@@ -6,9 +6,8 @@ from pathlib import Path
 
 import hprofile
 from common import race, setting
-from hprofile.config.methods import parse_method
-from hprofile.papers.analyses.sensitivity import measure as sensitivity
-from hprofile.papers.analyses.sensitivity.settings import Sensitivity
+from hprofile.config.methods import LRP
+from hprofile.papers.analyses.sensitivity.measure import sobol_sensitivity
 from hprofile.registry import METHODS
 
 
@@ -39,5 +38,5 @@ for name in METHODS.entries:
     main(name, agent, few, many, imports)
 
 start = time.perf_counter()
-sensitivity.measure(agent, many.select(slice(200)), {"lrp": parse_method("lrp")}, Sensitivity())
+sobol_sensitivity(agent, many.select(slice(200)), LRP(type="lrp"))
 print(f"sensitivity, 3,072 draws on 200 samples: {time.perf_counter() - start:.1f} s")

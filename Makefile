@@ -88,4 +88,4 @@ format: setup
 	$(BIN)/snakefmt Snakefile rules scripts/library.smk
 
 benchmarks: setup
-	set -e; for name in rollout policy lrp methods objects scaling atari precision arm arm_memory live command diagnose report paper_scale training ablate repair; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in lrp methods scaling rollout policy training precision arm_memory ablate diagnose command live paper_scale atari report; do $(BIN)/python benchmarks/$$name.py; done

@@ -38,4 +38,4 @@ if __name__ == "__main__":
     with EnvPool(as_environment(envs)) as pool:
         found = speeds(plain=lambda: plain(envs, session), ours=lambda: engine(agent, pool, episodes))
     print(f"Go1: a plain loop plays {found['plain']:,.0f} steps a second")
-    print(f"  a rollout costs {found['plain'] / found['ours']:.2f} times that loop")
+    print(f"  a rollout: {found['ours'] / found['plain']:.0%} of that")

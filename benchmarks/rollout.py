@@ -1,11 +1,7 @@
-"""The engine against plain batched loops that are written by hand, and its memory. All is on one core.
-
-The argument is the public Breakout agent's model.npz, as for public_agent.py.
-"""
+"""The engine against plain batched loops that are written by hand, and its memory. All is on one core."""
 
 import functools
 import gc
-import sys
 import tracemalloc
 
 import ale_py
@@ -16,7 +12,6 @@ import torch
 from stable_baselines3 import PPO
 
 import hprofile
-import public_agent
 from common import race
 from hprofile.analyses.reliance.replays import ChoiceRecorder
 from hprofile.config.arguments import as_environment
@@ -26,6 +21,7 @@ from hprofile.rollout.pool import EnvPool
 from hprofile.rollout.scores import seeded_episodes
 
 ROUNDS = 3
+BREAKOUT = "BreakoutNoFrameskip-v4"
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
@@ -62,16 +58,16 @@ def plain_atari(network, emulators, max_steps):
     return len(emulators) * max_steps
 
 
-def breakout(weights, episodes=16, max_steps=500):
+def breakout(episodes=16, max_steps=500):
     """Both sides keep their emulators from round to round, so that neither is timed while it loads a ROM."""
-    agent = public_agent.load(weights)
+    agent = hprofile.load_agent("shipped:breakout_a2c")
     network = torch.nn.Sequential(agent.features, agent.head)
     emulators = [ale_py.ALEInterface() for _ in range(episodes)]
     for ale in emulators:
         ale.setFloat("repeat_action_probability", 0)
         ale.loadROM(ale_py.roms.get_rom_path("breakout"))
     unaltered = seeded_episodes(0, range(episodes), max_steps)
-    with EnvPool(as_environment(public_agent.BREAKOUT)) as envs:
+    with EnvPool(as_environment(BREAKOUT)) as envs:
         record = functools.partial(ChoiceRecorder, steps=max_steps)
         (played,) = rollout(envs, [Condition(lambda: agent, unaltered, record)])
         scripts = [recording["choices"].tolist() for recording in played["recording"].values]
@@ -121,17 +117,16 @@ def gymnasium(name, training_steps, episodes):
             return engine(hprofile.load_agent(model), envs, seeded_episodes(0, range(episodes), 1000))
 
     found = speeds(plain=lambda: plain_gymnasium(model.policy, name, episodes), ours=ours)
-    cost = found["plain"] / found["ours"]
     print(f"{name}, {episodes} episodes: a plain loop plays {found['plain']:,.0f} steps a second")
-    print(f"  a rollout costs {cost:.2f} times that loop")
+    print(f"  a rollout: {found['ours'] / found['plain']:.0%} of that")
 
 
 def memory():
-    agent, settings = hprofile.Agent(torch.nn.Flatten(), torch.nn.Linear(4 * 84 * 84, 4)), public_agent.BREAKOUT
+    agent = hprofile.Agent(torch.nn.Flatten(), torch.nn.Linear(4 * 84 * 84, 4))
     for episodes in (16, 160, 800):
         gc.collect()
         tracemalloc.start()
-        with EnvPool(as_environment(settings)) as envs:
+        with EnvPool(as_environment(BREAKOUT)) as envs:
             engine(agent, envs, seeded_episodes(0, range(episodes), 10))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -139,8 +134,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    for path in sys.argv[1:]:
-        breakout(path)
+    breakout()
     gymnasium("CartPole-v1", 20_000, episodes=32)
     gymnasium("HalfCheetah-v5", 0, episodes=16)
     memory()
